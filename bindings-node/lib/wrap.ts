@@ -1,6 +1,7 @@
 /** Gated copies of AI SDK and LangChain tools, tool definitions that hold a function, and functions. */
 
-import { copyOf, gatedAiTool, historyOf, isRunElsewhere, type ToolOptions } from "./ai-tools.js";
+import { copyOf, gatedAiTool, historyOf, isRunElsewhere, type ToolOptions } from "./adapters/ai/tools.js";
+import { type Config, gatedLangChainTool, isLangChainTool, placeOf } from "./adapters/langchain/tools.js";
 import {
   BODY_KEYS,
   type Definition,
@@ -14,7 +15,6 @@ import {
 import type { Driver } from "./driver.js";
 import { CatalogError } from "./errors.js";
 import { type Body, gatedFunction, signalOf } from "./functions.js";
-import { type Config, gatedLangChainTool, isLangChainTool, placeOf } from "./langchain-tools.js";
 import { isPlainObject } from "./values.js";
 
 const FORMS = "give tools or functions by name, a list of definitions that hold a function, or `{ servers }` of those";

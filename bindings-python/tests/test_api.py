@@ -16,7 +16,7 @@ def is_public(name):
 
 def definitions(module):
     """What each name of a module stands for, through its imports from the package."""
-    path = PACKAGE / f"{module}.py"
+    path = PACKAGE / f"{module.replace('.', '/')}.py"
     found = {}
     for node in ast.parse((path if path.exists() else path.with_suffix(".pyi")).read_text()).body:
         if isinstance(node, ast.ImportFrom) and node.level and node.module:

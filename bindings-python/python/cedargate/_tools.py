@@ -13,22 +13,22 @@ if TYPE_CHECKING:
 
 # Each framework's classes of tools, by package and name, and the module that adapts them.
 _ADAPTERS = {
-    ("langchain_core", "BaseTool"): "._langchain_tools",
-    ("strands", "AgentTool"): ".strands",
-    ("google", "BaseTool"): "._adk_tools",
-    ("agents", "FunctionTool"): "._openai_tools",
-    ("agents", "Handoff"): "._openai_tools",
-    ("pydantic_ai", "Tool"): ".pydantic_ai",
-    ("pydantic_ai", "ToolDefinition"): ".pydantic_ai",
+    ("langchain_core", "BaseTool"): "._adapters.langchain.tools",
+    ("strands", "AgentTool"): "._adapters.strands.intervention",
+    ("google", "BaseTool"): "._adapters.adk.tools",
+    ("agents", "FunctionTool"): "._adapters.openai_agents.tools",
+    ("agents", "Handoff"): "._adapters.openai_agents.tools",
+    ("pydantic_ai", "Tool"): "._adapters.pydantic_ai.capability",
+    ("pydantic_ai", "ToolDefinition"): "._adapters.pydantic_ai.capability",
 }
 # The same for what holds tools. The module's `tools_of` lists them.
 _HOLDERS = {
-    ("google", "BaseAgent"): "._adk_tools",
-    ("google", "Workflow"): "._adk_tools",
-    ("strands", "Agent"): ".strands",
-    ("agents", "Agent"): "._openai_tools",
-    ("pydantic_ai", "AbstractAgent"): ".pydantic_ai",
-    ("pydantic_ai", "FunctionToolset"): ".pydantic_ai",
+    ("google", "BaseAgent"): "._adapters.adk.tools",
+    ("google", "Workflow"): "._adapters.adk.tools",
+    ("strands", "Agent"): "._adapters.strands.intervention",
+    ("agents", "Agent"): "._adapters.openai_agents.tools",
+    ("pydantic_ai", "AbstractAgent"): "._adapters.pydantic_ai.capability",
+    ("pydantic_ai", "FunctionToolset"): "._adapters.pydantic_ai.capability",
 }
 
 
@@ -47,7 +47,7 @@ def lineage(cls: type) -> set[tuple[str, str]]:
 def adapter_for(tool: object) -> Adapter | None:
     module = _module_for(cast(Any, type(tool)))
     if module is None and callable(tool) and not isinstance(tool, type):
-        module = "._functions"
+        module = "._adapters.functions"
     return cast(Adapter, importlib.import_module(module, __package__)) if module else None
 
 

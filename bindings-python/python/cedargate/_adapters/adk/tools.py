@@ -19,8 +19,8 @@ from google.adk.tools.function_tool import FunctionTool
 from google.adk.tools.set_model_response_tool import SetModelResponseTool
 from google.adk.tools.transfer_to_agent_tool import TransferToAgentTool
 
-from ._calls import unless_stray
-from ._values import Unreadable
+from ..._calls import unless_stray
+from ..._values import Unreadable
 
 Body = Callable[[dict[str, Any]], Awaitable[Any]]
 # These carry an agent's answer, and do nothing.

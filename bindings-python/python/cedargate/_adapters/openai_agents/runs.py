@@ -11,9 +11,9 @@ from agents.handoffs import get_conversation_history_wrappers
 from agents.run_context import _ApprovalRecord
 from agents.tool import DEFAULT_APPROVAL_REJECTION_MESSAGE
 
-from ._calls import NOT_RUN
-from ._guard import Guard, Visit
-from ._openai_tools import parsed
+from ..._calls import NOT_RUN
+from ..._guard import Guard, Visit
+from .tools import parsed
 
 # No tool has a space in its name.
 _KEY = "cedargate notes"

@@ -13,14 +13,14 @@ import {
   type Session,
   type SessionInputCallback,
 } from "@openai/agents";
-import { type AdapterOptions, Driver, runToken } from "./driver.js";
-import { CedarGateError } from "./errors.js";
-import type { Gate } from "./gate.js";
-import { hookAgents, hookHandoff, hookTool, Scope, scopes } from "./openai-hooks.mjs";
-import { answerTo, parseJson, verifySdk } from "./openai-tools.mjs";
-import { isRefusal } from "./refusals.js";
-import type { Run } from "./run.js";
-import type { PastCall } from "./types.js";
+import { type AdapterOptions, Driver, runToken } from "../../driver.js";
+import { CedarGateError } from "../../errors.js";
+import type { Gate } from "../../gate.js";
+import { isRefusal } from "../../refusals.js";
+import type { Run } from "../../run.js";
+import type { PastCall } from "../../types.js";
+import { hookAgents, hookHandoff, hookTool, Scope, scopes } from "./hooks.mjs";
+import { answerTo, parseJson, verifySdk } from "./tools.mjs";
 
 // biome-ignore lint/suspicious/noExplicitAny: each host has its own context and output
 type Any = any;

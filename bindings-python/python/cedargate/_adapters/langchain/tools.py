@@ -20,12 +20,12 @@ from langchain_core.tools.base import _get_runnable_config_param
 from langchain_core.utils.pydantic import get_fields
 from pydantic import Field
 
-from ._calls import Refused, Running, finish, unless_stray
-from ._errors import CatalogError
-from ._guard import Guard, Visit
-from ._langgraph import approvals, current_runtime, messages_of, thread_id
-from ._pydantic import validated_schema
-from ._tools import lineage
+from ..._calls import Refused, Running, finish, unless_stray
+from ..._errors import CatalogError
+from ..._guard import Guard, Visit
+from ..._pydantic import validated_schema
+from ..._tools import lineage
+from .graph import approvals, current_runtime, messages_of, thread_id
 
 # What LangChain shows the model for a `Tool` that takes one string.
 _ONE_STRING = {"type": "object", "properties": {"__arg1": {"type": "string"}}, "required": ["__arg1"]}

@@ -9,9 +9,9 @@ from typing import Any
 
 from agents import Agent, FunctionTool, Handoff, ModelBehaviorError, handoff
 
-from ._calls import unless_stray
-from ._pydantic import with_decimals_as_numbers
-from ._values import Unreadable
+from ..._calls import unless_stray
+from ..._pydantic import with_decimals_as_numbers
+from ..._values import Unreadable
 
 _REST = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 

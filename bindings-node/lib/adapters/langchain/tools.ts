@@ -1,13 +1,13 @@
 /** LangChain's tools and messages, for `gate.wrap` and `cedargate/langchain`. */
 
-import { fieldsOf, isBody } from "./catalog.js";
-import type { Place } from "./driver.js";
-import { type Body, isAsyncGenerator } from "./functions.js";
-import { isRefusal } from "./refusals.js";
-import { type Attempt, payloadOf, type Run } from "./run.js";
-import type { Running } from "./running.js";
-import { runAsync } from "./steps.js";
-import type { Decision, PastCall } from "./types.js";
+import { fieldsOf, isBody } from "../../catalog.js";
+import type { Place } from "../../driver.js";
+import { type Body, isAsyncGenerator } from "../../functions.js";
+import { isRefusal } from "../../refusals.js";
+import { type Attempt, payloadOf, type Run } from "../../run.js";
+import type { Running } from "../../running.js";
+import { runAsync } from "../../steps.js";
+import type { Decision, PastCall } from "../../types.js";
 
 interface Message {
   content: unknown;

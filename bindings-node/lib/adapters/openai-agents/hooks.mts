@@ -6,9 +6,11 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { isDeepStrictEqual } from "node:util";
 import type { Agent, FunctionTool, Handoff, HandoffInputData, MCPServer, RunContext } from "@openai/agents";
-import type { Driver } from "./driver.js";
-import { CedarGateError } from "./errors.js";
-import type { AgentContext } from "./openai-agents.mjs";
+import type { Driver } from "../../driver.js";
+import { CedarGateError } from "../../errors.js";
+import type { Run } from "../../run.js";
+import { runAsync } from "../../steps.js";
+import type { AgentContext } from "./index.mjs";
 import {
   answerTo,
   type Details,
@@ -18,9 +20,7 @@ import {
   parseJson,
   watchingFailure,
   watchingInput,
-} from "./openai-tools.mjs";
-import type { Run } from "./run.js";
-import { runAsync } from "./steps.js";
+} from "./tools.mjs";
 
 type AnyAgent = AgentContext["agent"];
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
-from ._calls import Answer, Approvals
+from ..._calls import Answer, Approvals
 
 
 def current_runtime() -> object:

@@ -1,12 +1,12 @@
 /** Gates an agent of the Claude Agent SDK in process, as `cedargate hook claude-code` gates Claude Code. */
 
 import type { HookCallback, HookCallbackMatcher, HookEvent } from "@anthropic-ai/claude-agent-sdk";
-import { translated, translating, warn } from "./errors.js";
-import { checkOptions, pathOf, textOf } from "./inputs.js";
-import { native } from "./native.js";
-import { type GateOptions, readOptions } from "./options.js";
-import { onThread } from "./steps.js";
-import type { Rules } from "./types.js";
+import { translated, translating, warn } from "../../errors.js";
+import { checkOptions, pathOf, textOf } from "../../inputs.js";
+import { native } from "../../native.js";
+import { type GateOptions, readOptions } from "../../options.js";
+import { onThread } from "../../steps.js";
+import type { Rules } from "../../types.js";
 
 /** The rules that `cedargate hook install` writes. */
 export const STARTER_RULES: string = native.STARTER_RULES;

@@ -6,12 +6,12 @@ import { mergeConfigs } from "@langchain/core/runnables";
 import { getConfig, isGraphBubbleUp, type LangGraphRunnableConfig } from "@langchain/langgraph";
 import { type AgentMiddleware, createMiddleware, ToolInvocationError } from "langchain";
 import { z } from "zod/v4";
-import { type AdapterOptions, Driver, runToken } from "./driver.js";
-import { CedarGateError, warn } from "./errors.js";
-import type { Gate } from "./gate.js";
-import { GATED, gatedLangChainTool, isLangChainTool, placeOf, setContent, settled } from "./langchain-tools.js";
-import { isDenial, type Run } from "./run.js";
-import { runAsync } from "./steps.js";
+import { type AdapterOptions, Driver, runToken } from "../../driver.js";
+import { CedarGateError, warn } from "../../errors.js";
+import type { Gate } from "../../gate.js";
+import { isDenial, type Run } from "../../run.js";
+import { runAsync } from "../../steps.js";
+import { GATED, gatedLangChainTool, isLangChainTool, placeOf, setContent, settled } from "./tools.js";
 
 /** The run's configuration, with the `context` and `configurable` that were given to `invoke`. */
 // biome-ignore lint/suspicious/noExplicitAny: each agent has its own context

@@ -20,15 +20,15 @@ import {
   type ToolContext,
   ToolResultBlock,
 } from "@strands-agents/sdk";
-import type { Core } from "./conversation.js";
-import { type AdapterOptions, Driver, runToken } from "./driver.js";
-import { messageOf } from "./errors.js";
-import type { Gate } from "./gate.js";
-import { isRefusal } from "./refusals.js";
-import { isDenial, payloadOf, type Run } from "./run.js";
-import { nearest } from "./running.js";
-import { runAsync } from "./steps.js";
-import type { Decision, PastCall, Recorded } from "./types.js";
+import type { Core } from "../../conversation.js";
+import { type AdapterOptions, Driver, runToken } from "../../driver.js";
+import { messageOf } from "../../errors.js";
+import type { Gate } from "../../gate.js";
+import { isRefusal } from "../../refusals.js";
+import { isDenial, payloadOf, type Run } from "../../run.js";
+import { nearest } from "../../running.js";
+import { runAsync } from "../../steps.js";
+import type { Decision, PastCall, Recorded } from "../../types.js";
 
 /** One invocation of an agent or a sub-agent. */
 export interface Invocation {

@@ -1,13 +1,13 @@
 /** The AI SDK's tools and messages, for `gate.wrap` and `cedargate/ai`. */
 
 import { types } from "node:util";
-import { type Definition, fieldsOf, isBody } from "./catalog.js";
-import { type Body, gatedFunction, signalOf } from "./functions.js";
-import { isRefusal } from "./refusals.js";
-import type { Attempt, Run } from "./run.js";
-import { isAsyncIterable } from "./running.js";
-import { runAsync } from "./steps.js";
-import type { PastCall } from "./types.js";
+import { type Definition, fieldsOf, isBody } from "../../catalog.js";
+import { type Body, gatedFunction, signalOf } from "../../functions.js";
+import { isRefusal } from "../../refusals.js";
+import type { Attempt, Run } from "../../run.js";
+import { isAsyncIterable } from "../../running.js";
+import { runAsync } from "../../steps.js";
+import type { PastCall } from "../../types.js";
 
 /** Marks the AI SDK's `toolSearch()`, whose `execute` the SDK replaces with its own. */
 const TOOL_SEARCH = Symbol.for("vercel.ai.toolSearch");

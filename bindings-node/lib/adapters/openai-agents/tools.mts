@@ -11,7 +11,7 @@ import {
   tool,
   withTraceContext,
 } from "@openai/agents";
-import { CedarGateError } from "./errors.js";
+import { CedarGateError } from "../../errors.js";
 
 export type Invoke = FunctionTool["invoke"];
 export type Details = Parameters<Invoke>[2];

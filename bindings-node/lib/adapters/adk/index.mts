@@ -14,14 +14,14 @@ import {
   type LlmRequest,
   type LlmResponse,
 } from "@google/adk";
-import { type AdapterOptions, Driver } from "./driver.js";
-import { messageOf } from "./errors.js";
-import type { Gate } from "./gate.js";
-import { isRefusal } from "./refusals.js";
-import { payloadOf, type Run } from "./run.js";
-import { nearest } from "./running.js";
-import { runAsync } from "./steps.js";
-import type { PastCall } from "./types.js";
+import { type AdapterOptions, Driver } from "../../driver.js";
+import { messageOf } from "../../errors.js";
+import type { Gate } from "../../gate.js";
+import { isRefusal } from "../../refusals.js";
+import { payloadOf, type Run } from "../../run.js";
+import { nearest } from "../../running.js";
+import { runAsync } from "../../steps.js";
+import type { PastCall } from "../../types.js";
 
 type Content = NonNullable<LlmResponse["content"]>;
 type Request = Parameters<BaseTool["runAsync"]>[0];

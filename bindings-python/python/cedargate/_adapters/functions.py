@@ -10,12 +10,12 @@ from collections.abc import Awaitable, Callable
 from inspect import Parameter
 from typing import Any
 
-from ._calls import Refused, Running, finish
-from ._errors import CatalogError
-from ._guard import Guard
-from ._hints import arguments_schema
-from ._tools import lineage
-from ._values import Unreadable
+from .._calls import Refused, Running, finish
+from .._errors import CatalogError
+from .._guard import Guard
+from .._hints import arguments_schema
+from .._tools import lineage
+from .._values import Unreadable
 
 # Types and marks of the parameters that a framework fills in, and that the model never sees.
 _CONTEXTS = {

@@ -1,6 +1,13 @@
 /** The gate in the Vercel AI SDK's loop. It imports nothing from the SDK. */
 
 import { subscribe } from "node:diagnostics_channel";
+import { type Definition, fieldsOf, isBody } from "../../catalog.js";
+import { type AdapterOptions, Driver, runToken } from "../../driver.js";
+import { CedarGateError } from "../../errors.js";
+import type { Gate } from "../../gate.js";
+import type { Run } from "../../run.js";
+import { anyCaller } from "../../running.js";
+import { isPromise } from "../../steps.js";
 import {
   answersOf,
   gatedAiTool,
@@ -12,14 +19,7 @@ import {
   needsPause,
   type Part,
   type Seam,
-} from "./ai-tools.js";
-import { type Definition, fieldsOf, isBody } from "./catalog.js";
-import { type AdapterOptions, Driver, runToken } from "./driver.js";
-import { CedarGateError } from "./errors.js";
-import type { Gate } from "./gate.js";
-import type { Run } from "./run.js";
-import { anyCaller } from "./running.js";
-import { isPromise } from "./steps.js";
+} from "./tools.js";
 
 // biome-ignore lint/suspicious/noExplicitAny: the SDK's settings are generic in the user's tools and context
 type Loose = Record<string, any>;
