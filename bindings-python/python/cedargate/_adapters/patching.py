@@ -1,0 +1,55 @@
+"""What each adapter's `compat.py` uses to reach into its framework."""
+
+from __future__ import annotations
+
+import functools
+import importlib.metadata
+import pkgutil
+from collections.abc import Callable
+from typing import Any
+
+
+def require(distribution: str, *names: str) -> None:
+    """Fail at the start if the framework lacks one of these names, each written `module:Class.attribute`.
+
+    A patch of a name that has moved would change nothing, and calls would then run unchecked.
+    """
+    for name in names:
+        try:
+            owner, _, attribute = name.rpartition(".") if "." in name.partition(":")[2] else (name, "", "")
+            found = pkgutil.resolve_name(owner)
+            if attribute and not _has(found, attribute):
+                raise AttributeError(attribute)
+        except (ImportError, AttributeError) as error:
+            raise ImportError(
+                f"cedargate needs `{name}`, which {distribution} {importlib.metadata.version(distribution)} lacks: "
+                "upgrade cedargate, or install a release that its support table lists"
+            ) from error
+
+
+def _has(cls: type, attribute: str) -> bool:
+    """Whether a class has the attribute, declares it as a field, or sets it in `__init__`."""
+    return hasattr(cls, attribute) or any(
+        attribute in getattr(base, "__annotations__", ()) or attribute in _names_in(vars(base).get("__init__"))
+        for base in cls.__mro__
+    )
+
+
+def _names_in(function: Any) -> tuple[str, ...]:
+    return function.__code__.co_names if hasattr(function, "__code__") else ()
+
+
+def patch(owner: object, name: str, replacement: Callable[..., Any]) -> None:
+    """Send calls of a function to `replacement`, which gets the original first. A second patch changes nothing.
+
+    A replacement must behave as the original does wherever no gate is at work.
+    """
+    original = getattr(owner, name)
+    if not hasattr(original, "_cedargate"):
+
+        @functools.wraps(original)
+        def patched(*args: Any, **kwargs: Any) -> Any:
+            return replacement(original, *args, **kwargs)
+
+        vars(patched)["_cedargate"] = True
+        setattr(owner, name, patched)
