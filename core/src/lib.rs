@@ -31,6 +31,7 @@ mod safety;
 
 mod principal;
 mod time;
+mod timeout;
 mod value;
 
 mod decision;

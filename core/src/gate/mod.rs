@@ -1,6 +1,7 @@
 //! Decides tool calls in the caller's own process.
 
 mod answer;
+mod asynchronous;
 mod check;
 mod drift;
 mod earlier;
@@ -10,7 +11,6 @@ mod reason;
 mod record;
 mod replay;
 mod session;
-mod twins;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -47,6 +47,7 @@ struct Shared {
     folder: Option<PathBuf>,
     store: Arc<dyn Store>,
     log: Option<log::Writer>,
+    workers: Arc<asynchronous::Workers>,
     options: Options,
 }
 
@@ -143,9 +144,13 @@ impl Gate {
         let sealer = Sealer::new(options.key.as_deref())?;
         let store = safety::catching(|| store::open(&options.store, &options.namespace, &sealer))
             .map_err(|cause| Error::new(ErrorKind::Store, cause))??;
-        let log = options.log.as_ref().map(|path| log::Writer::open(path, sealer, options.log_content)).transpose()?;
+        let log =
+            options.log.as_ref().map(|path| log::Writer::open(path, sealer, options.log_content, store.timeout()));
+        let (log, workers) = (log.transpose()?, Arc::default());
         let enforced = ArcSwap::from_pointee(enforced);
-        Ok(Self { shared: Arc::new(Shared { enforced, reloading: Mutex::new(()), folder, store, log, options }) })
+        Ok(Self {
+            shared: Arc::new(Shared { enforced, reloading: Mutex::new(()), folder, store, log, workers, options }),
+        })
     }
 }
 

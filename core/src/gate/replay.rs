@@ -200,7 +200,15 @@ impl Player {
         let enforced = ArcSwap::from_pointee(Enforced::new(self.proven.clone(), &options)?);
         let store = self.store.clone();
         Ok(Gate {
-            shared: Arc::new(Shared { enforced, reloading: Mutex::new(()), folder: None, store, log: None, options }),
+            shared: Arc::new(Shared {
+                enforced,
+                reloading: Mutex::new(()),
+                folder: None,
+                store,
+                log: None,
+                workers: Arc::default(),
+                options,
+            }),
         })
     }
 }

@@ -207,7 +207,8 @@ impl Session {
         let enforced = gate.enforced.load();
         let clock = gate.now();
         let now = clock.as_ref().map_or_else(|_| Time::now(), |now| *now);
-        work(&Step { session: &self.0, gate, enforced: &enforced, now }, clock.map(drop))
+        let step = Step { session: &self.0, gate, enforced: &enforced, now };
+        self.0.gate.after_waiting(std::time::Duration::ZERO, || work(&step, clock.map(drop)))
     }
 }
 

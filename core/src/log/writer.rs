@@ -1,8 +1,9 @@
 //! Appends entries, from any number of threads and processes.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use super::{
     AFTER_SEAL, BEFORE_NUMBER, BEFORE_SEAL, BYTE_ORDER_MARK, Entry, FORMAT, LONGEST_LINE, Sealed, sealed_parts,
@@ -10,12 +11,14 @@ use super::{
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::seal::{Digest, Sealer};
+use crate::timeout::Timeout;
 use crate::value::Value;
 use crate::{files, limits};
 
 pub(crate) struct Writer {
     path: PathBuf,
     sealer: Sealer,
+    timeout: Timeout,
     pub(crate) has_content: bool,
 }
 
@@ -31,9 +34,13 @@ impl Writer {
     pub(crate) const FORMAT: u64 = FORMAT;
 
     /// Fails now where the file cannot be written, or holds something else.
-    pub(crate) fn open(path: &Path, sealer: Sealer, has_content: bool) -> Result<Self> {
-        let writer =
-            Self { path: std::path::absolute(path).map_err(|cause| failed(path, &cause))?, sealer, has_content };
+    pub(crate) fn open(path: &Path, sealer: Sealer, has_content: bool, timeout: Duration) -> Result<Self> {
+        let writer = Self {
+            path: std::path::absolute(path).map_err(|cause| failed(path, &cause))?,
+            sealer,
+            timeout: Timeout::new(timeout),
+            has_content,
+        };
         writer.with_tail(|_, _| Ok(()))?;
         super::read(path)?.next().filter(|line| line.as_ref().is_err_and(super::reader::is_newer)).transpose()?;
         Ok(writer)
@@ -70,12 +77,30 @@ impl Writer {
     fn with_tail(&self, work: impl FnOnce(&File, Tail) -> io::Result<()>) -> Result<()> {
         let file = files::private().read(true).append(true).create(true).open(&self.path);
         let done = file.and_then(|file| {
-            file.lock()?;
+            self.lock(&file)?;
             let done = tail(&file).and_then(|tail| work(&file, tail));
             // Closing would leave the lock with a child that another thread has forked meanwhile.
             file.unlock().and(done)
         });
         done.map_err(|cause| failed(&self.path, &cause))
+    }
+
+    /// The system's own wait for a file lock has no time-out, so this tries again and again.
+    fn lock(&self, file: &File) -> io::Result<()> {
+        self.timeout.wait(|deadline| {
+            let mut pause = Duration::from_micros(50);
+            loop {
+                match file.try_lock() {
+                    Err(TryLockError::WouldBlock) if Instant::now() < deadline => std::thread::sleep(pause),
+                    Err(TryLockError::WouldBlock) => {
+                        let limit = self.timeout.limit().as_secs();
+                        return Err(io::Error::other(format!("another process holds its lock, and {limit} s ran out")));
+                    }
+                    locked => return Ok(locked?),
+                }
+                pause = (pause * 2).min(Duration::from_millis(5));
+            }
+        })
     }
 }
 

@@ -2,16 +2,21 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{Change, Found, Locked, Place, Record, SECONDS_BETWEEN_SWEEPS, Store};
+use super::{Change, Found, Locked, Place, Record, SECONDS_BETWEEN_SWEEPS, Store, busy};
 use crate::error::Result;
 use crate::seal::Digest;
 use crate::time::Time;
+use crate::timeout::Timeout;
 
 /// Shelves share a lock by their first byte, so sorted shelves take locks in order.
-pub(super) struct Memory([Mutex<Shard>; 256]);
+pub(super) struct Memory {
+    shards: [Mutex<Shard>; 256],
+    timeout: Timeout,
+}
 
 #[derive(Default)]
 struct Shard {
@@ -28,13 +33,16 @@ struct Held<'a>(Vec<(u8, MutexGuard<'a, Shard>)>);
 
 impl Default for Memory {
     fn default() -> Self {
-        Self(std::array::from_fn(|_| Mutex::default()))
+        Self { shards: std::array::from_fn(|_| Mutex::default()), timeout: Timeout::default() }
     }
 }
 
 impl Memory {
-    fn shard(&self, shelf: &Digest) -> MutexGuard<'_, Shard> {
-        self.0[usize::from(shelf.0[0])].lock()
+    /// The lock's holder may itself be waiting for the log, so this wait has a time-out too.
+    fn shard(&self, shelf: &Digest) -> Result<MutexGuard<'_, Shard>> {
+        let shard = &self.shards[usize::from(shelf.0[0])];
+        let wait = |deadline| shard.try_lock_until(deadline).ok_or_else(|| busy(self.timeout.limit()));
+        shard.try_lock().map_or_else(|| self.timeout.wait(wait), Ok)
     }
 }
 
@@ -42,7 +50,7 @@ impl Store for Memory {
     fn lock(&self, shelves: &[Digest], now: Time) -> Result<Box<dyn Locked + '_>> {
         let mut held = Vec::new();
         for neighbours in shelves.chunk_by(|a, b| a.0[0] == b.0[0]) {
-            let mut shard = self.shard(&neighbours[0]);
+            let mut shard = self.shard(&neighbours[0])?;
             shard.drop_expired(neighbours, now);
             held.push((neighbours[0].0[0], shard));
         }
@@ -50,12 +58,16 @@ impl Store for Memory {
     }
 
     fn forget(&self, shelf: Digest) -> Result<()> {
-        self.shard(&shelf).shelves.remove(&shelf);
+        self.shard(&shelf)?.shelves.remove(&shelf);
         Ok(())
     }
 
     fn blocks(&self) -> bool {
         false
+    }
+
+    fn timeout(&self) -> Duration {
+        self.timeout.limit()
     }
 }
 
@@ -124,7 +136,7 @@ mod tests {
                 records.keep_until(shelf, now.plus(100)).unwrap();
                 records.commit().unwrap();
             }
-            memory.0.iter().map(|shard| shard.lock().shelves.len()).sum::<usize>()
+            memory.shards.iter().map(|shard| shard.lock().shelves.len()).sum::<usize>()
         };
         assert_eq!(fill(0, Time(0)), 5_000);
         assert_eq!(fill(1, Time(0).plus(99)), 10_000);

@@ -11,6 +11,7 @@ mod transaction;
 use std::any::Any;
 use std::fmt::Display;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::Serialize;
 
@@ -68,6 +69,9 @@ pub(crate) trait Store: Send + Sync {
 
     /// Whether its calls wait on a disk or a network.
     fn blocks(&self) -> bool;
+
+    /// How long one step may wait in all.
+    fn timeout(&self) -> Duration;
 }
 
 /// Shelves that nobody else can use until this is committed or dropped.
@@ -104,6 +108,10 @@ pub(crate) fn open(address: &str, namespace: &str, sealer: &Sealer) -> Result<Ar
 
 fn failure(cause: impl Display) -> Error {
     Error::new(ErrorKind::Store, cause.to_string())
+}
+
+fn busy(timeout: Duration) -> Error {
+    failure(format!("the store is busy: the step got no turn in {} s", timeout.as_secs()))
 }
 
 pub(crate) fn damaged(cause: impl Display) -> Error {

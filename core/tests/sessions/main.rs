@@ -11,6 +11,7 @@ mod naive;
 mod options;
 mod postgres;
 mod results;
+mod stalls;
 
 use cedargate::{Code, Decision, Gate, Options, Principal, Session};
 use serde_json::json;

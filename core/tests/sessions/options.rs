@@ -1,4 +1,4 @@
-//! The host's functions, reloading, and the async twins.
+//! The host's functions, reloading, and the async steps.
 
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -167,7 +167,7 @@ fn tools_that_roles_and_task_rule_out_are_told_apart() {
 }
 
 #[test]
-fn async_twins_leave_the_executors_thread_where_a_step_can_block() {
+fn async_steps_leave_the_executors_thread_where_a_step_can_block() {
     let executor = std::thread::current().id();
     let options = Options::default().check("elsewhere", move |_| Ok(std::thread::current().id() != executor));
     let rules = "Any agent may call get_invoice when the call passes check elsewhere.

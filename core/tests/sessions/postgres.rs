@@ -1,7 +1,7 @@
 //! What is particular to PostgreSQL: TLS, outages and silence.
 
 use std::io;
-use std::net::{TcpListener, TcpStream};
+use std::net::{Shutdown, TcpListener, TcpStream};
 use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -172,27 +172,49 @@ fn a_server_that_is_down_denies_and_one_that_is_back_has_forgotten_nothing() {
 
 #[test]
 fn a_server_that_goes_silent_denies_in_time() {
-    let Some(url) = common::postgres() else { return };
-    let server = url.split(['@', '/']).nth(3).unwrap().to_owned();
-    let relay = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("{}?connect_timeout=2", url.replace(&server, &relay.local_addr().unwrap().to_string()));
-    let is_silent = Arc::new(AtomicBool::new(false));
-    let flag = is_silent.clone();
-    std::thread::spawn(move || {
-        for client in relay.incoming().map(Result::unwrap) {
-            let upstream = TcpStream::connect(&server).unwrap();
-            for (from, to) in [(&client, &upstream), (&upstream, &client)] {
-                let (mut from, mut to) = (from.try_clone().unwrap(), Lossy(to.try_clone().unwrap(), flag.clone()));
-                std::thread::spawn(move || io::copy(&mut from, &mut to).and(to.0.shutdown(std::net::Shutdown::Both)));
-            }
-        }
-    });
-    let session = open(&gate(RULES, common::fresh(&url)), "s");
+    let Some(relay) = Relay::start() else { return };
+    let session = open(&gate(RULES, common::fresh(&format!("{}?connect_timeout=2", relay.url))), "s");
     expect_code(refund(&session, "i1", 1), Code::Permitted);
-    is_silent.store(true, Ordering::SeqCst);
+    relay.set_silent(true);
     expect_error(refund(&session, "i1", 1), "no answer in 2 s");
-    is_silent.store(false, Ordering::SeqCst);
+    relay.set_silent(false);
     assert_eq!([(); 2].map(|()| refund(&session, "i1", 1).code), [Code::Permitted, Code::Forbidden]);
+}
+
+/// Stands in front of the tests' server, and can go silent.
+pub(crate) struct Relay {
+    pub(crate) url: String,
+    is_silent: Arc<AtomicBool>,
+}
+
+impl Relay {
+    pub(crate) fn start() -> Option<Self> {
+        let url = common::postgres()?;
+        let server = host_of(&url).to_owned();
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = url.replace(&server, &listener.local_addr().unwrap().to_string());
+        let is_silent = Arc::new(AtomicBool::new(false));
+        let flag = is_silent.clone();
+        std::thread::spawn(move || {
+            for client in listener.incoming().map(Result::unwrap) {
+                let upstream = TcpStream::connect(&server).unwrap();
+                for (from, to) in [(&client, &upstream), (&upstream, &client)] {
+                    let (mut from, mut to) = (from.try_clone().unwrap(), Lossy(to.try_clone().unwrap(), flag.clone()));
+                    std::thread::spawn(move || io::copy(&mut from, &mut to).and(to.0.shutdown(Shutdown::Both)));
+                }
+            }
+        });
+        Some(Self { url, is_silent })
+    }
+
+    pub(crate) fn set_silent(&self, is_silent: bool) {
+        self.is_silent.store(is_silent, Ordering::SeqCst);
+    }
+}
+
+/// The host and port of a URL.
+fn host_of(url: &str) -> &str {
+    url.split(['@', '/']).nth(3).unwrap()
 }
 
 /// Drops what it is given while its flag is set.

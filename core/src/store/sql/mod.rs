@@ -23,6 +23,7 @@ use super::{Change, Found, Locked, Place, SECONDS_BETWEEN_SWEEPS, Store, damaged
 use crate::error::Result;
 use crate::seal::{Digest, Sealer};
 use crate::time::Time;
+use crate::timeout::Timeout;
 
 /// The version of the tables, and of the records in them.
 const FORMAT: i64 = 1;
@@ -30,7 +31,6 @@ const FORMAT: i64 = 1;
 /// It names both tables, so that it fails where either is gone.
 const READ_HEADER: &str = "SELECT format, identity FROM cedargate_store LEFT JOIN cedargate_records ON false";
 
-const TIMEOUT: Duration = Duration::from_secs(10);
 const SHELVES_IN_A_SWEEP: i64 = 32;
 
 /// A row of `cedargate_records`.
@@ -66,7 +66,7 @@ pub(super) trait Driver: Send + Sync + 'static {
     /// With a header, makes the tables where the database has neither.
     fn connect(&self, create: Option<&Header>) -> Result<Box<dyn Connection>>;
     fn most_connections(&self) -> usize;
-    fn timeout(&self) -> Duration;
+    fn timeout(&self) -> &Timeout;
 }
 
 pub(super) trait Connection: Send {
@@ -118,6 +118,10 @@ impl Store for Database {
 
     fn blocks(&self) -> bool {
         true
+    }
+
+    fn timeout(&self) -> Duration {
+        self.pool.timeout().limit()
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::process;
 use std::sync::Arc;
-use std::time::Instant;
 
 use arc_swap::ArcSwap;
 use parking_lot::{Condvar, Mutex};
@@ -10,7 +9,8 @@ use parking_lot::{Condvar, Mutex};
 use super::{Connection, Driver, Header, Writes};
 use crate::error::Result;
 use crate::seal::Digest;
-use crate::store::{damaged, failure};
+use crate::store::{busy, damaged, failure};
+use crate::timeout::Timeout;
 
 pub(super) struct Pool {
     driver: Box<dyn Driver>,
@@ -47,9 +47,12 @@ impl Pool {
         Ok(Self { driver, identity, own: ArcSwap::new(Connections::new(vec![connection])) })
     }
 
+    pub(super) fn timeout(&self) -> &Timeout {
+        self.driver.timeout()
+    }
+
     pub(super) fn begin(&self, shelves: &[Digest]) -> Result<Lease> {
-        let started = Instant::now();
-        let mut lease = self.lease(started)?;
+        let mut lease = self.lease()?;
         if let Some(mut reused) = lease.connection.take() {
             match self.begin_on(&mut *reused, shelves) {
                 Ok(()) => {
@@ -57,8 +60,13 @@ impl Pool {
                     return Ok(lease);
                 }
                 // The server may have closed it while it was idle. Nothing was written, so try a new one.
-                Err(_) if started.elapsed() < self.driver.timeout() / 2 => {}
-                Err(cause) => return Err(cause),
+                Err(_) if !self.timeout().left().is_zero() => {}
+                Err(cause) => {
+                    // If the server has gone silent, each idle connection would cost another step its whole time.
+                    let idle = std::mem::take(&mut lease.from.stock.lock().idle);
+                    drop(idle);
+                    return Err(cause);
+                }
             }
         }
         let mut connection = self.driver.connect(None)?;
@@ -72,7 +80,7 @@ impl Pool {
         if is_ours { Ok(()) } else { Err(damaged("another store has taken its place")) }
     }
 
-    fn lease(&self, started: Instant) -> Result<Lease> {
+    fn lease(&self) -> Result<Lease> {
         let known = self.own.load();
         if known.process != process::id() {
             self.own.compare_and_swap(&known, Connections::new(Vec::new()));
@@ -80,9 +88,14 @@ impl Pool {
         let from = self.own.load_full();
         let mut stock = from.stock.lock();
         let is_full = |stock: &mut Stock| stock.leased >= self.driver.most_connections();
-        from.returned.wait_while_until(&mut stock, is_full, started + self.driver.timeout());
-        if is_full(&mut stock) {
-            return Err(failure("the store is busy: no connection came free in time"));
+        self.timeout().wait(|deadline| {
+            from.returned.wait_while_until(&mut stock, is_full, deadline);
+            if is_full(&mut stock) { Err(busy(self.timeout().limit())) } else { Ok(()) }
+        })?;
+        if self.timeout().left().is_zero() {
+            // This thread may have been woken for a connection, which the next one must then be told of.
+            from.returned.notify_one();
+            return Err(busy(self.timeout().limit()));
         }
         stock.leased += 1;
         let connection = stock.idle.pop();

@@ -4,6 +4,7 @@
 
 use std::error::Error as _;
 use std::fmt::Write;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::runtime::{Builder, Handle, Runtime};
@@ -13,11 +14,12 @@ use tokio_postgres::{Client, Config, SimpleQueryMessage};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::url::Url;
-use super::{Connection, Driver, Header, READ_HEADER, Row, TIMEOUT, Writes, tls};
+use super::{Connection, Driver, Header, READ_HEADER, Row, Writes, tls};
 use crate::error::{Error, Result};
 use crate::seal::Digest;
 use crate::store::{Place, damaged, failure};
 use crate::time::Time;
+use crate::timeout::Timeout;
 
 const MOST_CONNECTIONS: usize = 8;
 
@@ -33,6 +35,7 @@ pub(in crate::store) struct Server {
     tls: MakeRustlsConnect,
     /// What starts each transaction.
     opening: String,
+    timeout: Arc<Timeout>,
 }
 
 /// The blocking client cannot give up on a server that has gone silent, so this drives the other.
@@ -45,7 +48,7 @@ struct Postgres {
 /// A runtime with no threads of its own, which a fork would lose.
 struct Timed {
     runtime: Option<Runtime>,
-    timeout: Duration,
+    timeout: Arc<Timeout>,
 }
 
 impl Server {
@@ -61,14 +64,15 @@ impl Server {
         if config.get_hosts().len() > 1 {
             config.target_session_attrs(TargetSessionAttrs::ReadWrite);
         }
-        Ok(Self { opening: opening(timeout_of(&config), schema.as_deref()), config, tls })
+        let timeout = Arc::new(config.get_connect_timeout().copied().map(Timeout::new).unwrap_or_default());
+        Ok(Self { opening: opening(timeout.limit(), schema.as_deref()), config, tls, timeout })
     }
 }
 
 impl Driver for Server {
     fn connect(&self, create: Option<&Header>) -> Result<Box<dyn Connection>> {
         let runtime = Builder::new_current_thread().enable_all().build().map_err(failure)?;
-        let mut clock = Timed { runtime: Some(runtime), timeout: self.timeout() };
+        let mut clock = Timed { runtime: Some(runtime), timeout: self.timeout.clone() };
         let client = clock.run(async {
             let (client, traffic) = self.config.connect(self.tls.clone()).await?;
             tokio::spawn(traffic);
@@ -85,19 +89,15 @@ impl Driver for Server {
         MOST_CONNECTIONS
     }
 
-    fn timeout(&self) -> Duration {
-        timeout_of(&self.config)
+    fn timeout(&self) -> &Timeout {
+        &self.timeout
     }
-}
-
-fn timeout_of(config: &Config) -> Duration {
-    config.get_connect_timeout().copied().unwrap_or(TIMEOUT)
 }
 
 fn opening(timeout: Duration, schema: Option<&str>) -> String {
     // Each read must see what the lock's last holder wrote, and each commit must last, whatever the server's
     // defaults. The time-outs free the locks of a client that has hung or lost its network.
-    let limit = timeout.as_millis().min(i32::MAX.unsigned_abs().into());
+    let limit = timeout.as_millis();
     let schema = schema.map(|name| format!("SET LOCAL search_path = \"{}\";", name.replace('"', "\"\"")));
     format!(
         "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE;
@@ -109,7 +109,9 @@ fn opening(timeout: Duration, schema: Option<&str>) -> String {
 
 impl Postgres {
     fn locking(&self, shelves: &[Digest]) -> String {
-        let mut script = self.opening.clone();
+        // The server does not notice a client that has given up on a lock, and would keep its connection.
+        let limit = self.clock.timeout.left().as_millis().saturating_add(100).min(i32::MAX.unsigned_abs().into());
+        let mut script = format!("{}SET LOCAL lock_timeout = {limit};", self.opening);
         for shelf in shelves {
             let _ = write!(script, "SELECT pg_advisory_xact_lock('{}'::bigint);", shelf.first_word());
         }
@@ -228,16 +230,22 @@ async fn save(client: &Client, namespace: &Digest, rows: &[(Digest, Row)]) -> Re
 impl Timed {
     fn run<T: Send>(&mut self, work: impl Future<Output = Result<T, tokio_postgres::Error>> + Send) -> Result<T> {
         let runtime = self.runtime.as_ref().ok_or_else(|| failure("the PostgreSQL connection is closed"))?;
-        let timeout = self.timeout;
-        let wait = move || runtime.block_on(async { tokio::time::timeout(timeout, work).await });
-        // Tokio refuses to block a thread on which the host runs a runtime of its own.
-        let outcome = match Handle::try_current() {
-            Ok(_) => std::thread::scope(|scope| scope.spawn(wait).join()).map_err(|_| failure("internal error"))?,
-            Err(_) => wait(),
-        };
-        outcome.map(|done| done.map_err(failed)).unwrap_or_else(|_| {
-            self.close();
-            Err(failure(format!("the PostgreSQL store gave no answer in {} s", timeout.as_secs())))
+        let outcome = self.timeout.wait(|deadline| {
+            let wait = move || runtime.block_on(async { tokio::time::timeout_at(deadline.into(), work).await });
+            // Tokio refuses to block a thread on which the host runs a runtime of its own.
+            let answer = match Handle::try_current() {
+                Ok(_) => {
+                    std::thread::scope(|scope| scope.spawn(wait).join()).map_err(|_| Some(failure("internal error")))?
+                }
+                Err(_) => wait(),
+            };
+            answer.map_err(|_| None)?.map_err(|cause| Some(failed(cause)))
+        });
+        outcome.map_err(|cause| {
+            cause.unwrap_or_else(|| {
+                self.close();
+                failure(format!("the PostgreSQL store gave no answer in {} s", self.timeout.limit().as_secs()))
+            })
         })
     }
 

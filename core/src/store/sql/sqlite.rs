@@ -1,15 +1,18 @@
 //! SQLite: one file, for restarts and for the processes of one machine.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use rusqlite::{OpenFlags, OptionalExtension, params};
 
-use super::{Connection, Driver, Header, READ_HEADER, Row, TIMEOUT, Writes};
+use super::{Connection, Driver, Header, READ_HEADER, Row, Writes};
 use crate::error::{Error, Result};
 use crate::seal::Digest;
 use crate::store::{Place, damaged, failure};
 use crate::time::Time;
+use crate::timeout::Timeout;
 
 const TABLES: &str = "
     CREATE TABLE cedargate_store (format INTEGER NOT NULL, identity TEXT NOT NULL);
@@ -18,13 +21,22 @@ const TABLES: &str = "
         expires INTEGER, body TEXT, seal BLOB NOT NULL, PRIMARY KEY (shelf, key));
     CREATE INDEX cedargate_expiry ON cedargate_records (namespace, expires) WHERE expires IS NOT NULL;";
 
-pub(in crate::store) struct File(PathBuf);
+thread_local! {
+    /// When to stop waiting for other processes. SQLite's busy handler is a plain function, which can be given no state.
+    static DEADLINE: Cell<Option<Instant>> = const { Cell::new(None) };
+}
+
+pub(in crate::store) struct File {
+    path: PathBuf,
+    timeout: Arc<Timeout>,
+}
 
 struct Sqlite {
     database: rusqlite::Connection,
     path: PathBuf,
     /// The file that was at the path when it was opened.
     file: Option<FileId>,
+    timeout: Arc<Timeout>,
 }
 
 /// A device and an inode.
@@ -41,12 +53,12 @@ impl File {
             return Err(failure(format!("`sqlite:{path}` reads two ways: write `sqlite:{name}` or `sqlite:/{name}`")));
         }
         // The process may change its folder before it connects again.
-        std::path::absolute(path).map(Self).map_err(failure)
+        std::path::absolute(path).map(|path| Self { path, timeout: Arc::default() }).map_err(failure)
     }
 
     fn open(&self, create: Option<&Header>) -> Result<Sqlite, Box<dyn std::error::Error>> {
-        let file = file_at(&self.0);
-        let mut database = rusqlite::Connection::open_with_flags(&self.0, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        let file = file_at(&self.path);
+        let mut database = rusqlite::Connection::open_with_flags(&self.path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         database.busy_handler(Some(waits_again))?;
         // The journal stays a rollback journal. With a write-ahead log an idle connection holds
         // locks, which a forked child would believe to be its own.
@@ -69,22 +81,22 @@ impl File {
             }
             database.execute_batch("COMMIT")?;
         }
-        Ok(Sqlite { database, path: self.0.clone(), file })
+        Ok(Sqlite { database, path: self.path.clone(), file, timeout: self.timeout.clone() })
     }
 }
 
 impl Driver for File {
     fn connect(&self, create: Option<&Header>) -> Result<Box<dyn Connection>> {
-        let refused = |cause: String| failure(format!("the store `{}` cannot be opened: {cause}", self.0.display()));
+        let refused = |cause: String| failure(format!("the store `{}` cannot be opened: {cause}", self.path.display()));
         // Closing a file drops this process's locks on it, so one that exists is left to SQLite.
-        if create.is_some() && !self.0.exists() {
+        if create.is_some() && !self.path.exists() {
             crate::files::private()
                 .append(true)
                 .create(true)
-                .open(&self.0)
+                .open(&self.path)
                 .map_err(|cause| refused(cause.to_string()))?;
         }
-        Ok(Box::new(self.open(create).map_err(|cause| refused(cause.to_string()))?))
+        Ok(Box::new(timed(&self.timeout, || self.open(create)).map_err(|cause| refused(cause.to_string()))?))
     }
 
     /// SQLite has one writer at a time.
@@ -92,8 +104,8 @@ impl Driver for File {
         1
     }
 
-    fn timeout(&self) -> Duration {
-        TIMEOUT
+    fn timeout(&self) -> &Timeout {
+        &self.timeout
     }
 }
 
@@ -109,10 +121,21 @@ fn file_at(_: &Path) -> Option<FileId> {
     None
 }
 
+/// Runs statements that may have to wait for another process.
+fn timed<T, E>(timeout: &Timeout, work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+    timeout.wait(|deadline| {
+        DEADLINE.set(Some(deadline));
+        work()
+    })
+}
+
 /// SQLite's own handler backs off to a tenth of a second, in which busier processes starve it.
-fn waits_again(tries: i32) -> bool {
-    std::thread::sleep(Duration::from_millis(1));
-    u128::from(tries.unsigned_abs()) < TIMEOUT.as_millis()
+fn waits_again(_tries: i32) -> bool {
+    let has_time = DEADLINE.get().is_some_and(|deadline| Instant::now() < deadline);
+    if has_time {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    has_time
 }
 
 impl Sqlite {
@@ -142,7 +165,7 @@ impl Connection for Sqlite {
         if file_at(&self.path) != self.file {
             return Err(damaged("its file was deleted or replaced"));
         }
-        self.database.execute_batch("BEGIN IMMEDIATE").map_err(failed)?;
+        timed(&self.timeout, || self.database.execute_batch("BEGIN IMMEDIATE")).map_err(failed)?;
         let header = |row: &rusqlite::Row<'_>| Ok(Header { format: row.get(0)?, identity: row.get(1)? });
         self.database.prepare_cached(READ_HEADER).map_err(failed)?.query_row([], header).optional().map_err(failed)
     }
@@ -165,7 +188,7 @@ impl Connection for Sqlite {
     }
 
     fn commit(&mut self, namespace: &Digest, writes: &Writes) -> Result<()> {
-        self.write(namespace, writes).map_err(failed)
+        timed(&self.timeout, || self.write(namespace, writes)).map_err(failed)
     }
 
     fn rollback(&mut self) -> Result<()> {
