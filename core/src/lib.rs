@@ -75,7 +75,10 @@ pub use decision::{Code, Decision, Mode, Verdict};
 pub use draft::{Draft, draft, draft_with};
 pub use error::{Diagnostic, Error, ErrorKind, Result, Severity};
 pub use export::{AgentCore, Export};
-pub use gate::{Call, Difference, Gate, Options, Recorded, Replay, Session};
+pub use gate::{
+    Admission, Answer, Attempt, Call, Difference, Ending, Gate, History, Message, NOT_RUN, OnAsk, Options, PastCall,
+    Question, Recorded, Replay, Session,
+};
 pub use principal::Principal;
 pub use prove::{Access, Guarantee, GuaranteeStatus, Proof, Proven, Prover, Stage, StageStatus, prove};
 pub use report::Report;

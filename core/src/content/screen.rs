@@ -17,6 +17,8 @@ pub(crate) struct Screened {
     /// Why it is withheld, to follow "The result is withheld".
     pub(crate) withheld: Option<String>,
     pub(crate) redacted: Option<Value>,
+    /// The texts that redaction took out.
+    pub(crate) hidden: Vec<String>,
 }
 
 impl Inspector<'_> {
@@ -63,7 +65,7 @@ impl Inspector<'_> {
             }
         }
         if let Some(document) = document.filter(|_| screened.withheld.is_none() && !redacting.is_empty()) {
-            match self.redact(value, &document, &redacting) {
+            match self.redact(value, &document, &redacting, &mut screened.hidden) {
                 Ok(redacted) => screened.redacted = redacted,
                 Err(notice) => screened.withheld = Some(notice),
             }
@@ -71,8 +73,14 @@ impl Inspector<'_> {
         screened
     }
 
-    fn redact(&self, value: &Value, document: &Document, by: &[(&Rule, &String)]) -> Result<Option<Value>, String> {
-        let once = |value: &Value, document: &Document| {
+    fn redact(
+        &self,
+        value: &Value,
+        document: &Document,
+        by: &[(&Rule, &String)],
+        hidden: &mut Vec<String>,
+    ) -> Result<Option<Value>, String> {
+        let mut once = |value: &Value, document: &Document| {
             let mut marks = Vec::new();
             for (rule, name) in by {
                 let found = self.rules.signatures.find(name, document.text.as_bytes());
@@ -83,6 +91,7 @@ impl Inspector<'_> {
                     places => marks.extend(places.into_iter().flatten().map(|place| (place, name.as_str()))),
                 }
             }
+            hidden.extend(marks.iter().filter_map(|(place, _)| document.text.get(place.clone())).map(str::to_owned));
             Ok(document.redacted(value, marks, by.first().map_or("", |(_, name)| name)))
         };
         let first = once(value, document)?;

@@ -30,6 +30,21 @@ pub(crate) trait History {
     /// `operands` are the texts of the test's own.
     fn content(&self, test: &Content, operands: &[&str], text: &str, agent: &Principal) -> Finding;
 
+    /// Whether a rule may have kept this field from the model.
+    fn may_be_redacted(&self, _: &Returned) -> bool {
+        false
+    }
+
+    /// Whether two values are equal, where one is opaque because a database holds only its digest.
+    fn equals_hidden(&self, _: &Value, _: &Value) -> Option<bool> {
+        None
+    }
+
+    /// Why a claim is unknown, where the cause is something that the gate was not shown or could not keep.
+    fn why_unknown(&self, _: &Claim) -> Option<String> {
+        None
+    }
+
     /// What to add to every length. The prover probes large bounds so, without building texts that long.
     fn extra_length(&self) -> i64 {
         0
@@ -238,7 +253,11 @@ impl<'a> Situation<'a> {
                 let ends = operands.iter().zip([Bound::AtLeast, Bound::AtMost]);
                 Truth::all(ends.map(|(end, bound)| end.given().and_then(|end| is_within(value, bound, end)).into()))
             }
-            Predicate::Is(_) => each(&|other| match (value, other) {
+            Predicate::Is(listed) => each(&|other| match (value, other) {
+                // Cedar compares a value with constants itself, and cannot read a digest.
+                (Value::Opaque(_), _) | (_, Value::Opaque(_)) if listed.iter().any(|it| it.constant().is_none()) => {
+                    self.history.equals_hidden(value, other)
+                }
                 (Value::Text(_), Value::Text(_))
                 | (Value::Number(_), Value::Number(_))
                 | (Value::Bool(_), Value::Bool(_)) => Some(value == other),

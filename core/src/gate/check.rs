@@ -1,33 +1,72 @@
-//! Decides a call, and reserves its share in the same step.
+//! Decides a call, and reserves its share in the same transaction.
 
-use super::answer::Answer;
+use std::sync::Arc;
+
+use super::Call;
+use super::admit::{Attempt, OnAsk};
+use super::reason::{self, Judgement};
 use super::session::{Session, Step, logged_name};
-use super::{Call, reason};
 use crate::content::Inspector;
 use crate::decision::{Code, Decision, Mode, Verdict};
 use crate::engine::{Caller, Ruling};
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::{self, Answered, CheckAnswer, Event};
+use crate::principal::Principal;
 use crate::safety;
-use crate::state::{Approval, Ledger, Past};
+use crate::state::{Approval, CallRef, Footprint, Ledger, Past, Start};
 use crate::value::Value;
 
+/// What a decision may change.
 #[derive(Clone, Copy, PartialEq)]
-enum Purpose {
+pub(super) enum Purpose {
+    /// An allowed call takes its share, and an ask becomes pending.
     Check,
+    /// Only an ask becomes pending.
+    Ask,
+    /// Nothing changes.
     Peek,
+    /// The call has run already, so it counts and labels whatever its verdict.
+    Report,
+}
+
+/// One of the host's checks that a call needs.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Question {
+    /// The check's name.
+    pub check: String,
+    /// `server.tool`.
+    pub tool: String,
+    /// The agent to ask about: the caller, or one above it.
+    pub principal: Arc<Principal>,
+}
+
+/// A decision, with what a host must know of how it came about.
+pub(super) struct Checked {
+    pub(super) decision: Decision,
+    /// Why a call that needs approval is not left waiting for one.
+    pub(super) closed: Option<String>,
+    /// False where the decision only repeats an ask that is open.
+    pub(super) is_new: bool,
+    /// The ask that [`OnAsk::Approve`] answered.
+    pub(super) asked: Option<Decision>,
 }
 
 /// One call on its way to a decision.
-struct Hearing<'a> {
+struct Check<'a> {
     step: Step<'a>,
     purpose: Purpose,
+    /// Its arguments have moved to the decision.
+    attempt: &'a Attempt,
     /// A deny, until it has been decided otherwise.
     decision: Decision,
     /// For each agent of the session, in their order.
     checks: Vec<Vec<CheckAnswer>>,
     inspector: Inspector<'a>,
     approval: Option<Approval>,
+    closed: Option<String>,
+    is_new: bool,
+    asked: Option<Decision>,
 }
 
 impl Session {
@@ -35,67 +74,102 @@ impl Session {
     ///
     /// An allowed call has its share of counts and totals from now on, and an ask is pending.
     pub fn check(&self, tool: &str, args: impl Into<Value>) -> Decision {
-        self.shown(self.decide(tool, args.into(), Purpose::Check, None))
+        self.observed(self.decide(Attempt::new(tool, args), Purpose::Check).decision)
     }
 
     /// For an adapter that cannot put a call to the rules, as when its tool's schema has changed. It gives a deny
     /// with the code `error`, which is logged and shown to `on_decision`. In monitor mode it is `allowed`.
     pub fn deny(&self, tool: &str, args: impl Into<Value>, cause: &str) -> Decision {
-        self.shown(self.decide(tool, args.into(), Purpose::Check, Some(cause)))
+        let attempt = Attempt { fault: Some(cause.to_owned()), ..Attempt::new(tool, args) };
+        self.observed(self.decide(attempt, Purpose::Check).decision)
     }
 
-    fn shown(&self, decision: Decision) -> Decision {
+    /// Says what [`Session::check`] would. It reserves nothing, asks nothing and is not logged.
+    pub fn peek(&self, tool: &str, args: impl Into<Value>) -> Decision {
+        self.decide(Attempt::new(tool, args), Purpose::Peek).decision
+    }
+
+    /// The host's checks that deciding this call will ask, in that order. It decides nothing and reads no store.
+    ///
+    /// A host that must await its checks answers these first.
+    pub fn questions(&self, tool: &str, args: &Value) -> Vec<Question> {
+        let enforced = self.gate().shared.enforced.load();
+        let engine = &enforced.proven.engine;
+        let Some(tool) = engine.catalog.index_of(tool).filter(|_| self.0.callers.is_ok()) else { return Vec::new() };
+        let (names, full_name) = (&enforced.plan.tools[tool].checks, engine.catalog.tool(tool).full_name());
+        let is_valid = || safety::catching(|| engine.with_stack(|| engine.check_arguments(tool, args))).flatten();
+        if names.is_empty() || is_valid().is_err() {
+            return Vec::new();
+        }
+        let pairs = self.0.agents.iter().flat_map(|agent| names.iter().map(move |name| (agent, name)));
+        pairs
+            .map(|(agent, name)| Question { check: name.clone(), tool: full_name.to_owned(), principal: agent.clone() })
+            .collect()
+    }
+
+    /// Shows a decision to the gate's `on_decision`.
+    pub(super) fn observed(&self, decision: Decision) -> Decision {
         if let Some(observer) = &self.gate().shared.options.on_decision {
             let _ = safety::catching(|| observer(&decision));
         }
         decision
     }
 
-    /// Says what [`Session::check`] would. It reserves nothing, asks nothing and is not logged.
-    pub fn peek(&self, tool: &str, args: impl Into<Value>) -> Decision {
-        self.decide(tool, args.into(), Purpose::Peek, None)
+    /// A deny with a new id and no reason yet.
+    pub(super) fn undecided(&self, step: &Step<'_>, name: &str, args: Value) -> Decision {
+        Decision {
+            verdict: Verdict::Deny,
+            allowed: false,
+            code: Code::Error,
+            rules: Vec::new(),
+            reason: String::new(),
+            id: new_id(),
+            tool: step.full_name(name).to_owned(),
+            args,
+            session: self.id().to_owned(),
+            principal: self.0.agents[0].clone(),
+        }
     }
 
-    fn decide(&self, name: &str, args: Value, purpose: Purpose, fault: Option<&str>) -> Decision {
+    /// An attempt's answer must be a yes, if it has one.
+    pub(super) fn decide(&self, mut attempt: Attempt, purpose: Purpose) -> Checked {
+        let args = std::mem::take(&mut attempt.args);
         self.with_step(|step, clock| {
-            let catalog = &step.enforced.proven.engine.catalog;
-            let tool = catalog.index_of(name);
-            let decision = Decision {
-                verdict: Verdict::Deny,
-                allowed: false,
-                code: Code::Error,
-                rules: Vec::new(),
-                reason: String::new(),
-                id: uuid::Uuid::new_v4().simple().to_string(),
-                tool: tool.map_or(name, |tool| catalog.tool(tool).full_name()).to_owned(),
-                args,
-                session: self.id().to_owned(),
-                principal: self.0.agents[0].clone(),
+            let mode = if purpose == Purpose::Report { Mode::Monitor } else { step.mode };
+            let mut check = Check {
+                step: Step { mode, ..*step },
+                purpose,
+                attempt: &attempt,
+                decision: self.undecided(step, &attempt.tool, args),
+                checks: Vec::new(),
+                inspector: step.inspector(),
+                approval: None,
+                closed: None,
+                is_new: true,
+                asked: None,
             };
-            let inspector = step.inspector();
-            let mut hearing = Hearing { step: *step, purpose, decision, checks: Vec::new(), inspector, approval: None };
-            let heard = safety::catching(|| match fault {
-                Some(cause) => Err(cause.to_owned()),
-                None => clock.and_then(|()| hearing.run(tool)).map_err(|cause| cause.summary()),
+            let done = safety::catching(|| match &attempt.fault {
+                Some(cause) => Err(cause.clone()),
+                None => clock.and_then(|()| check.run()).map_err(|cause| cause.summary()),
             });
-            if let Err(cause) = heard.flatten() {
-                hearing.approval = None;
-                hearing.conclude(Answer::error(cause));
-                let _ = safety::catching(|| step.with_stack(|| hearing.log()));
+            if let Err(cause) = done.flatten() {
+                (check.approval, check.closed, check.is_new) = (None, None, true);
+                check.conclude(Judgement::error(cause));
+                let _ = safety::catching(|| step.with_stack(|| check.log()));
             }
-            hearing.decision
+            Checked { decision: check.decision, closed: check.closed, is_new: check.is_new, asked: check.asked }
         })
     }
 }
 
-impl Hearing<'_> {
-    fn run(&mut self, tool: Option<usize>) -> Result<()> {
+impl Check<'_> {
+    fn run(&mut self) -> Result<()> {
         let step = self.step;
         let engine = &step.enforced.proven.engine;
         let callers = step.session.callers.as_ref().map_err(|cause| Error::new(ErrorKind::Usage, cause.as_str()))?;
-        let Some(tool) = tool else {
+        let Some(tool) = engine.catalog.index_of(&self.attempt.tool) else {
             let cause = engine.catalog.why_unknown(&self.decision.tool);
-            self.conclude(Answer::refusal(Code::UnknownTool, format!("Unknown tool: {cause}.")));
+            self.conclude(Judgement::denial(Code::UnknownTool, format!("Unknown tool: {cause}.")));
             return step.with_stack(|| self.log());
         };
         let validity = step.with_stack(|| engine.check_arguments(tool, &self.decision.args));
@@ -108,35 +182,6 @@ impl Hearing<'_> {
             self.step.now = step.gate.now()?;
         }
         step.with_stack(|| self.run_locked(tool, callers, validity))
-    }
-
-    fn run_locked(&mut self, tool: usize, callers: &[Caller], validity: Result<(), String>) -> Result<()> {
-        let step = self.step;
-        let footprint = step.footprint(tool, &self.decision.args);
-        let mut ledger = step.open(footprint.shelves())?;
-        let answer = match validity {
-            Ok(()) => self.judge(tool, callers, &mut ledger)?,
-            Err(cause) => Answer::refusal(Code::InvalidArguments, format!("Invalid arguments: {cause}.")),
-        };
-        self.conclude(answer);
-        if self.purpose == Purpose::Peek {
-            return Ok(());
-        }
-        // A call that is stopped here stands in the conversation's history too, and must not be adopted from it.
-        if step.enforced.plan.keeps_calls || step.enforced.plan.keeps_prompts {
-            ledger.note_history()?;
-        }
-        self.approval.take_if(|_| !self.decision.allowed);
-        if let Some(approval) = &self.approval {
-            ledger.close_ask(&approval.ask)?;
-        }
-        if self.decision.allowed {
-            ledger.admit(&self.decision.id, &footprint)?;
-        } else if self.decision.verdict == Verdict::Ask {
-            ledger.ask(&self.decision)?;
-        }
-        self.log()?;
-        ledger.commit()
     }
 
     /// Runs before any lock is taken: a check may be slow, or may use the gate itself.
@@ -155,18 +200,94 @@ impl Hearing<'_> {
         }
     }
 
-    /// The strictest answer for the caller and its ancestors.
-    fn judge(&mut self, tool: usize, callers: &[Caller], ledger: &mut Ledger<'_>) -> Result<Answer> {
-        let (engine, agents) = (&self.step.enforced.proven.engine, &self.step.session.agents);
-        let args = &self.decision.args;
-        let asks = ledger.asks_for(&agents[0], &self.decision.tool, args)?;
-        self.approval = asks.as_ref().and_then(|asks| asks.approved.first().cloned());
+    fn run_locked(&mut self, tool: usize, callers: &[Caller], validity: Result<(), String>) -> Result<()> {
+        let (step, attempt) = (self.step, self.attempt);
+        let footprint = step.footprint(tool, &self.decision.args);
+        let mut ledger = step.open(footprint.shelves())?;
+        if self.repeats_open_ask(&mut ledger)? {
+            return Ok(());
+        }
+        let approved = attempt.answer.as_ref().map(|yes| step.deliver_yes(&mut ledger, self.call(), yes));
+        let approved = approved.transpose()?.flatten();
+        match validity {
+            Ok(()) => self.judge(tool, callers, &mut ledger, approved.as_deref())?,
+            Err(cause) => {
+                self.conclude(Judgement::denial(Code::InvalidArguments, format!("Invalid arguments: {cause}.")));
+            }
+        }
+        if self.purpose == Purpose::Peek || (self.purpose == Purpose::Ask && !self.is_ask()) {
+            return Ok(());
+        }
+        // A call that is stopped here stands in the conversation's history too, and must not be adopted from it.
+        if step.enforced.plan.keeps_calls || step.enforced.plan.keeps_prompts {
+            ledger.note_history()?;
+        }
+        self.apply(&mut ledger, &footprint)?;
 
-        let mut strictest: Option<(u8, Answer)> = None;
-        for (index, (agent, caller)) in agents.iter().zip(callers).enumerate() {
-            let past = Past::new(ledger, &agent.id, self.checks.get(index).map_or(&[], Vec::as_slice), &self.inspector);
+        let is_stale = attempt.answer.as_ref().is_some_and(|yes| !yes.may_ask_again);
+        match &attempt.on_ask {
+            _ if !self.is_ask() => {
+                // An approval that waited here would serve a later call that nobody saw.
+                if let Some(ask) = approved.filter(|_| !self.decision.allowed) {
+                    step.close_ask(&mut ledger, &ask, None)?;
+                }
+            }
+            _ if is_stale => self.close(&mut ledger, step.why_stale())?,
+            OnAsk::Wait | OnAsk::Interrupt => {}
+            OnAsk::Refuse(why) => self.close(&mut ledger, why.clone())?,
+            OnAsk::Approve(by) => {
+                self.asked = Some(self.decision.clone());
+                let ask = std::mem::replace(&mut self.decision.id, new_id());
+                step.approve_ask(&mut ledger, &ask, Some(by))?;
+                self.judge(tool, callers, &mut ledger, Some(&ask))?;
+                self.apply(&mut ledger, &footprint)?;
+                if !self.decision.allowed {
+                    step.close_ask(&mut ledger, &ask, None)?;
+                }
+            }
+        }
+        ledger.commit()
+    }
+
+    fn call(&self) -> CallRef<'_> {
+        CallRef::new(&self.decision, self.attempt.call_id.as_deref())
+    }
+
+    fn is_ask(&self) -> bool {
+        !self.decision.allowed && self.decision.verdict == Verdict::Ask
+    }
+
+    /// A host that has yet to fetch a person's answer gets the open ask, since that answer may be a no.
+    fn repeats_open_ask(&mut self, ledger: &mut Ledger<'_>) -> Result<bool> {
+        let wants_it = match self.purpose {
+            Purpose::Ask => self.call().id.is_some(),
+            _ => self.attempt.on_ask == OnAsk::Interrupt && self.attempt.answer.is_none(),
+        };
+        if wants_it && let Some(ask) = ledger.asks_for_call(self.call(), None)?.own.first() {
+            (self.decision, self.is_new) = (ledger.asked(ask)?, false);
+        }
+        Ok(!self.is_new)
+    }
+
+    /// Takes the strictest judgement for the caller and its ancestors. `approved` is the ask to use up first.
+    fn judge(
+        &mut self,
+        tool: usize,
+        callers: &[Caller],
+        ledger: &mut Ledger<'_>,
+        approved: Option<&str>,
+    ) -> Result<()> {
+        let Step { enforced, session, .. } = self.step;
+        let (engine, args) = (&enforced.proven.engine, &self.decision.args);
+        let approval = ledger.approval_for(self.call(), approved)?;
+
+        let mut strictest: Option<(u8, Judgement)> = None;
+        for (index, (agent, caller)) in session.agents.iter().zip(callers).enumerate() {
+            let checks = self.checks.get(index).map_or(&[][..], Vec::as_slice);
+            let past =
+                Past::new(ledger, &enforced.plan, &agent.id, checks, &self.inspector, self.attempt.sees_messages);
             let call = engine.situation(tool, args, agent, &past);
-            let ruling = engine.decide(tool, &call, caller, self.approval.is_some());
+            let ruling = engine.decide(tool, &call, caller, approval.is_some());
             let ruling = ruling.map_err(|cause| Error::new(ErrorKind::Proof, cause))?;
             let strictness = match ruling {
                 Ruling::Permitted(_) => 0,
@@ -175,32 +296,56 @@ impl Hearing<'_> {
                 Ruling::Forbidden(_) => 3,
             };
             if strictest.as_ref().is_none_or(|(so_far, _)| strictness > *so_far) {
-                let mut answer = reason::answer(engine, tool, &call, &ruling);
+                let mut judgement = reason::judgement(engine, tool, &call, &ruling);
                 if index > 0 {
-                    answer.reason.insert_str(0, "The call must also pass for an agent that this one works for. ");
+                    judgement.reason.insert_str(0, "The call must also pass for an agent that this one works for. ");
                 }
-                strictest = Some((strictness, answer));
+                strictest = Some((strictness, judgement));
             }
             past.finish()?;
         }
-        let answer = strictest.map_or_else(|| Answer::error("there is no principal"), |(_, answer)| answer);
-        if self.purpose == Purpose::Peek
-            && answer.code == Code::NeedsApproval
-            && let Some(id) = asks.as_ref().and_then(|asks| asks.waiting.first())
+        self.conclude(strictest.map_or_else(|| Judgement::error("there is no principal"), |(_, judgement)| judgement));
+        self.approval = approval.filter(|_| self.decision.allowed);
+
+        // A peek, or a call that the framework starts again, has the id of the ask that waits for it.
+        let may_wait = self.purpose == Purpose::Peek || self.call().id.is_some();
+        if self.decision.code == Code::NeedsApproval
+            && (self.is_ask() || self.purpose == Purpose::Peek)
+            && may_wait
+            && let Some(ask) = ledger.waiting_ask(self.call())?
         {
-            self.decision.id.clone_from(id);
+            (self.decision.id, self.is_new) = (ask, false);
         }
-        Ok(answer)
+        Ok(())
     }
 
-    fn conclude(&mut self, Answer { code, rules, reason }: Answer) {
+    /// Gives an allowed call its share or makes an ask pending, and logs the decision.
+    fn apply(&mut self, ledger: &mut Ledger<'_>, footprint: &Footprint<'_>) -> Result<()> {
+        if self.decision.allowed {
+            let used = self.approval.clone().map(|approval| ledger.use_approval(approval, self.call().id));
+            let start = Start { approval: used.transpose()?, key: self.attempt.key.clone() };
+            ledger.admit(&self.decision.id, footprint, start)?;
+        } else if !self.is_new {
+            return Ok(());
+        } else if self.is_ask() {
+            ledger.ask(&self.decision, self.call().id)?;
+        }
+        self.log()
+    }
+
+    fn close(&mut self, ledger: &mut Ledger<'_>, why: String) -> Result<()> {
+        self.closed = Some(why);
+        self.step.close_ask(ledger, &self.decision.id, None)
+    }
+
+    fn conclude(&mut self, Judgement { code, rules, reason }: Judgement) {
         let decision = &mut self.decision;
         (decision.verdict, decision.code, decision.rules, decision.reason) = (code.verdict(), code, rules, reason);
-        decision.allowed = code == Code::Permitted || self.step.gate.options.mode == Mode::Monitor;
+        decision.allowed = code == Code::Permitted || self.step.mode == Mode::Monitor;
     }
 
     fn log(&self) -> Result<()> {
-        if self.purpose == Purpose::Peek {
+        if self.purpose == Purpose::Peek || (self.purpose == Purpose::Ask && !self.is_ask()) {
             return Ok(());
         }
         let Decision { verdict, allowed, code, rules, reason, id, tool, args, .. } = &self.decision;
@@ -218,7 +363,7 @@ impl Hearing<'_> {
                 code: *code,
                 rules: rules.clone(),
                 reason: (log.has_content || *code == Code::Error).then(|| reason.clone()),
-                approval: self.approval.clone().map(|Approval { ask, by }| Answered { id: ask, by }),
+                approval: self.approval.clone().map(|Approval { ask, by, .. }| Answered { id: ask, by }),
                 checks: self.checks.iter().flatten().map(logged).collect(),
                 answers: if log.has_content { self.inspector.answers() } else { Default::default() },
                 classifier_failure: self.inspector.failure().filter(|_| log.has_content),
@@ -227,4 +372,8 @@ impl Hearing<'_> {
             })
         })
     }
+}
+
+fn new_id() -> String {
+    uuid::Uuid::new_v4().simple().to_string()
 }

@@ -1,11 +1,14 @@
 //! Decides tool calls in the caller's own process.
 
-mod answer;
+mod admit;
 mod asynchronous;
 mod check;
+mod denial;
 mod drift;
-mod earlier;
+mod finish;
+mod history;
 mod inspect;
+mod memo;
 mod options;
 mod reason;
 mod record;
@@ -18,6 +21,11 @@ use std::sync::Arc;
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 
+pub use admit::{Admission, Answer, Attempt, OnAsk};
+pub use check::Question;
+pub use denial::NOT_RUN;
+pub use finish::Ending;
+pub use history::{History, Message, PastCall};
 pub use options::{Call, Options};
 pub use record::Recorded;
 pub use replay::{Difference, Replay};
@@ -47,6 +55,7 @@ struct Shared {
     folder: Option<PathBuf>,
     store: Arc<dyn Store>,
     log: Option<log::Writer>,
+    sealer: Sealer,
     workers: Arc<asynchronous::Workers>,
     options: Options,
 }
@@ -129,6 +138,11 @@ impl Gate {
         Session::new(self.clone(), id.into(), vec![Arc::new(principal.composed())])
     }
 
+    /// The one session of a principal whose calls name no conversation. Every gate on the store shares it.
+    pub fn session_of(&self, principal: Principal) -> Session {
+        self.session(format!("cedargate:agent:{}", principal.id), principal)
+    }
+
     fn build(proven: Proven, folder: Option<PathBuf>, options: Options) -> Result<Self> {
         let misuse = |cause: &str| Err(Error::new(ErrorKind::Usage, cause));
         if options.idle_timeout.as_secs() == 0 {
@@ -144,13 +158,10 @@ impl Gate {
         let sealer = Sealer::new(options.key.as_deref())?;
         let store = safety::catching(|| store::open(&options.store, &options.namespace, &sealer))
             .map_err(|cause| Error::new(ErrorKind::Store, cause))??;
-        let log =
-            options.log.as_ref().map(|path| log::Writer::open(path, sealer, options.log_content, store.timeout()));
-        let (log, workers) = (log.transpose()?, Arc::default());
-        let enforced = ArcSwap::from_pointee(enforced);
-        Ok(Self {
-            shared: Arc::new(Shared { enforced, reloading: Mutex::new(()), folder, store, log, workers, options }),
-        })
+        let open_log = |path: &PathBuf| log::Writer::open(path, sealer.clone(), options.log_content, store.timeout());
+        let (log, workers) = (options.log.as_ref().map(open_log).transpose()?, Arc::default());
+        let (enforced, reloading) = (ArcSwap::from_pointee(enforced), Mutex::new(()));
+        Ok(Self { shared: Arc::new(Shared { enforced, reloading, folder, store, log, sealer, workers, options }) })
     }
 }
 

@@ -1,8 +1,10 @@
 //! A ruling in words that let a model correct itself.
 //!
-//! The agent's attributes come from the host and may be secret, so their values are never told.
+//! The agent's attributes come from the host and may be secret, so their values are never told. Nor is a field of a
+//! result that a rule may redact.
 
-use super::answer::Answer;
+use std::fmt;
+
 use crate::decision::Code;
 use crate::engine::{Engine, Ruling};
 use crate::facts::{Held, Situation};
@@ -15,7 +17,25 @@ use crate::wording;
 const MOST_SENTENCES: usize = 3;
 const LONGEST_SENTENCE: usize = 400;
 
-pub(super) fn answer(engine: &Engine, tool: usize, call: &Situation<'_>, ruling: &Ruling) -> Answer {
+/// A decision before it is tied to a call.
+#[derive(Debug, Clone)]
+pub(super) struct Judgement {
+    pub(super) code: Code,
+    pub(super) rules: Vec<String>,
+    pub(super) reason: String,
+}
+
+impl Judgement {
+    pub(super) fn denial(code: Code, reason: String) -> Self {
+        Self { code, rules: Vec::new(), reason }
+    }
+
+    pub(super) fn error(cause: impl fmt::Display) -> Self {
+        Self::denial(Code::Error, format!("The call is denied because it could not be decided: {cause}."))
+    }
+}
+
+pub(super) fn judgement(engine: &Engine, tool: usize, call: &Situation<'_>, ruling: &Ruling) -> Judgement {
     let ids = |rules: &[usize]| rules.iter().map(|rule| engine.rule(*rule).id.clone()).collect();
     let cited = |rules: &[usize], with_values: bool| {
         let cite = |rule: &usize| {
@@ -29,18 +49,22 @@ pub(super) fn answer(engine: &Engine, tool: usize, call: &Situation<'_>, ruling:
         rules.iter().take(MOST_SENTENCES).map(cite).collect::<Vec<_>>().join(" Also by ")
     };
     match ruling {
-        Ruling::Permitted(rules) => {
-            Answer { code: Code::Permitted, rules: ids(rules), reason: format!("Granted by {}", cited(rules, false)) }
-        }
-        Ruling::Forbidden(rules) => {
-            Answer { code: Code::Forbidden, rules: ids(rules), reason: format!("Prohibited by {}", cited(rules, true)) }
-        }
-        Ruling::NeedsApproval(rules) => Answer {
+        Ruling::Permitted(rules) => Judgement {
+            code: Code::Permitted,
+            rules: ids(rules),
+            reason: format!("Granted by {}", cited(rules, false)),
+        },
+        Ruling::Forbidden(rules) => Judgement {
+            code: Code::Forbidden,
+            rules: ids(rules),
+            reason: format!("Prohibited by {}", cited(rules, true)),
+        },
+        Ruling::NeedsApproval(rules) => Judgement {
             code: Code::NeedsApproval,
             rules: ids(rules),
             reason: format!("A person's approval is required by {}", cited(rules, true)),
         },
-        Ruling::NoGrant => Answer::refusal(Code::NoGrant, nearest_grant(engine, tool, call)),
+        Ruling::NoGrant => Judgement::denial(Code::NoGrant, nearest_grant(engine, tool, call)),
     }
 }
 
@@ -122,8 +146,10 @@ fn in_the_way<'a>(condition: &'a Condition, wanted: Truth, call: &Situation<'_>)
 /// What the call holds where a test looks.
 fn values(test: &Test, wanted: Truth, call: &Situation<'_>) -> Option<String> {
     let is_unknown = oracle::truth(test, call) == Truth::Unknown;
+    let doubt = is_unknown.then(|| call.history.why_unknown(&test.claim)).flatten();
     let Claim::Value { quantifier, subject, predicate } = &test.claim else {
         return match &test.claim {
+            _ if doubt.is_some() => doubt,
             Claim::Passes(check) if is_unknown => Some(format!("the check {check} gave no answer")),
             Claim::Called { .. } if is_unknown => Some("no such call is known to have succeeded".to_owned()),
             Claim::Labelled(_) if is_unknown => Some("the call that gives the label has not succeeded".to_owned()),
@@ -146,13 +172,14 @@ fn values(test: &Test, wanted: Truth, call: &Situation<'_>) -> Option<String> {
                 .map(|(item, _)| item)
         }
     };
+    let shown = |name: &str, subject: &Subject, held: &Held<'_>| shown(name, subject, held, is_hidden(subject, call));
     let name = match (quantifier, subject) {
         (None, _) => subject.to_string(),
         (Some(_), Subject::Links(_)) => format!("a {subject}"),
         (Some(_), _) => format!("an item of {subject}"),
     };
     if let (Predicate::Content(content), Some(value)) = (predicate, held.as_ref().and_then(Held::given)) {
-        let why = call.content(content, value).why;
+        let why = call.content(content, value).why.filter(|_| !is_hidden(subject, call));
         // What a scan looks for is not to be repeated.
         let subject = match shown(&name, subject, held.as_ref()?) {
             Some(shown) if !matches!(content, Content::Scan(_)) => shown,
@@ -178,7 +205,9 @@ fn values(test: &Test, wanted: Truth, call: &Situation<'_>) -> Option<String> {
         is_explained |= held.given().is_none();
         told.extend(shown(&other.to_string(), &other, &held));
     }
+    let doubt = doubt.map(|doubt| format!(", and {doubt}"));
     let unclear = match predicate {
+        _ if doubt.is_some() => doubt.as_deref().unwrap_or_default(),
         _ if !is_unknown || is_explained => "",
         Predicate::Text(TextTest::UrlAt, _) => ", which is not a plain http or https URL",
         Predicate::Text(TextTest::AddressAt, _) => ", which is not exactly one plain address",
@@ -190,10 +219,15 @@ fn values(test: &Test, wanted: Truth, call: &Situation<'_>) -> Option<String> {
     (!told.is_empty()).then(|| format!("{}{unclear}", told.join(" and ")))
 }
 
-fn shown(name: &str, subject: &Subject, held: &Held<'_>) -> Option<String> {
+fn is_hidden(subject: &Subject, call: &Situation<'_>) -> bool {
+    matches!(subject, Subject::Returned(returned) if call.history.may_be_redacted(returned))
+}
+
+fn shown(name: &str, subject: &Subject, held: &Held<'_>, is_hidden: bool) -> Option<String> {
     let name = wording::shortened_to(name, 160);
     Some(match (held.given(), subject, held) {
         (Some(_), Subject::Agent(_), _) | (_, Subject::Agent(crate::rules::Attribute::Role), _) => return None,
+        (Some(_), ..) if is_hidden => format!("{name} is not repeated, as a rule redacts that result"),
         (Some(value), Subject::Count { .. } | Subject::Total { .. }, _) => format!("{name} would be {}", value.shown()),
         (Some(value), ..) => format!("{name} is {}", value.shown()),
         (None, _, Held::Missing) => format!("{name} is missing"),

@@ -1,11 +1,13 @@
 //! The texts of a session: results, prompts and replies.
 
+use std::collections::BTreeSet;
+
 use super::session::{Session, Step};
 use crate::content::{Answers, Screened};
 use crate::decision::Mode;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::log::{self, Event, Outcome, Text};
-use crate::state::{self, Ledger};
+use crate::state::{self, Content, Ledger, Plan};
 use crate::value::Value;
 
 /// What to pass on in the place of a text that was recorded.
@@ -19,6 +21,15 @@ pub struct Recorded {
     pub withheld: bool,
     /// Whether `content` differs from the text.
     pub changed: bool,
+    /// Why it could not be recorded, where the step goes on all the same. It is for the host's log, not for the model.
+    pub failure: Option<String>,
+}
+
+/// Who wrote a message.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Author {
+    User,
+    Model,
 }
 
 /// A text that the rules have been applied to.
@@ -36,20 +47,25 @@ impl Session {
     /// After an error the result must not go on to the model.
     pub fn record(&self, id: &str, result: impl Into<Value>, failed: bool) -> Result<Recorded> {
         let result = result.into();
-        let screened = self.step_for_host("record", |step| {
+        let screened = self.record_result(id, &result, failed)?;
+        Ok(Recorded::new(result, screened, "result"))
+    }
+
+    pub(super) fn record_result(&self, id: &str, result: &Value, failed: bool) -> Result<Screened> {
+        self.step_for_host("record", |step| {
             let (plan, catalog) = (&step.enforced.plan, &step.enforced.proven.engine.catalog);
             let running = (!plan.result_screens.is_empty())
                 .then(|| step.with_stack(|| step.open(Vec::new())?.running_tool(id)))
                 .transpose()?;
             // A result of no running call could be any tool's.
             let tool = running.flatten().and_then(|tool| catalog.index_of(&tool));
-            let screening = step.screen(tool.map_or(&plan.result_screens, |tool| &plan.tools[tool].screens), &result);
+            let screening = step.screen(tool.map_or(&plan.result_screens, |tool| &plan.tools[tool].screens), result);
             step.with_stack(|| {
-                let has_failed = failed || state::is_error(&result);
+                let has_failed = failed || state::is_error(result);
                 let mut ledger = step.open(Vec::new())?;
                 screening.label(&mut ledger, !has_failed && tool.is_some())?;
                 ledger.settle(id, (plan, catalog), screening.source(), has_failed)?;
-                step.finish(ledger, |log| {
+                step.commit(ledger, |log| {
                     let Text { withheld, rules, answers, classifier_failure, digest, text: result } =
                         screening.logged(log);
                     Event::Result(Outcome {
@@ -65,44 +81,68 @@ impl Session {
                 })
             })?;
             Ok(screening.enforced())
-        })?;
-        Ok(Recorded::new(result, screened, "result"))
+        })
     }
 
     /// Records what the user wrote.
     pub fn record_prompt(&self, text: impl Into<Value>) -> Result<Recorded> {
         let text = text.into();
-        let screened = self.step_for_host("record_prompt", |step| {
-            let plan = &step.enforced.plan;
-            let screening = step.screen(&plan.prompt_screens, &text);
-            step.with_stack(|| {
-                let mut ledger = step.open(Vec::new())?;
-                ledger.label(&plan.prompt_labels)?;
-                screening.label(&mut ledger, true)?;
-                if let Some(text) = screening.source().filter(|_| plan.keeps_prompts) {
-                    ledger.keep_prompt(text)?;
-                }
-                step.finish(ledger, |log| Event::Prompt(screening.logged(log)))
-            })?;
-            Ok(screening.enforced())
-        })?;
-        Ok(Recorded::new(text, screened, "message"))
+        let screened = self.record_message(Author::User, &text)?;
+        Ok(Recorded::new(text, screened, Author::User.noun()))
     }
 
     /// Records what the model wrote to the user.
     pub fn record_reply(&self, text: impl Into<Value>) -> Result<Recorded> {
         let text = text.into();
-        let screened = self.step_for_host("record_reply", |step| {
-            let screening = step.screen(&step.enforced.plan.reply_screens, &text);
+        let screened = self.record_message(Author::Model, &text)?;
+        Ok(Recorded::new(text, screened, Author::Model.noun()))
+    }
+
+    pub(super) fn record_message(&self, author: Author, text: &Value) -> Result<Screened> {
+        let name = if author == Author::User { "record_prompt" } else { "record_reply" };
+        self.step_for_host(name, |step| {
+            let plan = &step.enforced.plan;
+            let (screens, labels) = author.rules(plan);
+            let screening = step.screen(screens, text);
             step.with_stack(|| {
                 let mut ledger = step.open(Vec::new())?;
-                ledger.label(&step.enforced.plan.reply_labels)?;
+                ledger.note_message(plan)?;
+                ledger.label(labels)?;
                 screening.label(&mut ledger, true)?;
-                step.finish(ledger, |log| Event::Reply(screening.logged(log)))
+                if let Some(prompt) = screening.source().filter(|_| author == Author::User && plan.keeps_prompts) {
+                    ledger.keep_user_text(prompt)?;
+                }
+                let event = if author == Author::User { Event::Prompt } else { Event::Reply };
+                step.commit(ledger, |log| event(screening.logged(log)))
             })?;
             Ok(screening.enforced())
-        })?;
-        Ok(Recorded::new(text, screened, "reply"))
+        })
+    }
+
+    /// A text that could not be recorded is withheld, since its labels are lost. Monitor mode changes no text.
+    pub(super) fn or_withheld(&self, original: Value, screened: Result<Screened>, noun: &str) -> Recorded {
+        let failure = screened.as_ref().err().map(Error::summary);
+        let notice = || (self.gate().mode() == Mode::Enforce).then(|| "because it could not be recorded.".to_owned());
+        let screened = screened.unwrap_or_else(|_| Screened { withheld: notice(), ..Screened::default() });
+        Recorded { failure, ..Recorded::new(original, screened, noun) }
+    }
+}
+
+impl Author {
+    /// What a notice calls the message.
+    pub(super) fn noun(self) -> &'static str {
+        match self {
+            Self::User => "message",
+            Self::Model => "reply",
+        }
+    }
+
+    /// The places of the rules that screen this author's messages, and the labels that each message gives.
+    pub(super) fn rules(self, plan: &Plan) -> (&[usize], &BTreeSet<String>) {
+        match self {
+            Self::User => (&plan.prompt_screens, &plan.prompt_labels),
+            Self::Model => (&plan.reply_screens, &plan.reply_labels),
+        }
     }
 }
 
@@ -116,15 +156,16 @@ impl Step<'_> {
             screened,
             answers: inspector.answers(),
             classifier_failure: inspector.failure(),
-            is_enforced: self.gate.options.mode == Mode::Enforce,
+            is_enforced: self.mode == Mode::Enforce,
         }
     }
 }
 
 impl Screening<'_> {
     /// The text, if rules may read it.
-    fn source(&self) -> Option<&Value> {
-        self.screened.withheld.is_none().then_some(self.text)
+    fn source(&self) -> Option<Content<'_>> {
+        let Screened { withheld, redacted, hidden, .. } = &self.screened;
+        withheld.is_none().then_some(Content { original: self.text, redacted: redacted.as_ref(), hidden })
     }
 
     fn label(&self, ledger: &mut Ledger<'_>, can_be_sure: bool) -> Result<()> {
@@ -146,12 +187,12 @@ impl Screening<'_> {
 
 impl Recorded {
     pub(super) fn unchanged(content: Value) -> Self {
-        Self { content, withheld: false, changed: false }
+        Self { content, withheld: false, changed: false, failure: None }
     }
 
     pub(super) fn new(original: Value, screened: Screened, what: &str) -> Self {
         let notice = screened.withheld.map(|why| Value::from(format!("The {what} is withheld {why}")));
         let (withheld, other) = (notice.is_some(), notice.or(screened.redacted));
-        Self { changed: other.is_some(), content: other.unwrap_or(original), withheld }
+        Self { changed: other.is_some(), content: other.unwrap_or(original), withheld, failure: None }
     }
 }

@@ -9,6 +9,7 @@ use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use serde::Serialize;
 
+use super::history::Earlier;
 use super::{Enforced, Gate, Options, Session, Shared};
 use crate::content::Answers;
 use crate::decision::{Code, Decision, Mode, Verdict};
@@ -18,6 +19,7 @@ use crate::prove::Proven;
 use crate::seal::Sealer;
 use crate::state::Plan;
 use crate::store::{self, Store};
+use crate::value::Value;
 
 /// What other rules would have made of a log.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -120,7 +122,9 @@ impl Player {
                 let id = open.running.remove(&ended.id).unwrap_or_default();
                 drop(session.record(&id, ended.result.unwrap_or_default(), ended.failed)?);
             }
-            Event::Release(release) => session.release(&open.running.remove(&release.id).unwrap_or_default())?,
+            Event::Release(release) => {
+                session.give_back(&open.running.remove(&release.id).unwrap_or_default(), release.paused)?;
+            }
             // These rules may not have asked.
             Event::Approval(answer) => drop(open.asks.get(&answer.id).map(|id| session.approve(id, None))),
             Event::Refusal(answer) => drop(open.asks.remove(&answer.id).map(|id| session.refuse(&id, None))),
@@ -131,7 +135,15 @@ impl Player {
                 drop(session.screen_reply(reply.text.unwrap_or_default())?)
             }
             Event::Adoption(history) => {
-                session.adopt(history.calls.into_iter().map(|call| (call.tool, call.args.unwrap_or_default())))?;
+                let calls: Vec<_> = history
+                    .calls
+                    .iter()
+                    .map(|call| (&*call.tool, call.args.as_ref().unwrap_or(&Value::Null)))
+                    .collect();
+                session.adopt_calls(
+                    &calls,
+                    Earlier { has_prompts: history.has_prompts, has_unseen_calls: history.has_unseen_calls },
+                )?;
             }
             Event::Note(note) => session.note(&note.kind)?,
             Event::End {} if entry.ancestors.is_empty() => return session.end(),
@@ -157,7 +169,7 @@ impl Player {
         self.moment.lock().checks.clone_from(&recorded.checks);
         let replayed = session.check(&recorded.tool, recorded.args.clone().unwrap_or_default());
         self.replay.calls += 1;
-        if replayed.allowed && leaves_state(session, &replayed.tool) {
+        if replayed.allowed && (recorded.approval.is_some() || leaves_state(session, &replayed.tool)) {
             open.running.insert(recorded.id.clone(), replayed.id.clone());
         } else if !replayed.allowed && replayed.verdict == Verdict::Ask && recorded.verdict == Verdict::Ask {
             open.asks.insert(recorded.id.clone(), replayed.id.clone());
@@ -206,6 +218,7 @@ impl Player {
                 folder: None,
                 store,
                 log: None,
+                sealer: Sealer::new(None)?,
                 workers: Arc::default(),
                 options,
             }),

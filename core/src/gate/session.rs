@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::{Enforced, Gate, Shared};
 use crate::content::{Inspector, Outside};
-use crate::decision::Decision;
+use crate::decision::Mode;
 use crate::engine::Caller;
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::{self, AdoptedCall, Adoption, Answered, Entry, Event, Failure, Note, Release};
+use crate::log::{self, Entry, Event, Failure, Note};
 use crate::principal::Principal;
 use crate::rules::Intent;
 use crate::seal::Digest;
@@ -37,6 +37,7 @@ pub(super) struct Step<'a> {
     pub(super) gate: &'a Shared,
     pub(super) enforced: &'a Enforced,
     pub(super) now: Time,
+    pub(super) mode: Mode,
 }
 
 impl Session {
@@ -71,80 +72,14 @@ impl Session {
         child
     }
 
-    /// Approves a pending ask by its decision's id. The same call then passes once, if all else allows it.
-    pub fn approve(&self, id: &str, by: Option<&str>) -> Result<()> {
-        self.step("approve", |step| {
-            let mut ledger = step.open(Vec::new())?;
-            ledger.approve(id, by)?;
-            step.finish(ledger, |_| Event::Approval(answered(id, by)))
-        })
-    }
-
-    /// Refuses a pending ask, or takes back an approval that has not been used.
-    pub fn refuse(&self, id: &str, by: Option<&str>) -> Result<()> {
-        self.step("refuse", |step| {
-            let mut ledger = step.open(Vec::new())?;
-            ledger.close_ask(id)?;
-            step.finish(ledger, |_| Event::Refusal(answered(id, by)))
-        })
-    }
-
-    /// Gives back the share of an allowed call that never ran. Its labels stay.
-    ///
-    /// It does nothing for a call that has been recorded or released.
-    pub fn release(&self, id: &str) -> Result<()> {
-        self.step("release", |step| {
-            let shelves = step.open(Vec::new())?.shelves_to_release(id)?;
-            let mut ledger = step.open(shelves)?;
-            ledger.release(id)?;
-            step.finish(ledger, |_| Event::Release(Release { id: id.to_owned() }))
-        })
-    }
-
-    /// The asks that wait for an answer, the oldest first.
-    pub fn pending(&self) -> Result<Vec<Decision>> {
-        self.step("pending", |step| step.open(Vec::new())?.pending())
-    }
-
     /// The session's labels, sorted, those that are not sure included.
     pub fn labels(&self) -> Result<Vec<String>> {
         self.step("labels", |step| step.open(Vec::new())?.labels())
     }
 
-    /// Takes on the calls of a conversation's history, each a tool and its arguments, unless the
-    /// store has seen this conversation's calls. They label and count, and satisfy no precondition.
-    pub fn adopt<T: AsRef<str>>(&self, calls: impl IntoIterator<Item = (T, Value)>) -> Result<()> {
-        let calls: Vec<_> = calls.into_iter().collect();
-        self.step("adopt", |step| {
-            let Enforced { proven, plan } = step.enforced;
-            // Asking first spares a known conversation the locks of its whole history.
-            if !(plan.keeps_calls || plan.keeps_prompts) || step.open(Vec::new())?.has_history()? {
-                return Ok(());
-            }
-            let tools =
-                calls.iter().filter_map(|(tool, args)| Some((proven.engine.catalog.index_of(tool.as_ref())?, args)));
-            let footprints: Vec<_> = tools.map(|(tool, args)| step.footprint(tool, &state::parsed(args))).collect();
-            let mut ledger = step.open(footprints.iter().flat_map(Footprint::shelves).collect())?;
-            if ledger.has_history()? {
-                return Ok(());
-            }
-            ledger.adopt(&footprints)?;
-            if plan.keeps_prompts && !calls.is_empty() {
-                ledger.note_lost_prompts()?;
-            }
-            step.finish(ledger, |log| {
-                let logged = |(tool, args): &(T, Value)| {
-                    let (digest, args) = log.content(args);
-                    AdoptedCall { tool: logged_name(tool.as_ref()), digest, args }
-                };
-                Event::Adoption(Adoption { calls: calls.iter().map(logged).collect(), ..Adoption::default() })
-            })
-        })
-    }
-
     /// Logs something that happened to the conversation, such as a `compaction`. It clears nothing.
     pub fn note(&self, kind: &str) -> Result<()> {
-        self.step("note", |step| step.finish(step.open(Vec::new())?, |_| Event::Note(Note { kind: kind.to_owned() })))
+        self.step("note", |step| step.commit(step.open(Vec::new())?, |_| Event::Note(Note { kind: kind.to_owned() })))
     }
 
     /// Forgets the session. Ending a child session forgets nothing, as the state is its parent's.
@@ -207,7 +142,7 @@ impl Session {
         let enforced = gate.enforced.load();
         let clock = gate.now();
         let now = clock.as_ref().map_or_else(|_| Time::now(), |now| *now);
-        let step = Step { session: &self.0, gate, enforced: &enforced, now };
+        let step = Step { session: &self.0, gate, enforced: &enforced, now, mode: gate.options.mode };
         self.0.gate.after_waiting(std::time::Duration::ZERO, || work(&step, clock.map(drop)))
     }
 }
@@ -215,6 +150,15 @@ impl Session {
 impl<'a> Step<'a> {
     pub(super) fn session_id(&self) -> &'a str {
         &self.session.id
+    }
+
+    /// `server.tool`, or an unknown tool's name as it is given.
+    pub(super) fn full_name<'n>(&self, name: &'n str) -> &'n str
+    where
+        'a: 'n,
+    {
+        let catalog = &self.enforced.proven.engine.catalog;
+        catalog.index_of(name).map_or(name, |tool| catalog.tool(tool).full_name())
     }
 
     /// No function of the host's may run inside: an interpreter cannot work on a stack that it does not know.
@@ -235,6 +179,7 @@ impl<'a> Step<'a> {
         let options = &self.gate.options;
         let address = Address {
             store: &*self.gate.store,
+            sealer: &self.gate.sealer,
             namespace: &options.namespace,
             shelf: self.session.shelf,
             idle_seconds: options.idle_timeout.as_secs(),
@@ -249,7 +194,7 @@ impl<'a> Step<'a> {
     }
 
     /// Logs under the session's lock, so that the log has the store's order and lacks nothing that it holds.
-    pub(super) fn finish(&self, ledger: Ledger<'_>, event: impl FnOnce(&log::Writer) -> Event) -> Result<()> {
+    pub(super) fn commit(&self, ledger: Ledger<'_>, event: impl FnOnce(&log::Writer) -> Event) -> Result<()> {
         self.log(event)?;
         ledger.commit()
     }
@@ -265,7 +210,7 @@ impl<'a> Step<'a> {
             format: log::Writer::FORMAT,
             time: self.now.seconds(),
             namespace: self.gate.options.namespace.clone(),
-            mode: self.gate.options.mode,
+            mode: self.mode,
             idle_timeout: self.gate.options.idle_timeout.as_secs(),
             draft: self.enforced.proven.digest.clone(),
             session: self.session.id.clone(),
@@ -280,8 +225,4 @@ impl<'a> Step<'a> {
 /// A model may have made the name up, at any length.
 pub(super) fn logged_name(tool: &str) -> String {
     wording::shortened_to(tool, 1_000)
-}
-
-fn answered(id: &str, by: Option<&str>) -> Answered {
-    Answered { id: id.to_owned(), by: by.map(str::to_owned) }
 }

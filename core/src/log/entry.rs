@@ -205,6 +205,9 @@ pub struct Answered {
 pub struct Release {
     /// The id of its decision.
     pub id: String,
+    /// Whether it will be started again, and so keeps its approval.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub paused: bool,
 }
 
 /// Part of a history that the store had not seen: its calls, or one message.
@@ -213,6 +216,12 @@ pub struct Release {
 pub struct Adoption {
     /// In their order.
     pub calls: Vec<AdoptedCall>,
+    /// Whether it had earlier turns and showed no calls, so that what they called is unknown.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_unseen_calls: bool,
+    /// Whether it had earlier prompts.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_prompts: bool,
     /// An earlier prompt that gave the session a label.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub prompt: Option<Text>,

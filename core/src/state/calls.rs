@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::asks::UsedApproval;
 use super::footprint::{Footprint, Sames};
 use super::plan::{Kind, Measure, Plan};
 use super::results::Outcome;
 use super::tally::Tally;
 use super::window::{Seat, Window};
-use super::{Labels, Ledger, merge};
+use super::{Content, Labels, Ledger, merge};
 use crate::catalog::Catalog;
 use crate::error::Result;
 use crate::rules::{Tools, Truth};
@@ -23,6 +24,19 @@ use crate::value::{Number, Value};
 /// Running calls that `was called` tells apart. An older one stays unknown even if it is released.
 const MOST_RUNNING: usize = 32;
 
+/// Running calls that are listed under one key. The result of an older one counts as a call of its own.
+const MOST_WITH_ONE_KEY: usize = 1_000;
+
+/// What a call starts with, beside its share.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Start {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) approval: Option<UsedApproval>,
+    /// The host's name for it, by which it will be ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) key: Option<String>,
+}
+
 /// A call that was allowed and has not ended, with all that it takes to end it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Ticket {
@@ -34,6 +48,8 @@ struct Ticket {
     called: Vec<Digest>,
     /// The labels that its success makes sure.
     labels: Vec<String>,
+    #[serde(default)]
+    start: Start,
 }
 
 /// When calls to one tool were allowed, by what became of them.
@@ -52,8 +68,13 @@ type Latest = Vec<(String, Stored)>;
 
 impl Ledger<'_> {
     /// Reserves an allowed call's share of every sum, and sets its labels.
-    pub(crate) fn admit(&mut self, id: &str, call: &Footprint<'_>) -> Result<()> {
-        if call.watch.keeps_nothing() {
+    pub(crate) fn admit(&mut self, id: &str, call: &Footprint<'_>, start: Start) -> Result<()> {
+        if let Some(key) = &start.key {
+            self.records.update(self.key_place(key), |ids: &mut Vec<String>| {
+                ids.push(id.to_owned());
+                ids.drain(..ids.len().saturating_sub(MOST_WITH_ONE_KEY));
+            })?;
+        } else if call.watch.keeps_nothing() && start.approval.is_none() {
             return Ok(());
         }
         let at = self.now;
@@ -68,7 +89,7 @@ impl Ledger<'_> {
             }
         })?;
         let (tool, sames, shares) = (call.tool.to_owned(), call.sames.clone(), call.shares.clone());
-        self.records.put(self.ticket_place(id), Ticket { tool, at, sames, shares, seats, called, labels });
+        self.records.put(self.ticket_place(id), Ticket { tool, at, sames, shares, seats, called, labels, start });
         Ok(())
     }
 
@@ -77,7 +98,7 @@ impl Ledger<'_> {
         &mut self,
         id: &str,
         (plan, catalog): (&Plan, &Catalog),
-        result: Option<&Value>,
+        result: Option<Content<'_>>,
         failed: bool,
     ) -> Result<()> {
         let Some(ticket) = self.take_ticket(id)? else { return Ok(()) };
@@ -88,21 +109,55 @@ impl Ledger<'_> {
         })?;
         self.label(ticket.labels.iter().filter(|_| !failed))?;
         let kept = catalog.index_of(&ticket.tool).into_iter().flat_map(|tool| &plan.tools[tool].kept);
-        let outcome = std::cell::LazyCell::new(|| Outcome::of(result));
+        let storable = result.map(|result| self.storable(result));
+        let outcome = std::cell::LazyCell::new(|| Outcome::of(storable));
+        let original = std::cell::LazyCell::new(|| Outcome::of(result.map(|result| result.original)));
+        let has_hidden = self.is_database && result.is_some_and(|result| result.redacted.is_some());
         for (measure, key) in kept.filter_map(|measure| Some((measure, measure.key_for(&ticket.sames)?))) {
+            let digests = |field: Option<&String>| match result.filter(|_| has_hidden) {
+                Some(result) => self.hidden_digests(result, field.map(|field| original.field(field)).as_ref()),
+                None => Value::Null,
+            };
             match &measure.kind {
-                Kind::Text(None) if failed => self.keep_error(key, &ticket.tool, &outcome.all())?,
+                Kind::Text(None) => {
+                    let digests = digests(None);
+                    let texts = [outcome.all(), vec![&digests]].concat();
+                    if failed {
+                        self.keep_error(key, &ticket.tool, &texts)?;
+                    } else {
+                        self.keep_text(measure, key, &ticket.tool, &texts)?;
+                    }
+                }
                 _ if failed => {}
-                Kind::Returned(field) => self.records.update(self.place(key), |latest: &mut Latest| {
-                    latest.retain(|(tool, _)| *tool != ticket.tool);
-                    latest.push((ticket.tool.clone(), Stored(Arc::new(outcome.field(field)))));
-                })?,
-                Kind::Text(Some(field)) => self.keep_text(measure, key, &ticket.tool, &[&outcome.field(field)])?,
-                Kind::Text(None) => self.keep_text(measure, key, &ticket.tool, &outcome.all())?,
+                Kind::Text(Some(field)) => {
+                    let digests = digests(Some(field));
+                    self.keep_text(measure, key, &ticket.tool, &[&outcome.field(field), &digests])?;
+                }
+                Kind::Returned(field) => {
+                    let shown = outcome.field(field);
+                    let field = if has_hidden { self.with_digests(original.field(field), &shown) } else { shown };
+                    self.records.update(self.place(key), |latest: &mut Latest| {
+                        latest.retain(|(tool, _)| *tool != ticket.tool);
+                        latest.push((ticket.tool.clone(), Stored(Arc::new(field))));
+                    })?;
+                }
                 _ => {}
             }
         }
         Ok(())
+    }
+
+    /// Records what the user wrote, for `came from`.
+    pub(crate) fn keep_user_text(&mut self, prompt: Content<'_>) -> Result<()> {
+        let (text, digests) = (self.storable(prompt), self.hidden_digests(prompt, None));
+        self.keep_prompt(&Value::List(vec![text.clone(), digests]))
+    }
+
+    /// The id of the latest running call that started with this key. No two callers get the same one.
+    pub(crate) fn take_running(&mut self, key: &str) -> Result<Option<String>> {
+        let id = self.records.read::<Vec<String>>(self.key_place(key))?.last().cloned();
+        id.iter().try_for_each(|id| self.remove_id(self.key_place(key), id))?;
+        Ok(id)
     }
 
     /// The tool of a running call.
@@ -116,9 +171,13 @@ impl Ledger<'_> {
         Ok(ticket.iter().flat_map(|ticket| &ticket.seats).map(|seat| seat.shelf).collect())
     }
 
-    /// Undoes a running call, but for its labels.
-    pub(crate) fn release(&mut self, id: &str) -> Result<()> {
+    /// Undoes a running call, but for its labels. One that has paused gets its approval back.
+    pub(crate) fn release(&mut self, id: &str, paused: bool) -> Result<()> {
         let Some(ticket) = self.take_ticket(id)? else { return Ok(()) };
+        if let Some(approval) = ticket.start.approval.clone().filter(|_| paused) {
+            self.restore_approval(approval)?;
+        }
+        ticket.start.key.iter().try_for_each(|key| self.remove_id(self.key_place(key), id))?;
         for (key, share) in &ticket.shares {
             self.records.update(self.place(*key), |sums: &mut Tally| sums.subtract(&ticket.tool, share))?;
         }
@@ -158,6 +217,12 @@ impl Ledger<'_> {
             }
         }
         self.note_history()
+    }
+
+    /// Takes on turns whose calls are unknown. Any tool may have been called, with any result.
+    pub(crate) fn adopt_unseen_calls(&mut self, plan: &Plan) -> Result<()> {
+        self.add_labels(plan.call_labels.iter().map(|label| (label, false)))?;
+        self.update_front(|front| front.has_unseen_calls = true)
     }
 
     pub(super) fn was_called(&mut self, key: Digest, tools: &Tools, within_seconds: Option<u64>) -> Result<Truth> {
@@ -204,6 +269,10 @@ impl Ledger<'_> {
             self.records.remove(self.ticket_place(id));
         }
         Ok(ticket)
+    }
+
+    fn key_place(&self, key: &str) -> Place {
+        self.place(Digest::of(&[b"running by key", key.as_bytes()]))
     }
 
     fn ticket_place(&self, id: &str) -> Place {

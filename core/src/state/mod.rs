@@ -7,6 +7,7 @@ mod asks;
 mod calls;
 mod carried;
 mod footprint;
+mod hidden;
 mod past;
 mod plan;
 mod results;
@@ -20,14 +21,16 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use asks::Approval;
+pub(crate) use asks::{Approval, CallRef};
+pub(crate) use calls::Start;
 pub(crate) use footprint::Footprint;
+pub(crate) use hidden::Content;
 pub(crate) use past::Past;
 pub(crate) use plan::Plan;
 pub(crate) use results::{is_error, parsed};
 
 use crate::error::Result;
-use crate::seal::Digest;
+use crate::seal::{Digest, Sealer};
 use crate::store::{FRONT, Place, Store, Transaction};
 use crate::time::Time;
 
@@ -42,12 +45,19 @@ struct Front {
     has_history: bool,
     /// Asks that wait, and approvals that are not used yet.
     open_asks: usize,
+    /// Whether the conversation had turns whose calls the store has not seen, and was not shown.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_unseen_calls: bool,
+    /// Whether the session has been shown a prompt or a reply while a rule labelled those.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_messages: bool,
 }
 
 /// Which session, in which store.
 #[derive(Clone, Copy)]
 pub(crate) struct Address<'a> {
     pub(crate) store: &'a dyn Store,
+    pub(crate) sealer: &'a Sealer,
     pub(crate) namespace: &'a str,
     pub(crate) shelf: Digest,
     pub(crate) idle_seconds: u64,
@@ -56,6 +66,9 @@ pub(crate) struct Address<'a> {
 /// One session's state, locked for one step. Dropping it changes nothing.
 pub(crate) struct Ledger<'a> {
     records: Transaction<'a>,
+    sealer: &'a Sealer,
+    /// Whether what is written outlives the process.
+    is_database: bool,
     namespace: &'a str,
     shelf: Digest,
     now: Time,
@@ -68,11 +81,11 @@ pub(crate) fn shelf_of_session(namespace: &str, id: &str) -> Digest {
 impl<'a> Ledger<'a> {
     /// Locks the session, with the `shelves` outside it that the step uses.
     pub(crate) fn open(address: Address<'a>, mut shelves: Vec<Digest>, now: Time) -> Result<Self> {
-        let Address { store, namespace, shelf, idle_seconds } = address;
+        let Address { store, sealer, namespace, shelf, idle_seconds } = address;
         shelves.push(shelf);
         let mut records = Transaction::begin(store, shelves, now)?;
         records.keep_until(shelf, now.plus(idle_seconds))?;
-        Ok(Self { records, namespace, shelf, now })
+        Ok(Self { records, sealer, is_database: store.blocks(), namespace, shelf, now })
     }
 
     pub(crate) fn commit(self) -> Result<()> {
@@ -96,6 +109,15 @@ impl<'a> Ledger<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Notes that the host shows this session its messages, and says whether that is new.
+    pub(crate) fn note_message(&mut self, plan: &Plan) -> Result<bool> {
+        let is_new = !plan.message_labels.is_empty() && !self.front()?.has_messages;
+        if is_new {
+            self.update_front(|front| front.has_messages = true)?;
+        }
+        Ok(is_new)
     }
 
     fn front(&mut self) -> Result<Arc<Front>> {

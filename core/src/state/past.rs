@@ -4,35 +4,54 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use super::Ledger;
-use super::plan::{Kind, Measure};
+use super::plan::{Kind, Measure, Plan};
 use super::tally::Tally;
 use super::window::Window;
 use crate::content::{Finding, Inspector};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::facts::History;
 use crate::log::CheckAnswer;
 use crate::principal::Principal;
-use crate::rules::{Calls, Content, Period, Returned, Source, Tools, Truth};
+use crate::rules::{Calls, Claim, Content, Period, Predicate, Returned, Source, Tools, Truth};
 use crate::seal::Digest;
 use crate::value::{Number, Value};
+
+const UNSEEN_CALLS: &str = "the conversation's earlier turns came without their tool calls, and the gate's store has not \
+    seen them (the host must send the calls too, or give the conversation an id and a store that outlives a turn)";
+
+const UNSEEN_MESSAGES: &str = "the gate has been shown none of this conversation's messages, which rules label (the \
+    host must name the `session`, and record its prompts and replies)";
 
 /// A session as one agent's call finds it. Its answers hold only if [`Past::finish`] succeeds.
 pub(crate) struct Past<'a, 'store> {
     ledger: RefCell<&'a mut Ledger<'store>>,
+    plan: &'a Plan,
     agent: &'a str,
     checks: &'a [CheckAnswer],
     inspector: &'a Inspector<'a>,
+    /// Whether the host that brings the call would have recorded the conversation's messages.
+    sees_messages: bool,
     failure: RefCell<Option<Error>>,
 }
 
 impl<'a, 'store> Past<'a, 'store> {
     pub(crate) fn new(
         ledger: &'a mut Ledger<'store>,
+        plan: &'a Plan,
         agent: &'a str,
         checks: &'a [CheckAnswer],
         inspector: &'a Inspector<'a>,
+        sees_messages: bool,
     ) -> Self {
-        Self { ledger: RefCell::new(ledger), agent, checks, inspector, failure: RefCell::new(None) }
+        Self {
+            ledger: RefCell::new(ledger),
+            plan,
+            agent,
+            checks,
+            inspector,
+            sees_messages,
+            failure: RefCell::new(None),
+        }
     }
 
     pub(crate) fn finish(self) -> Result<()> {
@@ -48,11 +67,30 @@ impl<'a, 'store> Past<'a, 'store> {
         read(&mut self.ledger.borrow_mut()).map_err(|cause| *failure = Some(cause)).ok()
     }
 
+    fn has_unseen_calls(&self) -> bool {
+        self.read(Ledger::front).is_some_and(|front| front.has_unseen_calls)
+    }
+
+    fn has_unseen_messages(&self) -> bool {
+        !self.sees_messages
+            && !self.plan.message_labels.is_empty()
+            && self.read(Ledger::front).is_some_and(|front| !front.has_messages)
+    }
+
+    /// What is not found among the known calls may be among those that were not seen.
+    fn unless_unseen(&self, found: Truth) -> Truth {
+        if found == Truth::False && self.has_unseen_calls() { Truth::Unknown } else { found }
+    }
+
     fn sum(&self, measure: &Measure, value: Option<&Value>, tools: &Tools) -> Number {
         let key = key(measure, value);
         let sum = self.read(|ledger| match measure.window() {
             Some(seconds) => {
                 Ok(ledger.slide(Window::new(ledger.namespace, self.agent, key, seconds))?.sums.over(tools))
+            }
+            // Cedar is promised a number here, so the call cannot be decided at all.
+            None if ledger.front()?.has_unseen_calls => {
+                Err(Error::new(ErrorKind::Usage, format!("a rule counts this session's calls, but {UNSEEN_CALLS}")))
             }
             None => Ok(ledger.records.read::<Tally>(ledger.place(key))?.over(tools)),
         });
@@ -62,14 +100,21 @@ impl<'a, 'store> Past<'a, 'store> {
 
 impl History for Past<'_, '_> {
     fn labels(&self) -> Vec<(String, Truth)> {
-        let front = self.read(Ledger::front);
-        let labels = front.iter().flat_map(|front| &front.labels);
-        labels.map(|(label, is_sure)| (label.clone(), if *is_sure { Truth::True } else { Truth::Unknown })).collect()
+        let front = self.read(Ledger::front).unwrap_or_default();
+        let truth = |is_sure: &bool| if *is_sure { Truth::True } else { Truth::Unknown };
+        let mut labels: Vec<_> = front.labels.iter().map(|(label, is_sure)| (label.clone(), truth(is_sure))).collect();
+        if self.has_unseen_messages() {
+            let possible = self.plan.message_labels.iter().filter(|label| !front.labels.contains_key(*label));
+            labels.extend(possible.map(|label| (label.clone(), Truth::Unknown)));
+        }
+        labels
     }
 
     fn was_called(&self, calls: &Calls, value: Option<&Value>, within_seconds: Option<u64>) -> Truth {
         let key = key(&Measure::new(Kind::Called, calls), value);
-        self.read(|ledger| ledger.was_called(key, &calls.tools, within_seconds)).unwrap_or(Truth::Unknown)
+        self.unless_unseen(
+            self.read(|ledger| ledger.was_called(key, &calls.tools, within_seconds)).unwrap_or(Truth::Unknown),
+        )
     }
 
     fn count(&self, calls: &Calls, value: Option<&Value>, per: Period) -> i64 {
@@ -87,7 +132,41 @@ impl History for Past<'_, '_> {
 
     fn came_from(&self, source: &Source, same: Option<&Value>, value: &Value) -> Truth {
         let (key, tools) = (key(&Measure::of_source(source), same), source.calls().map(|calls| &calls.tools));
-        self.read(|ledger| ledger.came_from(key, tools, value)).unwrap_or(Truth::Unknown)
+        let found = self.read(|ledger| match ledger.came_from(key, tools, value)? {
+            found if found == Truth::True || !(self.plan.redacts && ledger.is_database) => Ok(found),
+            found => {
+                let digest = ledger.digest_of_text(&value.as_text().map_or_else(|| value.to_string(), str::to_owned));
+                Ok(found.max(ledger.came_from(key, tools, &digest)?))
+            }
+        });
+        let found = found.unwrap_or(Truth::Unknown);
+        if tools.is_some() { self.unless_unseen(found) } else { found }
+    }
+
+    fn may_be_redacted(&self, returned: &Returned) -> bool {
+        self.plan.redacted_tools.iter().any(|tool| returned.by.tools.contains(tool))
+    }
+
+    fn equals_hidden(&self, one: &Value, other: &Value) -> Option<bool> {
+        self.ledger.borrow().equals_hidden(one, other)
+    }
+
+    fn why_unknown(&self, claim: &Claim) -> Option<String> {
+        let is_about_calls = match claim {
+            Claim::Labelled(labels)
+                if self.has_unseen_messages()
+                    && labels.iter().any(|label| self.plan.message_labels.contains(label)) =>
+            {
+                return Some(UNSEEN_MESSAGES.to_owned());
+            }
+            Claim::Labelled(labels) => labels.iter().any(|label| self.plan.call_labels.contains(label)),
+            Claim::Called { .. } => true,
+            Claim::Value { predicate: Predicate::CameFrom(sources), .. } => {
+                sources.iter().any(|source| source.calls().is_some())
+            }
+            _ => false,
+        };
+        (is_about_calls && self.has_unseen_calls()).then(|| UNSEEN_CALLS.to_owned())
     }
 
     fn passes(&self, check: &str) -> Truth {

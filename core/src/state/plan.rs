@@ -35,6 +35,14 @@ pub(crate) struct Plan {
     pub(crate) tools: Vec<Watch>,
     pub(crate) prompt_labels: BTreeSet<String>,
     pub(crate) reply_labels: BTreeSet<String>,
+    /// Every label that a prompt or a reply may give.
+    pub(super) message_labels: BTreeSet<String>,
+    /// Every label that a call may give.
+    pub(super) call_labels: BTreeSet<String>,
+    /// The tools whose results a rule redacts.
+    pub(super) redacted_tools: Vec<String>,
+    /// Whether a rule redacts prompts or results.
+    pub(super) redacts: bool,
     /// The places of the rules that screen prompts, replies, and any tool's results.
     pub(crate) prompt_screens: Vec<usize>,
     pub(crate) reply_screens: Vec<usize>,
@@ -172,11 +180,28 @@ impl Plan {
             }
         }
         plan.tools.iter_mut().for_each(|tool| tool.is_followed = !plan.result_screens.is_empty());
+        plan.message_labels.extend(plan.prompt_labels.iter().chain(&plan.reply_labels).cloned());
+        for tool in &plan.tools {
+            plan.call_labels.extend(tool.labels.iter().chain(&tool.scanned_labels).cloned());
+            // A call that takes up labels may get any that another session had.
+            plan.call_labels.extend(plan.message_labels.iter().filter(|_| !tool.takes.is_empty()).cloned());
+        }
         plan.keeps_calls = plan.tools.iter().any(|tool| !tool.keeps_nothing());
         plan
     }
 
     fn screen(&mut self, place: usize, texts: &Texts, effect: &Effect, engine: &Engine) {
+        match (texts, effect) {
+            (Texts::Prompts | Texts::Replies, Effect::Label(label)) => drop(self.message_labels.insert(label.clone())),
+            (Texts::Prompts, Effect::Redact) => self.redacts = true,
+            (Texts::Results(tools), Effect::Redact) => {
+                self.redacts = true;
+                let names =
+                    tools.indexes(&engine.catalog).into_iter().map(|tool| engine.catalog.tool(tool).full_name());
+                self.redacted_tools.extend(names.map(str::to_owned));
+            }
+            _ => {}
+        }
         match texts {
             Texts::Prompts => self.prompt_screens.push(place),
             Texts::Replies => self.reply_screens.push(place),

@@ -4,9 +4,12 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod calls;
 mod concurrency;
 mod conformance;
 mod damage;
+mod hidden;
+mod history;
 mod naive;
 mod options;
 mod postgres;

@@ -1,0 +1,237 @@
+//! The start of a call: a host brings it, with a person's answer if there is one, and learns what to do.
+
+use super::check::{Checked, Purpose};
+use super::denial::NOT_RUN;
+use super::session::{Session, Step};
+use crate::decision::{Code, Decision, Verdict};
+use crate::error::Result;
+use crate::log::{Answered, Event};
+use crate::seal::Digest;
+use crate::state::{CallRef, Ledger};
+use crate::value::Value;
+
+const REFUSED: &str = "It needs approval, and was refused.";
+
+/// A call that is about to run, with its arguments as the tool's body will get them.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Attempt {
+    /// Named as in rules.
+    pub tool: String,
+    /// What the body will get.
+    pub args: Value,
+    /// The framework's id for the call. It ties an ask to this call, and to no other that equals it.
+    pub call_id: Option<String>,
+    /// What a person said about the call.
+    pub answer: Option<Answer>,
+    /// What happens if the call needs approval.
+    pub on_ask: OnAsk,
+    /// Why the call cannot be put to the rules, as when its tool's schema has changed. It is then denied.
+    pub fault: Option<String>,
+    /// False for a host that sees only calls. Labels of prompts and replies are then unknown until one is recorded.
+    pub sees_messages: bool,
+    /// Names the call for [`Session::finish_by_key`], in a host that cannot keep its decision's id.
+    pub key: Option<String>,
+}
+
+/// What a person said about a call that needs approval.
+#[derive(Debug, Clone, Default)]
+pub struct Answer {
+    /// Whether it may run.
+    pub approved: bool,
+    /// Who answered, for the log.
+    pub by: Option<String>,
+    /// The id of the ask, where the host has kept it.
+    pub ask: Option<String>,
+    /// Set where the answer may be to a question of the tool's own. A yes that finds no open ask then counts as no
+    /// answer. Otherwise such a yes stops a call that needs approval.
+    pub may_ask_again: bool,
+}
+
+/// What happens to a call that needs approval.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum OnAsk {
+    /// The ask stays pending. The host asks a person, and admits the call again with the answer.
+    #[default]
+    Wait,
+    /// The same, for a framework that gives its answer only when it is asked again. An ask that is open for this
+    /// call comes back before anything is decided, so that a no holds whatever the rules say by then.
+    Interrupt,
+    /// Nobody can be asked, for this reason.
+    Refuse(String),
+    /// The host's own prompt will decide, and it will not tell the answer. The call takes its share now, and the
+    /// log has this text as its approver.
+    Approve(String),
+}
+
+/// What a host must do with a call.
+#[derive(Debug, Clone)]
+#[must_use]
+pub enum Admission {
+    /// Run it, and then call [`Session::finish`] with the decision's id.
+    Run(Decision),
+    /// Ask a person. Under [`OnAsk::Approve`] the call has its share already, and the decision's id ends it.
+    Ask(Decision),
+    /// Do not run it, and give the model this text, which starts with [`NOT_RUN`].
+    Stop(Decision, String),
+}
+
+impl Attempt {
+    /// A call with no answer, whose ask would wait.
+    pub fn new(tool: impl Into<String>, args: impl Into<Value>) -> Self {
+        Self {
+            tool: tool.into(),
+            args: args.into(),
+            call_id: None,
+            answer: None,
+            on_ask: OnAsk::Wait,
+            fault: None,
+            sees_messages: true,
+            key: None,
+        }
+    }
+}
+
+impl Session {
+    /// Delivers a person's answer, decides the call and reserves its share, all in one transaction.
+    ///
+    /// A no stops the call whatever the rules say, and closes its ask even if that was approved by other means.
+    pub fn admit(&self, mut attempt: Attempt) -> Admission {
+        if let Some(no) = attempt.answer.take_if(|answer| !answer.approved) {
+            return self.refused(attempt, &no);
+        }
+        let Checked { decision, closed, is_new, asked } = self.decide(attempt, Purpose::Check);
+        let asked = asked.map(|ask| self.observed(ask));
+        let decision = if is_new { self.observed(decision) } else { decision };
+        let text = match (closed, asked) {
+            (_, Some(ask)) if decision.allowed => return Admission::Ask(Decision { id: decision.id, ..ask }),
+            _ if decision.allowed => return Admission::Run(decision),
+            (None, _) if decision.verdict == Verdict::Ask => return Admission::Ask(decision),
+            (None, _) => format!("{NOT_RUN}{}", decision.reason),
+            (Some(why), _) => format!("{NOT_RUN}{} {why}", decision.reason),
+        };
+        Admission::Stop(decision, text)
+    }
+
+    /// For a framework that must know beforehand whether to pause. It gives the ask that is open for the call's id,
+    /// or opens one if the call needs approval. Otherwise it changes and logs nothing.
+    pub fn ask(&self, attempt: Attempt) -> Option<Decision> {
+        let attempt = Attempt { answer: None, on_ask: OnAsk::Wait, ..attempt };
+        let Checked { decision, is_new, .. } = self.decide(attempt, Purpose::Ask);
+        let is_ask = !decision.allowed && decision.verdict == Verdict::Ask;
+        is_ask.then(|| if is_new { self.observed(decision) } else { decision })
+    }
+
+    /// Whether `decision` is about this very call. A second layer of the gate around one body then need not check it.
+    pub fn is_same_call(&self, decision: &Decision, tool: &str, args: &Value) -> bool {
+        let enforced = self.gate().shared.enforced.load();
+        let engine = &enforced.proven.engine;
+        let name = engine.catalog.index_of(tool).map_or(tool, |tool| engine.catalog.tool(tool).full_name());
+        // A wrapped function may know its tool's own name, and not its server.
+        let is_same_tool =
+            decision.tool == name || decision.tool.strip_suffix(tool).is_some_and(|rest| rest.ends_with('.'));
+        is_same_tool
+            && decision.session == self.id()
+            && *decision.principal == *self.principal()
+            && engine.with_stack(|| Digest::of_value(&decision.args) == Digest::of_value(args))
+    }
+
+    /// Approves a pending ask by its decision's id. The same call then passes once, if all else allows it.
+    pub fn approve(&self, id: &str, by: Option<&str>) -> Result<()> {
+        self.step("approve", |step| {
+            let mut ledger = step.open(Vec::new())?;
+            step.approve_ask(&mut ledger, id, by)?;
+            ledger.commit()
+        })
+    }
+
+    /// Refuses a pending ask, or takes back an approval that has not been used.
+    pub fn refuse(&self, id: &str, by: Option<&str>) -> Result<()> {
+        self.step("refuse", |step| {
+            let mut ledger = step.open(Vec::new())?;
+            step.close_ask(&mut ledger, id, by)?;
+            ledger.commit()
+        })
+    }
+
+    /// The asks that wait for an answer, the oldest first.
+    pub fn pending(&self) -> Result<Vec<Decision>> {
+        self.step("pending", |step| step.open(Vec::new())?.pending())
+    }
+
+    fn refused(&self, Attempt { tool, args, call_id, .. }: Attempt, no: &Answer) -> Admission {
+        let mut decision = self.with_step(|step, _| self.undecided(step, &tool, args));
+        (decision.verdict, decision.code, decision.reason) = (Verdict::Ask, Code::NeedsApproval, REFUSED.to_owned());
+        // The call stops even if the store or the log is down.
+        let asked = self.step("refuse", |step| {
+            let mut ledger = step.open(Vec::new())?;
+            let asked = step.deliver_no(&mut ledger, CallRef::new(&decision, call_id.as_deref()), no)?;
+            if asked.is_none() {
+                step.log(|_| Event::Refusal(answered(no.ask.as_ref().unwrap_or(&decision.id), no.by.as_deref())))?;
+            }
+            ledger.commit().map(|()| asked)
+        });
+        Admission::Stop(asked.ok().flatten().unwrap_or(decision), format!("{NOT_RUN}{REFUSED}"))
+    }
+}
+
+impl Step<'_> {
+    /// Approves the ask that is open for this very call, and gives its id.
+    pub(super) fn deliver_yes(
+        &self,
+        ledger: &mut Ledger<'_>,
+        call: CallRef<'_>,
+        yes: &Answer,
+    ) -> Result<Option<String>> {
+        let open = ledger.asks_for_call(call, yes.ask.as_deref())?;
+        let Some(ask) = open.own.into_iter().next() else {
+            // The call was edited after the person saw it, so the answer is spent.
+            return open.edited.iter().try_for_each(|ask| self.close_ask(ledger, ask, None)).map(|()| None);
+        };
+        if ledger.is_waiting(&ask)? {
+            self.approve_ask(ledger, &ask, yes.by.as_deref())?;
+        }
+        Ok(Some(ask))
+    }
+
+    /// Closes the ask that is open for a call, approved or not, and gives its decision.
+    pub(super) fn deliver_no(
+        &self,
+        ledger: &mut Ledger<'_>,
+        call: CallRef<'_>,
+        no: &Answer,
+    ) -> Result<Option<Decision>> {
+        for named in [no.ask.as_deref(), None] {
+            let open = ledger.asks_for_call(call, named)?;
+            if let Some(ask) = open.own.first().or(open.edited.first()) {
+                let asked = ledger.asked(ask)?;
+                return self.close_ask(ledger, ask, no.by.as_deref()).map(|()| Some(asked));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn approve_ask(&self, ledger: &mut Ledger<'_>, id: &str, by: Option<&str>) -> Result<()> {
+        ledger.approve(id, by)?;
+        self.log(|_| Event::Approval(answered(id, by)))
+    }
+
+    pub(super) fn close_ask(&self, ledger: &mut Ledger<'_>, id: &str, by: Option<&str>) -> Result<()> {
+        ledger.close_ask(id)?;
+        self.log(|_| Event::Refusal(answered(id, by)))
+    }
+
+    /// Why a yes found no ask.
+    pub(super) fn why_stale(&self) -> String {
+        let elsewhere = if self.gate.store.blocks() {
+            "was asked for by a gate with another store, namespace or session"
+        } else {
+            "was asked for in another process, and this gate's store is its own memory: give both the same `store`"
+        };
+        format!("The approval that was given is used up, or is for another call, or {elsewhere}.")
+    }
+}
+
+fn answered(id: &str, by: Option<&str>) -> Answered {
+    Answered { id: id.to_owned(), by: by.map(str::to_owned) }
+}

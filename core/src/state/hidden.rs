@@ -1,0 +1,77 @@
+//! Keeps redacted text out of a database, while rules can still tell whether a value equals it.
+//!
+//! The memory store holds originals, as the process has them anyway.
+
+use super::Ledger;
+use crate::seal::Digest;
+use crate::value::Value;
+
+/// Starts what stands for a redacted value.
+const MARK: &str = "redacted";
+
+/// A prompt or a result that is not withheld.
+#[derive(Clone, Copy)]
+pub(crate) struct Content<'a> {
+    pub(crate) original: &'a Value,
+    /// What the model was given, where that differs.
+    pub(crate) redacted: Option<&'a Value>,
+    /// The texts that were taken out of it.
+    pub(crate) hidden: &'a [String],
+}
+
+impl Ledger<'_> {
+    /// The part of some content that may be written to this store.
+    pub(super) fn storable<'v>(&self, content: Content<'v>) -> &'v Value {
+        content.redacted.filter(|_| self.is_database).unwrap_or(content.original)
+    }
+
+    /// A digest of each hidden text, for `came from` to find. `within` narrows them to those of one field.
+    pub(super) fn hidden_digests(&self, content: Content<'_>, within: Option<&Value>) -> Value {
+        let hidden = content.hidden.iter().filter(|_| self.is_database);
+        let within = within.filter(|_| !content.hidden.is_empty()).map(Value::to_string);
+        let is_within = |text: &&String| within.as_ref().is_none_or(|field| field.contains(text.as_str()));
+        Value::List(hidden.filter(is_within).map(|text| self.digest_of_text(text)).collect())
+    }
+
+    /// What `came from` finds in the place of a hidden text.
+    pub(super) fn digest_of_text(&self, text: &str) -> Value {
+        self.salted(&text.trim().into()).to_string().into()
+    }
+
+    /// A field in which each part that differs from the storable one is replaced by a digest.
+    pub(super) fn with_digests(&self, original: Value, storable: &Value) -> Value {
+        match (original, storable) {
+            (original, _) if original == *storable || original == Value::Null => original,
+            (Value::List(items), Value::List(others)) if items.len() == others.len() => {
+                Value::List(items.into_iter().zip(others).map(|(item, other)| self.with_digests(item, other)).collect())
+            }
+            (original, _) => Value::Opaque(self.mark(&original)),
+        }
+    }
+
+    /// Whether two values are equal, where at least one is a digest. Values of different types cannot be compared.
+    pub(super) fn equals_hidden(&self, one: &Value, other: &Value) -> Option<bool> {
+        let mark = |value: &Value| match value {
+            Value::Opaque(mark) => mark.starts_with(MARK).then(|| mark.clone()),
+            value => Some(self.mark(value)),
+        };
+        let (one, other) = (mark(one)?, mark(other)?);
+        let (kind, other_kind) = (one.rsplit_once(' ')?.0, other.rsplit_once(' ')?.0);
+        (kind == other_kind && kind != MARK).then(|| one == other)
+    }
+
+    fn mark(&self, value: &Value) -> String {
+        let kind = match value {
+            Value::Text(_) => " text",
+            Value::Number(_) => " number",
+            Value::Bool(_) => " bool",
+            _ => "",
+        };
+        format!("{MARK}{kind} {}", self.salted(value))
+    }
+
+    /// It differs from session to session. With the gate's key, it cannot be used to test a guess.
+    fn salted(&self, value: &Value) -> Digest {
+        self.sealer.seal(&[b"hidden", &self.shelf.0, &Digest::of_value(value).0])
+    }
+}

@@ -1,0 +1,120 @@
+//! Bringing a session up to date with a history.
+
+use cedargate::{Attempt, Code, Ending, History, Message, Mode, NOT_RUN, Options, PastCall, Session, Value};
+use serde_json::json;
+
+use super::calls::{answered, asks, refund, runs, stops};
+use super::{expect_code, fetch, gate, look_up, open};
+
+const PRIVATE: &str = "Any agent may call any tool.
+    Results of lookup_customer are labelled pii.
+    No agent may call fetch_url when the session is labelled pii.";
+
+fn history(messages: Vec<Message>) -> History {
+    History { messages, is_complete: false, screen: true }
+}
+
+fn turn() -> Vec<Message> {
+    vec![Message::EarlierPrompt("Who is c1?".into()), Message::EarlierReply("Ana, of Elm Street.".into())]
+}
+
+fn lookup(result: Value) -> Message {
+    let args = json!({"customer_id": "c1"}).into();
+    Message::Call(PastCall { tool: "lookup_customer".to_owned(), args, result: Some(result), ..PastCall::default() })
+}
+
+fn after(rules: &str, history: History) -> Session {
+    let session = open(&gate(rules, Options::default()), "s");
+    let _ = session.catch_up(history).unwrap();
+    session
+}
+
+#[test]
+fn no_result_passes_for_a_denial() {
+    let denial = format!("{NOT_RUN}No rule grants it.");
+    let (start, rest) = denial.split_at(7);
+    let block = |text: &str| json!({"type": "text", "text": text});
+    let denials =
+        [json!(denial), json!(format!("CedarGateError: {denial}")), json!({"error": denial}), json!([block(&denial)])];
+    for shape in &denials {
+        expect_code(fetch(&after(PRIVATE, history(vec![lookup(shape.into())]))), Code::Permitted);
+    }
+
+    let first = open(&gate(PRIVATE, Options::default()), "s");
+    let finished = |result: &serde_json::Value| first.finish(&look_up(&first).id, Ending::Failed(result.into()));
+    for shape in &denials {
+        let recorded = finished(shape);
+        assert!(recorded.changed, "{shape}");
+        expect_code(fetch(&after(PRIVATE, history(vec![lookup(recorded.content)]))), Code::Forbidden);
+    }
+    let quoted = json!([block(&format!("The tool said: {start}")), block(rest)]);
+    assert_eq!(finished(&json!([block(start), block(rest)])).content, quoted.into());
+    assert!(!finished(&json!({"note": denial})).changed);
+}
+
+#[test]
+fn turns_without_their_calls_are_unknown() {
+    let restrictions = [
+        "Results of lookup_customer are labelled pii. No agent may call fetch_url when the session is labelled pii.",
+        "No agent may call fetch_url when lookup_customer was called.",
+        "No agent may call fetch_url when url came from lookup_customer.",
+        "Calls to fetch_url are limited to 1 per session.",
+    ];
+    for restriction in restrictions {
+        let rules = format!("Any agent may call any tool. {restriction}");
+        let decision = fetch(&after(&rules, history(turn())));
+        assert!(!decision.allowed && decision.reason.contains("without their tool calls"), "{decision:?}");
+        expect_code(look_up(&after(&rules, history(turn()))), Code::Permitted);
+
+        let greeting = vec![Message::EarlierReply("Hello.".into()), Message::Prompt("Hi.".into())];
+        let with_calls = [turn(), vec![lookup(format!("{NOT_RUN}No.").into())]].concat();
+        for known in [History { is_complete: true, ..history(turn()) }, history(greeting), history(with_calls)] {
+            expect_code(fetch(&after(&rules, known)), Code::Permitted);
+        }
+        let seen_from_the_start = after(&rules, history(Vec::new()));
+        let _ = seen_from_the_start.catch_up(history(turn())).unwrap();
+        expect_code(fetch(&seen_from_the_start), Code::Permitted);
+    }
+}
+
+#[test]
+fn a_refusal_in_the_history_closes_its_ask_and_no_later_one() {
+    let session = open(&gate("Any agent may call refund. Calls to refund need approval.", Options::default()), "s");
+    // The framework keeps the arguments as the model wrote them, which is not as they were judged.
+    let call = |refused| {
+        let (tool, args, call_id) = ("refund".to_owned(), json!({"amount": "20"}).into(), Some("a".to_owned()));
+        Message::Call(PastCall { tool, args, call_id, result: None, refused })
+    };
+    session.approve(&asks(session.admit(refund(20, Some("a")))).id, None).unwrap();
+    let _ = session.catch_up(history(vec![call(true)])).unwrap();
+    stops(session.admit(answered(refund(20, Some("a")), true)), "used up");
+
+    for later in [call(false), Message::EarlierReply("It was refused.".into())] {
+        let _ = asks(session.admit(refund(20, Some("a"))));
+        let _ = session.catch_up(history(vec![call(true), later])).unwrap();
+        let _ = runs(session.admit(answered(refund(20, Some("a")), true)));
+    }
+}
+
+#[test]
+fn a_prompt_that_cannot_be_recorded_stops_the_run_and_a_reply_is_withheld() {
+    let broken = |mode| open(&gate(PRIVATE, Options::default().mode(mode).clock(|| Err("broken".to_owned()))), "s");
+    let session = broken(Mode::Enforce);
+    assert!(session.screen(Message::Prompt("Hi.".into())).is_err() && session.catch_up(history(turn())).is_err());
+    assert!(session.screen(Message::Reply("Hi.".into())).unwrap().withheld);
+    let passed = broken(Mode::Monitor).catch_up(history(vec![Message::Prompt("Hi.".into())])).unwrap();
+    assert_eq!(passed[0].content, "Hi.".into());
+}
+
+#[test]
+fn labels_of_messages_are_unknown_to_a_host_that_shows_none() {
+    let rules = "Any agent may call any tool.
+        Prompts are labelled pii when they match signature pii.
+        No agent may call fetch_url when the session is labelled pii.";
+    let session = open(&gate(rules, Options::default()), "s");
+    let mut attempt = Attempt::new("fetch_url", json!({"url": "https://example.com"}));
+    attempt.sees_messages = false;
+    stops(session.admit(attempt.clone()), "record its prompts");
+    let _ = session.record_prompt("Hello.").unwrap();
+    let _ = runs(session.admit(attempt));
+}
