@@ -1,4 +1,7 @@
-"""Writes docs/python/support.md from the outcomes of the conformance suite."""
+"""The rows of the conformance suite, and docs/python/support.md, which is written once they have all passed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import tomllib
 
@@ -6,51 +9,55 @@ from support import ROOT
 
 PATH = ROOT / "docs/python/support.md"
 
-ITEMS = {
-    "1": "Denying",
-    "2": "Judging what the body gets",
-    "3": "Approvals",
-    "4": "Parallel calls",
-    "5": "Prompts, results and replies",
-    "6": "Principal and conversation",
-    "7": "Sub-agents and unseen tools",
-    "8": "Hiding tools",
-}
-
 HEAD = """# What each Python framework supports
 
-Each row is a test in `bindings-python/tests/test_conformance.py`, run in the framework's real agent loop with a
-scripted model. No model provider is called. `CEDARGATE_UPDATE=1 scripts/test-python` writes this page from the
-outcomes. A "no" is a test that fails or cannot be set up there, and its number leads to the reason.
+Each row is a [scenario](../../tests/conformance/README.md), run in the framework's real agent loop with a scripted
+model. No model provider is called. `CEDARGATE_UPDATE=1 scripts/test-python` writes this page from the outcomes.
+
+A **no** is a scenario that fails there, and the suite checks what happens instead. An n/a needs something that the
+framework lacks. The number leads to the reason.
 
 The suite was run on these releases. No earlier one was tried, so they are the lowest supported. The adapters use some
 of the frameworks' private names, so run your own agent's tests when you upgrade one.
 """
 
 
-def key_of(test):
-    return test.__name__.split("_", 2)[2]
+@dataclass
+class Row:
+    key: str
+    section: str
+    title: str
+    # A function of a framework, a mode and an empty folder.
+    check: Callable
+    needs: Sequence[str]
+    modes: Sequence[str] | None
+
+    def lack_in(self, framework):
+        """Why the row cannot be set up in a framework, if it cannot."""
+        return next((framework.lacks[need] for need in self.needs if need in framework.lacks), None)
+
+    def modes_in(self, framework):
+        return [] if self.lack_in(framework) else [mode for mode in self.modes or ["async"] if mode in framework.modes]
 
 
-def page(tests, frameworks, outcomes):
+def page(rows, frameworks):
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
     lines = [HEAD, "| Extra | Release |", "|---|---|"]
     for extra, needs in extras.items():
         lines.append(f"| `cedargate[{extra}]` | {', '.join(need.split(',')[0].replace('>=', ' ') for need in needs)} |")
-    reasons = []
+    numbers = {}
 
-    def cell(test, framework):
-        seen = outcomes[test.__name__, framework]
-        if seen != {"xfailed"}:
-            return "yes" if seen == {"passed"} else "FAILED"
-        if (reason := framework.limits[key_of(test)]) not in reasons:
-            reasons.append(reason)
-        return f"no ({reasons.index(reason) + 1})"
+    def cell(row, framework):
+        lack = row.lack_in(framework)
+        if reason := lack or framework.limits.get(row.key):
+            return f"{'n/a' if lack else '**no**'} ({numbers.setdefault(reason, len(numbers) + 1)})"
+        assert row.modes_in(framework), f"{row.key} never ran in {framework.title}"
+        return "yes"
 
-    for number, title in ITEMS.items():
-        lines += ["", f"## {title}", "", f"| | {' | '.join(each.title for each in frameworks)} |"]
+    for section in dict.fromkeys(row.section for row in rows):
+        lines += ["", f"## {section}", "", f"| | {' | '.join(each.title for each in frameworks)} |"]
         lines.append("|---" * (len(frameworks) + 1) + "|")
-        for test in (test for test in tests if test.__name__.split("_")[1] == number):
-            lines.append(f"| {test.__doc__} | {' | '.join(cell(test, each) for each in frameworks)} |")
-    lines += ["", "## Reasons", "", *(f"{number}. {reason}" for number, reason in enumerate(reasons, 1))]
+        for row in (row for row in rows if row.section == section):
+            lines.append(f"| {row.title} | {' | '.join(cell(row, each) for each in frameworks)} |")
+    lines += ["", "## Reasons", "", *(f"{number}. {reason}" for reason, number in numbers.items())]
     return "\n".join(lines) + "\n"

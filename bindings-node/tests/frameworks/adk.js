@@ -15,13 +15,16 @@ import {
 } from "@google/adk";
 import { GatePlugin, toolsOf } from "cedargate/adk";
 import { z } from "zod";
-import { asText, helper, isZod } from "./script.js";
+import { asText, isZod } from "./script.js";
 
 setLogLevel(LogLevel.ERROR);
 
+const SESSION = "Every run has an ADK session, which is the conversation and holds its history.";
+
+export const lacks = { client_history: SESSION };
 export const limits = {
-  "with no conversation id, a run is one session and then ends":
-    "ADK has no run without a session, and that is the conversation.",
+  run_is_a_session: SESSION,
+  ask_in_a_sub_agent: "ADK cannot resume a call inside an `AgentTool`, so an ask there needs `onAsk`.",
 };
 
 export function scripted(script) {
@@ -35,6 +38,8 @@ export function scripted(script) {
       ];
       const calls = script.next({
         heard: parts.flatMap(({ text }) => text ?? []),
+        replies: contents.flatMap(({ role, parts }) => (role === "model" ? parts : [])).map(({ text }) => text),
+        request: contents,
         results: parts.flatMap(({ functionResponse }) => functionResponse ?? []).map(result),
         offered: (config?.tools ?? []).flatMap(({ functionDeclarations = [] }) =>
           functionDeclarations.map(({ name }) => name),
@@ -80,17 +85,17 @@ export async function build(spec) {
     subAgents: spec.sub?.isHandoff ? [sub] : [],
     beforeToolCallback,
   });
-  const gate = await spec.gate(await toolsOf(agent));
+  await spec.gate(await toolsOf(agent));
   if (spec.hosted) agent.tools.push(GOOGLE_SEARCH);
 
-  const options = spec.options(({ agentName, state }) => ({
-    chat: state.get("chat"),
-    user: agentName === "helper" ? helper : state.get("user"),
-  }));
+  const options = spec.options(({ agentName, state }) => {
+    const host = { chat: state.get("chat"), user: state.get("user") };
+    return agentName === "helper" ? spec.sub.hostOf(host) : host;
+  });
   const runner = new InMemoryRunner({
     agent,
     appName: "desk",
-    plugins: spec.hasNoGate ? [] : [new GatePlugin(gate, options)],
+    plugins: spec.gates().map((each) => new GatePlugin(each, options)),
   });
 
   return async ({ prompt, answer, saved, stream, host }) => {

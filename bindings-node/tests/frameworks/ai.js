@@ -5,10 +5,13 @@ import { Experimental_StdioMCPTransport } from "@ai-sdk/mcp/mcp-stdio";
 import * as ai7 from "ai";
 import { withGate } from "cedargate/ai";
 import { z } from "zod";
-import { asText, helper, isZod } from "./script.js";
+import { asText, helper, isZod, STREAMED } from "./script.js";
 
+export const lacks = { handoffs: "The AI SDK has no handoffs." };
 export const limits = {
-  "a sub-agent is gated with no line of its own": "Nothing can be added to a `generateText` inside a tool.",
+  ask_in_a_sub_agent:
+    "Your tool runs the sub-agent, and gets its approval requests to deal with. `onAsk` needs no such code.",
+  streamed_replies: STREAMED,
 };
 
 export function scripted(script, specificationVersion = "v4") {
@@ -21,6 +24,8 @@ export function scripted(script, specificationVersion = "v4") {
     ];
     const calls = script.next({
       heard: parts("user").map(({ text }) => text),
+      replies: parts("assistant").map(({ text }) => text),
+      request: prompt,
       results: parts("tool")
         .filter(({ output }) => output)
         .map(result),
@@ -76,7 +81,9 @@ export async function build(spec, ai = ai7, version = "v4") {
   const inner = define(spec.sub?.tools ?? []);
   if (spec.sub) {
     const execute = async ({ input }) => {
-      const generate = spec.sub.isBare ? ai.generateText : withGate(gate, { principal: helper })(ai.generateText);
+      const generate = spec.sub.isBare
+        ? ai.generateText
+        : withGate(gate, { principal: helper, ...spec.sub.options })(ai.generateText);
       return (await generate({ model: scripted(spec.sub.script, version), tools: inner, prompt: input, stopWhen }))
         .text;
     };
@@ -97,20 +104,24 @@ export async function build(spec, ai = ai7, version = "v4") {
       inputSchema: z.object({}),
     };
 
-  const gated = spec.hasNoGate
-    ? (agent) => agent
-    : withGate(
-        gate,
-        spec.options(({ options }) => options),
-      );
-  const agent = gated(new ai.ToolLoopAgent({ model: scripted(spec.script, version), tools, stopWhen }));
+  const options = spec.options(({ options }) => options);
+  const bare = new ai.ToolLoopAgent({ model: scripted(spec.script, version), tools, stopWhen });
+  const agent = spec.gates().reduceRight((inner, each) => withGate(each, options)(inner), bare);
 
-  return async ({ prompt, answer, saved = [], stream, host }) => {
+  return async ({ prompt, earlier, answer, saved = [], stream, host }) => {
     const requests = (messages) =>
       messages.flatMap(({ content }) => content).filter(({ type }) => type === "tool-approval-request");
     const responses = () =>
-      requests(saved).map(({ approvalId }) => ({ type: "tool-approval-response", approvalId, approved: answer }));
-    const messages = [...saved, prompt ? { role: "user", content: prompt } : { role: "tool", content: responses() }];
+      requests(saved.slice(saved.findLastIndex(({ role }) => role === "assistant"))).map(({ approvalId }) => ({
+        type: "tool-approval-response",
+        approvalId,
+        approved: answer,
+      }));
+    const messages = [
+      ...saved,
+      ...earlier,
+      prompt ? { role: "user", content: prompt } : { role: "tool", content: responses() },
+    ];
     const result = await agent[stream ? "stream" : "generate"]({ messages, options: host });
     await result.consumeStream?.();
     const added = (await result.responseMessages) ?? (await result.response).messages;

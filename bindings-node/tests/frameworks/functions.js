@@ -3,29 +3,42 @@
 import { z } from "zod";
 import { asText, helper } from "./script.js";
 
-export const limits = {
-  "a sub-agent is gated with no line of its own": "Only functions that are wrapped are seen.",
-  "a sub-agent's tools are gated, or else named in a warning": "A function does not show what it calls.",
-  "with no conversation id, a run is one session and then ends":
-    "A function sees no run: each principal has one session for each `wrap`.",
+const NO_PAUSE = "Functions have no way to pause, so an ask is refused. Use `onAsk`.";
+const YOUR_LOOP =
+  "The loop is yours, and the gate sees only calls and results. Use the session's methods for the rest.";
+const NO_PROMPT = "The gate sees no prompt until you record one, so a call whose rules read prompts is denied.";
+const NO_PARSING = "A function has no schema that converts arguments, so the gate judges them as they are given.";
+
+export const lacks = {
+  pauses: NO_PAUSE,
+  messages: YOUR_LOOP,
+  handoffs: YOUR_LOOP,
+  sub_agents: YOUR_LOOP,
+  parsing: NO_PARSING,
 };
+export const limits = {
+  coercion: NO_PARSING,
+  pause: NO_PAUSE,
+  prompts: NO_PROMPT,
+  unseen_messages: NO_PROMPT,
+  run_is_a_session: "A function does not show a run. With no `session`, the calls of one principal share one session.",
+  ungated_sub_agent: "Only functions that are wrapped are seen.",
+};
+export const modes = ["async"];
 
-/** It has no model, history or pause for the gate to see. */
-export const isFramework = false;
-
-async function loop(script, functions, host, edit) {
+async function loop(script, functions, host, { edit, showError = (error) => error.message } = {}) {
   const results = [];
   const call = async ({ id, name, args }) => {
     edit?.(args);
     try {
-      results.push([id, asText(await functions[name](args, host)), false]);
+      return [id, asText(await functions[name](args, host)), false];
     } catch (error) {
-      results.push([id, error.message, true]);
+      return [id, showError(error), true];
     }
   };
-  for (let calls = script.next({ results }); calls.length > 0; calls = script.next({ results })) {
-    await Promise.all(calls.map(call));
-  }
+  // The gate never sees this loop's prompt, so only the results are its business.
+  const turn = () => script.next({ heard: [], results, request: results });
+  for (let calls = turn(); calls.length > 0; calls = turn()) results.push(...(await Promise.all(calls.map(call))));
   return script.reply;
 }
 
@@ -34,17 +47,13 @@ export async function build(spec) {
   const tools = [...spec.tools];
   if (spec.sub) {
     const inner = define(spec.sub.tools);
-    const run = async () => loop(spec.sub.script, spec.sub.isBare ? inner : gate.wrap(inner, { principal: helper }));
+    const run = async () =>
+      loop(spec.sub.script, spec.sub.isBare ? inner : gate.wrap(inner, { principal: helper, ...spec.sub.options }));
     tools.push({ name: "helper", schema: z.object({ input: z.string() }), run });
   }
-  const gate = await spec.gate(
-    [...tools, ...(spec.sub?.tools ?? [])].map(({ name, schema }) => ({ name, inputSchema: schema })),
-  );
-  const functions = spec.hasNoGate
-    ? define(tools)
-    : gate.wrap(
-        define(tools),
-        spec.options((host) => host),
-      );
-  return async ({ host }) => ({ reply: await loop(spec.script, functions, host, spec.edit), asks: 0 });
+  const gate = await spec.gate(tools.map(({ name, schema }) => ({ name, inputSchema: schema })));
+  // There is no list of tools for `wrap` to change.
+  const { hideTools: _, ...options } = spec.options((host) => host);
+  const functions = spec.gates().reduceRight((inner, each) => each.wrap(inner, options), define(tools));
+  return async ({ host }) => ({ reply: await loop(spec.script, functions, host, spec), asks: 0 });
 }

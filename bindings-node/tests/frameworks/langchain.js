@@ -8,8 +8,9 @@ import { AIMessage, createAgent, createMiddleware, humanInTheLoopMiddleware, too
 import { z } from "zod";
 import { asText, helper } from "./script.js";
 
+export const lacks = { handoffs: "A handoff is a jump in your graph, and the gate does not see which agent made it." };
 export const limits = {
-  "a sub-agent is gated with no line of its own": "Middleware does not reach an agent inside a tool.",
+  run_keeps_its_session: "LangGraph pauses only with a `thread_id`, so an ask in a run without one is refused.",
 };
 
 export function scripted(script) {
@@ -29,7 +30,13 @@ export function scripted(script) {
         asText(content),
         status === "error",
       ]);
-      const tool_calls = script.next({ heard: of("human").map(({ text }) => text), results, offered });
+      const tool_calls = script.next({
+        heard: of("human").map(({ text }) => text),
+        replies: of("ai").map(({ text }) => text),
+        results,
+        offered,
+        request: messages.map(({ type, content, tool_calls }) => ({ type, content, tool_calls })),
+      });
       return {
         generations: [
           { text: "", message: new AIMessage({ content: tool_calls.length ? "" : script.reply, tool_calls }) },
@@ -47,7 +54,7 @@ export async function build(spec) {
   const [tools, inner] = [define(spec.tools), define(spec.sub?.tools ?? [])];
   if (spec.sub) {
     const run = async ({ input }) => {
-      const middleware = spec.sub.isBare ? [] : [gateMiddleware(gate, { principal: helper })];
+      const middleware = spec.sub.isBare ? [] : [gateMiddleware(gate, { principal: helper, ...spec.sub.options })];
       const { messages } = await createAgent({ model: scripted(spec.sub.script), tools: inner, middleware }).invoke({
         messages: input,
       });
@@ -63,11 +70,11 @@ export async function build(spec) {
     spec.after(() => client.close());
     tools.push(...(await client.getTools()));
   }
-  const gate = await spec.gate([...inner, ...tools]);
+  const gate = await spec.gate(tools);
   if (spec.hosted) tools.push({ type: "web_search" });
 
   const { session, ...options } = spec.options(({ context }) => context);
-  const middleware = spec.hasNoGate ? [] : [gateMiddleware(gate, options)];
+  const middleware = spec.gates().map((each) => gateMiddleware(each, options));
   const wrapToolCall = (request, handler) => {
     const toolCall = structuredClone(request.toolCall);
     spec.edit(toolCall.args);
@@ -79,14 +86,16 @@ export async function build(spec) {
   const checkpointer = session && new MemorySaver();
   const agent = createAgent({ model: scripted(spec.script), tools, middleware, checkpointer });
 
-  return async ({ prompt, answer, saved, stream, host }) => {
+  return async ({ prompt, earlier, answer, saved, stream, host }) => {
     if (checkpointer)
       Object.assign(checkpointer, JSON.parse(JSON.stringify(saved?.store ?? { storage: {}, writes: {} }), encode));
     const answerTo = ({ id, value }) => [
       id,
       value.actionRequests ? { decisions: [{ type: answer ? "approve" : "reject" }] } : answer,
     ];
-    const input = prompt ? { messages: prompt } : new Command({ resume: Object.fromEntries(saved.asks.map(answerTo)) });
+    const input = prompt
+      ? { messages: [...earlier, { role: "user", content: prompt }] }
+      : new Command({ resume: Object.fromEntries(saved.asks.map(answerTo)) });
     const config = { context: host, configurable: checkpointer ? { thread_id: host.chat } : {}, recursionLimit: 50 };
     let state = {};
     if (stream)

@@ -3,11 +3,15 @@
 import { Agent, MCPServerStdio, RunContext, RunState, run, setTracingDisabled, tool } from "@openai/agents";
 import { assistantMessage, functionCall, modelResponder, ScriptedModel } from "@openai/agents/testing";
 import { toolsOf, withGate } from "cedargate/openai-agents";
-import { asText, helper, isZod } from "./script.js";
+import { asText, isZod } from "./script.js";
 
 setTracingDisabled(true);
 
-export const limits = {};
+export const lacks = {};
+export const limits = {
+  hidden_tool_is_denied:
+    "The SDK answers a call to a hidden tool itself, as one that it does not know. The body does not run.",
+};
 
 export function scripted(script) {
   const respond = ({ request: { input, tools, handoffs } }) => {
@@ -15,6 +19,8 @@ export function scripted(script) {
     const results = items.filter(({ type }) => type === "function_call_result");
     const calls = script.next({
       heard: items.filter(({ role }) => role === "user").map(({ content }) => asText(content)),
+      replies: items.filter(({ role }) => role === "assistant").map(({ content }) => content[0].text),
+      request: items,
       // The SDK's results have no mark for an error.
       results: results.map(({ callId, output }) => [callId, asText(output.text ?? output)]),
       offered: [...tools.map(({ name }) => name), ...handoffs.map(({ toolName }) => toolName)],
@@ -57,17 +63,15 @@ export async function build(spec) {
     spec.after(() => server.close());
     agent.mcpServers.push(server);
   }
-  const gate = await spec.gate(await toolsOf(agent, ...(sub ? [sub] : [])));
+  await spec.gate(await toolsOf(agent, ...(sub ? [sub] : [])));
   if (spec.hosted) agent.tools.push({ type: "hosted_tool", name: "web_search" });
 
-  const gated = spec.hasNoGate
-    ? run
-    : withGate(
-        gate,
-        spec.options(({ context, agent }) => (agent === sub ? { ...context, user: helper } : context)),
-      )(run);
-  return async ({ prompt, answer, saved, stream, host }) => {
-    let input = saved ? [...saved.history, { role: "user", content: prompt }] : prompt;
+  const options = spec.options(({ context, agent }) => (agent === sub ? spec.sub.hostOf(context) : context));
+  const gated = spec.gates().reduceRight((inner, each) => withGate(each, options)(inner), run);
+  const asItem = (message) => (message.role === "user" ? message : assistantMessage(message.content));
+  return async ({ prompt, earlier, answer, saved, stream, host }) => {
+    const history = saved?.history ?? earlier.map(asItem);
+    let input = history.length > 0 ? [...history, { role: "user", content: prompt }] : prompt;
     if (!prompt) {
       input = await RunState.fromStringWithContext(agent, saved.state, new RunContext(host));
       for (const item of input.getInterruptions()) input[answer ? "approve" : "reject"](item);

@@ -5,14 +5,19 @@ import { randomUUID } from "node:crypto";
 export class Script {
   /** Each turn is a list of `[tool, args]`. After the last, the model replies. */
   load(turns = [], { reply = "Done.", onTurn } = {}) {
-    Object.assign(this, { turns: [...turns], reply, onTurn, ids: [], results: new Map(), heard: [], offered: [] });
-    return this;
+    Object.assign(this, { turns: [...turns], reply, onTurn, ids: [], results: new Map() });
+    return Object.assign(this, { heard: [], replies: [], offered: [], lastResults: [], requests: [] });
   }
 
-  /** Takes what the model is sent: the user's texts, `[id, text, isError]` for each result, and the tools' names. */
-  next({ heard, results, offered }) {
-    Object.assign(this, { heard, offered });
+  /**
+   * Takes what the model is sent: the user's texts, its own earlier replies, `[id, text, isError]` for each result,
+   * the tools' names, and the whole request, which is kept as text if `keepsRequests` is set.
+   */
+  next({ heard, replies = [], results, offered, request }) {
+    Object.assign(this, { heard, offered, replies: replies.filter(Boolean) });
+    this.lastResults = results.map(([, text, isError]) => ({ text, isError }));
     for (const [id, text, isError] of results) this.results.set(id, { text, isError });
+    if (this.keepsRequests) this.requests.push(JSON.stringify(request));
     this.onTurn?.();
     const calls = (this.turns.shift() ?? []).map(([name, args]) => ({ id: `call_${randomUUID()}`, name, args }));
     this.ids.push(...calls.map(({ id }) => id));
@@ -25,6 +30,9 @@ export class Script {
   }
 }
 
+/** The reason for a limit that several frameworks share. */
+export const STREAMED = "The final reply is made of the text that was streamed, which cannot be recalled.";
+
 export const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 export const isZod = (schema) => "_zod" in schema;
-export const helper = { id: "helper", roles: ["support"] };
+export const helper = { id: "helper", roles: ["senior"] };

@@ -3,9 +3,14 @@
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { Agent, ExecuteToolStage, InterruptResponseContent, McpClient, Model, tool } from "@strands-agents/sdk";
 import { GateIntervention, toolsOf } from "cedargate/strands";
-import { asText, helper } from "./script.js";
+import { asText } from "./script.js";
 
-export const limits = {};
+export const lacks = {
+  handoffs: "The agents of a `Swarm` or `Graph` run side by side, and none is a child of another.",
+};
+export const limits = {
+  ask_in_a_sub_agent: "Strands does not pass a sub-agent's pause on, so an ask there needs `onAsk`.",
+};
 
 export function scripted(script, config = {}) {
   return new (class extends Model {
@@ -21,6 +26,8 @@ export function scripted(script, config = {}) {
       ];
       const calls = script.next({
         heard: blocks("textBlock").map(({ text }) => text),
+        replies: messages.flatMap(({ role, content }) => (role === "assistant" ? content : [])).map(({ text }) => text),
+        request: messages,
         results: blocks("toolResultBlock").map(result),
         offered: toolSpecs.map(({ name }) => name),
       });
@@ -56,16 +63,16 @@ export async function build(spec) {
     tools.push(client);
   }
   const model = scripted(spec.script, spec.hosted && { params: { tools: [{ type: "web_search" }] } });
-  const gate = await spec.gate(await toolsOf(new Agent({ model, tools })));
+  await spec.gate(await toolsOf(new Agent({ model, tools })));
 
   const options = spec.options(({ agent, invocationState }) =>
-    agent === sub ? { ...invocationState, user: helper } : invocationState,
+    agent === sub ? spec.sub.hostOf(invocationState) : invocationState,
   );
   const agent = new Agent({
     model,
     tools,
     printer: false,
-    interventions: spec.hasNoGate ? [] : [new GateIntervention(gate, options)],
+    interventions: spec.gates().map((each) => new GateIntervention(each, options)),
   });
   await agent.initialize();
   agent.addMiddleware(ExecuteToolStage, (context, next) => {
@@ -74,10 +81,15 @@ export async function build(spec) {
   });
   const blank = agent.takeSnapshot({ preset: "session" });
 
-  return async ({ prompt, answer, saved, stream, host }) => {
+  return async ({ prompt, earlier, answer, saved, stream, host }) => {
     agent.loadSnapshot(saved?.snapshot ?? blank);
+    const messages = [...earlier, { role: "user", content: prompt }].map(({ role, content }) => ({
+      role,
+      content: [{ text: content }],
+    }));
     const input =
-      prompt ?? saved.asks.map((interruptId) => new InterruptResponseContent({ interruptId, response: answer }));
+      (earlier.length > 0 ? messages : prompt) ??
+      saved.asks.map((interruptId) => new InterruptResponseContent({ interruptId, response: answer }));
     let result;
     if (stream) for await (const event of agent.stream(input, { invocationState: host })) result = event.result;
     else result = await agent.invoke(input, { invocationState: host });

@@ -4,13 +4,14 @@ import json
 import uuid
 from typing import Any, ClassVar
 
+import pydantic_core
 from google.adk.agents import LlmAgent
 from google.adk.agents.run_config import RunConfig, StreamingMode
 from google.adk.apps import App
 from google.adk.code_executors import UnsafeLocalCodeExecutor
 from google.adk.models import BaseLlm, LlmResponse
 from google.adk.runners import InMemoryRunner
-from google.adk.tools import AgentTool, FunctionTool
+from google.adk.tools import AgentTool, BaseTool, FunctionTool
 from google.adk.tools.mcp_tool import McpToolset, StdioConnectionParams
 from google.genai import types
 from mcp import StdioServerParameters
@@ -30,9 +31,14 @@ class Model(BaseLlm):
         parts = [part for content in llm_request.contents if content.role == "user" for part in content.parts]
         results = [part.function_response.response for part in parts if part.function_response]
         results = [
-            (str(each.get("error") or each.get("result") or json.dumps(each)), "error" in each) for each in results
+            (str(each.get("error") or each.get("result") or json.dumps(each, default=repr)), "error" in each)
+            for each in results
         ]
         offered = [each.name for group in llm_request.config.tools or () for each in group.function_declarations or ()]
+        self.script.see(
+            lambda: pydantic_core.to_json(llm_request.contents, bytes_mode="base64", fallback=repr).decode(),
+            [part.text for content in llm_request.contents if content.role == "model" for part in content.parts],
+        )
         turn = self.script.next([part.text for part in parts if part.text], results, offered)
         if isinstance(turn, str):
             parts = [types.Part(text=turn)]
@@ -45,37 +51,62 @@ class Model(BaseLlm):
         yield LlmResponse(content=types.Content(role="model", parts=parts))
 
 
+class PlainTool(BaseTool):
+    def __init__(self, name, schema, body):
+        super().__init__(name=name, description=name)
+        self.schema, self.body = schema, body
+
+    def _get_declaration(self):
+        return types.FunctionDeclaration(name=self.name, parameters_json_schema=self.schema)
+
+    async def run_async(self, *, args, tool_context):
+        return self.body(**args)
+
+
 class Adk(Agent):
     title = "Google ADK"
+    _SESSION = "Every run has an ADK session, which is the conversation and holds its history."
+    lacks: ClassVar = {"client_history": _SESSION}
     limits: ClassVar = {
         "coercion": 'ADK does not validate arguments, so the body would get the text `"500"`. The gate denies it.',
         "decimals": "ADK makes no `Decimal`, and the body would get a number or a text. Declare a `float`.",
         "ask_in_a_sub_agent": "ADK cannot resume a call inside an `AgentTool`, so an ask there needs `on_ask`.",
-        "run_is_a_session": "Every run has an ADK session, and that is the conversation.",
+        "run_is_a_session": _SESSION,
     }
     tool = FunctionTool
+    plain_tool = PlainTool
+
+    @staticmethod
+    def confirming_tool(body):
+        return FunctionTool(body, require_confirmation=True)
 
     @staticmethod
     def user_of(context):
         return context.run_config.custom_metadata["user"]
 
-    def build(self, gate, tools, edit, options):
+    def build(self, gates, tools, edit, options):
         def last(tool, args, tool_context):
             args.update(edit(args))
 
         self.agent = LlmAgent(
             name="desk", model=Model(script=self.script), tools=tools, before_tool_callback=last if edit else None
         )
+        if self.show_error:
+            self.agent.on_tool_error_callback = lambda error, **_: {"error": self.show_error(error)}
         # One plugin serves all of an app's agents.
         self.principals = {"desk": options["principal"]}
         for each in tools:
             self.principals |= getattr(each, "principals", {})
 
+        self.session = options.get("session")
+        if sessions := {name: id for each in tools for name, id in getattr(each, "sessions", {}).items()}:
+            options["session"] = lambda context: sessions.get(context.agent_name, context.session.id)
+
         def principal(context):
             given = self.principals[context.agent_name]
             return given(context) if callable(given) else given
 
-        self.plugins = [GatePlugin(gate, **options | {"principal": principal})] if gate else []
+        self.plugins = [GatePlugin(gate, **options | {"principal": principal}) for gate in gates]
 
     @classmethod
     def with_hosted_tool(cls, gate, tools):
@@ -101,6 +132,7 @@ class Adk(Agent):
         self.agent.name = "helper"
         tool = AgentTool(self.agent)
         tool.principals = {"helper": self.principals["desk"]}
+        tool.sessions = {"helper": self.session} if self.session else {}
         return tool
 
     @staticmethod
@@ -124,7 +156,9 @@ class Adk(Agent):
 
     async def _request(self, mode, prompt, user, conversation, approved, edit):
         runner = InMemoryRunner(app=App(name="shop", root_agent=self.agent, plugins=self.plugins))
-        service, ids = runner.session_service, {"user_id": "customer", "session_id": conversation or uuid.uuid4().hex}
+        if prompt and not conversation:
+            self.unnamed = uuid.uuid4().hex
+        service, ids = runner.session_service, {"user_id": "customer", "session_id": conversation or self.unnamed}
         service.sessions = self.memory
         if not await service.get_session(app_name="shop", **ids):
             await service.create_session(app_name="shop", **ids)

@@ -1,19 +1,20 @@
 import asyncio
 import contextlib
+import json
 from typing import Any, ClassVar
 
 from fastmcp.client.transports import StdioTransport
 from langchain.agents import create_agent
-from langchain.agents.middleware import AgentMiddleware
+from langchain.agents.middleware import AgentMiddleware, ToolErrorMiddleware
 from langchain.mcp import MCPAdapter
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, convert_to_openai_messages
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import StructuredTool, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
-from langgraph.types import Command
+from langgraph.types import Command, interrupt
 
 from cedargate.langchain import GateMiddleware
 
@@ -31,6 +32,10 @@ class Model(BaseChatModel):
     def _generate(self, messages, *args, **kwargs):
         prompts = [message.text for message in messages if message.type == "human"]
         results = [(message.text, message.status == "error") for message in messages if message.type == "tool"]
+        self.script.see(
+            lambda: json.dumps(convert_to_openai_messages(messages), default=repr),
+            [message.text for message in messages if message.type == "ai"],
+        )
         turn = self.script.next(prompts, results, self.offered)
         calls = [] if isinstance(turn, str) else [{"id": id, "name": name, "args": args} for id, name, args in turn]
         return ChatResult(generations=[ChatGeneration(message=AIMessage("" if calls else turn, tool_calls=calls))])
@@ -49,18 +54,35 @@ class Edit(AgentMiddleware):
 
 class LangChain(Agent):
     title = "LangChain"
-    limits: ClassVar = {
-        "handoff": "A handoff is a jump in your graph, and the gate does not see which agent made it. "
+    lacks: ClassVar = {
+        "handoffs": "A handoff is a jump in your graph, and the gate does not see which agent made it. "
         "The tool that jumps is checked, and each agent's calls are checked for its own principal in the same session.",
     }
+    limits: ClassVar = {
+        "run_keeps_its_session": "LangGraph pauses only with a `thread_id`, so an ask in a run without one is refused.",
+    }
     tool = staticmethod(tool)
+
+    @staticmethod
+    def plain_tool(name, schema, body):
+        return StructuredTool(name=name, description=name, args_schema=schema, func=body)
+
+    @staticmethod
+    def confirming_tool(body):
+        def refund(amount: int) -> str:
+            """Refund an amount."""
+            return body(amount) if interrupt({"question": "Sure?"}) is True else "Refused."
+
+        return tool(refund)
 
     @staticmethod
     def user_of(runtime):
         return runtime.context["user"]
 
-    def build(self, gate, tools, edit, options, **extras):
-        middleware = [*([GateMiddleware(gate, **options)] if gate else []), *([Edit(edit)] if edit else [])]
+    def build(self, gates, tools, edit, options, **extras):
+        middleware = [*(GateMiddleware(gate, **options) for gate in gates), *([Edit(edit)] if edit else [])]
+        if self.show_error:
+            middleware.insert(0, ToolErrorMiddleware(lambda error, request: self.show_error(error)))
         self.graph = create_agent(Model(script=self.script), tools, middleware=middleware, **extras)
 
     @classmethod
@@ -102,10 +124,13 @@ class LangChain(Agent):
         saver.blobs.update(self.memory.get("blobs", {}))
         graph = self.graph.copy({"checkpointer": saver}) if conversation else self.graph
         config = {"configurable": {"thread_id": conversation}} if conversation else {}
-        given = {"messages": [("user", prompt)]}
+        given = {"messages": [*self.earlier, ("user", prompt)]}
         if prompt is None:
             asks = graph.get_state(config).interrupts
-            given = Command(resume={each.id: {"ask": each.value["ask"], "approved": approved} for each in asks})
+            answers = {
+                each.id: {"ask": each.value["ask"], "approved": approved} for each in asks if "ask" in each.value
+            }
+            given = Command(resume={each.id: approved for each in asks} | answers)
         if edit:
             self._edit_checkpoint(saver, config, edit)
         ended = []
@@ -124,6 +149,15 @@ class LangChain(Agent):
         saver.put(stored.parent_config, stored.checkpoint, stored.metadata, stored.checkpoint["channel_versions"])
 
 
+WRAPPERS = ("wrap_tool_call", "awrap_tool_call")
+
+
+def nested(wrappers):
+    """One wrapper of tool calls from several, the first outermost."""
+    first, *rest = wrappers
+    return (lambda call, run: first(call, lambda it: nested(rest)(it, run))) if rest else first
+
+
 class LangGraph(LangChain):
     title = "LangGraph `ToolNode`"
     _ALONE = (
@@ -131,33 +165,23 @@ class LangGraph(LangChain):
         "only if it is alone, and the model is otherwise told to make it alone."
     )
     _YOUR_NODE = "Your own node calls the model, so the gate sees neither the tools that it offers nor its reply."
+    lacks: ClassVar = LangChain.lacks | {"model_calls": _YOUR_NODE}
     limits: ClassVar = LangChain.limits | {
         "asks_beside_other_calls": _ALONE,
         "restart_while_paused": _ALONE,
         "run_is_a_session": "A `ToolNode` does not show a run. With no `thread_id` or `session`, "
         "the calls of one principal share one session.",
-        "replies": _YOUR_NODE,
-        "unrecorded_reply": _YOUR_NODE,
-        "unseen_tools": _YOUR_NODE,
-        "hidden_tools": _YOUR_NODE,
-        "hidden_tool_is_denied": _YOUR_NODE,
     }
 
-    def build(self, gate, tools, edit, options):
+    def build(self, gates, tools, edit, options):
         graph, model = StateGraph(MessagesState), Model(script=self.script).bind_tools(tools)
-        tools, wrappers = [each for each in tools if not isinstance(each, dict)], {}
-        graph.add_node("model", lambda state: {"messages": [model.invoke(state["messages"])]})
-        if gate:
-            ours, theirs = GateMiddleware(gate, **options), Edit(edit or dict)
-            wrappers = {
-                "wrap_tool_call": lambda call, run: ours.wrap_tool_call(
-                    call, lambda it: theirs.wrap_tool_call(it, run)
-                ),
-                "awrap_tool_call": lambda call, run: ours.awrap_tool_call(
-                    call, lambda it: theirs.awrap_tool_call(it, run)
-                ),
-            }
-            graph.add_node("prompt", ours.before_agent).add_edge("prompt", "model")
-        graph.add_node("tools", ToolNode(tools, **wrappers)).add_edge("tools", "model")
-        graph.add_edge(START, "prompt" if gate else "model").add_conditional_edges("model", tools_condition)
+        ours = [GateMiddleware(gate, **options) for gate in gates]
+        layers = [*ours, Edit(edit or dict)]
+        settings = {name: nested([getattr(each, name) for each in layers]) for name in WRAPPERS} if ours else {}
+        if self.show_error:
+            settings["handle_tool_errors"] = lambda error: self.show_error(error)
+        prompts = [(f"prompt-{number}", each.before_agent) for number, each in enumerate(ours)]
+        nodes = [*prompts, ("model", lambda state: {"messages": [model.invoke(state["messages"])]})]
+        graph.add_sequence(nodes).add_edge(START, nodes[0][0]).add_conditional_edges("model", tools_condition)
+        graph.add_node("tools", ToolNode(tools, **settings)).add_edge("tools", "model")
         self.graph = graph.compile()

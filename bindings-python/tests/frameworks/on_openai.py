@@ -20,6 +20,9 @@ def model_for(script):
         prompts = [item["content"] for item in call.input if item.get("role") == "user"]
         results = [(str(item["output"]), None) for item in call.input if item.get("type") == "function_call_output"]
         offered = [*(tool.name for tool in call.tools), *(each.tool_name for each in call.handoffs)]
+        said = [item["content"] for item in call.input if item.get("role") == "assistant"]
+        replies = [each if isinstance(each, str) else each[0]["text"] for each in said]
+        script.see(lambda: json.dumps(call.input, default=repr), replies)
         turn = script.next(prompts, results, offered)
         if isinstance(turn, str):
             return [assistant_message(turn)]
@@ -37,18 +40,35 @@ class OpenAI(Agent):
     tool = staticmethod(agents.function_tool)
 
     @staticmethod
+    def plain_tool(name, schema, body):
+        async def invoke(context, text):
+            return body(**json.loads(text))
+
+        return agents.FunctionTool(name, name, schema, invoke, strict_json_schema=False)
+
+    @staticmethod
+    def confirming_tool(body):
+        return agents.function_tool(body, needs_approval=True)
+
+    @staticmethod
+    def failing_tool(function, show_error):
+        return agents.function_tool(function, failure_error_function=lambda context, error: show_error(error))
+
+    @staticmethod
     def user_of(context):
         return context.context["user"]
 
-    def build(self, gate, tools, edit, options):
+    def build(self, gates, tools, edit, options):
         model = model_for(self.script)
         self.servers = [each for each in tools if isinstance(each, MCPServer)]
         tools = [each for each in tools if each not in self.servers]
 
         agent = agents.Agent(name="desk", model=model, tools=tools, mcp_servers=self.servers)
         session = {"session": lambda context: context.context["conversation"]}
-        self.agent = gate_agent(agent, gate, **session | options) if gate else agent
-        self.without_session = gate_agent(agent, gate, **options) if gate else agent
+        self.agent = self.without_session = agent
+        for gate in reversed(gates):
+            self.agent = gate_agent(self.agent, gate, **session | options)
+            self.without_session = gate_agent(self.without_session, gate, **options)
 
         if edit:  # A guardrail cannot rewrite arguments, so code that does wraps each tool's invoker.
             listed = self.agent.get_all_tools
@@ -93,10 +113,10 @@ class OpenAI(Agent):
         return self._ended(conversation, agents.Runner.run_sync(agent, given, **options))
 
     async def acall(self, mode, conversation, **request):
-        agent, given, options = await self._request(conversation, **request)
         async with contextlib.AsyncExitStack() as stack:
             for server in self.servers:
                 await stack.enter_async_context(server)
+            agent, given, options = await self._request(conversation, **request)
             if mode == "async":
                 return self._ended(conversation, await agents.Runner.run(agent, given, **options))
             result = agents.Runner.run_streamed(agent, given, **options)
@@ -108,7 +128,8 @@ class OpenAI(Agent):
         agent, kept = self.agent if conversation else self.without_session, self.memory.get(conversation, [])
         context = {"user": user, "conversation": conversation}
         if prompt:
-            return agent, [*(kept if conversation else []), {"role": "user", "content": prompt}], {"context": context}
+            new = [{"role": role, "content": text} for role, text in (*self.earlier, ("user", prompt))]
+            return agent, [*(kept if conversation else []), *new], {"context": context}
         state = await agents.RunState.from_json(agent, json.loads(kept), context_override=context)
         for ask in state.get_interruptions():
             state.approve(ask) if approved else state.reject(ask)

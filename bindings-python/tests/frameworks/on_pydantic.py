@@ -7,9 +7,9 @@ from typing import ClassVar
 import pydantic_ai
 from fastmcp.client.transports import StdioTransport
 from pydantic_ai import DeferredToolRequests, DeferredToolResults, ToolApproved
-from pydantic_ai.capabilities import NativeTool
+from pydantic_ai.capabilities import AbstractCapability, NativeTool
 from pydantic_ai.mcp import MCPToolset
-from pydantic_ai.messages import ModelMessagesTypeAdapter, ModelResponse, TextPart, ToolCallPart
+from pydantic_ai.messages import ModelMessagesTypeAdapter, ModelRequest, ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 from pydantic_ai.native_tools import WebSearchTool
 from pydantic_ai.toolsets import FunctionToolset, WrapperToolset
@@ -21,11 +21,21 @@ from .base import Agent
 pydantic_ai.models.ALLOW_MODEL_REQUESTS = False
 
 
+def as_sent(part):
+    """A part of a message, as Pydantic AI's models put it to a provider."""
+    if part.part_kind == "tool-return":
+        return part.model_response_str()
+    if part.part_kind == "tool-call":
+        return part.args_as_json_str()
+    return part.model_response() if part.part_kind == "retry-prompt" else str(part.content)
+
+
 def model_for(script):
     def turn(messages, info):
         parts = [part for message in messages for part in message.parts]
         results = [(str(p.content), p.outcome != "success") for p in parts if p.part_kind == "tool-return"]
         prompts = [part.content for part in parts if part.part_kind == "user-prompt"]
+        script.see(lambda: "\n".join(map(as_sent, parts)), [part.content for part in parts if part.part_kind == "text"])
         return script.next(prompts, results, [tool.name for tool in info.function_tools])
 
     async def respond(messages, info):
@@ -51,10 +61,20 @@ class Edit(WrapperToolset):
         return await super().call_tool(name, self.edit(tool_args), ctx, tool)
 
 
+@dataclasses.dataclass
+class ShowErrors(AbstractCapability):
+    show: object
+
+    async def on_tool_execute_error(self, ctx, *, error, **_):
+        raise pydantic_ai.ToolFailed(self.show(error))
+
+
 class Pydantic(Agent):
     title = "Pydantic AI"
+    lacks: ClassVar = {
+        "handoffs": "Pydantic AI has no handoffs. Your code starts the next agent, and gives it the same conversation.",
+    }
     limits: ClassVar = {
-        "handoff": "Pydantic AI has no handoffs. Your code starts the next agent, and gives it the same conversation.",
         "ask_in_a_sub_agent": "Your tool runs the sub-agent, and gets its `DeferredToolRequests` to deal with. "
         "`on_ask` needs no such code.",
         "run_is_a_session": "Pydantic AI gives every run a `conversation_id`, which a later run may continue. "
@@ -63,16 +83,25 @@ class Pydantic(Agent):
     tool = pydantic_ai.Tool
 
     @staticmethod
+    def plain_tool(name, schema, body):
+        return pydantic_ai.Tool.from_schema(body, name, name, schema)
+
+    @staticmethod
+    def confirming_tool(body):
+        return pydantic_ai.Tool(body, requires_approval=True)
+
+    @staticmethod
     def user_of(context):
         return context.deps
 
-    def build(self, gate, tools, edit, options):
+    def build(self, gates, tools, edit, options):
         functions = FunctionToolset([each for each in tools if isinstance(each, pydantic_ai.Tool)], max_retries=9)
         self.agent = pydantic_ai.Agent(
             model_for(self.script),
             toolsets=[Edit(functions, edit) if edit else functions, *(t for t in tools if isinstance(t, MCPToolset))],
             capabilities=[
-                *([GateCapability(gate, **options)] if gate else []),
+                *([ShowErrors(self.show_error)] if self.show_error else []),
+                *(GateCapability(gate, **options) for gate in gates),
                 *(t for t in tools if isinstance(t, NativeTool)),
             ],
             output_type=[str, DeferredToolRequests],
@@ -108,16 +137,21 @@ class Pydantic(Agent):
         return self._ended(conversation, await self.agent.run(**self._request(conversation, **request), **handler))
 
     def _request(self, conversation, prompt, user, approved, edit):
+        if prompt and not conversation:
+            self.memory.pop(None, None)
         history, asks = self.memory.get(conversation, ("[]", ()))
         options = {"deps": user, "conversation_id": conversation}
         options["message_history"] = ModelMessagesTypeAdapter.validate_json(history)
         if prompt:
+            for role, text in self.earlier:
+                said = ModelRequest.user_text_prompt(text) if role == "user" else ModelResponse([TextPart(text)])
+                options["message_history"].append(said)
             return {"user_prompt": prompt, **options}
         answer = ToolApproved(override_args=edit) if edit else approved
         return {"deferred_tool_results": DeferredToolResults(approvals=dict.fromkeys(asks, answer)), **options}
 
     def _ended(self, conversation, result):
         asks = [] if isinstance(result.output, str) else [call.tool_call_id for call in result.output.approvals]
-        if conversation:
+        if conversation or asks:
             self.memory[conversation] = (result.all_messages_json(), asks)
         return None if asks else result.output, len(asks)

@@ -8,10 +8,15 @@ from strands.hooks import BeforeToolCallEvent
 from strands.middleware.stages import ExecuteToolStage
 from strands.models import Model as BaseModel
 from strands.tools.mcp import MCPClient
+from strands.tools.tools import PythonAgentTool
 
 from cedargate.strands import GateIntervention
 
 from .base import Agent
+
+
+def text_of(blocks):
+    return "".join(block["text"] if "text" in block else json.dumps(block, default=repr) for block in blocks)
 
 
 class Model(BaseModel):
@@ -30,8 +35,10 @@ class Model(BaseModel):
     async def stream(self, messages, tool_specs=None, *args, **kwargs):
         blocks = [block for message in messages if message["role"] == "user" for block in message["content"]]
         results = [block["toolResult"] for block in blocks if "toolResult" in block]
-        results = [(result["content"][0]["text"], result["status"] == "error") for result in results]
+        results = [(text_of(result["content"]), result["status"] == "error") for result in results]
         prompts = [block["text"] for block in blocks if "text" in block]
+        said = [block for message in messages if message["role"] == "assistant" for block in message["content"]]
+        self.script.see(lambda: json.dumps(messages, default=repr), [block.get("text") for block in said])
         turn = self.script.next(prompts, results, [spec["name"] for spec in tool_specs or ()])
         yield {"messageStart": {"role": "assistant"}}
         if isinstance(turn, str):
@@ -50,17 +57,35 @@ class Strands(Agent):
     limits: ClassVar = {
         "run_is_a_session": "An agent object keeps its messages from run to run, so they are the conversation. "
         "Its session ends when the agent next starts with none.",
-        "handoff": "The agents of a `Swarm` or `Graph` run side by side, and none is a child of another. "
+    }
+    lacks: ClassVar = {
+        "handoffs": "The agents of a `Swarm` or `Graph` run side by side, and none is a child of another. "
         "Give each the intervention and the same `session`.",
     }
     tool = staticmethod(strands.tool)
 
     @staticmethod
+    def plain_tool(name, schema, body):
+        def call(use, **_):
+            return {"toolUseId": use["toolUseId"], "status": "success", "content": [{"text": body(**use["input"])}]}
+
+        return PythonAgentTool(name, {"name": name, "description": name, "inputSchema": {"json": schema}}, call)
+
+    @staticmethod
+    def confirming_tool(body):
+        @strands.tool(context=True)
+        def refund(amount: int, tool_context: strands.ToolContext) -> str:
+            """Refund an amount."""
+            return body(amount) if tool_context.interrupt("own") is True else "Refused."
+
+        return refund
+
+    @staticmethod
     def user_of(state):
         return state["user"]
 
-    def build(self, gate, tools, edit, options):
-        interventions = [GateIntervention(gate, **options)] if gate else []
+    def build(self, gates, tools, edit, options):
+        interventions = [GateIntervention(gate, **options) for gate in gates]
         model = Model(self.script)
         self.agent = strands.Agent(model=model, tools=tools, interventions=interventions, callback_handler=None)
         self.blank = self.agent.take_snapshot(preset="session")
@@ -106,16 +131,20 @@ class Strands(Agent):
         return self._ended(conversation, events[-1]["result"])
 
     def _given(self, conversation, prompt, approved, edit):
+        if prompt and not conversation:
+            self.memory.pop(None, None)
         snapshot, asks = self.memory.get(conversation, (self.blank, ()))
         self.agent.load_snapshot(snapshot)
         if edit:
             self.agent._interrupt_state.pending_tool_execution.assistant_message["content"][0]["toolUse"]["input"] = (
                 edit
             )
+        if prompt and self.earlier:
+            return [{"role": role, "content": [{"text": text}]} for role, text in (*self.earlier, ("user", prompt))]
         return prompt or [{"interruptResponse": {"interruptId": id, "response": approved}} for id in asks]
 
     def _ended(self, conversation, result):
         asks = [each.id for each in result.interrupts or ()]
-        if conversation:
+        if conversation or asks:
             self.memory[conversation] = (self.agent.take_snapshot(preset="session"), asks)
         return None if asks else str(result).strip(), len(asks)

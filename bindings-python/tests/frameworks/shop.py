@@ -1,18 +1,18 @@
-"""The tools of the conformance suite."""
+"""Tools and rules for the tests of single frameworks."""
 
-from pathlib import Path
 from typing import Annotated
 
 import pydantic
 
 from cedargate import Gate
+from support import ROOT
 
 
 class Shop:
     """`ran` has what each body got."""
 
     def __init__(self, framework):
-        self.framework, self.ran, self.after_body = framework, [], lambda: None
+        self.framework, self.ran = framework, []
 
         def refund(amount: int = 9999) -> str:
             """Refund an amount."""
@@ -22,7 +22,6 @@ class Shop:
         def lookup(name: str) -> dict:
             """Look a customer up."""
             self.ran.append(name)
-            self.after_body()
             if name == "nobody":
                 raise LookupError("no such SECRET")
             return {"status": "known", "note": "a SECRET"}
@@ -60,7 +59,7 @@ ASKS = f"{BUDGET}\nCalls to refund need approval when amount is over 10."
 PRIVATE = "Results of lookup are labelled pii.\nNo agent may call send when the session is labelled pii."
 FROM_USER = f"{ALL}\nNo agent may call send when to did not come from the user."
 
-MARKED = {"signatures": Path(__file__).with_name("mark.yar")}
+MARKED = {"signatures": ROOT / "tests/conformance/mark.yar"}
 MARK = "[redacted: mark]"
 _TEXTS = ("Results of any tool", "Prompts", "Replies")
 REDACTS = "\n".join(f"{texts} are redacted where they match signature mark." for texts in _TEXTS)
