@@ -1,28 +1,26 @@
 //! Takes a host's event through a session.
 
 use std::path::Path;
+use std::time::SystemTime;
 
-use cedargate::{Decision, Gate, Mode, Principal, Recorded, Session, Value, Verdict};
+use cedargate::{Admission, Attempt, Decision, Mode, OnAsk, Principal, Recorded, Session, Value, Verdict};
 
+use super::conversations::Conversations;
 use super::event::{Answer, Event, Kind};
 use super::hosts::Host;
-use super::notes::{Notes, digest};
 use super::paths::Places;
-use super::project::{Failure, IDLE, Project};
+use super::project::{Failure, Project, digest};
 use super::tools::{Call, Use};
+use super::{migration, unchecked};
 
-/// The note of the agent's mode, for hosts that seldom tell it.
-const MODE: &str = "mode";
-/// The note of an ask that has been approved, and whose call has not been checked again.
-const APPROVING: &str = "approving";
-/// The note of why a result went to the model unseen.
-pub(super) const UNSEEN: &str = "unseen";
+const NOBODY_TO_ASK: &str = "Nobody can be asked from here, so ask the user to do it.";
 
 struct Judge<'a> {
     project: &'a Project,
     host: Host,
     event: &'a Event,
-    notes: Notes,
+    /// The id of the conversation that the event's is, or is part of.
+    conversation: String,
     mode: String,
 }
 
@@ -36,29 +34,38 @@ pub(super) fn answer(project: &Project, host: Host, event: &Event) -> Result<Ans
     if event.conversation.is_empty() {
         return Err("the event names no conversation".into());
     }
-    let notes = project.folders.notes(host, event)?;
-    if let Some(mode) = &event.enters_mode {
-        notes.write(MODE, mode)?;
+    let conversations = Conversations { gate: &project.gate, host: host.name() };
+    migration::move_into_store(project.state(), conversations)?;
+    unchecked::move_into_store(project.state(), conversations)?;
+
+    let (conversation, facts) = conversations.root_of(event.parent.as_ref().unwrap_or(&event.conversation))?;
+    let make_part_of = |root: &str| conversations.update(&event.conversation, |own| own.root = Some(root.to_owned()));
+    if event.parent.is_some() {
+        make_part_of(&conversation)?;
     }
-    let mode = event.mode.clone().or(notes.read(MODE)?).unwrap_or_else(|| "default".to_owned());
-    let judge = Judge { project, host, event, notes, mode };
-    let session = || judge.session(&project.gate, &judge.places(None));
-    let all = project.folders.conversations(host);
+    if event.enters_mode.is_some() {
+        conversations.update(&conversation, |facts| facts.mode.clone_from(&event.enters_mode))?;
+    }
+    let mode = event.mode.clone().or(event.enters_mode.clone()).or(facts.mode);
+    let judge = Judge { project, host, event, conversation, mode: mode.unwrap_or_else(|| "default".to_owned()) };
+    let session = || judge.session(&judge.places(None));
     match &event.kind {
-        Kind::Call { uses, can_ask } => return judge.call(uses.as_ref().map_err(String::as_str)?, *can_ask),
+        Kind::Call { uses, can_ask } => {
+            let uses = uses.as_ref().map_err(String::as_str)?;
+            let Some(cause) = facts.unchecked else { return judge.call(uses, *can_ask) };
+            let remedy = "the rules cannot tell what this conversation has read, so start a new one";
+            return Err(format!("an earlier result reached the model unchecked ({cause}); {remedy}").into());
+        }
         Kind::Result { uses, content, failed, .. } => {
             return judge.result(uses.as_ref().map_err(String::as_str)?, content, *failed);
         }
         Kind::Prompt(text) => return Ok(passed_on(session().record_prompt(text.clone())?)),
         Kind::Reply(text) => {
-            judge.notes.note_reply()?;
+            conversations.note_replies(&[(judge.conversation.clone(), SystemTime::now())])?;
             // The user has it already.
             let _ = session().record_reply(text.clone())?;
-            Notes::sweep(&all, IDLE);
         }
-        Kind::Fork(seconds_ago) => {
-            Notes::replied_at(&all, *seconds_ago)?.map_or(Ok(()), |first| first.take_in(&all, &event.conversation))?;
-        }
+        Kind::Fork(seconds_ago) => conversations.replied_at(*seconds_ago)?.as_deref().map_or(Ok(()), make_part_of)?,
         Kind::Note(kind) => session().note(kind)?,
         Kind::Nothing => {}
     }
@@ -67,79 +74,46 @@ pub(super) fn answer(project: &Project, host: Host, event: &Event) -> Result<Ans
 
 impl Judge<'_> {
     fn call(&self, uses: &[Use], can_ask: bool) -> Result<Answer, Failure> {
-        if let Some(cause) = self.notes.read(UNSEEN)? {
-            let remedy = "the rules cannot tell what this conversation has read, so start a new one";
-            return Err(format!("an earlier result reached the model unchecked ({cause}); {remedy}").into());
-        }
-        let lock = self.notes.lock()?;
-        lock.lock_shared()?;
         let (mut started, mut asks) = (Vec::new(), Vec::new());
-        for (key, case) in self.cases(uses)? {
-            // A process that died while it handed an ask over must not leave its approval behind.
-            if let Some(ask) = self.notes.read(APPROVING)? {
-                let is_open = case.session.refuse(&ask, None);
-                is_open.or_else(|cause| (cause.kind() == cedargate::ErrorKind::Usage).then_some(()).ok_or(cause))?;
-                self.notes.remove(APPROVING)?;
-            }
-            let mut decision = case.check();
-            if !decision.allowed && decision.verdict == Verdict::Ask {
-                if can_ask {
-                    asks.push(self.reason(&decision));
-                    lock.unlock()?;
-                    lock.lock()?;
-                    decision = self.hand_over(&case, &decision)?;
-                } else {
-                    case.session.refuse(&decision.id, None)?;
-                    decision.reason.push_str(" Nobody can be asked from here, so ask the user to do it.");
+        for (key, Case { call, session }) in self.cases(uses)? {
+            let mut attempt = attempt(call, key);
+            // No host tells a hook the person's answer before the call runs.
+            attempt.on_ask = match can_ask {
+                true => OnAsk::Approve("left to the host's prompt".to_owned()),
+                false => OnAsk::Refuse(NOBODY_TO_ASK.to_owned()),
+            };
+            match session.admit(attempt) {
+                Admission::Run(decision) => started.push(decision.id),
+                Admission::Ask(decision) => {
+                    asks.push(self.with_advice(&decision.reason, &decision));
+                    started.push(decision.id);
+                }
+                Admission::Stop(decision, text) => {
+                    started.iter().try_for_each(|id| session.release(id))?;
+                    // The host says itself that the call was blocked.
+                    let reason = text.strip_prefix(cedargate::NOT_RUN).unwrap_or(&text);
+                    return Ok(Answer::Block(self.with_advice(reason, &decision)));
                 }
             }
-            if !decision.allowed {
-                started.iter().try_for_each(|(_, id): &(_, String)| case.session.release(id))?;
-                return Ok(Answer::Block(self.reason(&decision)));
-            }
-            started.push((key, decision.id));
         }
-        started.iter().try_for_each(|(key, id)| self.notes.start(key, id))?;
         Ok(if asks.is_empty() { Answer::Proceed } else { Answer::Ask(asks.join(" ")) })
-    }
-
-    /// No host tells a hook the person's answer before the call runs. So the call takes its share now, and
-    /// the host's prompt decides whether it runs. The caller's lock keeps an equal call from using the approval.
-    fn hand_over(&self, case: &Case, ask: &Decision) -> Result<Decision, Failure> {
-        self.notes.write(APPROVING, &ask.id)?;
-        case.session.approve(&ask.id, Some("left to the host's prompt"))?;
-        let decision = case.check();
-        if decision.allowed {
-            self.notes.remove(APPROVING)?;
-        }
-        Ok(decision)
     }
 
     fn result(&self, uses: &[Use], content: &Value, failed: bool) -> Result<Answer, Failure> {
         let mut answer = Answer::Proceed;
         for one in uses {
             let places = self.places(Some(one)).resolved()?;
-            let session = self.session(&self.project.gate, &places);
+            let session = self.session(&places);
             for call in one.calls(&self.project.gate.catalog(), &places)? {
-                let id = match self.notes.finish(&self.key(&call))? {
-                    Some(id) => id,
-                    // It ran with no hook before it, or another hook or the user changed it.
-                    None => self.witness(call, &places)?,
-                };
+                let key = self.key(&call);
                 let content = if let Answer::Replace(changed) = &answer { changed } else { content };
-                match (passed_on(session.record(&id, content.clone(), failed)?), &answer) {
+                match (passed_on(session.finish_by_key(attempt(call, key), content.clone(), failed)?), &answer) {
                     (Answer::Proceed, _) | (_, Answer::Block(_)) => {}
                     (changed, _) => answer = changed,
                 }
             }
         }
         Ok(answer)
-    }
-
-    /// Counts and labels a call that has run, whatever its verdict.
-    fn witness(&self, call: Call, places: &Places) -> Result<String, Failure> {
-        let decision = Case { call, session: self.session(&self.project.witness()?, places) }.check();
-        if decision.code == cedargate::Code::Error { Err(decision.reason.into()) } else { Ok(decision.id) }
     }
 
     /// What to check, each with the key that its result will have.
@@ -153,9 +127,9 @@ impl Judge<'_> {
             let resolved = as_written.resolved()?;
             for (call, written) in one.calls(&catalog, &resolved)?.into_iter().zip(one.calls(&catalog, &as_written)?) {
                 let key = self.key(&call);
-                let case = Case { session: self.session(gate, &resolved), call };
+                let case = Case { session: self.session(&resolved), call };
                 let other = (written.args != case.call.args)
-                    .then(|| Case { session: self.session(gate, &as_written), call: written });
+                    .then(|| Case { session: self.session(&as_written), call: written });
                 cases.push((key, other.filter(|other| other.strictness() > case.strictness()).unwrap_or(case)));
             }
         }
@@ -181,13 +155,13 @@ impl Judge<'_> {
             cwd,
             home: folders.home.clone(),
             project: folders.project.clone(),
-            plans: folders.project.join(self.host.plans(folders, &self.notes.conversation)),
+            plans: folders.project.join(self.host.plans(folders, &self.conversation)),
             store: folders.store.clone(),
             follows_links: false,
         }
     }
 
-    fn session(&self, gate: &Gate, places: &Places) -> Session {
+    fn session(&self, places: &Places) -> Session {
         let host = self.host.name();
         let agent = |id: String| {
             let agent = Principal::new(id).with_role(host).with_attribute("mode", &self.mode);
@@ -195,24 +169,20 @@ impl Judge<'_> {
                 |agent: Principal, (name, path): (&str, &Path)| agent.with_attribute(name, path.to_string_lossy());
             places.attributes().into_iter().fold(agent, add)
         };
-        let session = gate.session(format!("{host}:{}", self.notes.conversation), agent(host.to_owned()));
+        let session = self.project.gate.session(format!("{host}:{}", self.conversation), agent(host.to_owned()));
         match &self.event.subagent {
             Some(kind) => session.child(agent(format!("{host}/{kind}")).with_role("subagent").with_task(kind)),
             None => session,
         }
     }
 
-    fn reason(&self, decision: &Decision) -> String {
+    fn with_advice(&self, reason: &str, decision: &Decision) -> String {
         let advice = decision.rules.first().and_then(|rule| self.project.advice(rule));
-        advice.map_or_else(|| decision.reason.clone(), |advice| format!("{} {advice}", decision.reason))
+        advice.map_or_else(|| reason.to_owned(), |advice| format!("{reason} {advice}"))
     }
 }
 
 impl Case {
-    fn check(&self) -> Decision {
-        self.session.check(&self.call.tool, self.call.args.clone())
-    }
-
     fn strictness(&self) -> u8 {
         match self.session.peek(&self.call.tool, self.call.args.clone()).verdict {
             Verdict::Allow => 0,
@@ -220,6 +190,12 @@ impl Case {
             Verdict::Deny => 2,
         }
     }
+}
+
+fn attempt(call: Call, key: String) -> Attempt {
+    let mut attempt = Attempt::new(call.tool, call.args);
+    attempt.key = Some(key);
+    attempt
 }
 
 fn passed_on(recorded: Recorded) -> Answer {

@@ -1,16 +1,18 @@
 //! The gate behind a coding agent's hooks. Each host is a thin translation to one catalog and one kind of event.
 
+mod conversations;
 mod event;
 mod hosts;
 pub(crate) mod install;
 mod jsonc;
 mod judge;
-mod notes;
+mod migration;
 mod paths;
 mod payload;
 mod project;
 mod rehearsal;
 mod tools;
+mod unchecked;
 
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
@@ -117,8 +119,9 @@ impl Request<'_> {
             Err(cause) => {
                 if let Kind::Result { can_withhold: false, .. } = event.kind {
                     // If this fails too, so will the next call, which needs the same folder.
-                    let notes = Folders::of(&self.setup.project).map(|folders| folders.notes(host, &event));
-                    let _ = notes.map(|notes| notes?.write(judge::UNSEEN, &cause.to_string()));
+                    let conversation = event.parent.as_ref().unwrap_or(&event.conversation);
+                    let note = |state| unchecked::note(state, host.name(), conversation, &cause.to_string());
+                    let _ = Folders::of(&self.setup.project).as_ref().map(|folders| note(&folders.state));
                 }
                 (Answer::Block(format!("cedargate blocked this because it could not be checked: {cause}")), None)
             }

@@ -6,10 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use cedargate::{Diagnostic, Error, ErrorKind, Gate, Mode, Options, Proven, Signatures};
+use sha2::{Digest, Sha256};
 
-use super::event::Event;
-use super::hosts::Host;
-use super::notes::{self, Notes};
 use super::{paths, tools};
 
 /// Why the hook could not do its work.
@@ -39,7 +37,7 @@ pub(super) struct Folders {
     /// The state of all projects.
     pub(super) store: PathBuf,
     /// This project's part of it.
-    state: PathBuf,
+    pub(super) state: PathBuf,
 }
 
 /// A proof takes most of a hook's time, and only a proof gives all the warnings.
@@ -53,8 +51,6 @@ pub(crate) struct Project {
     pub(super) folders: Folders,
     pub(super) gate: Gate,
     rules: String,
-    proven: Proven,
-    options: Options,
 }
 
 impl Folders {
@@ -67,23 +63,8 @@ impl Folders {
         let project = std::path::absolute(project).map_err(|cause| misuse(format!("the project's folder: {cause}")))?;
         let real = paths::resolve(&project).map_err(misuse)?;
         let name = real.file_name().unwrap_or_default().to_string_lossy();
-        let state = store.join(format!("{name:.40}-{}", notes::digest(&[&real.to_string_lossy()])));
+        let state = store.join(format!("{name:.40}-{}", digest(&[&real.to_string_lossy()])));
         Ok(Self { project, home, store, state })
-    }
-
-    /// Holds the notes of all of a host's conversations.
-    pub(super) fn conversations(&self, host: Host) -> PathBuf {
-        self.state.join(host.name())
-    }
-
-    /// The notes of the conversation that an event belongs to. A sub-agent's are its parent's.
-    pub(super) fn notes(&self, host: Host, event: &Event) -> io::Result<Notes> {
-        let all = self.conversations(host);
-        let notes = Notes::open(&all, event.parent.as_ref().unwrap_or(&event.conversation))?;
-        if event.parent.is_some() {
-            notes.take_in(&all, &event.conversation)?;
-        }
-        Ok(notes)
     }
 }
 
@@ -105,7 +86,7 @@ impl Project {
         let catalog = tools::catalog(&file.with_file_name("tools.json"))?;
         let signatures = Signatures::of_draft(file.with_file_name(""))?;
 
-        notes::make_private(&folders.state).map_err(|cause| {
+        make_private(&folders.state).map_err(|cause| {
             Error::new(ErrorKind::Store, format!("cannot make `{}`: {cause}", folders.state.display()))
         })?;
         let receipt = folders.state.join(if setup.rules.is_some() { "proved-given" } else { "proved" });
@@ -116,7 +97,7 @@ impl Project {
 
         let store = format!("sqlite:{}", folders.state.join("sessions.db").display());
         let options = setup.options.clone().store(store).idle_timeout(IDLE).mode(setup.mode);
-        Ok(Self { gate: Gate::new(proven.clone(), options.clone())?, folders, rules, proven, options })
+        Ok(Self { gate: Gate::new(proven, options)?, folders, rules })
     }
 
     pub(crate) fn findings(&self) -> Vec<Diagnostic> {
@@ -127,16 +108,33 @@ impl Project {
         &self.folders.state
     }
 
-    /// A gate on the same store that takes on any call, for one that has run already.
-    pub(super) fn witness(&self) -> cedargate::Result<Gate> {
-        Gate::new(self.proven.clone(), self.options.clone().mode(Mode::Monitor))
-    }
-
     /// The comment `# Instead: …` on the line above a named rule.
     pub(super) fn advice(&self, rule: &str) -> Option<&str> {
         let (lines, name) = (self.rules.lines().map(str::trim), format!("[{rule}]"));
         let (above, _) = lines.clone().zip(lines.skip(1)).find(|(_, line)| line.starts_with(&name))?;
         Some(above.strip_prefix('#')?.trim()).filter(|comment| comment.starts_with("Instead:"))
+    }
+}
+
+/// A file name for any texts.
+pub(super) fn digest(parts: &[&str]) -> String {
+    let add = |hash: Sha256, part: &&str| hash.chain_update((part.len() as u64).to_be_bytes()).chain_update(part);
+    hex::encode(&parts.iter().fold(Sha256::new(), add).finalize()[..16])
+}
+
+/// Makes a folder that only its owner can enter.
+pub(super) fn make_private(folder: &Path) -> io::Result<()> {
+    let mut builder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)
+}
+
+/// Another hook may have removed a file a moment ago.
+pub(super) fn unless_missing<T>(done: io::Result<T>) -> io::Result<Option<T>> {
+    match done {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+        done => done.map(Some),
     }
 }
 

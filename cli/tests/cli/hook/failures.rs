@@ -44,10 +44,9 @@ fn a_wait_ends_in_a_block_at_the_deadline() {
     for host in HOSTS {
         let mut agent = Agent::new(host, "");
         agent.call("shell", "ls").proceeds();
-        let conversation = fs::read_dir(agent.store().with_file_name(host)).unwrap().next().unwrap().unwrap().path();
-        let lock = fs::File::open(conversation.join("lock")).unwrap();
+        let lock = fs::File::create(agent.path("audit.jsonl")).unwrap();
         lock.lock().unwrap();
-        agent.flags = vec!["--deadline=0.5".to_owned()];
+        agent.flags = vec!["--deadline=0.5".to_owned(), "--log=audit.jsonl".to_owned()];
         let event = agent.event(agent.its(BEFORE), &agent.tool("shell", "ls"));
         fs::write(agent.path("event"), event.to_string()).unwrap();
         let mut hook = agent.hook(&[host, "--event", "preToolUse"]);

@@ -87,6 +87,30 @@ fn a_fork_keeps_its_originals_labels() {
 }
 
 #[test]
+fn what_version_0_1_kept_in_files_stays_in_force() {
+    let mut agent = Agent::new("claude-code", OFFLINE);
+    agent.read("customers", CARD);
+    let all = agent.store().with_file_name("claude-code");
+    // Each folder is named by the digest of its conversation's id.
+    for (folder, file, text) in [
+        ("615f69ed4e249a34955fc08be20fc324", "replied", "one"),
+        ("b718ff68243b664c90e1c1934f006817", "root", "one"),
+        ("22fe317ca24ab15a9ceac5b0856470e7", "unseen", "a cause"),
+    ] {
+        std::fs::create_dir_all(all.join(folder)).unwrap();
+        std::fs::write(all.join(folder).join(file), text).unwrap();
+    }
+    agent.fields = json!({"session_id": "copy"});
+    agent.call("fetch", URL).is_blocked("offline");
+    assert!(!all.exists());
+    agent.fields = json!({"session_id": "blind"});
+    agent.call("shell", "ls").is_blocked("unchecked (a cause)");
+    agent.fields = json!({"session_id": "later copy"});
+    agent.send(["SessionStart"; 4], &json!({"source": "fork", "seconds_since_last_response": 1}));
+    agent.call("fetch", URL).is_blocked("offline");
+}
+
+#[test]
 fn twenty_at_once_lose_no_count_and_no_label() {
     let mut agent = Agent::new("claude-code", &format!("{OFFLINE}\nCalls to read are limited to 30 per session."));
     agent.flags = vec!["--deadline=50".to_owned()];
