@@ -84,7 +84,7 @@ impl Judge<'_> {
             };
             match session.admit(attempt) {
                 Admission::Run(decision) => started.push(decision.id),
-                Admission::Ask(decision) => {
+                Admission::Ask(decision) | Admission::Resume(decision) => {
                     asks.push(self.with_advice(&decision.reason, &decision));
                     started.push(decision.id);
                 }

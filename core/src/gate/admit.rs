@@ -72,6 +72,9 @@ pub enum Admission {
     Run(Decision),
     /// Ask a person. Under [`OnAsk::Approve`] the call has its share already, and the decision's id ends it.
     Ask(Decision),
+    /// Only under [`OnAsk::Interrupt`]: this ask was open already, so fetch its answer. An answer that the framework
+    /// holds for any other ask is older than that ask, and approves nothing.
+    Resume(Decision),
     /// Do not run it, and give the model this text, which starts with [`NOT_RUN`].
     Stop(Decision, String),
 }
@@ -100,12 +103,14 @@ impl Session {
         if let Some(no) = attempt.answer.take_if(|answer| !answer.approved) {
             return self.refused(attempt, &no);
         }
+        let interrupts = attempt.on_ask == OnAsk::Interrupt;
         let Checked { decision, closed, is_new, asked } = self.decide(attempt, Purpose::Check);
         let asked = asked.map(|ask| self.observed(ask));
         let decision = if is_new { self.observed(decision) } else { decision };
         let text = match (closed, asked) {
             (_, Some(ask)) if decision.allowed => return Admission::Ask(Decision { id: decision.id, ..ask }),
             _ if decision.allowed => return Admission::Run(decision),
+            (None, _) if interrupts && !is_new => return Admission::Resume(decision),
             (None, _) if decision.verdict == Verdict::Ask => return Admission::Ask(decision),
             (None, _) => format!("{NOT_RUN}{}", decision.reason),
             (Some(why), _) => format!("{NOT_RUN}{} {why}", decision.reason),

@@ -3,6 +3,7 @@
 //! A client may have written a history, so what it holds can only restrict.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use super::admit::Answer;
 use super::denial;
@@ -40,6 +41,14 @@ pub enum Message {
     EarlierReply(Value),
     /// A result that the host hands in after its call. It is screened as any tool's, and is no source for a rule.
     LateResult(Value),
+    /// What a running call shows beside its result, such as a value that it yields. It is screened as that tool's
+    /// result, its labels are set as unknown, and it is no source for a rule.
+    Partial {
+        /// Named as in rules.
+        tool: String,
+        /// What it shows.
+        value: Value,
+    },
     /// An earlier call, with its result.
     Call(PastCall),
 }
@@ -73,6 +82,11 @@ impl Session {
     /// turns show no calls at all, what they called is unknown. It closes the asks of calls that a person refused.
     /// After an error the run must stop. In monitor mode it does not fail.
     pub fn catch_up(&self, history: History) -> Result<Vec<Recorded>> {
+        // All its transactions share one time-out.
+        self.gate().after_waiting(Duration::ZERO, || self.take_on(history))
+    }
+
+    fn take_on(&self, history: History) -> Result<Vec<Recorded>> {
         let ran: Vec<_> = history.calls().filter(|call| call.ran()).map(|call| (&*call.tool, &call.args)).collect();
         let done = self.adopt_calls(&ran, history.earlier()).and_then(|()| self.close_refused(&history));
         if self.gate().mode() == Mode::Enforce {
@@ -84,7 +98,7 @@ impl Session {
 
     /// Records a new message, or screens an earlier one, and gives what goes on in its place.
     ///
-    /// A reply or a late result that cannot be recorded is withheld. For any other message that is an error, after
+    /// A reply, or a late or partial result, that cannot be recorded is withheld. For any other message that is an error, after
     /// which the run must stop. In monitor mode it does not fail.
     pub fn screen(&self, message: Message) -> Result<Recorded> {
         let (user, model) = (Author::User, Author::Model);
@@ -94,13 +108,14 @@ impl Session {
             Message::EarlierPrompt(text) => (self.screen_message(user, text), user.noun()),
             Message::EarlierReply(text) => (self.screen_message(model, text), model.noun()),
             Message::LateResult(result) => (self.record_result("late", result, false), "result"),
+            Message::Partial { tool, value } => (self.record_partial(tool, value), "result"),
             // A denial is the gate's own words, and must still read as one when this history is adopted.
             Message::Call(PastCall { tool, result: Some(result), .. }) if !denial::is_denial(result) => {
                 (self.screen_earlier(tool, result), "result")
             }
             Message::Call(_) => return Ok(unscreened(message)),
         };
-        let may_go_on = matches!(message, Message::Reply(_) | Message::LateResult(_));
+        let may_go_on = matches!(message, Message::Reply(_) | Message::LateResult(_) | Message::Partial { .. });
         match screened {
             Err(cause) if !may_go_on && self.gate().mode() == Mode::Enforce => Err(cause),
             screened => Ok(self.or_withheld(unscreened(message).content, screened, noun)),
@@ -189,12 +204,12 @@ impl Session {
     }
 
     fn screen_earlier(&self, tool: &str, result: &Value) -> Result<Screened> {
-        if self.gate().shared.enforced.load().plan.result_screens.is_empty() {
+        if !self.scans_results(tool) {
             return Ok(Screened::default());
         }
         self.step_for_host("screen", |step| {
-            let (plan, engine) = (&step.enforced.plan, &step.enforced.proven.engine);
-            let rules = engine.catalog.index_of(tool).map_or(&plan.result_screens, |tool| &plan.tools[tool].screens);
+            let engine = &step.enforced.proven.engine;
+            let rules = step.enforced.result_screens(tool);
             let labels =
                 |rule: &usize| matches!(engine.rule(*rule).intent, Intent::Screen { effect: Effect::Label(_), .. });
             let rules: Vec<_> = rules.iter().copied().filter(|rule| !labels(rule)).collect();
@@ -276,6 +291,7 @@ fn unscreened(message: Message) -> Recorded {
     Recorded::unchanged(match message {
         Message::Prompt(text) | Message::Reply(text) | Message::LateResult(text) => text,
         Message::EarlierPrompt(text) | Message::EarlierReply(text) => text,
+        Message::Partial { value, .. } => value,
         Message::Call(call) => call.result.unwrap_or_default(),
     })
 }

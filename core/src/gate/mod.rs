@@ -181,6 +181,12 @@ impl Shared {
 }
 
 impl Enforced {
+    /// The places of the rules that screen a tool's results. A tool that the catalog lacks gets those for every tool.
+    fn result_screens(&self, tool: &str) -> &[usize] {
+        let tool = self.proven.engine.catalog.index_of(tool);
+        tool.map_or(&self.plan.result_screens, |tool| &self.plan.tools[tool].screens)
+    }
+
     fn new(proven: Proven, options: &Options) -> Result<Self> {
         let plan = Plan::new(&proven.engine);
         let given = || options.checks.keys().map(String::as_str);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::session::{Session, Step};
+use super::session::{Session, Step, logged_name};
 use crate::content::{Answers, Screened};
 use crate::decision::Mode;
 use crate::error::{Error, Result};
@@ -65,21 +65,34 @@ impl Session {
                 let mut ledger = step.open(Vec::new())?;
                 screening.label(&mut ledger, !has_failed && tool.is_some())?;
                 ledger.settle(id, (plan, catalog), screening.source(), has_failed)?;
-                step.commit(ledger, |log| {
-                    let Text { withheld, rules, answers, classifier_failure, digest, text: result } =
-                        screening.logged(log);
-                    Event::Result(Outcome {
-                        id: id.to_owned(),
-                        failed,
-                        withheld,
-                        rules,
-                        answers,
-                        classifier_failure,
-                        digest,
-                        result,
-                    })
-                })
+                step.commit(ledger, |log| Event::Result(Outcome { failed, ..screening.outcome(id, log) }))
             })?;
+            Ok(screening.enforced())
+        })
+    }
+
+    /// Whether a rule looks into this tool's results. If none does, a host need not turn them into text.
+    ///
+    /// For a name that the catalog lacks, it is whether a rule looks into any tool's.
+    pub fn scans_results(&self, tool: &str) -> bool {
+        !self.gate().shared.enforced.load().result_screens(tool).is_empty()
+    }
+
+    /// A tool may yield many values, so only one that a rule applies to is stored and logged.
+    pub(super) fn record_partial(&self, tool: &str, value: &Value) -> Result<Screened> {
+        if !self.scans_results(tool) {
+            return Ok(Screened::default());
+        }
+        self.step_for_host("record", |step| {
+            let screening = step.screen(step.enforced.result_screens(tool), value);
+            if !screening.screened.rules.is_empty() {
+                step.with_stack(|| {
+                    let mut ledger = step.open(Vec::new())?;
+                    screening.label(&mut ledger, false)?;
+                    let partial_of = Some(logged_name(step.full_name(tool)));
+                    step.commit(ledger, |log| Event::Result(Outcome { partial_of, ..screening.outcome("", log) }))
+                })?;
+            }
             Ok(screening.enforced())
         })
     }
@@ -178,6 +191,12 @@ impl Screening<'_> {
         let withheld = self.is_enforced && self.screened.withheld.is_some();
         let classifier_failure = self.classifier_failure.clone().filter(|_| log.has_content);
         Text { withheld, rules: self.screened.rules.clone(), answers, classifier_failure, digest, text }
+    }
+
+    fn outcome(&self, id: &str, log: &log::Writer) -> Outcome {
+        let Text { withheld, rules, answers, classifier_failure, digest, text: result } = self.logged(log);
+        let id = id.to_owned();
+        Outcome { id, partial_of: None, failed: false, withheld, rules, answers, classifier_failure, digest, result }
     }
 
     pub(super) fn enforced(self) -> Screened {

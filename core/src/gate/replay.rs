@@ -117,6 +117,9 @@ impl Player {
             Event::Call(call) => self.call(number, call, &session, &mut open)?,
             Event::Prompt(prompt) => drop(session.record_prompt(prompt.text.unwrap_or_default())?),
             Event::Reply(reply) => drop(session.record_reply(reply.text.unwrap_or_default())?),
+            Event::Result(log::Outcome { partial_of: Some(tool), result, .. }) => {
+                drop(session.record_partial(&tool, &result.unwrap_or_default())?);
+            }
             // With an id that is not running, these two still keep the session from idling.
             Event::Result(ended) => {
                 let id = open.running.remove(&ended.id).unwrap_or_default();

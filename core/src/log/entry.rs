@@ -168,6 +168,9 @@ pub struct CheckAnswer {
 pub struct Outcome {
     /// The id of the call's decision.
     pub id: String,
+    /// The tool, where this is only something that a running call showed. The id is then empty.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub partial_of: Option<String>,
     /// Whether the host reported a failure.
     pub failed: bool,
     /// Whether a notice took the result's place.

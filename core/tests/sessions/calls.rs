@@ -155,7 +155,7 @@ fn a_framework_that_interrupts_is_asked_again_before_an_approved_call() {
         let attempt = || asking(refund(20, Some("a")), OnAsk::Interrupt);
         let ask = asks(session.admit(attempt()));
         session.approve(&ask.id, None).unwrap();
-        assert_eq!(asks(session.admit(attempt())).id, ask.id);
+        assert!(matches!(session.admit(attempt()), Admission::Resume(open) if open.id == ask.id));
         let _ = runs(session.admit(answered(attempt(), true)));
     });
 }

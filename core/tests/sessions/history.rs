@@ -118,3 +118,19 @@ fn labels_of_messages_are_unknown_to_a_host_that_shows_none() {
     let _ = session.record_prompt("Hello.").unwrap();
     let _ = runs(session.admit(attempt));
 }
+
+#[test]
+fn what_a_running_tool_shows_is_screened_and_labelled_as_its_result() {
+    let rules = "Any agent may call any tool.
+        Results of lookup_customer are labelled pii when they match signature pii.
+        Results of lookup_customer are redacted where they match signature pii.
+        No agent may call fetch_url when the session is labelled pii.";
+    let session = open(&gate(rules, Options::default()), "s");
+    let shown = |tool: &str| {
+        session.screen(Message::Partial { tool: tool.to_owned(), value: "4111 1111 1111 1111".into() }).unwrap()
+    };
+    assert!(!session.scans_results("refund") && !shown("refund").changed);
+    expect_code(fetch(&session), Code::Permitted);
+    assert_eq!(shown("lookup_customer").content, "[redacted: pii]".into());
+    expect_code(fetch(&session), Code::Forbidden);
+}
