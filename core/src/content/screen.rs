@@ -30,7 +30,14 @@ impl Inspector<'_> {
         });
         let screens: Vec<_> = screens.collect();
         let unreadable = stacker::maybe_grow(256 * 1024, 1024 * 1024, || value.check_readable()).err();
-        let withheld = unreadable.as_ref().map(|cause| format!("because it could not be read: {cause}."));
+        let hides = screens.iter().any(|(.., effect)| !matches!(effect, Effect::Label(_)));
+        let is_limit =
+            |cause: &str| [Value::too_deep(), Value::too_large()].contains(&Value::Invalid(cause.to_owned()));
+        let withheld = unreadable.as_ref().map(|cause| match hides && !is_limit(cause) {
+            // The cause may quote a key or an exception, which nothing has scanned.
+            true => "because it could not be read.".to_owned(),
+            false => format!("because it could not be read: {cause}."),
+        });
         let mut screened = Screened { withheld, ..Screened::default() };
         let document = (unreadable.is_none() && !screens.is_empty()).then(|| Document::new(value, true));
         // A rule may have been written for the JSON as it stands.

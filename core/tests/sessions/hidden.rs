@@ -1,6 +1,6 @@
 //! Text that a rule redacts stays out of reasons and of a database, and rules can still compare with it.
 
-use cedargate::{Code, Decision, Options, Session};
+use cedargate::{Code, Decision, Options, Session, Value};
 use serde_json::json;
 
 use super::{common, expect_code, gate, look_up, open};
@@ -65,4 +65,14 @@ fn other_tests_of_a_redacted_field_need_the_memory_store() {
     let store = format!("sqlite:{}", folder.path().join("sessions.db").display());
     let decision = refund(&after_a_lookup(restriction, Options::default().store(store)), "i");
     assert!(!decision.allowed && decision.reason.contains("a rule redacts that result"), "{decision:?}");
+}
+
+#[test]
+fn a_notice_quotes_nothing_of_a_result_that_cannot_be_read() {
+    let session = open(&gate(REDACTS, Options::default()), "s");
+    let notice = |result: Value| session.record(&look_up(&session).id, result, false).unwrap().content.to_string();
+    for result in [Value::Invalid(format!("it threw {SSN}")), Value::object([(SSN, Value::Null), (SSN, Value::Null)])] {
+        assert_eq!(notice(result), r#""The result is withheld because it could not be read.""#);
+    }
+    assert!(notice(Value::too_large()).contains("limit of 32 MB"));
 }
