@@ -60,8 +60,13 @@ export function declarationOf(tool: unknown): Definition {
   return isPlainObject(fields.function) ? fields.function : (declaredBy(fields) ?? fields);
 }
 
+export function schemaOf(tool: unknown): unknown {
+  const declaration = declarationOf(tool);
+  return SCHEMA_KEYS.map((key) => declaration[key]).find((schema) => schema != null);
+}
+
 export function hasSchema(tool: unknown): boolean {
-  return SCHEMA_KEYS.some((key) => declarationOf(tool)[key] != null);
+  return schemaOf(tool) !== undefined;
 }
 
 function asJson(tools: unknown): unknown {
@@ -80,8 +85,7 @@ export function definitionOf(tool: unknown, name: unknown = declarationOf(tool).
   const declaration = declarationOf(tool);
   const description = typeof declaration.description === "string" ? declaration.description.toWellFormed() : undefined;
   try {
-    const schema = SCHEMA_KEYS.map((key) => declaration[key]).find((schema) => schema != null);
-    return { name, description, inputSchema: jsonSchemaOf(schema) };
+    return { name, description, inputSchema: jsonSchemaOf(schemaOf(tool)) };
   } catch (cause) {
     throw new CatalogError(`the schema of \`${name}\` cannot be read: ${messageOf(cause)}`, { cause });
   }

@@ -3,7 +3,7 @@
 import { createHash } from "node:crypto";
 import { messageOf, warn } from "./errors.js";
 import type { Query } from "./native.js";
-import { host, runNow } from "./steps.js";
+import { hostWithin, type Steps } from "./steps.js";
 
 /** Gets a text and each class's description by its name, and gives the names of the classes that the text is in. */
 export type Classifier = (
@@ -14,17 +14,11 @@ export type Classifier = (
 
 const MOST_REMEMBERED = 10_000;
 
-/** The core keeps the cause from the model, so the developer hears of it here. */
-function fail(query: Query, cause: string): void {
-  warn(`the classifier failed: ${cause}`);
-  query.answer(cause);
-}
-
 /** @internal */
 export class Classifying {
   readonly #classifier: Classifier;
   readonly #timeout: number;
-  /** By a digest of the question, the oldest first. */
+  /** The answers by a digest of their question, the oldest first. */
   readonly #answers = new Map<string, string[]>();
 
   constructor(classifier: Classifier, timeout: number) {
@@ -33,37 +27,18 @@ export class Classifying {
   }
 
   /** With `mayRecall`, a text is not classified again: a history comes back with every turn. */
-  now(query: Query, mayRecall: boolean): void {
-    const [key, ask] = this.#open(query, mayRecall);
-    try {
-      query.answer(this.#keep(key, runNow(host(() => ask(new AbortController().signal)))));
-    } catch (thrown) {
-      fail(query, messageOf(thrown));
-    }
-  }
-
-  async later(query: Query, mayRecall: boolean): Promise<void> {
-    const [key, ask] = this.#open(query, mayRecall);
-    const stop = new AbortController();
-    const timer = setTimeout(() => {
-      fail(query, `it gave no answer within ${this.#timeout} ms`);
-      stop.abort();
-    }, this.#timeout);
-    try {
-      const given = await ask(stop.signal);
-      if (!stop.signal.aborted) query.answer(this.#keep(key, given));
-    } catch (thrown) {
-      if (!stop.signal.aborted) fail(query, messageOf(thrown));
-    } finally {
-      clearTimeout(timer);
-    }
-  }
-
-  #open(query: Query, mayRecall: boolean): [key: string, ask: (signal: AbortSignal) => unknown] {
+  *answer(query: Query, mayRecall: boolean): Steps<void> {
     const question = query.question();
     const key = createHash("sha256").update(question).digest("base64");
     const [[text, classes], classifier] = [JSON.parse(question), this.#classifier];
-    return [key, (signal) => (mayRecall && this.#answers.get(key)) || classifier(text, classes, { signal })];
+    const ask = (signal: AbortSignal) => (mayRecall && this.#answers.get(key)) || classifier(text, classes, { signal });
+    try {
+      query.answer(this.#keep(key, yield* hostWithin(this.#timeout, ask)));
+    } catch (thrown) {
+      // The core keeps the cause from the model, so the developer hears of it here.
+      warn(`the classifier failed: ${messageOf(thrown)}`);
+      query.answer(messageOf(thrown));
+    }
   }
 
   #keep(key: string, given: unknown): string[] {

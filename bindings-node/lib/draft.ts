@@ -5,7 +5,7 @@ import { translated, translating } from "./errors.js";
 import { checkOptions, pathOf, textOf } from "./inputs.js";
 import { type NativeDraft, native } from "./native.js";
 import { type GateOptions, readOptions } from "./options.js";
-import { onThread } from "./steps.js";
+import { buildQueue } from "./queue.js";
 import type { Diagnostic, Proof, Rules, Tools } from "./types.js";
 
 /** Cedar policies drafted from sentences, and not yet proved. */
@@ -51,7 +51,7 @@ export function prove(draftOrFolder: Draft | string | URL): Proof {
 export async function proveAsync(draftOrFolder: Draft | string | URL): Promise<Proof> {
   const [inner, folder] = opened(draftOrFolder);
   try {
-    return JSON.parse(await onThread(() => inner.proveAsync(folder)));
+    return JSON.parse(await buildQueue.run(() => inner.proveAsync(folder)));
   } catch (cause) {
     throw translated(cause);
   }

@@ -47,6 +47,20 @@ const CLASSES: Record<string, typeof CedarGateError> = {
 
 for (const errorClass of Object.values(CLASSES)) errorClass.prototype.name = errorClass.name;
 
+const denials = new WeakSet<object>();
+
+/** @internal The error for a call that the gate stopped. `text` is the core's, and is meant for the model. */
+export function denial(decision: Decision, text: string): CedarGateError {
+  const error = new CedarGateError(text, { decision });
+  denials.add(error);
+  return error;
+}
+
+/** @internal Tells the gate's own denials from other errors. */
+export function isDenial(thrown: unknown): thrown is CedarGateError {
+  return denials.has(thrown as object);
+}
+
 /** Calls the native module, and throws what it refuses as the class for its kind. */
 export function translating<T>(call: () => T): T {
   try {

@@ -1,13 +1,13 @@
 /** A gated function. The check sits next to the body, so it sees the arguments after every default and transform. */
 
-import { types } from "node:util";
-import { isAsyncIterable, type Running } from "./running.js";
+import { isDeepStrictEqual, types } from "node:util";
+import { isAsyncIterable, type RunningCall } from "./running-call.js";
 import { isPromise, runAsync, runNow, type Steps } from "./steps.js";
 
 export type Body = (...args: unknown[]) => unknown;
 
 /** Decides a call from its arguments and its context, which is the function's second argument. */
-export type Admit = (args: unknown, context: unknown) => Steps<Running>;
+export type Admit = (args: unknown, context: unknown) => Steps<RunningCall>;
 
 /** A copy of the same kind as `body`: only an async one can wait for a store or a person without blocking. */
 export function gatedFunction(admit: Admit, body: Body, owner: unknown, isStream: IsStream = isAsyncGenerator): Body {
@@ -39,7 +39,7 @@ export function isAsyncGenerator(value: unknown): value is AsyncGenerator {
 }
 
 /** Runs the body, and records what it gives once that is complete. */
-function* start(call: Running, body: () => unknown, isStream: IsStream): Steps<unknown> {
+function* start(call: RunningCall, body: () => unknown, isStream: IsStream): Steps<unknown> {
   let value: unknown;
   try {
     value = call.within(body);
@@ -47,27 +47,29 @@ function* start(call: Running, body: () => unknown, isStream: IsStream): Steps<u
     return yield* call.fail(thrown);
   }
   if (isPromise(value)) {
-    const finish = (result: unknown) =>
-      isAsyncGenerator(result) ? stream(call, result) : runAsync(call.result(result));
+    const finish = (result: unknown) => {
+      if (!types.isGeneratorObject(result)) return runAsync(call.result(result));
+      return isAsyncIterable(result) ? stream(call, result) : iterate(call, result);
+    };
     return call.perform(() => value).then(finish);
   }
   if (isStream(value)) return stream(call, value);
   return types.isGeneratorObject(value) ? iterate(call, value) : yield* call.result(value);
 }
 
-/** The result is what is returned, or else the last value. */
-async function* stream(call: Running, values: AsyncIterable<unknown>): AsyncGenerator {
-  const { returned, last } = yield* call.follow(values);
+/** The result is what is returned, or else the last value, which is yielded again if recording changes it. */
+async function* stream(call: RunningCall, values: AsyncIterable<unknown>): AsyncGenerator {
+  const { returned, last, lastShown } = yield* call.follow(values);
   if (returned !== undefined) return await runAsync(call.result(returned));
   const content = await runAsync(call.result(last));
-  if (!Object.is(content, last)) yield content;
+  if (!isDeepStrictEqual(content, lastShown)) yield content;
 }
 
-function* iterate(call: Running, values: Generator): Generator {
-  const { returned, last } = yield* call.followNow(values);
+function* iterate(call: RunningCall, values: Generator): Generator {
+  const { returned, last, lastShown } = yield* call.followNow(values);
   if (returned !== undefined) return runNow(call.result(returned));
   const content = runNow(call.result(last));
-  if (!Object.is(content, last)) yield content;
+  if (!isDeepStrictEqual(content, lastShown)) yield content;
 }
 
 export function signalOf(context: unknown): AbortSignal | undefined {

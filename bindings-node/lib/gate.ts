@@ -1,14 +1,15 @@
 /** Decides tool calls in the caller's own process. */
 
 import { catalogOf } from "./catalog.js";
-import { Conversation, type Core } from "./conversation.js";
-import { type AdapterOptions, cores, Driver } from "./driver.js";
 import { CedarGateError, translated, translating, warn } from "./errors.js";
+import { type AdapterOptions, Guard, gateStates } from "./guard.js";
 import { checkOptions, pathOf, textOf } from "./inputs.js";
 import { type Building, type NativeGate, native } from "./native.js";
 import { type GateOptions, type Host, OPTIONS, readOptions } from "./options.js";
+import { buildQueue, Queue } from "./queue.js";
 import { Session } from "./session.js";
-import { onThread, perform, runAsync, runNow, type Steps } from "./steps.js";
+import { type GateState, SessionSteps } from "./session-steps.js";
+import { perform, runAsync, runNow, type Steps } from "./steps.js";
 import type { Diagnostic, Principal, Rules, Tools } from "./types.js";
 import { Wrapper } from "./wrap.js";
 
@@ -23,15 +24,15 @@ export interface WrapOptions<Context = any> extends Omit<AdapterOptions<Context>
 
 /** Enforces proven rules. */
 export class Gate {
-  readonly #core: Core;
+  readonly #state: GateState;
   /** Where the rules came from, if that is a file. */
   #file: URL | undefined;
   #reloads: Promise<unknown> = Promise.resolve();
 
   private constructor(inner: NativeGate, host: Host) {
     if (host === undefined) throw new CedarGateError("build a gate with `Gate.fromRules` or `Gate.load`");
-    this.#core = { ...host, native: inner, canBlock: inner.canBlock(), reloads: 0 };
-    cores.set(this, this.#core);
+    this.#state = { ...host, native: inner, canBlock: inner.canBlock(), reloads: 0, queue: new Queue() };
+    gateStates.set(this, this.#state);
     this.#warn();
   }
 
@@ -57,7 +58,7 @@ export class Gate {
 
   /** The warnings about the rules. */
   get findings(): readonly Diagnostic[] {
-    return JSON.parse(this.#core.native.findings());
+    return JSON.parse(this.#state.native.findings());
   }
 
   /**
@@ -77,16 +78,16 @@ export class Gate {
 
   /** Opens or resumes a conversation. With no principal, each of its calls is denied. */
   session(id: string, principal: Principal | null | undefined): Session {
-    return new Session(Conversation.open(this.#core, id, principal));
+    return new Session(SessionSteps.open(this.#state, id ?? "", principal));
   }
 
   /** Gated copies of tools. A call that is not allowed throws its reason, and the tool's function does not run. */
   wrap<T extends object>(tools: T, options: WrapOptions): T {
-    checkOptions(options, ["principal", "session", "onAsk"]);
-    const wrapper = new Wrapper(new Driver(this, options));
+    checkOptions(options, ["principal", "session", "onAsk", "trusted"]);
+    const wrapper = new Wrapper(new Guard(this, options, { seesMessages: false }));
     const gated = wrapper.wrap(tools);
     const catalog = catalogOf({ servers: Object.fromEntries(wrapper.schemas) });
-    translating(() => this.#core.native.checkTools(catalog));
+    translating(() => this.#state.native.checkTools(catalog));
     return gated as T;
   }
 
@@ -118,18 +119,18 @@ export class Gate {
     const text = rules === undefined ? undefined : textOf(rules);
     const catalog = tools === undefined ? undefined : catalogOf(tools);
     yield* slowly(
-      () => this.#core.native.reload(text, catalog),
-      () => this.#core.native.reloadAsync(text, catalog),
+      () => this.#state.native.reload(text, catalog),
+      () => this.#state.native.reloadAsync(text, catalog),
     );
-    this.#core.reloads++;
-    this.#core.canBlock = this.#core.native.canBlock();
+    this.#state.reloads++;
+    this.#state.canBlock = this.#state.native.canBlock();
     // The file stays the gate's source through a reload from text, as a draft's folder does.
     this.#file = fileOf(rules) ?? this.#file;
     this.#warn();
   }
 
   #warn(): void {
-    for (const warning of this.#core.native.warnings()) warn(warning);
+    for (const warning of this.#state.native.warnings()) warn(warning);
   }
 }
 
@@ -139,7 +140,7 @@ function fileOf(rules: Rules | undefined): URL | undefined {
 
 function* slowly<T>(now: () => T, start: () => Promise<T>): Steps<T> {
   try {
-    return yield* perform({ now, later: () => onThread(start) });
+    return yield* perform({ now, later: () => buildQueue.run(start) });
   } catch (cause) {
     throw translated(cause);
   }

@@ -2,9 +2,9 @@
 
 export type { Classifier } from "./classifier.js";
 export { type Draft, draft, prove, proveAsync } from "./draft.js";
-export type { AdapterOptions } from "./driver.js";
 export { CatalogError, CedarGateError, ProofError, RuleError, StoreError } from "./errors.js";
 export { Gate, type LoadOptions, type WrapOptions } from "./gate.js";
+export type { AdapterOptions } from "./guard.js";
 export type { GateOptions } from "./options.js";
 export type { Session } from "./session.js";
 export { type Passage, type TranslateOptions, type Translation, translate, translateAsync } from "./translate.js";

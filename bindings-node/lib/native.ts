@@ -32,20 +32,52 @@ export interface Query {
 type Ask = ((query: Query) => void) | undefined;
 
 /** What a check said about one agent. `passed` is text where it failed. */
-export interface Answer {
+export interface CheckAnswer {
   check: string;
   agent: string;
   passed: boolean | string;
 }
 
-/** One step of a session. `Questions` gives the checks that a call needs, in the order of their `answers`. */
+/** What JavaScript found out before a step, since the step may run on another thread. */
+export interface Inputs {
+  time: Time | undefined;
+  /** In the order of the session's `questions`. */
+  checks: CheckAnswer[];
+  /** Milliseconds that the step has spent in the gate's queue. */
+  waited: number;
+}
+
+/** The core's `Attempt`, apart from the tool and the arguments. */
+export interface Circumstances {
+  callId?: string | undefined;
+  answer?: { approved: boolean; ask?: string | undefined; mayAskAgain?: boolean | undefined } | undefined;
+  /** Why nobody can be asked, if that is so. */
+  whyNoAsk?: string | undefined;
+  interrupts?: boolean;
+  fault?: string | undefined;
+  seesMessages: boolean;
+}
+
+export interface NativeMessage {
+  kind: string;
+  content: Wire | undefined;
+  tool?: string | undefined;
+  args?: Wire | undefined;
+  callId?: string | undefined;
+  refused?: boolean | undefined;
+}
+
+export type Ending = "Returned" | "Failed" | "Paused" | "NeverRan";
+
+/** One step of a session. */
 export type Request =
-  | { step: "Check" | "Peek"; tool: string; args: Wire; answers: Answer[] }
-  | { step: "Questions"; tool: string; args: Wire }
+  | { step: "Check" | "Peek"; tool: string; args: Wire }
+  | { step: "Admit" | "Ask"; tool: string; args: Wire; circumstances: Circumstances }
+  | { step: "Finish"; id: string; ending: Ending; result: Wire }
+  | { step: "Screen"; message: NativeMessage }
+  | { step: "CatchUp"; messages: NativeMessage[]; isComplete: boolean; screen: boolean }
   | { step: "Record"; id: string; result: Wire; failed: boolean }
-  | { step: "RecordPrompt" | "RecordReply" | "ScreenPrompt" | "ScreenReply"; text: Wire }
-  | { step: "ScreenResult"; tool: string; result: Wire }
-  | { step: "Deny"; tool: string; args: Wire; cause: string }
+  | { step: "RecordPrompt" | "RecordReply"; text: Wire }
   | { step: "Approve" | "Refuse"; id: string; by: string | undefined }
   | { step: "Release"; id: string }
   | { step: "Adopt"; tools: string[]; args: Wire[] }
@@ -76,16 +108,22 @@ export interface NativeGate {
   reload(rules: string | undefined, tools: NativeCatalog | undefined): void;
   reloadAsync(rules: string | undefined, tools: NativeCatalog | undefined): Promise<void>;
   canBlock(): boolean;
-  session(id: string, principal: Wire): NativeSession;
+  /** With no id, it is the one session of that principal. */
+  session(id: string | undefined, principal: Wire): NativeSession;
 }
 
 export interface NativeSession {
+  /** Plain text. */
+  id(): string;
   principal(): string;
   canEverCall(tool: string): boolean;
-  run(request: Request, time: Time | undefined, ask: Ask): string;
-  runAsync(request: Request, time: Time | undefined, ask: Ask): Promise<string>;
-  child(principal: Wire, time: Time | undefined): NativeSession;
-  childAsync(principal: Wire, time: Time | undefined): Promise<NativeSession>;
+  scansResults(tool: string): boolean;
+  questions(tool: string, args: Wire): string;
+  isSameCall(decision: string, decidedArgs: Wire, tool: string, args: Wire): boolean;
+  run(request: Request, inputs: Inputs, ask: Ask): string;
+  runAsync(request: Request, inputs: Inputs, ask: Ask): Promise<string>;
+  child(principal: Wire, inputs: Inputs): NativeSession;
+  childAsync(principal: Wire, inputs: Inputs): Promise<NativeSession>;
 }
 
 export interface NativeHooks {
@@ -102,6 +140,7 @@ export interface NativeTranslator {
 
 interface Addon {
   STARTER_RULES: string;
+  NOT_RUN: string;
   ClaudeHooks: new (project: string, rules: string | undefined, settings: Settings) => NativeHooks;
   NESTING: number;
   VALUE_BYTES: number;

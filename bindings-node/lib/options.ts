@@ -8,7 +8,7 @@ import type { Call, Decision } from "./types.js";
 import { isPlainObject } from "./values.js";
 
 /** Answers `the call passes check NAME`. Anything but a boolean makes the test unknown. */
-export type Check = (call: Call) => boolean | PromiseLike<boolean>;
+export type Check = (call: Call, options: { signal: AbortSignal }) => boolean | PromiseLike<boolean>;
 
 /** How a gate works. */
 export interface GateOptions {
@@ -30,6 +30,8 @@ export interface GateOptions {
   clock?: (() => number) | undefined;
   /** The checks that rules name. Only the async methods wait for one that gives a promise. */
   checks?: Readonly<Record<string, Check>> | undefined;
+  /** Milliseconds for which a check's promise is awaited. The default is 30 seconds. */
+  checkTimeout?: number | undefined;
   /** Answers `is classified as`. If it fails, the test is unknown. Only the async methods wait for a promise. */
   classifier?: Classifier | undefined;
   /** Milliseconds for which the classifier's promise is awaited. The default is 30 seconds. */
@@ -44,6 +46,7 @@ export interface GateOptions {
 export interface Host {
   readonly isMonitor: boolean;
   readonly checks: ReadonlyMap<string, Check>;
+  readonly checkTimeout: number;
   /** @internal */
   readonly classifying: Classifying | undefined;
   readonly onDecision: GateOptions["onDecision"];
@@ -55,6 +58,11 @@ type Kind = [description: string, fits: (value: unknown) => boolean];
 const TEXT: Kind = ["text", isText];
 const PATH: Kind = ["a path or a `file:` URL", (value) => isText(value) || value instanceof URL];
 const FUNCTION: Kind = ["a function", (value) => typeof value === "function"];
+/** A longer timer would fire at once. */
+const TIMEOUT: Kind = [
+  "from 1 to 2,147,483,647 milliseconds",
+  (value) => typeof value === "number" && value >= 1 && value < 2 ** 31,
+];
 
 const KINDS: Record<keyof GateOptions, Kind> = {
   store: TEXT,
@@ -66,12 +74,9 @@ const KINDS: Record<keyof GateOptions, Kind> = {
   key: ["text or bytes", (value) => isText(value) || value instanceof Uint8Array],
   clock: FUNCTION,
   checks: ["an object of functions", (value) => isPlainObject(value) && Object.values(value).every(FUNCTION[1])],
+  checkTimeout: TIMEOUT,
   classifier: FUNCTION,
-  // A longer timer would fire at once.
-  classifierTimeout: [
-    "from 1 to 2,147,483,647 milliseconds",
-    (value) => typeof value === "number" && value >= 1 && value < 2 ** 31,
-  ],
+  classifierTimeout: TIMEOUT,
   signatures: PATH,
   onDecision: FUNCTION,
 };
@@ -86,7 +91,7 @@ export function readOptions(options: GateOptions): [Settings, Host] {
     }
   }
   const { store, namespace, mode, idleTimeout, log, logContent = false, key, clock, onDecision } = options;
-  const { classifier, classifierTimeout = 30_000, signatures } = options;
+  const { classifier, classifierTimeout = 30_000, checkTimeout = 30_000, signatures } = options;
   const classifying = classifier && new Classifying(classifier, classifierTimeout);
   const checks = new Map(Object.entries(options.checks ?? {}));
   const settings: Settings = {
@@ -102,10 +107,8 @@ export function readOptions(options: GateOptions): [Settings, Host] {
     hasClassifier: classifier !== undefined,
     signatures: signatures === undefined ? undefined : pathOf(signatures),
   };
-  return [
-    settings,
-    { isMonitor: mode === "monitor", checks, classifying, onDecision, time: () => clock && timeOf(clock) },
-  ];
+  const time = () => clock && timeOf(clock);
+  return [settings, { isMonitor: mode === "monitor", checks, checkTimeout, classifying, onDecision, time }];
 }
 
 function timeOf(clock: () => number): Time {

@@ -1,286 +1,284 @@
-/** One run of one agent: its calls, asks, prompts and replies. An adapter only translates. */
+/** One run of one agent. The core decides; this keeps the context, calls the host's functions and throws. */
 
-import { isDeepStrictEqual } from "node:util";
-import { Conversation, copyOf } from "./conversation.js";
-import type { Driver, Place } from "./driver.js";
-import { CedarGateError, messageOf, warn } from "./errors.js";
-import { isRefusal, NOT_RUN } from "./refusals.js";
-import { Echo, quietly, Running, recorded, runningHere } from "./running.js";
+import { type CedarGateError, denial, isDenial, messageOf, warn } from "./errors.js";
+import type { Message } from "./messages.js";
+import type { Circumstances } from "./native.js";
+import { readResult, wireOf } from "./results.js";
+import { type Caller, type ControlFlow, RunningCall, runningCalls } from "./running-call.js";
+import { type StandardSchema, settledArguments } from "./schemas.js";
+import { type Admission, copyOf, type GateState, SessionSteps, textOrNone } from "./session-steps.js";
 import { host, runAsync, type Steps } from "./steps.js";
-import type { Decision, Recorded } from "./types.js";
+import type { Decision, Diagnostic, Recorded } from "./types.js";
+
+export { isDenial };
 
 /** A call, with its arguments as the body will get them. */
 export interface Attempt {
   tool: string;
   args: unknown;
+  /** The framework's id for the call, which ties an ask to it. */
+  callId?: string | undefined;
   /** The framework's tool, whose schema is compared with the proven one. */
   definition?: object | undefined;
+  /** The tool's schema, if the tool may parse its arguments again. */
+  parser?: StandardSchema | undefined;
+  /** Why the call cannot be put to the rules. It is then denied. */
+  fault?: string | undefined;
+  /** Advice that follows the denial if the catalog lacks the tool. */
+  wayOut?: string | undefined;
   /** What a person answered when the framework paused for this call. */
   answer?: boolean | undefined;
+  /** The ask that `answer` is to, if the pause carried its id. */
+  askId?: string | undefined;
+  /** Set where `answer` may be to a question of the tool's own. */
+  mayAskAgain?: boolean | undefined;
   /** For a framework that pauses by throwing, and later starts the call again: this then gives the answer. */
   interrupt?: ((ask: Decision) => boolean) | undefined;
+  controlFlow?: ControlFlow | undefined;
   signal?: AbortSignal | undefined;
 }
 
-interface Traits {
-  ask: ((decision: Decision) => unknown) | undefined;
-  history?: Place["history"];
-  isInsideTool?: boolean;
+export interface History {
+  /** It is read before the run's first step, to adopt its calls and close the asks that were refused. */
+  history?: (() => Message[] | PromiseLike<Message[]>) | undefined;
+  /** Set where the framework itself keeps the history, tool calls included, so that no client can have sent it. */
+  isHistoryComplete?: boolean | undefined;
+}
+
+interface Settings extends History {
+  onAsk: ((decision: Decision) => unknown) | undefined;
+  isInsideTool: boolean;
   endsWithRun?: boolean;
 }
 
-type Owner = Pick<Driver<never>, "core" | "inspect" | "nameUnseen"> & { options: { hideTools?: boolean | undefined } };
+/** What a run needs of the guard that opened it. */
+interface Owner {
+  readonly gate: GateState;
+  readonly seesMessages: boolean;
+  readonly options: { hideTools?: boolean | undefined; trusted?: readonly string[] | undefined };
+  inspect(name: string, tool: object): void;
+}
 
 /** What an approval shows a person, in a framework that carries data with a pause. */
 export function payloadOf({ id, tool, args, reason, rules }: Decision): object {
   return { ask: id, tool, args, reason, rules };
 }
 
-export class Run {
+export class Run implements Caller {
   /** The session's id. */
   readonly id: string;
+  readonly guard: Owner;
+  readonly gate: GateState;
   /** Whether it runs inside a tool, and so speaks to a model. An agent that is handed over to speaks to the user. */
   readonly isInsideTool: boolean;
-  readonly #driver: Owner;
-  readonly #traits: Traits;
-  #session: Conversation | (() => Steps<Conversation>);
-  #history: Place["history"];
+  readonly #settings: Settings;
+  #session: SessionSteps | (() => Steps<SessionSteps>);
+  #history: History["history"];
   #hasEnded = false;
-  /** What stands for each text that this run has seen, as the model is sent them with every step. */
-  readonly #texts = new Map<string, string>();
+  /** What stands for each message that this run has screened, as the model is sent them with every step. */
+  readonly #screened = new Map<string, Recorded | undefined>();
 
-  constructor(driver: Owner, id: string, session: Conversation | (() => Steps<Conversation>), traits: Traits) {
+  constructor(guard: Owner, id: string, session: SessionSteps | (() => Steps<SessionSteps>), settings: Settings) {
     this.id = id;
-    this.isInsideTool = traits.isInsideTool ?? false;
-    this.#driver = driver;
-    this.#traits = traits;
+    this.guard = guard;
+    this.gate = guard.gate;
+    this.isInsideTool = settings.isInsideTool;
+    this.#settings = settings;
     this.#session = session;
-    this.#history = traits.history;
+    this.#history = settings.history;
   }
 
   /** The session, once it has adopted the history. Until that works this throws, as labels would be lost. */
-  *session(): Steps<Conversation> {
-    const session = yield* this.#opened();
-    if (this.#history) yield* session.adopt(yield* host(this.#history));
-    this.#history = undefined;
-    return session;
+  *session(): Steps<SessionSteps> {
+    if (this.#history) yield* this.#catchUp(yield* host(this.#history), false);
+    return yield* this.#opened();
+  }
+
+  trusts(name: string | undefined): boolean {
+    return name !== undefined && this.guard.options.trusted?.includes(name) === true;
   }
 
   /** Decides a call that is about to run, and reserves its share. If it may not run, this throws the reason. */
-  *admit(attempt: Attempt): Steps<Running> {
-    const { tool, args, signal } = attempt;
-    const session = yield* this.#ready(attempt);
-    const outer = runningHere(session.core);
-    if (outer && outer.run.#driver !== this.#driver && outer.claim(session, tool, args)) {
-      // Both layers have asked, and the outer one has used its approval.
-      const [spare] = attempt.answer ? yield* asksFor(session, tool, args) : [];
-      if (spare) yield* quietly(session.answer("Refuse", spare));
-      return new Echo(outer.run, session, outer.decision, outer.args, false);
-    }
-    const interrupt = this.#traits.ask || session.core.isMonitor ? undefined : attempt.interrupt;
-    let { answer } = attempt;
-    const asks = answer !== undefined || interrupt ? yield* asksFor(session, tool, args) : [];
-    if (asks[0] && interrupt) answer ??= interrupt(asks[0]);
+  *admit(attempt: Attempt): Steps<RunningCall> {
+    const { tool, signal, controlFlow } = attempt;
+    const { session, args, circumstances } = yield* this.#prepare(attempt);
+    const outer = runningCalls().find(({ gate }) => gate === this.gate);
+    const inner = circumstances.fault === undefined && outer?.secondLayer(this, session, tool, args);
+    if (inner) return inner;
 
-    // A person's no holds, whatever the rules say by now.
-    if (answer === false) {
-      if (asks[0]) yield* quietly(session.answer("Refuse", asks[0]));
-      throw denial(asks[0], "A person refused it.");
+    const { onAsk } = this.#settings;
+    const interrupt = onAsk ? undefined : attempt.interrupt;
+    const canAsk = onAsk || interrupt || attempt.answer !== undefined;
+    const admit = (more: Partial<Circumstances>) => session.admit(tool, args, { ...circumstances, ...more });
+    let admission = yield* admit(canAsk ? { interrupts: Boolean(interrupt) } : { whyNoAsk: NO_ONE });
+    if (!admission.decision.allowed && admission.stop === null) {
+      const answer = yield* this.#answerTo(session, admission, interrupt);
+      admission = yield* admit({ answer, whyNoAsk: NO_ONE });
     }
-    let approved: Decision | undefined;
-    for (const ask of answer ? asks : []) {
-      if (!approved && (yield* quietly(session.answer("Approve", ask)))) approved = ask;
-    }
-
-    let decision = yield* session.check(tool, args);
-    if (isAsk(decision) && (yield* this.#isApproved(decision))) {
-      approved = decision;
-      // The host may have approved it already, to say by whom.
-      yield* quietly(session.answer("Approve", decision));
-      decision = yield* session.check(tool, decision.args);
-    }
-    if (approved && !decision.allowed) yield* quietly(session.answer("Refuse", approved));
-    if (isAsk(decision)) {
-      // This throws, unless the framework holds an answer from before the ask, which approves nothing.
-      if (answer === undefined) interrupt?.(decision);
-      yield* quietly(session.answer("Refuse", decision));
-      const wasAsked = this.#traits.ask || interrupt || answer;
-      const why = wasAsked ? "It was not approved." : "No one can be asked here.";
-      throw denial(decision, `${decision.reason} ${why}`);
-    }
-    if (!decision.allowed) throw denial(decision, decision.reason);
+    const { decision, stop } = admission;
+    const advice = decision.code === "unknown_tool" && attempt.wayOut;
+    if (!decision.allowed) throw denial(decision, advice ? `${stop} ${advice}` : String(stop));
 
     // Arguments that could not be read have no copy, and only monitor mode lets them by.
-    const running = new Running(
-      this,
-      session,
-      decision,
-      decision.args ?? args,
-      approved !== undefined && !this.#traits.ask,
-    );
-    if (signal?.aborted) {
-      yield* quietly(session.release(decision));
-      throw signal.reason;
-    }
-    return running;
+    const call = new RunningCall(this, session, decision, { name: tool, args: decision.args ?? args, controlFlow });
+    if (!signal?.aborted) return call;
+    yield* call.release();
+    throw signal.reason;
   }
 
   /** The same, for an adapter that answers a denial with a value. Only a pause or an abort is thrown. */
-  tryAdmit(attempt: Attempt): Promise<Running | CedarGateError> {
+  tryAdmit(attempt: Attempt): Promise<RunningCall | CedarGateError> {
     return runAsync(this.admit(attempt)).catch((thrown) => (isDenial(thrown) ? thrown : Promise.reject(thrown)));
   }
 
+  /** A call that was admitted earlier, perhaps in another process, so that it can be finished. */
+  async reopen({ id, tool }: Pick<Decision, "id" | "tool">): Promise<RunningCall> {
+    const session = await runAsync(this.#opened());
+    const fields = { verdict: "allow", allowed: true, code: "permitted", rules: [], reason: "", args: {} } as const;
+    const decision = { ...fields, id, tool, session: session.id, principal: session.principal };
+    return new RunningCall(this, session, decision, { name: tool, args: decision.args });
+  }
+
   /** Judges a call that other code answered, as a cache does. No body ran, so it labels and proves nothing. */
-  async answered<T>(tool: string, args: unknown, result: T): Promise<Recorded<T>> {
-    warn(`a middleware or a callback answered for \`${tool}\`, so the call could only be judged afterwards`);
-    const call = await this.tryAdmit({ tool, args });
-    return call instanceof Error ? { content: call.message, withheld: true } : runAsync(call.settle(result, true));
+  async answered<T>(attempt: Attempt, result: T): Promise<Recorded<T>> {
+    warn(`a middleware or a callback answered for \`${attempt.tool}\`, so the call could only be judged afterwards`);
+    const call = await this.tryAdmit(attempt);
+    return call instanceof Error ? { content: call.message, withheld: true } : runAsync(call.finish(result, true));
   }
 
-  /** For a framework that wants to know beforehand whether to pause: the pending ask, if the call needs one. */
+  /** For a framework that wants to know beforehand whether to pause: the open ask, if the call needs one. */
   async ask(attempt: Attempt): Promise<Decision | undefined> {
-    if (this.#traits.ask) return undefined;
-    const { tool, args } = attempt;
-    const session = await runAsync(this.#inspected(attempt)).catch(() => undefined);
-    if (!session || !isAsk(await runAsync(session.peek(tool, args)))) return undefined;
-    const decision = await runAsync(session.check(tool, args));
-    if (decision.allowed) await runAsync(quietly(session.release(decision)));
-    return isAsk(decision) ? decision : undefined;
+    if (this.#settings.onAsk || this.gate.isMonitor) return undefined;
+    const { session, args, circumstances } = await runAsync(this.#prepare(attempt));
+    return circumstances.fault === undefined ? runAsync(session.ask(attempt.tool, args, circumstances)) : undefined;
   }
 
-  /** Closes an ask that a person refused, where the framework then skips the call. */
-  async refuse(ask: string | Attempt): Promise<void> {
-    function* refuse(run: Run): Steps<void> {
-      const session = yield* run.session();
-      const [found] = typeof ask === "string" ? [ask] : yield* asksFor(session, ask.tool, ask.args);
-      if (found) yield* session.answer("Refuse", found);
-    }
-    await runAsync(quietly(refuse(this)));
+  /** Adopts a history, closes refused asks, records new prompts and screens the rest. If it fails the run must stop. */
+  catchUp(messages: Message[]): Promise<Recorded[]> {
+    return runAsync(this.#catchUp(messages, true));
   }
 
-  /** What goes to the model in the place of the user's words. A sub-agent's prompt is a model's, not the user's. */
-  prompt(text: string): Promise<string> {
-    return this.#record("Record", "Prompt", text);
+  /** What stands for one message. It fails only for a prompt or a message of the history, and the run must then stop. */
+  async screen(message: Message): Promise<Recorded> {
+    const key = keyOf(message);
+    if (!this.#concerns(message)) return unchanged(message);
+    if (key !== undefined && this.#screened.has(key)) return this.#screened.get(key) ?? unchanged(message);
+    // A reply is recorded even if the history cannot be adopted, and nothing stops a run in monitor mode.
+    const session = await runAsync(this.session()).catch((thrown) =>
+      this.gate.isMonitor || message.kind === "Reply" ? runAsync(this.#opened()) : Promise.reject(thrown),
+    );
+    return this.#remember(message, await runAsync(session.screen(message)));
   }
 
-  /** What goes to the user in the place of the model's words. A sub-agent's reply is recorded as a tool's result. */
-  reply(text: string): Promise<string> {
-    return this.#record("Record", "Reply", text);
+  /** What goes to the model in the place of the user's words. */
+  async prompt(content: string): Promise<string> {
+    return (await this.screen({ kind: "Prompt", content })).content as string;
   }
 
-  /** What stands for a message of the history. The host may have kept it as it was written. */
-  async earlier(kind: "Prompt" | "Reply", text: string): Promise<string> {
-    return this.#texts.get(kind + text) ?? this.#record("Screen", kind, text);
-  }
-
-  /** The same for a result. With no name, the rules for every tool's results apply. */
-  async earlierResult<T>(tool: string | undefined, result: T): Promise<Recorded<T>> {
-    if (isRefusal(result)) return { content: result, withheld: false };
-    function* screen(run: Run) {
-      return yield* (yield* run.#opened()).screenResult(tool ?? "", result);
-    }
-    return runAsync(recorded(this.#driver.core, screen(this), result, "The result"));
-  }
-
-  /** Warns of the tools of an ungated agent that one of this run's tools has started. */
-  nameUnseen(names: string[]): void {
-    this.#driver.nameUnseen(names);
+  /** What goes to the user in the place of the model's words. */
+  async reply(content: string): Promise<string> {
+    return (await this.screen({ kind: "Reply", content })).content as string;
   }
 
   /** The tools to offer the model. */
   async offered<T>(tools: readonly T[], nameOf: (tool: T) => string | undefined): Promise<T[]> {
     const session = await runAsync(this.session()).catch(() => undefined);
-    if (!this.#driver.options.hideTools) return [...tools];
-    const isOffered = (name: string | undefined) => name === undefined || session?.canEverCall(name) !== false;
+    if (!this.guard.options.hideTools) return [...tools];
+    const isOffered = (name: string | undefined) => name === undefined || session?.native.canEverCall(name) !== false;
     return tools.filter((tool) => isOffered(nameOf(tool)));
   }
 
   /** Forgets the session, if it was this run's alone. */
   async end(): Promise<void> {
-    if (!this.#traits.endsWithRun || this.#hasEnded) return;
+    if (!this.#settings.endsWithRun || this.#hasEnded) return;
     this.#hasEnded = true;
-    await runAsync(quietly((this.#session as Conversation).end()));
+    await runAsync((this.#session as SessionSteps).end()).catch((thrown) => warn(messageOf(thrown)));
   }
 
-  /** A text needs no history, which may not be whole yet when the first of its messages is recorded. */
-  *#opened(): Steps<Conversation> {
-    if (!(this.#session instanceof Conversation)) this.#session = yield* this.#session();
+  *#opened(): Steps<SessionSteps> {
+    if (!(this.#session instanceof SessionSteps)) this.#session = yield* this.#session();
     return this.#session;
   }
 
-  *#inspected({ tool, definition }: Attempt): Steps<Conversation> {
-    if (this.#hasEnded) throw new Error("its run has ended");
-    if (definition) this.#driver.inspect(tool, definition);
-    return yield* this.session();
+  /** A sub-agent's prompt is a model's and not the user's, and its reply is recorded as a tool's result. */
+  #concerns({ kind, content }: Message): boolean {
+    return !/Prompt|Reply/.test(kind) || !(this.isInsideTool || content === "");
   }
 
-  /** In monitor mode nothing stops a call, not even a failure. */
-  *#ready(attempt: Attempt): Steps<Conversation> {
+  *#catchUp(messages: Message[], screen: boolean): Steps<Recorded[]> {
+    const session = yield* this.#opened();
+    const own = messages.filter((message) => this.#concerns(message));
+    const all = yield* session.catchUp(own, this.#settings.isHistoryComplete ?? false, screen);
+    this.#history = undefined;
+    if (!screen) return [];
+    const byMessage = new Map(own.map((message, index) => [message, this.#remember(message, all[index] as Recorded)]));
+    return messages.map((message) => byMessage.get(message) ?? unchanged(message));
+  }
+
+  /** The message comes back as part of the history, as it was written or as it was changed. */
+  #remember(message: Message, recorded: Recorded): Recorded {
+    const kind = message.kind.replace(/^(?=Prompt|Reply)/, "Earlier");
+    const note = (content: unknown, standIn: Recorded | undefined) => {
+      const key = keyOf({ ...message, kind, content } as Message);
+      if (key !== undefined) this.#screened.set(key, standIn);
+    };
+    if (recorded.content !== message.content) note(message.content, recorded);
+    note(recorded.content, undefined);
+    return recorded;
+  }
+
+  /** Whatever fails here becomes the attempt's fault, for which the core denies the call and logs it. */
+  *#prepare(attempt: Attempt): Steps<{ session: SessionSteps; args: unknown; circumstances: Circumstances }> {
+    const { tool, definition, parser, answer: approved, askId, mayAskAgain } = attempt;
+    let { args, fault } = attempt;
     try {
-      return yield* this.#inspected(attempt);
+      if (this.#hasEnded) throw new Error("its run has ended");
+      if (definition) this.guard.inspect(tool, definition);
+      yield* this.session();
+      if (parser) {
+        const settled = yield* settledArguments(parser, args);
+        if (!this.gate.isMonitor) args = settled;
+      }
     } catch (thrown) {
-      const cause = thrown instanceof CedarGateError ? thrown.diagnostics[0]?.message : messageOf(thrown);
-      const session = yield* this.#opened();
-      const decision = yield* session.deny(attempt.tool, attempt.args, String(cause));
-      warn(`a call to \`${attempt.tool}\` could not be decided: ${cause}`);
-      if (decision.allowed) return session;
-      throw denial(decision, decision.reason);
+      fault = (Object(thrown).diagnostics as Diagnostic[] | undefined)?.[0]?.message ?? messageOf(thrown);
+      warn(`a call to \`${tool}\` could not be decided: ${fault}`);
     }
+    const answer = approved === undefined ? undefined : { approved, ask: textOrNone(askId), mayAskAgain };
+    const circumstances = { callId: textOrNone(attempt.callId), answer, fault, seesMessages: this.guard.seesMessages };
+    return { session: yield* this.#opened(), args, circumstances };
   }
 
-  *#isApproved(decision: Decision): Steps<boolean> {
+  *#answerTo(
+    session: SessionSteps,
+    { decision, isNew }: Admission,
+    interrupt: Attempt["interrupt"],
+  ): Steps<Circumstances["answer"]> {
+    if (interrupt) {
+      // This throws to pause. An answer that is there before its ask is from an earlier one, and approves nothing.
+      const approved = interrupt(decision);
+      if (approved && isNew) yield* session.answer("Refuse", decision);
+      return { approved, ask: decision.id };
+    }
     try {
-      return (yield* host(() => this.#traits.ask?.(copyOf(decision)))) === true;
+      return { approved: (yield* host(() => this.#settings.onAsk?.(copyOf(decision)))) === true, ask: decision.id };
     } catch (thrown) {
       warn(`\`onAsk\` failed, so the call is refused: ${messageOf(thrown)}`);
-      return false;
+      return { approved: false, ask: decision.id };
     }
   }
-
-  async #record(step: "Record" | "Screen", kind: "Prompt" | "Reply", text: string): Promise<string> {
-    if (this.isInsideTool || text === "") return text;
-    function* record(run: Run) {
-      return yield* (yield* run.#opened()).recordText(`${step}${kind}`, text);
-    }
-    const subject = kind === "Prompt" ? "The message" : "The reply";
-    const { content } = await runAsync(recorded(this.#driver.core, record(this), text, subject));
-    this.#texts.set(kind + content, content).set(kind + text, content);
-    return content;
-  }
 }
 
-function isAsk(decision: Decision): boolean {
-  return !decision.allowed && decision.verdict === "ask";
+const NO_ONE = "No one can be asked here.";
+
+function unchanged({ content }: Message): Recorded {
+  return { content, withheld: false };
 }
 
-/** Tells the gate's own refusals from a tool's errors, which may be refusals of calls that it made itself. */
-const denials = new WeakSet<object>();
-
-export function isDenial(thrown: unknown): thrown is CedarGateError {
-  return denials.has(thrown as object);
-}
-
-function denial(decision: Decision | undefined, reason: string): CedarGateError {
-  const error = new CedarGateError(NOT_RUN + reason, decision && { decision });
-  denials.add(error);
-  return error;
-}
-
-/** The pending asks for exactly this call, the oldest first. */
-function* asksFor(session: Conversation, name: string, given: unknown): Steps<Decision[]> {
-  let pending: Decision[];
-  try {
-    pending = yield* session.pending();
-  } catch (thrown) {
-    // The pending ask may be one that a person has refused.
-    const decision = yield* session.deny(name, given, messageOf(thrown));
-    if (decision.allowed) return [];
-    throw denial(decision, decision.reason);
-  }
-  if (pending.length === 0) return [];
-  const peeked = yield* session.peek(name, given);
-  // The core's own match also covers arguments that have no JSON form.
-  const { tool, args } = pending.find(({ id }) => id === peeked.id) ?? peeked;
-  const isSame = (ask: Decision) => ask.tool === tool && isDeepStrictEqual(ask.args, args);
-  return pending.filter((ask) => ask.principal.id === session.principal.id && isSame(ask));
+/** Only the messages of a history have a key, since every new one must be recorded. */
+function keyOf(message: Message): string | undefined {
+  const { kind, content } = message;
+  if (kind !== "Call" && !kind.startsWith("Earlier")) return undefined;
+  const { data } = readResult(content, "data");
+  const wire = wireOf(data);
+  return typeof wire === "string" ? `${kind} ${"tool" in message ? message.tool : ""}\n${wire}` : undefined;
 }

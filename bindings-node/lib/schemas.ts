@@ -1,12 +1,23 @@
-/** A tool's JSON Schema, from whichever schema library describes it. */
+/** A tool's JSON Schema and its parser, from whichever schema library describes it. */
 
-import { isPlainObject } from "./values.js";
+import { isDeepStrictEqual } from "node:util";
+import { host, type Steps } from "./steps.js";
+import { isPlainObject, snapshot } from "./values.js";
 
 /** Marks what the AI SDK's `jsonSchema()` and `zodSchema()` return. */
 const AI_SCHEMA = Symbol.for("vercel.ai.schema");
 
-interface StandardSchema {
-  "~standard": { vendor: string; jsonSchema?: { input(options: object): unknown } };
+interface Parsed {
+  value?: unknown;
+  issues?: readonly unknown[];
+}
+
+export interface StandardSchema {
+  "~standard": {
+    vendor: string;
+    jsonSchema?: { input(options: object): unknown };
+    validate(value: unknown): Parsed | Promise<Parsed>;
+  };
 }
 
 /** The JSON Schema that the model is shown, which is that of a transform's input. */
@@ -19,6 +30,25 @@ export function jsonSchemaOf(schema: unknown): unknown {
   if ("~standard" in object) return ready(fromStandard(object as StandardSchema));
   // The AI SDK's `lazySchema()`.
   return typeof object === "function" ? jsonSchemaOf(object()) : ready(object);
+}
+
+/** The schema, if it can parse and so change arguments. JSON Schema cannot, even where zod has written it. */
+export function parserOf(schema: unknown): StandardSchema | undefined {
+  const isJson = isPlainObject(schema) && !Object.prototype.propertyIsEnumerable.call(schema, "~standard");
+  return !isJson && "~standard" in Object(schema) ? (schema as StandardSchema) : undefined;
+}
+
+/** Arguments that the schema leaves as they are, so that a tool gets the same whether or not it parses them again. */
+export function* settledArguments(schema: StandardSchema, args: unknown): Steps<unknown> {
+  const parse = (value: unknown) => host(() => schema["~standard"].validate(snapshot(value).copy));
+  const once = yield* parse(args);
+  if (once.issues) throw new Error("its arguments do not fit its schema");
+  const twice = yield* parse(once.value);
+  if (!twice.issues && isDeepStrictEqual(once.value, twice.value)) return once.value;
+  throw new Error(
+    "its schema transforms its arguments, and the tool may parse them again after they are judged. " +
+      "Give `wrap` the tool's own function, and build the tool from the gated one",
+  );
 }
 
 function fromStandard(schema: StandardSchema): unknown {

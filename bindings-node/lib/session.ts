@@ -1,8 +1,8 @@
-/** One conversation's steps. Each has an async twin, which leaves the event loop free while the step waits. */
+/** One conversation's steps. Each has an async form, which leaves the event loop free while the step waits. */
 
-import type { Conversation } from "./conversation.js";
 import { CedarGateError } from "./errors.js";
 import { checkOptions } from "./inputs.js";
+import type { SessionSteps } from "./session-steps.js";
 import { runAsync, runNow } from "./steps.js";
 import type { Decision, PastCall, Principal, Recorded } from "./types.js";
 
@@ -18,10 +18,10 @@ interface AnswerOptions {
 
 /** One conversation, as one principal takes part in it. */
 export class Session {
-  readonly #steps: Conversation;
+  readonly #steps: SessionSteps;
 
   /** @internal */
-  constructor(steps: Conversation) {
+  constructor(steps: SessionSteps) {
     this.#steps = steps;
   }
 
@@ -64,20 +64,20 @@ export class Session {
 
   /** Decides a call to `tool`, named as in rules, and reserves its share. Every failure is a deny with a reason. */
   check<Args>(tool: string, args: Args): Decision<Args> {
-    return runNow(this.#steps.check(tool, args));
+    return runNow(this.#steps.check("Check", tool, args));
   }
 
   async checkAsync<Args>(tool: string, args: Args): Promise<Decision<Args>> {
-    return runAsync(this.#steps.check(tool, args));
+    return runAsync(this.#steps.check("Check", tool, args));
   }
 
   /** Says what `check` would. It reserves nothing, asks nothing and is not logged. */
   peek<Args>(tool: string, args: Args): Decision<Args> {
-    return runNow(this.#steps.peek(tool, args));
+    return runNow(this.#steps.check("Peek", tool, args));
   }
 
   async peekAsync<Args>(tool: string, args: Args): Promise<Decision<Args>> {
-    return runAsync(this.#steps.peek(tool, args));
+    return runAsync(this.#steps.check("Peek", tool, args));
   }
 
   /** Records how an allowed call ended. Pass on the `content` that it gives, and nothing if it throws. */

@@ -57,19 +57,21 @@ export function host<T>(call: () => T | PromiseLike<T>): Steps<T> {
   return perform({ now, later: call });
 }
 
-const MOST_THREADS = 32;
-const waiting = new Set<() => void>();
-let threads = 0;
-
-/** Starts native work that takes a thread of its own, once there are few enough of them. */
-export async function onThread<T>(start: () => Promise<T>): Promise<T> {
-  if (threads < MOST_THREADS) threads++;
-  else await new Promise<void>((resolve) => waiting.add(resolve));
-  try {
-    return await start();
-  } finally {
-    const [next] = waiting;
-    if (next && waiting.delete(next)) next();
-    else threads--;
-  }
+/** The same, with a deadline for a promise. Past it this throws, and aborts the signal. */
+export function hostWithin<T>(milliseconds: number, call: (signal: AbortSignal) => T | PromiseLike<T>): Steps<T> {
+  const stop = new AbortController();
+  const later = () => {
+    const answer = call(stop.signal);
+    if (!isPromise(answer)) return answer;
+    return new Promise<T>((resolve, reject) => {
+      const timer = setTimeout(() => {
+        reject(new Error(`it gave no answer within ${milliseconds} ms`));
+        stop.abort();
+      }, milliseconds);
+      Promise.resolve(answer)
+        .then(resolve, reject)
+        .finally(() => clearTimeout(timer));
+    });
+  };
+  return perform({ now: () => runNow(host(() => call(stop.signal))), later });
 }

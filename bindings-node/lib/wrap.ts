@@ -1,7 +1,8 @@
 /** Gated copies of AI SDK and LangChain tools, tool definitions that hold a function, and functions. */
 
-import { copyOf, gatedAiTool, historyOf, isRunElsewhere, type ToolOptions } from "./adapters/ai/tools.js";
-import { type Config, gatedLangChainTool, isLangChainTool, placeOf } from "./adapters/langchain/tools.js";
+import { copyOf, isRunElsewhere } from "./adapters/ai/compat.js";
+import { wrapAiTool } from "./adapters/ai/wrap.js";
+import { controlFlowOf, isLangChainTool, wrapLangChainTool } from "./adapters/langchain/tools.js";
 import {
   BODY_KEYS,
   type Definition,
@@ -10,11 +11,14 @@ import {
   fieldsOf,
   hasSchema,
   isBody,
+  schemaOf,
   serversOf,
 } from "./catalog.js";
-import type { Driver } from "./driver.js";
 import { CatalogError } from "./errors.js";
 import { type Body, gatedFunction, signalOf } from "./functions.js";
+import type { Guard } from "./guard.js";
+import type { Attempt } from "./run.js";
+import { parserOf } from "./schemas.js";
 import { isPlainObject } from "./values.js";
 
 const FORMS = "give tools or functions by name, a list of definitions that hold a function, or `{ servers }` of those";
@@ -22,10 +26,10 @@ const FORMS = "give tools or functions by name, a list of definitions that hold 
 export class Wrapper<Context> {
   /** The schemas of the tools wrapped so far, by server, to compare with the proven ones. */
   readonly schemas = new Map<string, Definition[]>();
-  readonly #driver: Driver<Context>;
+  readonly #guard: Guard<Context>;
 
-  constructor(driver: Driver<Context>) {
-    this.#driver = driver;
+  constructor(guard: Guard<Context>) {
+    this.#guard = guard;
   }
 
   /** Gated copies, in the shape in which the tools came. */
@@ -46,31 +50,26 @@ export class Wrapper<Context> {
   #tool(server: string | undefined, name: unknown, tool: unknown): unknown {
     if (typeof name !== "string" || name === "") throw new CatalogError("a tool has no name", { help: FORMS });
     const fullName = server === undefined ? name : `${server}.${name}`;
-    if (isBody(tool)) return this.#gated(fullName, tool, undefined);
+    if (isBody(tool)) return this.#gated({ tool: fullName }, tool, undefined);
     const copy = this.#copy(name, fullName, tool);
     if (hasSchema(tool)) this.#schemasOf(server ?? "local").push(definitionOf(tool, name));
     return copy;
   }
 
   #copy(name: string, fullName: string, tool: unknown): object {
-    const driver = this.#driver;
     const fields = fieldsOf(tool);
-    if (isLangChainTool(tool)) {
-      const runFor = (config: Config) => driver.open(config as Context, placeOf(config, config.state?.messages));
-      return gatedLangChainTool(fields, (args) => ({ tool: fullName, args }), runFor);
-    }
+    if (isLangChainTool(tool)) return wrapLangChainTool(this.#guard, fullName, fields);
     const keys = BODY_KEYS.filter((key) => isBody(fields[key]));
     refuseUnseen(fullName, fields, keys);
 
-    // The AI SDK's tools have no name of their own.
-    if (keys.join() === "execute" && "inputSchema" in fields && !("name" in fields)) {
-      const runFor = (options: ToolOptions) =>
-        driver.open(options as Context, { history: () => historyOf(options?.messages) });
-      const runNowFor = driver.core.canBlock || driver.options.onAsk ? undefined : runFor;
-      return gatedAiTool({ runFor, runNowFor, comparesSchemas: false }, name, fullName, fields);
-    }
-    const bodies = Object.fromEntries(keys.map((key) => [key, this.#gated(fullName, fields[key] as Body, tool)]));
-    return copyOf(fields, bodies, (bound) => this.#copy(name, fullName, bound));
+    // The AI SDK's tools have no name of their own, and the SDK parses for them. Other objects, such as Mastra's, may
+    // parse inside their function.
+    const isAiShaped = keys.join() === "execute" && "inputSchema" in fields && !("name" in fields);
+    const isAiTool = isAiShaped && isPlainObject(fields) && (!("id" in fields) || fields.type === "provider");
+    const parser = isAiTool ? undefined : parserOf(schemaOf(tool));
+    if (isAiShaped) return wrapAiTool(this.#guard, name, { tool: fullName, parser }, fields);
+    const gated = (key: string) => [key, this.#gated({ tool: fullName, parser }, fields[key] as Body, tool)];
+    return copyOf(fields, Object.fromEntries(keys.map(gated)), (bound) => this.#copy(name, fullName, bound));
   }
 
   #schemasOf(server: string): Definition[] {
@@ -79,9 +78,11 @@ export class Wrapper<Context> {
     return schemas;
   }
 
-  #gated(name: string, body: Body, owner: unknown): Body {
+  #gated(attempt: Omit<Attempt, "args">, body: Body, owner: unknown): Body {
     const admit = (args: unknown, context: unknown) =>
-      this.#driver.open(context as Context).admit({ tool: name, args, signal: signalOf(context) });
+      this.#guard
+        .open(context as Context)
+        .admit({ ...attempt, args, controlFlow: controlFlowOf, signal: signalOf(context) });
     return gatedFunction(admit, body, owner);
   }
 }

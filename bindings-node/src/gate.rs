@@ -31,7 +31,7 @@ pub struct Settings {
 
 impl Settings {
     pub(crate) fn options(self) -> cedargate::Result<Options> {
-        let mut options = Options::default().log_content(self.log_content);
+        let mut options = Options::default().log_content(self.log_content).on_decision(|_| host::note_decision());
         if let Some(store) = self.store {
             options = options.store(store);
         }
@@ -150,9 +150,14 @@ impl Gate {
         self.0.can_block()
     }
 
-    /// Opens or resumes a conversation.
+    /// Opens or resumes a conversation. With no id, it is the one session of that principal.
     #[napi(catch_unwind)]
-    pub fn session(&self, id: String, agent: Wire) -> Result<Session> {
-        Ok(Session(self.0.session(id, principal(agent)?)))
+    pub fn session(&self, id: Option<String>, agent: Wire) -> Result<Session> {
+        let agent = principal(agent)?;
+        let session = match id {
+            Some(id) => self.0.session(id, agent),
+            None => self.0.session_of(agent),
+        };
+        Ok(Session(session, self.0.clone()))
     }
 }

@@ -1,20 +1,19 @@
 //! What the host's functions said, for the core to read during one step.
 //!
 //! JavaScript reads its clock and runs its checks beforehand, so a step can run on any thread, and
-//! no thread waits for the event loop. A peek finds out which checks a call needs.
+//! no thread waits for the event loop.
 
 use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::time::Duration;
 
-use cedargate::{Call, Principal};
+use cedargate::{Call, Gate};
 use napi::Either;
 use napi_derive::napi;
 
-/// Unix seconds, or why the host's clock failed.
-pub type Time = Either<f64, String>;
-
 /// What a check of the host's said about one agent.
 #[napi(object, object_to_js = false)]
-pub struct Answer {
+pub struct CheckAnswer {
     /// The check's name.
     pub check: String,
     /// The agent's id.
@@ -23,26 +22,43 @@ pub struct Answer {
     pub passed: Either<bool, String>,
 }
 
-/// A check's name, the tool's full name, and the agent.
-pub(crate) type Question = (String, String, Principal);
+/// What JavaScript found out before a step.
+#[napi(object, object_to_js = false)]
+pub struct Inputs {
+    /// Unix seconds, or why the host's clock failed.
+    pub time: Option<Either<f64, String>>,
+    /// In the order of the session's questions.
+    pub checks: Vec<CheckAnswer>,
+    /// Milliseconds that the step has spent in the gate's queue.
+    pub waited: f64,
+}
 
 #[derive(Default)]
 struct Host {
-    time: Option<Time>,
-    /// In the order of the questions.
-    answers: Vec<Answer>,
-    questions: Vec<Question>,
+    time: Option<Either<f64, String>>,
+    checks: VecDeque<CheckAnswer>,
+    has_decided: bool,
 }
 
 thread_local! {
     static HOST: RefCell<Host> = RefCell::default();
 }
 
-/// Runs a step, and also gives what it asked of the host's checks.
-pub(crate) fn with<T>(time: Option<Time>, answers: Vec<Answer>, step: impl FnOnce() -> T) -> (T, Vec<Question>) {
+pub(crate) fn with<T>(gate: &Gate, Inputs { time, checks, waited }: Inputs, step: impl FnOnce() -> T) -> T {
     // The classifier may take a step inside another.
-    let outer = HOST.replace(Host { time, answers, questions: Vec::new() });
-    (step(), HOST.replace(outer).questions)
+    let outer = HOST.replace(Host { time, checks: checks.into(), has_decided: false });
+    let done = gate.after_waiting(Duration::try_from_secs_f64(waited / 1000.0).unwrap_or_default(), step);
+    HOST.set(outer);
+    done
+}
+
+/// The core's `on_decision`. JavaScript calls the host's own once the step is over.
+pub(crate) fn note_decision() {
+    HOST.with_borrow_mut(|host| host.has_decided = true);
+}
+
+pub(crate) fn has_decided() -> bool {
+    HOST.with_borrow(|host| host.has_decided)
 }
 
 pub(crate) fn now() -> Result<f64, String> {
@@ -54,14 +70,11 @@ pub(crate) fn now() -> Result<f64, String> {
 }
 
 pub(crate) fn passes(check: &str, call: &Call<'_>) -> Result<bool, String> {
-    HOST.with_borrow_mut(|host| {
-        let fits = |answer: &&Answer| answer.check == check && answer.agent == call.principal.id;
-        let answer = host.answers.get(host.questions.len()).filter(fits);
-        host.questions.push((check.to_owned(), call.tool.to_owned(), call.principal.clone()));
-        match answer.map(|answer| &answer.passed) {
-            Some(Either::A(passed)) => Ok(*passed),
-            Some(Either::B(failure)) => Err(failure.clone()),
-            None => Err("the rules were reloaded while it ran".to_owned()),
-        }
-    })
+    let answer = HOST.with_borrow_mut(|host| host.checks.pop_front());
+    match answer.filter(|answer| answer.check == check && answer.agent == call.principal.id).map(|answer| answer.passed)
+    {
+        Some(Either::A(passed)) => Ok(passed),
+        Some(Either::B(failure)) => Err(failure),
+        None => Err("the rules were reloaded while it ran".to_owned()),
+    }
 }

@@ -8,6 +8,7 @@ pub mod drafting;
 pub mod gate;
 pub mod hooks;
 pub mod host;
+pub mod request;
 pub mod session;
 mod threads;
 pub mod translate;
@@ -23,6 +24,10 @@ pub const NESTING: u32 = limits::NESTING as u32;
 /// Bytes that a value may have.
 #[napi]
 pub const VALUE_BYTES: u32 = limits::VALUE_BYTES as u32;
+
+/// Starts the text that a model gets for a call that was stopped.
+#[napi]
+pub const NOT_RUN: &str = cedargate::NOT_RUN;
 
 /// Runs the `cedargate` command, and gives its exit code.
 #[napi(catch_unwind)]

@@ -1,6 +1,6 @@
 //! The steps of a session. Each runs on the caller's thread or on another, through the same code.
 
-use cedargate::{Decision, Error, ErrorKind, Principal, Recorded, Value};
+use cedargate::{Decision, Error, ErrorKind, Principal, Value};
 use napi::bindgen_prelude::{Function, Object};
 use napi::threadsafe_function::ThreadsafeFunction;
 use napi::{Env, Result, Status};
@@ -8,40 +8,24 @@ use napi_derive::napi;
 use serde_json::to_string;
 
 use crate::classifier::{self, Line, Query};
-use crate::host::{self, Answer, Time};
+use crate::host::{self, Inputs};
+use crate::request::{self, Request};
 use crate::threads;
 use crate::wire::{self, Wire, thrown, written};
 
-/// One step, as `lib/native.ts` describes it.
-#[napi(discriminant = "step", object_to_js = false)]
-#[allow(missing_docs, reason = "these are the methods of the core's `Session`")]
-pub enum Request {
-    Check { tool: String, args: Wire, answers: Vec<Answer> },
-    Peek { tool: String, args: Wire, answers: Vec<Answer> },
-    Questions { tool: String, args: Wire },
-    Record { id: String, result: Wire, failed: bool },
-    RecordPrompt { text: Wire },
-    RecordReply { text: Wire },
-    ScreenPrompt { text: Wire },
-    ScreenReply { text: Wire },
-    ScreenResult { tool: String, result: Wire },
-    Deny { tool: String, args: Wire, cause: String },
-    Approve { id: String, by: Option<String> },
-    Refuse { id: String, by: Option<String> },
-    Release { id: String },
-    Adopt { tools: Vec<String>, args: Vec<Wire> },
-    Note { kind: String },
-    Pending {},
-    Labels {},
-    End {},
-}
-
 /// One conversation, as one principal takes part in it.
 #[napi]
-pub struct Session(pub(crate) cedargate::Session);
+#[derive(Clone)]
+pub struct Session(pub(crate) cedargate::Session, pub(crate) cedargate::Gate);
 
 #[napi]
 impl Session {
+    /// The conversation's id.
+    #[napi(catch_unwind)]
+    pub fn id(&self) -> &str {
+        self.0.id()
+    }
+
     /// Who calls, as JSON.
     #[napi(catch_unwind)]
     pub fn principal(&self) -> Result<String> {
@@ -54,17 +38,39 @@ impl Session {
         self.0.can_ever_call(&tool)
     }
 
+    /// Whether any rule scans the tool's results. For a name that is not known, whether one scans any tool's.
+    #[napi(catch_unwind)]
+    pub fn scans_results(&self, tool: String) -> bool {
+        self.0.scans_results(&tool)
+    }
+
+    /// The host's checks that a call needs, as JSON.
+    #[napi(catch_unwind)]
+    pub fn questions(&self, tool: String, args: Wire) -> Result<String> {
+        let questions = self.0.questions(&tool, &wire::value(args));
+        written(to_string(&questions.iter().map(|one| (&one.check, &one.tool, &*one.principal)).collect::<Vec<_>>()))
+    }
+
+    /// Whether a decision, given as JSON and its arguments, is about this very call.
+    #[napi(catch_unwind)]
+    pub fn is_same_call(&self, decision: String, decided_args: Wire, tool: String, args: Wire) -> bool {
+        serde_json::from_str(&decision).is_ok_and(|mut decision: Decision| {
+            decision.args = wire::value(decided_args);
+            self.0.is_same_call(&decision, &tool, &wire::value(args))
+        })
+    }
+
     /// Takes a step, and gives its answer as JSON.
     #[napi(catch_unwind)]
     pub fn run(
         &self,
         env: &Env,
         request: Request,
-        time: Option<Time>,
+        inputs: Inputs,
         ask: Option<Function<'_, Query, ()>>,
     ) -> Result<String> {
         let line = ask.map(|ask| ask.create_ref()).transpose()?.map(|ask| Line::Direct(*env, ask));
-        classifier::with(line, || run(&self.0, request, time))
+        classifier::with(line, || run(self, request, inputs))
     }
 
     /// The same, on another thread.
@@ -73,77 +79,34 @@ impl Session {
         &self,
         env: &'env Env,
         request: Request,
-        time: Option<Time>,
+        inputs: Inputs,
         ask: Option<ThreadsafeFunction<Query, (), Query, Status, false>>,
     ) -> Result<Object<'env>> {
-        let session = self.0.clone();
-        threads::promise(env, move || classifier::with(ask.map(Line::Queued), || run(&session, request, time)))
+        let session = self.clone();
+        threads::promise(env, move || classifier::with(ask.map(Line::Queued), || run(&session, request, inputs)))
     }
 
     /// A sub-agent's session.
     #[napi(catch_unwind)]
-    pub fn child(&self, agent: Wire, time: Option<Time>) -> Result<Session> {
-        child(&self.0, agent, time)
+    pub fn child(&self, agent: Wire, inputs: Inputs) -> Result<Session> {
+        child(self, agent, inputs)
     }
 
     /// The same, on another thread, as it is logged.
     #[napi(catch_unwind)]
-    pub fn child_async<'env>(&self, env: &'env Env, agent: Wire, time: Option<Time>) -> Result<Object<'env>> {
-        let session = self.0.clone();
-        threads::promise(env, move || child(&session, agent, time))
+    pub fn child_async<'env>(&self, env: &'env Env, agent: Wire, inputs: Inputs) -> Result<Object<'env>> {
+        let session = self.clone();
+        threads::promise(env, move || child(&session, agent, inputs))
     }
 }
 
-fn child(session: &cedargate::Session, agent: Wire, time: Option<Time>) -> Result<Session> {
+fn child(Session(session, gate): &Session, agent: Wire, inputs: Inputs) -> Result<Session> {
     let agent = principal(agent)?;
-    Ok(Session(host::with(time, Vec::new(), || session.child(agent)).0))
+    Ok(Session(host::with(gate, inputs, || session.child(agent)), gate.clone()))
 }
 
-fn run(session: &cedargate::Session, mut request: Request, time: Option<Time>) -> Result<String> {
-    let answers = match &mut request {
-        Request::Check { answers, .. } | Request::Peek { answers, .. } => std::mem::take(answers),
-        _ => Vec::new(),
-    };
-    let wants_questions = matches!(request, Request::Questions { .. });
-    let (answer, questions) = host::with(time, answers, || step(session, request));
-    written(if wants_questions { to_string(&questions) } else { answer.map_err(thrown)? })
-}
-
-fn step(session: &cedargate::Session, request: Request) -> cedargate::Result<serde_json::Result<String>> {
-    Ok(match request {
-        Request::Check { tool, args, .. } => decided(&session.check(&tool, wire::value(args))),
-        Request::Peek { tool, args, .. } | Request::Questions { tool, args } => {
-            decided(&session.peek(&tool, wire::value(args)))
-        }
-        Request::Record { id, result, failed } => recorded(&session.record(&id, wire::value(result), failed)?),
-        Request::RecordPrompt { text } => recorded(&session.record_prompt(wire::value(text))?),
-        Request::RecordReply { text } => recorded(&session.record_reply(wire::value(text))?),
-        Request::ScreenPrompt { text } => recorded(&session.screen_prompt(wire::value(text))?),
-        Request::ScreenReply { text } => recorded(&session.screen_reply(wire::value(text))?),
-        Request::ScreenResult { tool, result } => recorded(&session.screen_result(&tool, wire::value(result))?),
-        Request::Deny { tool, args, cause } => decided(&session.deny(&tool, wire::value(args), &cause)),
-        Request::Approve { id, by } => to_string(&session.approve(&id, by.as_deref())?),
-        Request::Refuse { id, by } => to_string(&session.refuse(&id, by.as_deref())?),
-        Request::Release { id } => to_string(&session.release(&id)?),
-        Request::Adopt { tools, args } => {
-            to_string(&session.adopt(tools.into_iter().zip(args.into_iter().map(wire::value)))?)
-        }
-        Request::Note { kind } => to_string(&session.note(&kind)?),
-        Request::Pending {} => to_string(&session.pending()?),
-        Request::Labels {} => to_string(&session.labels()?),
-        Request::End {} => to_string(&session.end()?),
-    })
-}
-
-/// The fields of a decision that JavaScript does not hold already, as a list.
-fn decided(decision: &Decision) -> serde_json::Result<String> {
-    let Decision { verdict, allowed, code, rules, reason, id, tool, .. } = decision;
-    to_string(&(verdict, allowed, code, rules, reason, id, tool))
-}
-
-/// Content that has not changed is not sent back.
-fn recorded(recorded: &Recorded) -> serde_json::Result<String> {
-    to_string(&(recorded.withheld, recorded.changed, recorded.changed.then_some(&recorded.content)))
+fn run(Session(session, gate): &Session, request: Request, inputs: Inputs) -> Result<String> {
+    written(host::with(gate, inputs, || request::answer(session, request)).map_err(thrown)?)
 }
 
 pub(crate) fn principal(agent: Wire) -> Result<Principal> {

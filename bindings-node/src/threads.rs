@@ -1,7 +1,7 @@
 //! Work that may wait, away from the event loop.
 //!
 //! Not on libuv's four threads: a store that hangs would stall the host's files and DNS with it.
-//! `lib/steps.ts` bounds how many threads there are.
+//! `lib/queue.ts` bounds how many threads there are.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

@@ -128,6 +128,19 @@ test("a check that gives no boolean is unknown, and only the async twins wait fo
   }
 });
 
+test("a check that passes its deadline is unknown, and is told to stop", async () => {
+  let signal;
+  const solvent = (_, options) => new Promise(() => ({ signal } = options));
+  const session = Gate.fromRules(CHECKED, tools, { checks: { solvent }, checkTimeout: 20 }).session("s", agent);
+  assert.deepEqual([(await session.checkAsync("refund", five)).allowed, signal.aborted], [false, true]);
+});
+
+test("a call with a check is decided once", async (t) => {
+  const clock = t.mock.fn(Date.now);
+  const session = Gate.fromRules(CHECKED, tools, { checks: { solvent: async () => true }, clock }).session("s", agent);
+  assert.deepEqual([(await session.checkAsync("refund", five)).allowed, clock.mock.callCount()], [true, 1]);
+});
+
 test("many checks may wait at once, and use the gate themselves", async () => {
   const solvent = async () => (await gate.session("other", agent).checkAsync("lookup", {})).allowed;
   const gate = Gate.fromRules(`${CHECKED} Any agent may call lookup.`, tools, { checks: { solvent } });

@@ -73,6 +73,25 @@ describe("a database that does not answer", { skip: skipOf("PostgreSQL") }, () =
     assert.equal(await spending, 10);
   });
 
+  test("holds up no other gate, and a call's time in the queue counts", async (t) => {
+    const { options, hold } = await relayed(t);
+    const store = `${options.store}?connect_timeout=2`;
+    const stalled = (await Gate.fromRulesAsync(BUDGET, refundTools, { ...options, store })).session("s", agent);
+    const other = (await Gate.fromRulesAsync(BUDGET, refundTools, freshStore(t, "SQLite"))).session("s", agent);
+    const { held, letGo } = hold();
+    t.after(letGo);
+    const [start, ended] = [performance.now(), []];
+    const calls = Array.from({ length: 640 }, async () =>
+      ended.push(await stalled.checkAsync("refund", { amount: 1 })),
+    );
+    await held;
+    assert.deepEqual([(await other.checkAsync("refund", { amount: 1 })).allowed, ended.length < 320], [true, true]);
+    await Promise.all(calls);
+    assert.ok(ended.every(({ allowed }) => !allowed));
+    // If each 32 calls had a time-out of their own, they would take 40 s.
+    assert.ok(performance.now() - start < 20_000);
+  });
+
   test("does not crash a process whose worker is ended meanwhile", async (t) => {
     const { options, hold } = await relayed(t);
     const program = `const { workerData } = require("node:worker_threads");

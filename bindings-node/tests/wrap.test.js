@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setImmediate } from "node:timers/promises";
 import { CedarGateError, Gate } from "cedargate";
+import { z } from "zod";
 import { agent, freshStore, LIMIT, refundSchema, refundTools, thrownBy, warningsOf } from "./common.js";
 
 const gate = Gate.fromRules(LIMIT, refundTools);
@@ -100,11 +101,61 @@ test("a lookup that throws denies, and its error is kept from the model", (t) =>
   assert.match(warnings[0], /hunter2/);
 });
 
-test("with no session id, each principal has one session for each `wrap`", (t) => {
-  const [first, second] = [0, 1].map(() => gatedRefund(t, { principal: (id) => ({ id }) }).refund);
-  const sessionOf = (refund, id) => thrownBy(() => refund({ amount: 5 }, id)).decision.session;
-  assert.equal(sessionOf(first, "a"), sessionOf(first, "a"));
-  assert.equal(new Set([sessionOf(first, "a"), sessionOf(first, "b"), sessionOf(second, "a")]).size, 3);
+test("with no session id, all the wrapped tools of a principal share one session", () => {
+  const rules = `Any agent may call any tool. Results of lookup are labelled private.
+    No agent may call refund when the session is labelled private.`;
+  const gate = Gate.fromRules(rules, bank);
+  const { lookup } = gate.wrap({ lookup: () => "found" }, { principal: (id) => ({ id }) });
+  const { refund } = gate.wrap({ refund: () => "ran" }, { principal: (id) => ({ id }) });
+  lookup({}, "a");
+  assert.throws(() => refund({ amount: 5 }, "a"), /labelled private/);
+  assert.equal(refund({ amount: 5 }, "b"), "ran");
+});
+
+/** Like Mastra's tools, it parses inside `execute`. */
+function parsingTools(inputSchema, ran) {
+  const execute = async (given) => ran.push(inputSchema.parse(given).amount);
+  class Tool {
+    inputSchema = inputSchema;
+    execute = execute;
+  }
+  return [{ id: "refund", inputSchema, execute }, new Tool(), { name: "refund", parameters: inputSchema, execute }];
+}
+
+test("a tool that may parse again is denied a transform that would change what was judged", async (t) => {
+  warningsOf(t);
+  const ran = [];
+  const cents = z.object({ amount: z.number().transform((euros) => euros * 100), note: z.string().optional() });
+  for (const tool of parsingTools(cents, ran)) {
+    const gate = Gate.fromRules(LIMIT, { refund: tool });
+    const { execute } = gate.wrap({ refund: tool }, { principal: agent }).refund;
+    await assert.rejects(execute({ amount: 500 }), /transforms its arguments.*the tool's own function/);
+    await assert.rejects(execute({ amount: 500, note: null }), /do not fit its schema/);
+  }
+  assert.deepEqual(ran, []);
+});
+
+test("such a tool is judged by its parsed arguments where parsing twice changes nothing", async () => {
+  const ran = [];
+  const atLeast = z.object({
+    amount: z
+      .number()
+      .transform((amount) => (amount < 0 ? 900 : amount))
+      .default(7),
+  });
+  for (const tool of parsingTools(atLeast, ran)) {
+    const { execute } = Gate.fromRules(LIMIT, { refund: tool }).wrap({ refund: tool }, { principal: agent }).refund;
+    await assert.rejects(execute({ amount: -1 }), /at most 500/);
+    await execute({});
+  }
+  assert.deepEqual(ran, [7, 7, 7]);
+});
+
+test("a wrapped function inside another is a child, whatever session it names", () => {
+  const gate = Gate.fromRules(`${LIMIT} Any agent may call lookup.`, bank);
+  const { refund } = gate.wrap({ refund: () => "ran" }, { principal: agent, session: "other" });
+  const { lookup } = gate.wrap({ lookup: () => refund({ amount: 5 }) }, { principal: { id: "guest" }, session: "s" });
+  assert.throws(() => lookup({}), /an agent that this one works for/);
 });
 
 test("tools of the same name are told apart by their servers", () => {
@@ -201,7 +252,7 @@ test("a result that cannot be recorded does not leak, but for monitor mode", (t)
     };
     return Gate.fromRules(AFTER_LOOKUP, bank, { mode, clock: () => now }).wrap({ lookup }, { principal: agent }).lookup;
   };
-  assert.throws(() => lookupIn("enforce")({}), { message: /^The call ran, but its result is withheld/ });
+  assert.throws(() => lookupIn("enforce")({}), { message: /^The result is withheld because it could not be recorded/ });
   assert.equal(lookupIn("monitor")({}), "secret");
 });
 
@@ -214,7 +265,7 @@ test("only `true` from `onAsk` runs a call, once, and no ask is left open", asyn
       .wrap({ refund: async (args) => body(args) }, { principal: agent, session: "s", onAsk })
       .refund({ amount: 5 }, "c");
   for (const onAsk of [undefined, () => false, () => "no", async () => 1, () => assert.fail("away")]) {
-    await assert.rejects(refund(onAsk), /approval.*(not approved|No one can be asked)/);
+    await assert.rejects(refund(onAsk), /approval.*(was refused|No one can be asked)/);
   }
   assert.deepEqual([body.mock.callCount(), gate.session("s", agent).pending], [0, []]);
   const approve = async (decision, context) => {
@@ -229,7 +280,7 @@ test("a synchronous function cannot wait for an async `onAsk`", (t) => {
   const warnings = warningsOf(t);
   const options = { principal: agent, onAsk: async () => true };
   const { refund } = Gate.fromRules(ASK, bank).wrap({ refund: () => "ran" }, options);
-  assert.throws(() => refund({ amount: 5 }), /not approved/);
+  assert.throws(() => refund({ amount: 5 }), /was refused/);
   assert.match(warnings[0], /promise/);
 });
 

@@ -1,7 +1,8 @@
 // The ways past a gate that are the AI SDK's own.
 
 import assert from "node:assert/strict";
-import { test } from "node:test";
+import { describe, test } from "node:test";
+import * as ai7 from "ai";
 import {
   createAgentUIStream,
   generateText,
@@ -11,11 +12,12 @@ import {
   ToolLoopAgent,
   tool,
 } from "ai";
+import * as ai6 from "ai6";
 import { Gate } from "cedargate";
 import { withGate } from "cedargate/ai";
-import { agent, freshStore, LIMIT, warningsOf } from "../common.js";
+import { agent, freshStore, LIMIT, runNode, warningsOf } from "../common.js";
 import { scripted } from "./ai.js";
-import { ASK, CARD, PAID_FIRST, refund, SCREENED, schema, setUp } from "./traps.js";
+import { ASK, CARD, OPEN, PAID_FIRST, refund, SCREENED, schema, setUp } from "./traps.js";
 
 function desk(rules, turns, own, gateOptions) {
   const { ran, body, script } = setUp(...turns);
@@ -106,8 +108,7 @@ test("a tool that the SDK rebuilds, as in code mode, and the tools that it calls
   assert.deepEqual(ran, [5]);
 });
 
-test("a tool that the client runs is named, and a run that fails ends its session", async (t) => {
-  const warnings = warningsOf(t);
+test("a run that fails ends its session", async () => {
   const sessions = [];
   const rules = `${LIMIT} Calls to refund are limited to 1 per session.`;
   const { settings, gated, gate } = desk(
@@ -116,10 +117,8 @@ test("a tool that the client runs is named, and a run that fails ends its sessio
     {},
     { onDecision: ({ session }) => sessions.push(session) },
   );
-  const tools = { ...settings.tools, confirm: tool({ inputSchema: schema }) };
   const prepareStep = ({ stepNumber }) => assert.equal(stepNumber, 0);
-  await assert.rejects(gated(generateText)({ ...settings, tools, prepareStep, prompt: "Go." }), assert.AssertionError);
-  assert.match(warnings.join(), /cannot see.*`confirm`/);
+  await assert.rejects(gated(generateText)({ ...settings, prepareStep, prompt: "Go." }), assert.AssertionError);
   assert.ok(gate.session(sessions[0], agent).peek(...refund(5)).allowed);
 });
 
@@ -171,3 +170,246 @@ test("a wrapped tool inside a gated call is asked about and counted once", async
   await generate({ messages: [...responseMessages, answer] });
   assert.deepEqual([ran, gate.session("chat", agent).pending], [[200], []]);
 });
+
+const user = (content) => ({ role: "user", content });
+const requestIn = ({ content }) => content.find(({ type }) => type === "tool-approval-request");
+
+/** The history with which a paused call resumes. */
+function answered(result, approved) {
+  const answer = { type: "tool-approval-response", approvalId: requestIn(result).approvalId, approved };
+  return [user("Go."), ...(result.responseMessages ?? result.response.messages), { role: "tool", content: [answer] }];
+}
+
+test("an approval request has the gate's reason, beside the user's own", async () => {
+  for (const [toolApproval, expected] of [
+    [undefined, /over 100/],
+    [() => undefined, /over 100/],
+    [{ refund: { type: "user-approval", reason: "Mine." } }, /over 100.* Mine\.$/],
+  ]) {
+    const { settings, gated } = desk(ASK, [[refund(200)]]);
+    assert.match(requestIn(await gated(generateText)({ ...settings, toolApproval, prompt: "Go." })).reason, expected);
+  }
+});
+
+test("a tool's own `needsApproval` still gets its context", async () => {
+  const { ran, settings, gated } = desk(LIMIT, [[refund(5)]], { needsApproval: (_, { context }) => context.asks });
+  const result = await gated(generateText)({ ...settings, toolsContext: { refund: { asks: true } }, prompt: "Go." });
+  assert.deepEqual([requestIn(result).isAutomatic, ran], [undefined, []]);
+});
+
+test("importing the adapter, and gating an agent, change nothing until a gated tool runs", () => {
+  const program = `import { hasSubscribers } from "node:diagnostics_channel";
+    import { Gate } from "cedargate";
+    import { withGate } from "cedargate/ai";
+    withGate(Gate.fromRules("${OPEN}", [{ name: "a", inputSchema: {} }]), { principal: { id: "a" } });
+    console.log(hasSubscribers("tracing:ai:telemetry:start"), globalThis.AI_SDK_TELEMETRY_INTEGRATIONS);`;
+  assert.equal(runNode(["--input-type=module", "-e", program]).stdout, "false undefined\n");
+});
+
+test("a version of the SDK that differs fails a self-test by name", async () => {
+  const { testSdk } = await import("../../dist/adapters/ai/compat.js");
+  testSdk(ai6);
+  assert.throws(() => testSdk({ ...ai7, AI_SDK_TELEMETRY_TRACING_CHANNEL: "other" }), /self-test `ai:telemetry`/);
+  assert.throws(() => testSdk({ ...ai7, toolSearch: () => ({}) }), /self-test `vercel.ai.toolSearch`/);
+  const { ran, settings, gated } = desk(LIMIT, [[refund(900)]]);
+  const changed = { settings, generate: (call) => generateText({ ...settings, ...call }) };
+  await assert.rejects(gated(changed).generate({ prompt: "Go." }), /self-test `generate reads settings`/);
+  assert.deepEqual(ran, []);
+});
+
+for (const [version, ai, specification] of [
+  [7, ai7, "v4"],
+  [6, ai6, "v3"],
+]) {
+  const settingsOf = (script, tools) => ({
+    model: scripted(script, specification),
+    tools,
+    stopWhen: ai.stepCountIs(5),
+  });
+  const loops = {
+    generateText: (wrap, settings) => wrap(ai.generateText)(settings),
+    async streamText(wrap, settings) {
+      const result = wrap(ai.streamText)(settings);
+      await result.consumeStream();
+      return { content: await result.content, steps: await result.steps, response: await result.response };
+    },
+    ToolLoopAgent: (wrap, { prompt, messages, ...settings }) =>
+      wrap(new ai.ToolLoopAgent(settings)).generate(messages ? { messages } : { prompt }),
+  };
+  const bare = (target) => target;
+
+  function bank(rules, turns, own) {
+    const { ran, body, script } = setUp(...turns);
+    const tools = { refund: ai.tool({ inputSchema: schema, execute: body, ...own }) };
+    return { ran, script, tools, gate: Gate.fromRules(rules, tools), settings: settingsOf(script, tools) };
+  }
+
+  /** A gated agent whose tool `helper` starts an agent with no gate. */
+  function nested(loop, { options, inner: innerSettings, own, change = bare } = {}) {
+    const inner = bank(LIMIT, [[refund(900), refund(5)]], own);
+    change(inner.tools.refund);
+    const start = () => loop(bare, { ...inner.settings, ...innerSettings, prompt: "Go." });
+    const tools = { helper: ai.tool({ inputSchema: schema.partial(), execute: () => start().then(() => "Done.") }) };
+    const gate = Gate.fromRules(`${LIMIT} Any agent may call helper.`, { ...tools, ...inner.tools });
+    const { script } = setUp([["helper", {}]]);
+    const gated = withGate(gate, { principal: agent, ...options });
+    const run = () => gated(ai.generateText)({ ...settingsOf(script, tools), prompt: "Go." });
+    return { ...inner, outer: script, start, run };
+  }
+
+  describe(`AI SDK ${version}`, () => {
+    for (const [name, loop] of Object.entries(loops)) {
+      test(`a ${name} inside a gated tool is gated there, and nowhere else`, async () => {
+        const { ran, script, run, start } = nested(loop);
+        await run();
+        assert.deepEqual(ran, [5]);
+        assert.match(script.told[0].text, /at most 500/);
+        script.load([[refund(900)]]);
+        await start();
+        assert.deepEqual(ran, [5, 900]);
+      });
+
+      test(`two gates share a ${name}, one of them monitoring`, async () => {
+        for (const monitorsOutside of [true, false]) {
+          const { ran, script, settings, tools, gate } = bank(
+            `${LIMIT} Calls to refund need approval when amount is over 100.`,
+            [],
+          );
+          const seen = [];
+          const onDecision = ({ args }) => seen.push(args.amount);
+          const monitor = Gate.fromRules("Any agent may call refund when amount is 1.", tools, {
+            mode: "monitor",
+            onDecision,
+          });
+          const [a, b] = [gate, monitor].map((one) => withGate(one, { principal: agent }));
+          const both = (target) => (monitorsOutside ? b(a(target)) : a(b(target)));
+          script.load([[refund(900), refund(5)]]);
+          await loop(both, { ...settings, prompt: "Go." });
+          script.load([[refund(200)]]);
+          await loop(both, { ...settings, messages: answered(await loop(both, { ...settings, prompt: "Go." }), true) });
+          assert.deepEqual(
+            [ran, seen.filter((amount) => amount !== 900)],
+            [
+              [5, 200],
+              [5, 200],
+            ],
+          );
+        }
+      });
+
+      test(`${name} judges a call that the host runs before it hands it over`, async () => {
+        const { script, settings, gate } = bank(LIMIT, [[refund(900)], [refund(5)]], { execute: undefined });
+        const { steps } = await loop(withGate(gate, { principal: agent }), { ...settings, prompt: "Go." });
+        const calls = steps.flatMap(({ toolCalls }) => toolCalls).map(({ toolName, invalid }) => [toolName, invalid]);
+        assert.deepEqual(calls, [
+          ["not_run_refund", true],
+          ["refund", undefined],
+        ]);
+        assert.match(script.told[0].text, /The call did not run.*at most 500/);
+      });
+    }
+
+    test("a chat's client is not given a denied call, and a restart does not count one", async () => {
+      const rules = `${LIMIT} Calls to refund are limited to 1 per session.`;
+      const { script, settings, gate } = bank(rules, [[refund(900)]], { execute: undefined });
+      const gated = withGate(gate, { principal: agent });
+      const result = gated(ai.streamText)({ ...settings, prompt: "Go." });
+      const types = (await Array.fromAsync(result.toUIMessageStream())).map(({ type }) => type);
+      assert.deepEqual([types.includes("tool-input-available"), types.includes("tool-input-error")], [false, true]);
+      script.load([[refund(5)]]);
+      const messages = [
+        user("Go."),
+        ...((await result.responseMessages) ?? (await result.response).messages),
+        user("Less."),
+      ];
+      assert.equal((await gated(ai.generateText)({ ...settings, messages })).toolCalls[0].input.amount, 5);
+    });
+
+    test("the result of a call that the host ran is screened, and sets labels", async () => {
+      const rules = `${OPEN} Results of refund are redacted where they match signature pii.
+        Results of refund are labelled card when they match signature pii.
+        No agent may call refund when the session is labelled card.`;
+      const { script, settings, gate } = bank(rules, [[refund(5)], [refund(6)]], { execute: undefined });
+      const generate = withGate(gate, { principal: agent, session: "s" })(ai.generateText);
+      const { toolCalls, response } = await generate({ ...settings, prompt: "Go." });
+      const result = { ...toolCalls[0], type: "tool-result", output: { type: "text", value: CARD } };
+      await generate({
+        ...settings,
+        messages: [user("Go."), ...response.messages, { role: "tool", content: [result] }],
+      });
+      assert.equal(script.told[0].text, "[redacted: pii]");
+      assert.match(script.told[1]?.text, /labelled card/);
+    });
+
+    test("an agent inside a tool that is `trusted` runs with no gate", async () => {
+      const { ran, run } = nested(loops.generateText, { options: { trusted: ["helper"] } });
+      await run();
+      assert.deepEqual(ran, [900, 5]);
+    });
+
+    test("an agent inside a tool cannot hand a denied call to that tool's code", async () => {
+      const { outer, run } = nested(loops.generateText, { own: { execute: undefined } });
+      await run();
+      assert.match(outer.told[0].text, /at most 500/);
+    });
+
+    test("an agent whose tools cannot be reached is stopped", {
+      skip: version === 6 && "version 6 cannot",
+    }, async (t) => {
+      warningsOf(t);
+      for (const spec of [{ change: Object.freeze }, { inner: { telemetry: { recordInputs: false } } }]) {
+        const { ran, script, run } = nested(loops.generateText, spec);
+        await run();
+        assert.deepEqual(ran, []);
+        assert.match(script.told[0].text, /`withGate`, or list `helper` in `trusted`/);
+      }
+    });
+
+    for (const way of ["withGate", "wrap"]) {
+      const generator = (gate, settings, options) => (given) =>
+        way === "wrap"
+          ? ai.generateText({ ...settings, tools: gate.wrap(settings.tools, options), ...given })
+          : withGate(gate, options)(ai.generateText)({ ...settings, ...given });
+
+      test(`with ${way}, a refusal takes back an approval that was given through the session`, async () => {
+        for (const retriesAtOnce of [true, false]) {
+          const { ran, script, settings, gate } = bank(ASK, [[refund(200)], ...(retriesAtOnce ? [[refund(200)]] : [])]);
+          const [generate, session] = [
+            generator(gate, settings, { principal: agent, session: "s" }),
+            gate.session("s", agent),
+          ];
+          const messages = answered(await generate({ prompt: "Go." }), false);
+          session.approve(session.pending[0]);
+          let result = await generate({ messages });
+          if (!retriesAtOnce) {
+            script.load([[refund(200)]]);
+            const added = result.responseMessages ?? result.response.messages;
+            result = await generate({ messages: [...messages, ...added, user("Again.")] });
+          }
+          assert.deepEqual([ran, Boolean(requestIn(result))], [[], true]);
+        }
+      });
+
+      test(`with ${way}, an approval that reaches another store names the cause`, async () => {
+        const { ran, script, settings, tools, gate } = bank(ASK, [[refund(200)]]);
+        const messages = answered(await generator(gate, settings, { principal: agent })({ prompt: "Go." }), true);
+        await generator(Gate.fromRules(ASK, tools), settings, { principal: agent })({ messages });
+        assert.deepEqual(ran, []);
+        assert.match(script.told[0].text, /another process.*same `store`/);
+      });
+
+      test(`with ${way}, earlier turns without their tool calls may have set any label`, async () => {
+        const rules = `${OPEN} Results of refund are labelled paid. No agent may call refund when the session is labelled paid.`;
+        const greeting = { role: "assistant", content: "Hello." };
+        for (const [messages, runs] of [
+          [[user("Pay."), greeting, user("Again.")], []],
+          [[greeting, user("Pay.")], [5]],
+        ]) {
+          const { ran, settings, gate } = bank(rules, [[refund(5)]]);
+          await generator(gate, settings, { principal: agent })({ messages });
+          assert.deepEqual(ran, runs);
+        }
+      });
+    }
+  });
+}

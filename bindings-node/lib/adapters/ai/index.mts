@@ -1,56 +1,49 @@
-/** The gate in the Vercel AI SDK's loop. It imports nothing from the SDK. */
+/** The gate in the Vercel AI SDK's loop. */
 
-import { subscribe } from "node:diagnostics_channel";
+import * as sdk from "ai";
 import { type Definition, fieldsOf, isBody } from "../../catalog.js";
-import { type AdapterOptions, Driver, runToken } from "../../driver.js";
 import { CedarGateError } from "../../errors.js";
 import type { Gate } from "../../gate.js";
+import { type AdapterOptions, Guard, runToken } from "../../guard.js";
 import type { Run } from "../../run.js";
-import { anyCaller } from "../../running.js";
-import { isPromise } from "../../steps.js";
-import {
-  answersOf,
-  gatedAiTool,
-  gatedBodies,
-  historyOf,
-  isRunElsewhere,
-  latestOf,
-  type Message,
-  needsPause,
-  type Part,
-  type Seam,
-} from "./tools.js";
-
-// biome-ignore lint/suspicious/noExplicitAny: the SDK's settings are generic in the user's tools and context
-type Loose = Record<string, any>;
+import { isPromise, runAsync } from "../../steps.js";
+import { isCaller, isRunElsewhere, type Loose, settingsOf, testAgent, testSdk, withSettings } from "./compat.js";
+import { gatedHostTool, labelResults, renamingInvalid } from "./host-tools.mjs";
+import { answersOf, historyOf, latestOf, type Part, recordPrompts, type SdkMessage, screened } from "./messages.js";
+import { startGated, watchInside } from "./nested.js";
+import { gatedTool, type Route, requestFor } from "./tools.js";
 
 /** The settings of one call. An agent's also hold the call's `options`. */
-export type CallSettings = Loose;
+// biome-ignore lint/suspicious/noExplicitAny: the SDK's settings are generic in the user's tools and context
+export type CallSettings = Record<string, any>;
 
-// From version 7 the SDK announces each call here, which is the only sign of an agent inside a tool.
-subscribe("tracing:ai:telemetry:start", (message) => {
-  const { type, event } = message as Loose;
-  const caller = type === "generateText" || type === "streamText" ? anyCaller() : undefined;
-  const isUngated = (name: string) => !gatedBodies.has(event.tools[name]?.execute);
-  caller?.nameUnseen(Object.keys(event?.tools ?? {}).filter(isUngated));
-});
+/** How many gates have been put on each set of tools, so that each keeps its own run's name in the history. */
+const layers = new WeakMap<object, number>();
 
 /** Gives a gated copy of `generateText`, of `streamText` or of a `ToolLoopAgent`. */
 export function withGate(gate: Gate, options: AdapterOptions<CallSettings>): <T extends object>(target: T) => T {
-  const driver = new Driver(gate, options);
+  testSdk(sdk);
+  const guard = new Guard(gate, options);
+  const gated = (start: (loop: Loop) => unknown) => {
+    const loop = new Loop(guard);
+    const result = startGated(guard.gate, () => start(loop));
+    return isPromise(result) ? Promise.resolve(result).catch((thrown) => loop.fail(thrown)) : result;
+  };
   return <T extends object>(target: T) => {
-    const gated = (open: (loop: Loop) => unknown) => {
-      const loop = new Loop(driver);
-      const result = open(loop);
-      return isPromise(result) ? Promise.resolve(result).catch((thrown) => loop.fail(thrown)) : result;
-    };
     if (isBody(target)) return ((settings: Loose) => gated((loop) => target(loop.gate(settings, settings)))) as T;
     const agent = target as Loose;
-    if (!isBody(agent?.generate) || !agent.settings) {
+    if (!isBody(agent?.generate) || !settingsOf(agent)) {
       throw new CedarGateError("expected `generateText`, `streamText` or a `ToolLoopAgent`");
     }
+    let tested: Promise<void> | undefined;
     const method = (name: string) => ({
-      value: (call: Loose) => gated((loop) => agent[name].call(loop.agent(agent, call), call)),
+      // A second gate around this copy calls it on an object with that gate's settings.
+      async value(this: Loose | undefined, call: Loose) {
+        tested ??= testAgent(agent);
+        await tested;
+        const self = Object.prototype.isPrototypeOf.call(agent, this as object) ? (this as Loose) : agent;
+        return gated((loop) => agent[name].call(loop.agent(self, call), call));
+      },
     });
     return Object.create(agent, { generate: method("generate"), stream: method("stream") });
   };
@@ -58,40 +51,45 @@ export function withGate(gate: Gate, options: AdapterOptions<CallSettings>): <T 
 
 /** One call of the SDK. */
 class Loop {
-  readonly #driver: Driver<CallSettings>;
-  readonly #outputs: Outputs = new Map();
+  readonly #guard: Guard<CallSettings>;
   #run: Run | undefined;
 
-  constructor(driver: Driver<CallSettings>) {
-    this.#driver = driver;
+  constructor(guard: Guard<CallSettings>) {
+    this.#guard = guard;
   }
 
   /** The gate goes in after the agent's own `prepareCall`, which could otherwise drop it. */
   agent(agent: Loose, call: Loose): Loose {
-    const own = agent.settings;
+    const own = settingsOf(agent) as Loose;
     const prepareCall = async (given: Loose) => {
       const settings = (await own.prepareCall?.(given)) ?? given;
       return this.gate(settings, { options: call.options, ...given, ...settings });
     };
-    return Object.create(agent, { settings: { value: { ...own, ...this.#endings(own), prepareCall } } });
+    return withSettings(agent, { ...own, ...this.#endings(own), prepareCall });
   }
 
   gate(settings: Loose, context: CallSettings): Loose {
-    const given: string | Message[] = settings.messages ?? settings.prompt ?? [];
+    const given: string | SdkMessage[] = settings.messages ?? settings.prompt ?? [];
     const messages = typeof given === "string" ? [{ role: "user", content: given }] : given;
-    const answers = answersOf(messages);
-    const token = runToken(answers[0]?.call.providerOptions?.cedargate?.run);
-    const run = this.#driver.open(context, { token, history: () => historyOf(messages) });
+    const own = Object.entries<Definition>(settings.tools ?? {});
+    const namesOf = (fits: (tool: Definition) => boolean) =>
+      own.filter(([, tool]) => fits(fieldsOf(tool))).map(([name]) => name);
+    const hostTools = namesOf((tool) => !isBody(tool.execute) && !isRunElsewhere(tool));
+    this.#guard.warnUnseen(namesOf(isRunElsewhere));
+
+    const layer = layers.get(settings.tools) ?? 0;
+    const markKey = layer === 0 ? "run" : `run${layer}`;
+    const token = runToken(answersOf(messages)[0]?.call.providerOptions?.cedargate?.[markKey]);
+    const run = this.#guard.open(context, { token, history: () => historyOf(messages) });
     this.#run = run;
 
     // `streamText` cannot wait, so whatever comes first does.
     const started = (async () => {
-      for (const { call, approved } of answers) {
-        if (!approved) await run.refuse({ tool: String(call.toolName), args: call.input });
-      }
+      await runAsync(run.session());
       await recordPrompts(run, latestOf(messages));
+      await labelResults(run, hostTools, messages);
       // An approved call runs before the model is asked, and the labels of earlier messages must hold by then.
-      if (answers.length > 0) await screened(run, messages, this.#outputs);
+      await screened(run, messages);
       return run;
     })();
     started.catch(() => {});
@@ -103,12 +101,42 @@ class Loop {
         throw new CedarGateError("the gate needs a model object from `prepareStep`", { help: "use `gateway(id)`" });
       }
       await recordPrompts(run, step.experimental_steeringMessages ?? []);
-      const mark = run.id === token ? { cedargate: { run: token } } : undefined;
+      const mark = run.id === token ? { [markKey]: token } : undefined;
       return { ...prepared, model: this.#model(prepared?.model ?? step.model, run, mark) };
     };
-    const tools = this.#tools(settings.tools ?? {}, started);
-    const toolApproval = settings.toolApproval && approval(settings.toolApproval, settings.tools, started);
-    return { ...settings, ...this.#endings(settings), tools, toolApproval, prepareStep };
+
+    const [tools, refiners, routes] = [
+      { ...settings.tools },
+      { ...settings.experimental_refineToolInput },
+      new Map<string, Route>(),
+    ];
+    for (const [key, tool] of own) {
+      if (hostTools.includes(key)) {
+        tools[key] = gatedHostTool(started, key, tool, refiners[key]);
+        delete refiners[key];
+      } else if (!isRunElsewhere(tool)) {
+        const attempt = { tool: key, definition: tool };
+        const route = { gate: run.gate, key, attempt, runFor: () => started, onRun: watchInside };
+        routes.set(key, route);
+        tools[key] = gatedTool(route, tool);
+      }
+    }
+    layers.set(tools, layer + 1);
+    const toolApproval = approval(settings.toolApproval, settings.tools, routes);
+    const repair = renamingInvalid(hostTools, settings.repairToolCall ?? settings.experimental_repairToolCall);
+    const parsing = {
+      repairToolCall: repair,
+      experimental_repairToolCall: repair,
+      experimental_refineToolInput: refiners,
+    };
+    return {
+      ...settings,
+      ...this.#endings(settings),
+      ...(hostTools.length > 0 && parsing),
+      tools,
+      toolApproval,
+      prepareStep,
+    };
   }
 
   async fail(thrown: unknown): Promise<never> {
@@ -127,24 +155,21 @@ class Loop {
     return { onEnd, onFinish: onEnd, onAbort: ending(own.onAbort) };
   }
 
-  #tools(tools: Record<string, Definition>, started: Promise<Run>): Loose {
-    const seam: Seam = { runFor: () => started, runNowFor: undefined, comparesSchemas: true };
-    this.#driver.nameUnseen(Object.keys(tools).filter((name) => !isSeen(tools[name])));
-    const gated = (name: string, tool: Definition) => (isSeen(tool) ? gatedAiTool(seam, name, name, tool) : tool);
-    return Object.fromEntries(Object.entries(tools).map(([name, tool]) => [name, gated(name, tool)]));
-  }
-
   /** A hidden tool stays in the SDK's set, so that a call to it reaches the gate. */
-  #model(model: Loose, run: Run, mark: object | undefined): Loose {
-    const outputs = this.#outputs;
+  #model(model: Loose, run: Run, mark: Loose | undefined): Loose {
     const request = async ({ prompt, tools, ...rest }: Loose) => ({
       ...rest,
-      prompt: await screened(run, prompt, outputs),
+      prompt: await screened(run, prompt),
       tools: tools && (await run.offered(tools, (tool: Loose) => (tool.type === "function" ? tool.name : undefined))),
     });
     // The run's name travels in the history, so that an approval finds its session with no conversation id.
     const marked = (part: Loose) =>
-      mark && part.type === "tool-call" ? { ...part, providerMetadata: { ...part.providerMetadata, ...mark } } : part;
+      mark && part.type === "tool-call"
+        ? {
+            ...part,
+            providerMetadata: { ...part.providerMetadata, cedargate: { ...part.providerMetadata?.cedargate, ...mark } },
+          }
+        : part;
 
     const doGenerate = async (params: Loose) => {
       const result = await model.doGenerate(await request(params));
@@ -174,56 +199,14 @@ class Loop {
   }
 }
 
-function isSeen(tool: Definition | undefined): boolean {
-  return isBody(fieldsOf(tool).execute) && !isRunElsewhere(fieldsOf(tool));
-}
-
-async function recordPrompts(run: Run, messages: Message[]): Promise<void> {
-  const parts = messages.filter(({ role }) => role === "user").flatMap(listed);
-  for (const { type, text } of parts) if (type === "text") await run.prompt(String(text));
-}
-
-/** What stands for each result, by the tool and the result as JSON. The model is sent them with every step. */
-type Outputs = Map<string, Part["output"]>;
-
-/** The host keeps the history, with each text as it was before the gate changed it. */
-async function screened(run: Run, messages: Message[], outputs: Outputs): Promise<Message[]> {
-  const screen = async (role: string, part: Part): Promise<Part> => {
-    const { type, text, toolName, output } = part;
-    if (type === "text")
-      return { ...part, text: await run.earlier(role === "user" ? "Prompt" : "Reply", String(text)) };
-    // A result among the model's own parts is the provider's.
-    if (role !== "tool" || output?.value === undefined) return part;
-    const key = JSON.stringify([toolName, output]);
-    if (!outputs.has(key)) {
-      const { content: value, withheld } = await run.earlierResult(toolName, output.value);
-      const kind = `${withheld || output.type.startsWith("error") ? "error-" : ""}${typeof value === "string" ? "text" : "json"}`;
-      // As JSON, an image beside the text would reach the model as base64.
-      const type = output.type === "content" && Array.isArray(value) ? "content" : kind;
-      outputs.set(key, value === output.value ? undefined : { type, value });
-    }
-    return { ...part, output: outputs.get(key) ?? output };
-  };
-  const all: Message[] = [];
-  for (const message of messages) {
-    const content: Part[] = [];
-    if (message.role !== "system") for (const part of listed(message)) content.push(await screen(message.role, part));
-    all.push(message.role === "system" ? message : { ...message, content });
-  }
-  return all;
-}
-
-function listed({ content }: Message): Part[] {
-  return typeof content === "string" ? [{ type: "text", text: content }] : content;
-}
-
-/** The user's `toolApproval` takes the place of `needsApproval`, where the gate would ask. */
-function approval(own: Loose, tools: Record<string, Definition>, started: Promise<Run>): unknown {
+/** Version 7 asks `toolApproval` in the place of `needsApproval`, and only its answer can carry a reason. */
+function approval(own: Loose | undefined, tools: Record<string, Definition>, routes: Map<string, Route>): unknown {
   const strictest = async (status: unknown, name: string, args: unknown, options: Loose) => {
-    const type = fieldsOf(status).type ?? status;
-    if (type === "denied" || !isSeen(tools[name])) return status;
-    const isAsked = await needsPause(await started, name, { tool: name, args, definition: tools[name] }, options);
-    return isAsked && type !== "user-approval" ? "user-approval" : status;
+    const [route, { type = status, reason }] = [routes.get(name), fieldsOf(status)];
+    const request = route && type !== "denied" && (await requestFor(route, args, options));
+    if (!request) return status;
+    const reasons = [request.reason, type === "user-approval" && reason].filter(Boolean);
+    return { type: "user-approval", reason: reasons.join(" ") || undefined };
   };
   if (isBody(own)) {
     return async (given: Loose) => {
@@ -231,8 +214,18 @@ function approval(own: Loose, tools: Record<string, Definition>, started: Promis
       return strictest(await own(given), toolName, input, { toolCallId, messages: given.messages });
     };
   }
-  const gated = (name: string, status: unknown) => async (input: unknown, options: Loose) =>
-    strictest(isBody(status) ? await status(input, options) : status, name, input, options);
-  const entries = Object.entries(own).filter(([, status]) => status != null);
-  return Object.fromEntries(entries.map(([name, status]) => [name, gated(name, status)]));
+  const statusOf = async (name: string, input: unknown, options: Loose) => {
+    const [status, tool] = [own?.[name], fieldsOf(tools[name])];
+    if (status != null) return isBody(status) ? status(input, options) : status;
+    const { toolCallId, messages, toolContext: context } = options;
+    const isAsked = isBody(tool.needsApproval)
+      ? await tool.needsApproval(input, { toolCallId, messages, context })
+      : tool.needsApproval;
+    return isAsked ? "user-approval" : undefined;
+  };
+  const gated = (name: string) => async (input: unknown, options: Loose) =>
+    strictest(await statusOf(name, input, options), name, input, options);
+  // The tool that code mode makes has a `needsApproval` of its own, which an entry here would hide.
+  const names = [...routes.keys()].filter((name) => own?.[name] != null || !isCaller(fieldsOf(tools[name])));
+  return { ...own, ...Object.fromEntries(names.map((name) => [name, gated(name)])) };
 }

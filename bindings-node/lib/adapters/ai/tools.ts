@@ -1,108 +1,69 @@
-/** The AI SDK's tools and messages, for `gate.wrap` and `cedargate/ai`. */
+/** Gated copies of the AI SDK's tools. */
 
 import { types } from "node:util";
-import { type Definition, fieldsOf, isBody } from "../../catalog.js";
+import { type Definition, isBody } from "../../catalog.js";
 import { type Body, gatedFunction, signalOf } from "../../functions.js";
-import { isRefusal } from "../../refusals.js";
 import type { Attempt, Run } from "../../run.js";
-import { isAsyncIterable } from "../../running.js";
+import { isAsyncIterable } from "../../running-call.js";
+import type { GateState } from "../../session-steps.js";
 import { runAsync } from "../../steps.js";
-import type { PastCall } from "../../types.js";
-
-/** Marks the AI SDK's `toolSearch()`, whose `execute` the SDK replaces with its own. */
-const TOOL_SEARCH = Symbol.for("vercel.ai.toolSearch");
-
-/** The fields of any kind of part that are read here. */
-export interface Part {
-  type: string;
-  text?: string;
-  toolCallId?: string;
-  toolName?: string;
-  input?: unknown;
-  output?: { type: string; value?: unknown };
-  approvalId?: string;
-  approved?: boolean;
-  isAutomatic?: boolean;
-  providerOptions?: Record<string, Definition>;
-}
-
-export interface Message {
-  role: string;
-  content: string | Part[];
-}
+import { copyOf } from "./compat.js";
+import { answersOf, type SdkMessage } from "./messages.js";
 
 export interface ToolOptions {
   toolCallId?: string;
-  messages?: Message[];
+  messages?: SdkMessage[];
 }
 
-/** The `execute` of each gated tool. */
-export const gatedBodies = new WeakSet<object>();
-
-export function isRunElsewhere(tool: Definition): boolean {
-  return tool.isProviderExecuted === true || TOOL_SEARCH in tool;
-}
-
-function partsOf(messages: Message[]): Part[] {
-  return messages.flatMap(({ content }) => (Array.isArray(content) ? content : []));
-}
-
-export function historyOf(messages: Message[] = []): PastCall[] {
-  const open = new Map<unknown, Part>();
-  return partsOf(messages).flatMap((part) => {
-    if (part.type === "tool-call") open.set(part.toolCallId, part);
-    const { type, value } = part.output ?? {};
-    const wasStopped = type === "execution-denied" || (type === "error-text" && isRefusal(value));
-    const call = part.type === "tool-result" && !wasStopped && open.get(part.toolCallId);
-    return call ? [{ tool: String(call.toolName), args: call.input }] : [];
-  });
-}
-
-/** The messages since the model last spoke. */
-export function latestOf(messages: Message[]): Message[] {
-  return messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1);
-}
-
-/** The calls that a person has just answered, and that have not run. */
-export function answersOf(messages: Message[] = []): { call: Part; approved: boolean }[] {
-  const latest = partsOf(latestOf(messages));
-  const responses = latest.filter(({ type }) => type === "tool-approval-response");
-  const parts = responses.length > 0 ? partsOf(messages) : [];
-  return responses.flatMap(({ approvalId, approved }) => {
-    const request = parts.findLast((part) => part.type === "tool-approval-request" && part.approvalId === approvalId);
-    const isFor = (type: string) => (part: Part) => part.type === type && part.toolCallId === request?.toolCallId;
-    const call = request && !request.isAutomatic && parts.findLast(isFor("tool-call"));
-    return call && !(approved && latest.some(isFor("tool-result"))) ? [{ call, approved: approved === true }] : [];
-  });
-}
-
-function answerTo(tool: string, { toolCallId, messages }: ToolOptions = {}): boolean | undefined {
-  const isIt = (call: Part) => call.toolCallId === toolCallId && call.toolName === tool;
-  return answersOf(messages).find(({ call }) => isIt(call))?.approved;
-}
-
-/** Whether the SDK should pause for a call. On resuming it asks again, and must hear the same. */
-export async function needsPause(run: Run, key: string, attempt: Attempt, options: ToolOptions): Promise<boolean> {
-  return answerTo(key, options) !== undefined || (await run.ask(attempt)) !== undefined;
-}
-
-export interface Seam {
+/** How the calls of one tool reach the gate. */
+export interface Route {
+  gate: GateState;
+  /** The model's name for the tool. */
+  key: string;
+  attempt: Omit<Attempt, "args">;
   runFor(options: ToolOptions): Run | Promise<Run>;
   /** The same without waiting, if no step of a call can wait either. */
-  runNowFor: ((options: ToolOptions) => Run) | undefined;
-  comparesSchemas: boolean;
+  runNowFor?: ((options: ToolOptions) => Run) | undefined;
+  /** Told of each run in which a call is about to be judged. */
+  onRun(run: Run): void;
 }
 
-/** `key` is the model's name for the tool, and `name` that of the rules. */
-export function gatedAiTool(seam: Seam, key: string, name: string, tool: Definition): object {
-  const [body, { needsApproval: own }] = [tool.execute as Body, tool];
-  const attempt = (args: unknown): Attempt => ({
-    tool: name,
-    args,
-    definition: seam.comparesSchemas ? tool : undefined,
-  });
-  const admit = (run: Run, args: unknown, options: unknown) =>
-    run.admit({ ...attempt(args), answer: answerTo(key, Object(options)), signal: signalOf(options) });
+/** The gates that each gated `execute` puts its calls to. */
+export const gatesOf = new WeakMap<object, GateState[]>();
+
+function attemptOf({ key, attempt }: Route, args: unknown, options: ToolOptions | undefined): Attempt {
+  const { toolCallId: callId, messages } = options ?? {};
+  const answer = answersOf(messages).find(({ call }) => call.toolCallId === callId && call.toolName === key)?.approved;
+  return { ...attempt, args, callId, answer, signal: signalOf(options) };
+}
+
+/** The approval request that the gate needs for a call, if any. On resuming the SDK asks again, and must hear the same. */
+export async function requestFor(
+  route: Route,
+  args: unknown,
+  options: ToolOptions,
+): Promise<{ reason?: string } | undefined> {
+  const attempt = attemptOf(route, args, options);
+  if (attempt.answer !== undefined) return {};
+  const ask = await (await route.runFor(options)).ask(attempt);
+  return ask && { reason: ask.reason };
+}
+
+export function gatedTool(route: Route, tool: Definition): Definition {
+  const { needsApproval: own } = tool;
+  const needsApproval = async (args: unknown, options: ToolOptions) => {
+    const isAsked = isBody(own) ? await own.call(tool, args, options) : own;
+    return (await requestFor(route, args, options)) !== undefined || Boolean(isAsked);
+  };
+  const execute = gatedExecute(route, tool, tool.execute as Body);
+  return copyOf(tool, { execute, needsApproval }, (bound) => gatedTool(route, bound));
+}
+
+export function gatedExecute(route: Route, tool: Definition, body: Body): Body {
+  const admit = (run: Run, args: unknown, options: unknown) => {
+    route.onRun(run);
+    return run.admit(attemptOf(route, args, options as ToolOptions));
+  };
   const gatedIn = (run: Run, kind: Body) =>
     gatedFunction((args, options) => admit(run, args, options), kind, tool, isAsyncIterable);
 
@@ -111,10 +72,10 @@ export function gatedAiTool(seam: Seam, key: string, name: string, tool: Definit
     async function* values(...given: unknown[]) {
       yield* body.apply(tool, given) as AsyncIterable<unknown>;
     }
-    yield* gatedIn(await seam.runFor(options), values)(args, options) as AsyncGenerator;
+    yield* gatedIn(await route.runFor(options), values)(args, options) as AsyncGenerator;
   }
   async function waiting(args: unknown, options: ToolOptions) {
-    const call = await runAsync(admit(await seam.runFor(options), args, options));
+    const call = await runAsync(admit(await route.runFor(options), args, options));
     const result = await call.perform(async () => {
       let last = body.call(tool, call.args, options);
       if (isAsyncIterable(last)) for await (last of last as AsyncIterable<unknown>);
@@ -123,29 +84,8 @@ export function gatedAiTool(seam: Seam, key: string, name: string, tool: Definit
     return runAsync(call.result(result));
   }
   const plain = (args: unknown, options: ToolOptions) =>
-    seam.runNowFor ? gatedIn(seam.runNowFor(options), body)(args, options) : waiting(args, options);
-  const isAsync = types.isAsyncFunction(body);
-  const execute = isAsync ? (types.isGeneratorFunction(body) ? streaming : waiting) : plain;
-  gatedBodies.add(execute);
-
-  const needsApproval = async (args: unknown, options: ToolOptions) => {
-    const isAsked = isBody(own) ? await own.call(tool, args, options) : own;
-    return (await needsPause(await seam.runFor(options), key, attempt(args), options)) || Boolean(isAsked);
-  };
-  return copyOf(tool, { execute, needsApproval }, (bound) => gatedAiTool(seam, key, name, bound));
-}
-
-/** A copy with other functions. For code mode the AI SDK runs not the tool itself but the one that its `bind` makes. */
-export function copyOf(tool: Definition, fields: Definition, gate: (bound: Definition) => object): object {
-  const properties: PropertyDescriptorMap = Object.getOwnPropertyDescriptors(tool);
-  for (const [key, value] of Object.entries(fields)) {
-    properties[key] = { value, enumerable: true, writable: true, configurable: true };
-  }
-  const caller = fieldsOf(tool.experimental_toolCaller);
-  const { bind } = caller;
-  if (isBody(bind)) {
-    const gatedBind: Body = (...args) => gate(fieldsOf(bind.apply(caller, args)));
-    properties.experimental_toolCaller = { value: { ...caller, bind: gatedBind } };
-  }
-  return Object.create(Object.getPrototypeOf(tool), properties);
+    route.runNowFor ? gatedIn(route.runNowFor(options), body)(args, options) : waiting(args, options);
+  const execute = types.isAsyncFunction(body) ? (types.isGeneratorFunction(body) ? streaming : waiting) : plain;
+  gatesOf.set(execute, [route.gate, ...(gatesOf.get(body) ?? [])]);
+  return execute as Body;
 }

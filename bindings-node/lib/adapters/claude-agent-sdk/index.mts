@@ -5,7 +5,7 @@ import { translated, translating, warn } from "../../errors.js";
 import { checkOptions, pathOf, textOf } from "../../inputs.js";
 import { native } from "../../native.js";
 import { type GateOptions, readOptions } from "../../options.js";
-import { onThread } from "../../steps.js";
+import { Queue } from "../../queue.js";
 import type { Rules } from "../../types.js";
 
 /** The rules that `cedargate hook install` writes. */
@@ -27,8 +27,9 @@ export function gateHooks(options: HookOptions = {}): Partial<Record<HookEvent, 
   const { events, timeout, warnings } = JSON.parse(hooks.describe());
   for (const warning of warnings) warn(warning);
 
+  const queue = new Queue();
   const answer: HookCallback = (event) =>
-    onThread(() => hooks.answer(JSON.stringify(event))).then(JSON.parse, (cause) => Promise.reject(translated(cause)));
+    queue.run(() => hooks.answer(JSON.stringify(event))).then(JSON.parse, (cause) => Promise.reject(translated(cause)));
   const register = ([name, blocks]: [HookEvent, boolean]) => [
     name,
     [{ hooks: [answer], timeout, onFailure: blocks ? "block" : "continue" }],

@@ -1,13 +1,13 @@
 /** LangChain's tools and messages, for `gate.wrap` and `cedargate/langchain`. */
 
 import { fieldsOf, isBody } from "../../catalog.js";
-import type { Place } from "../../driver.js";
 import { type Body, isAsyncGenerator } from "../../functions.js";
-import { isRefusal } from "../../refusals.js";
+import type { Guard, Place } from "../../guard.js";
+import type { CallMessage } from "../../messages.js";
 import { type Attempt, payloadOf, type Run } from "../../run.js";
-import type { Running } from "../../running.js";
+import type { ControlFlow, RunningCall } from "../../running-call.js";
 import { runAsync } from "../../steps.js";
-import type { Decision, PastCall } from "../../types.js";
+import type { Decision } from "../../types.js";
 
 interface Message {
   content: unknown;
@@ -46,13 +46,25 @@ export function placeOf({ configurable }: Config, messages: unknown): Place {
   return { conversation: thread == null ? undefined : String(thread), history: () => historyOf(messages) };
 }
 
-function historyOf(messages: unknown): PastCall[] {
-  const open = new Map<unknown, PastCall>();
+function historyOf(messages: unknown): CallMessage[] {
+  const open = new Map<unknown, CallMessage>();
   return (Array.isArray(messages) ? (messages as Message[]) : []).flatMap((message) => {
-    for (const { id, name, args } of message.tool_calls ?? []) open.set(id, { tool: name, args });
-    if (message.status === "error" && isRefusal(message.content)) return [];
-    return (message.tool_call_id !== undefined && open.get(message.tool_call_id)) || [];
+    for (const { id, name, args } of message.tool_calls ?? [])
+      open.set(id, { kind: "Call", tool: name, args, callId: id });
+    const call = message.tool_call_id !== undefined && open.get(message.tool_call_id);
+    return call ? { ...call, content: message.status === "error" ? message.content : null } : [];
   });
+}
+
+export const controlFlowOf: ControlFlow = (thrown) => {
+  const { name, is_bubble_up } = Object(thrown);
+  if (name === "GraphInterrupt" || name === "NodeInterrupt") return "paused";
+  return is_bubble_up === true ? "returned" : undefined;
+};
+
+export function wrapLangChainTool<Context>(guard: Guard<Context>, name: string, tool: object): object {
+  const runFor = (config: Config) => guard.open(config as Context, placeOf(config, config.state?.messages));
+  return gatedLangChainTool(tool, (args) => ({ tool: name, args }), runFor);
 }
 
 /** A copy whose `_call` is gated: LangChain calls that last, with the arguments that it has parsed. */
@@ -67,7 +79,12 @@ export function gatedLangChainTool(
     const isBare = typeof parsed !== "object";
     const canPause = config.interrupt && config.configurable?.__pregel_checkpointer;
     const interrupt = canPause ? (ask: Decision) => config.interrupt?.(payloadOf(ask)) === true : undefined;
-    const attempt = { ...describe(isBare ? { input: parsed } : parsed), interrupt, signal: config.signal };
+    const attempt = {
+      ...describe(isBare ? { input: parsed } : parsed),
+      interrupt,
+      controlFlow: controlFlowOf,
+      signal: config.signal,
+    };
     const call = await runAsync(runFor(config).admit(attempt));
     const output = await call.perform(() => body(isBare ? parsed : call.args));
     const hasArtifact = tool.responseFormat === "content_and_artifact";
@@ -92,14 +109,14 @@ export function gatedLangChainTool(
 }
 
 /** A tool may give its result, that and an artifact, a message, or a command that holds one. */
-export async function settled(call: Running, output: unknown, hasArtifact = false): Promise<unknown> {
+export async function settled(call: RunningCall, output: unknown, hasArtifact = false): Promise<unknown> {
   if (hasArtifact && Array.isArray(output) && output.length === 2) return [await settled(call, output[0]), output[1]];
   const { lg_name, lc_direct_tool_output, update } = fieldsOf(output);
   if (lg_name !== "Command" && lc_direct_tool_output !== true) return runAsync(call.result(output));
 
   const listed = lg_name === "Command" ? [fieldsOf(update).messages ?? []].flat() : [output];
   const message = (listed as Message[]).findLast((one) => one?.tool_call_id !== undefined);
-  const { content, withheld } = await runAsync(call.settle(message?.content, message?.status === "error"));
+  const { content, withheld } = await runAsync(call.finish(message?.content, message?.status === "error"));
   if (message && content !== message.content) setContent(message, content);
   if (message && withheld) message.status = "error";
   return output;

@@ -3,14 +3,14 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { definitionOf } from "./catalog.js";
-import { Conversation, type Core } from "./conversation.js";
 import { CedarGateError, messageOf, translating, warn } from "./errors.js";
-import { checkOptions } from "./inputs.js";
+import { checkOptions, isText } from "./inputs.js";
 import { native } from "./native.js";
-import { Run } from "./run.js";
-import { callerOf } from "./running.js";
+import { type History, Run } from "./run.js";
+import { type Caller, runningCalls } from "./running-call.js";
+import { type GateState, SessionSteps } from "./session-steps.js";
 import type { Steps } from "./steps.js";
-import type { Decision, PastCall, Principal } from "./types.js";
+import type { Decision, Principal } from "./types.js";
 import { snapshot } from "./values.js";
 
 /** A value, or a function that finds it in the framework's context. */
@@ -26,24 +26,24 @@ export interface AdapterOptions<Context> {
   onAsk?: ((decision: Decision, context: Context) => boolean | PromiseLike<boolean>) | undefined;
   /** Keeps from the model the tools that the principal can never call. */
   hideTools?: boolean | undefined;
+  /** Names of agents, or of the tools that start them, which may run with no gate. */
+  trusted?: readonly string[] | undefined;
 }
 
 /** @internal What the framework says about where a run takes place. */
-export interface Place {
+export interface Place extends History {
   /** The framework's own id for the conversation. */
   conversation?: string | undefined;
   /** Names this run, and is its session's id if there is no conversation. */
   token?: string | undefined;
-  /** The calls that the conversation has had results for. */
-  history?: (() => PastCall[] | PromiseLike<PastCall[]>) | undefined;
   /** The run that handed over to this one, or started it. A run inside a gated tool can find its own. */
   parent?: Run | undefined;
   /** Set where `parent` calls this run as a tool. */
   isInsideTool?: boolean;
 }
 
-/** @internal Each gate's inside, which adapters may reach and users may not. */
-export const cores = new WeakMap<object, Core>();
+/** @internal Each gate's state, which adapters may reach and users may not. */
+export const gateStates = new WeakMap<object, GateState>();
 
 /** @internal A new run's name. One that comes back from a client is taken only if it has this form. */
 export function runToken(paused?: unknown): string {
@@ -51,55 +51,54 @@ export function runToken(paused?: unknown): string {
 }
 
 /** @internal */
-export class Driver<Context> {
-  readonly core: Core;
+export class Guard<Context> {
+  readonly gate: GateState;
   readonly options: AdapterOptions<Context>;
-  readonly #ownId = randomUUID();
+  /** False for `wrap`, which sees calls and no prompts or replies. */
+  readonly seesMessages: boolean;
   readonly #named = new Set<string>();
   readonly #inspected = new WeakMap<object, number>();
 
-  constructor(gate: object, options: AdapterOptions<Context>) {
-    const core = cores.get(gate);
-    if (!core) throw new CedarGateError("expected a gate, from `Gate.fromRules` or `Gate.load`");
-    checkOptions(options, ["principal", "session", "onAsk", "hideTools"]);
-    const { principal, session, onAsk, hideTools = false } = options;
+  constructor(gate: object, options: AdapterOptions<Context>, { seesMessages = true } = {}) {
+    const state = gateStates.get(gate);
+    if (!state) throw new CedarGateError("expected a gate, from `Gate.fromRules` or `Gate.load`");
+    checkOptions(options, ["principal", "session", "onAsk", "hideTools", "trusted"]);
+    const { principal, session, onAsk, hideTools = false, trusted = [] } = options;
     if (onAsk !== undefined && typeof onAsk !== "function") throw new CedarGateError("`onAsk` must be a function");
     if (typeof hideTools !== "boolean") throw new CedarGateError("`hideTools` must be true or false");
-    this.core = core;
-    this.options = { principal, session, onAsk, hideTools: hideTools && !core.isMonitor };
+    if (!Array.isArray(trusted) || !trusted.every(isText))
+      throw new CedarGateError("`trusted` must be a list of names");
+    this.gate = state;
+    this.seesMessages = seesMessages;
+    this.options = { principal, session, onAsk, hideTools: hideTools && !state.isMonitor, trusted: [...trusted] };
     // Values are read now, so that a mistake in one shows when the agent is built.
-    const id = typeof session === "function" ? this.#ownId : (session ?? this.#ownId);
-    Conversation.open(core, id, typeof principal === "function" ? undefined : principal);
+    const id = typeof session === "function" ? undefined : (session ?? undefined);
+    SessionSteps.open(state, id, typeof principal === "function" ? undefined : principal);
   }
 
   /** Where the host cannot say who calls or where, this is a run of nobody, whose calls are denied and logged. */
   open(context: Context, place: Place = {}): Run {
-    const { principal: who, session: where, onAsk } = this.options;
-    const ask = onAsk && ((decision: Decision) => onAsk(decision, context));
-    const principal = lookUp(() => Conversation.open(this.core, this.#ownId, read(who, context)).principal);
-    // An agent that an adapter gates unasked has no `session` option of its own, and cannot leave the conversation.
-    const given = where == null || place.parent ? undefined : lookUp(() => read(where, context));
+    const { principal: who, session: where, onAsk: ask } = this.options;
+    const onAsk = ask && ((decision: Decision) => ask(decision, context));
+    const own = lookUp(() => SessionSteps.open(this.gate, undefined, read(who, context)));
+    const principal = own?.principal;
 
-    const parent = place.parent ?? callerOf(this.core);
-    if (parent && (given == null || given === parent.id)) {
-      function* child(above: Run): Steps<Conversation> {
+    // An agent inside a gated call is a child whatever session it names, or it could shed the caller's labels.
+    const parent = place.parent ?? runningCalls().find(({ gate }) => gate === this.gate)?.run;
+    if (parent) {
+      function* child(above: Caller): Steps<SessionSteps> {
         const session = yield* above.session();
         return isDeepStrictEqual(session.principal, principal) ? session : yield* session.child(principal);
       }
-      return new Run(this, parent.id, () => child(parent), {
-        ask,
-        isInsideTool: place.isInsideTool ?? place.parent?.isInsideTool ?? true,
-      });
+      const isInsideTool = place.isInsideTool ?? place.parent?.isInsideTool ?? true;
+      return new Run(this, parent.id, () => child(parent), { ...place, onAsk, isInsideTool });
     }
 
-    const id = where == null ? (place.conversation ?? place.token ?? `${this.#ownId}:${principal?.id}`) : given;
+    const endsWithRun = where == null && place.conversation === undefined && place.token !== undefined;
+    const idOf = () => (where == null ? (place.conversation ?? place.token) : (read(where, context) ?? ""));
     const session =
-      lookUp(() => Conversation.open(this.core, id ?? "", principal)) ??
-      Conversation.open(this.core, this.#ownId, undefined);
-    const isOwn = where == null && place.conversation === undefined;
-    // Where runs cannot be told apart they share a session, and no one history is its own.
-    const history = isOwn && place.token === undefined ? undefined : place.history;
-    return new Run(this, session.id, session, { ask, history, endsWithRun: isOwn && place.token !== undefined });
+      lookUp(() => SessionSteps.open(this.gate, idOf(), principal)) ?? SessionSteps.open(this.gate, undefined, null);
+    return new Run(this, session.id, session, { ...place, onAsk, isInsideTool: false, endsWithRun });
   }
 
   /** Whether the host can say by now who calls and where. */
@@ -113,7 +112,7 @@ export class Driver<Context> {
   }
 
   /** Warns, once for each, of tools that run out of the gate's sight. */
-  nameUnseen(names: string[]): void {
+  warnUnseen(names: string[]): void {
     const listed = names.map((name) => `\`${name}\``).filter((name) => !this.#named.has(name));
     for (const name of listed) this.#named.add(name);
     if (listed.length > 0) warn(`the gate cannot see these tools, so no rule applies to them: ${listed.join(", ")}`);
@@ -121,15 +120,15 @@ export class Driver<Context> {
 
   /** Throws if a tool's schema is not the proven one where a rule reads it. */
   inspect(name: string, tool: object): void {
-    if (this.#inspected.get(tool) === this.core.reloads) return;
+    if (this.#inspected.get(tool) === this.gate.reloads) return;
     const catalog = new native.Catalog();
     try {
       catalog.add(undefined, snapshot([definitionOf(tool, name)], native.NESTING + 8).wire);
     } catch {
       // A schema that cannot be read cannot be compared. The arguments must still fit the proven one.
     }
-    translating(() => this.core.native.checkTools(catalog));
-    this.#inspected.set(tool, this.core.reloads);
+    translating(() => this.gate.native.checkTools(catalog));
+    this.#inspected.set(tool, this.gate.reloads);
   }
 }
 

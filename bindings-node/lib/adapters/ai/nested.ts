@@ -1,0 +1,111 @@
+/**
+ * Gates a `generateText` or `streamText` that a gated tool starts with no gate of its own.
+ *
+ * Nothing can be added to such a call's settings, so its tools are changed in place. They behave as before for
+ * anyone who uses them outside that gated tool.
+ */
+
+import { AsyncLocalStorage } from "node:async_hooks";
+import { type Definition, fieldsOf, isBody } from "../../catalog.js";
+import { warn } from "../../errors.js";
+import type { Body } from "../../functions.js";
+import type { Run } from "../../run.js";
+import { enclosingCall, type RunningCall, runningCalls } from "../../running-call.js";
+import type { GateState } from "../../session-steps.js";
+import { runAsync } from "../../steps.js";
+import { isRunElsewhere, type Loose, type Start, watchCalls } from "./compat.js";
+import { gatedExecute, gatesOf, type Route } from "./tools.js";
+
+/** The runs of this adapter. An agent inside another adapter's tool is not its business. */
+const runs = new WeakSet<object>();
+/** For each gated call, the functions that stand in for those of the tools of the agents that it has started. */
+const standIns = new WeakMap<RunningCall, Map<Definition, Body>>();
+/** For each gated call that has started an agent whose tools cannot be reached, the calls that may stop it. */
+const stoppers = new WeakMap<RunningCall, RunningCall[]>();
+const patched = new WeakSet<object>();
+/** Holds the enclosing call while `withGate` runs the SDK, which tells a gated call from one inside its tools. */
+const gatedStart = new AsyncLocalStorage<RunningCall | undefined>();
+let isWatching = false;
+
+/** The SDK is first watched when a gated tool runs, so that importing the adapter changes nothing. */
+export function watchInside(run: Run): void {
+  runs.add(run);
+  if (!isWatching) watchCalls({ onStart, beforeTool });
+  isWatching = true;
+}
+
+/** An agent that only another gate monitors still counts as having no gate. */
+export function startGated<T>(gate: GateState, start: () => T): T {
+  const here = enclosingCall();
+  return !gate.isMonitor || gate === here?.gate ? gatedStart.run(here, start) : start();
+}
+
+function onStart({ tools, recordInputs, functionId }: Start): void {
+  const here = enclosingCall();
+  const callers = runningCalls().filter((call) => runs.has(call.run) && !call.trusts(functionId));
+  if (!here || callers.length === 0 || gatedStart.getStore() === here) return;
+  const unreached = Object.entries(tools ?? {}).filter(
+    ([name, tool]) => !gateInPlace(here, callers, name, fieldsOf(tool)),
+  );
+  if (unreached.length === 0 && recordInputs !== false) return;
+  if (!stoppers.has(here))
+    warn(`the tools of an agent inside \`${here.decision.tool}\` are frozen or hidden: use \`withGate\``);
+  stoppers.set(here, callers);
+}
+
+/** Says whether that worked. The calls are judged in the run of the tool that started the agent. */
+function gateInPlace(here: RunningCall, callers: RunningCall[], name: string, tool: Definition): boolean {
+  const own = standIns.get(here) ?? new Map<Definition, Body>();
+  standIns.set(here, own);
+  if (own.has(tool) || isRunElsewhere(tool)) return true;
+  // A tool with no function is judged when its input is complete, and a denial then ends the agent's run.
+  const key = isBody(tool.execute) ? "execute" : "onInputAvailable";
+  let standIn = tool[key] as Body;
+  for (const { gate, run: caller, decision } of callers) {
+    if (gatesOf.get(standIn)?.some((other) => other === gate || !other.isMonitor)) continue;
+    const [run, before] = [caller as Run, standIn];
+    const wayOut = `To let the agent inside \`${decision.tool}\` run with no gate, list that tool in \`trusted\`.`;
+    const route: Route = {
+      gate,
+      key: name,
+      attempt: { tool: name, definition: tool, wayOut },
+      runFor: () => run,
+      onRun() {},
+    };
+    const handOver = async (given: Loose) => {
+      await before?.call(tool, given);
+      await runAsync(run.admit({ ...route.attempt, args: given.input }));
+    };
+    standIn = key === "execute" ? gatedExecute(route, tool, before) : (handOver as Body);
+  }
+  if (standIn === tool[key]) return true;
+  if (!patch(tool, key)) return false;
+  own.set(tool, standIn);
+  return true;
+}
+
+function patch(tool: Definition, key: string): boolean {
+  if (patched.has(tool)) return true;
+  let own = tool[key];
+  const get = function (this: Definition) {
+    const here = enclosingCall();
+    return (here && standIns.get(here)?.get(this)) ?? own;
+  };
+  const set = (value: unknown) => {
+    own = value;
+  };
+  const enumerable = Object.prototype.propertyIsEnumerable.call(tool, key);
+  return Reflect.defineProperty(tool, key, { get, set, enumerable, configurable: true }) && Boolean(patched.add(tool));
+}
+
+function beforeTool(tool: string): Promise<void> | undefined {
+  const here = enclosingCall();
+  const callers = here && gatedStart.getStore() !== here && stoppers.get(here);
+  if (!callers) return undefined;
+  return (async () => {
+    for (const call of callers) {
+      const denial = await call.stopUngated({ tool, wayOut: "Start it through `withGate`" });
+      if (denial) throw denial;
+    }
+  })();
+}

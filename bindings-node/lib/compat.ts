@@ -1,0 +1,31 @@
+/** Self-tests for the adapters, which rest on details of their frameworks that a new version may change. */
+
+import { CedarGateError } from "./errors.js";
+import { host, runAsync, runNow, type Steps } from "./steps.js";
+
+/** Each probe is named for the detail that it tries, and passes by giving true. */
+type Probes<Outcome> = Record<string, () => Outcome>;
+
+const passed = new WeakSet<object>();
+
+/** Throws with the name of the first probe that fails. Probes that have all passed are not run again. */
+export function selfTest(packageName: string, probes: Probes<boolean>): void {
+  runNow(tryAll(packageName, probes));
+}
+
+export function selfTestAsync(packageName: string, probes: Probes<boolean | PromiseLike<boolean>>): Promise<void> {
+  return runAsync(tryAll(packageName, probes));
+}
+
+function* tryAll(packageName: string, probes: Probes<boolean | PromiseLike<boolean>>): Steps<void> {
+  for (const [name, probe] of passed.has(probes) ? [] : Object.entries(probes)) {
+    try {
+      if ((yield* host(probe)) !== true) throw new Error("the probe did not give true");
+    } catch (cause) {
+      const message = `this version of \`${packageName}\` cannot be gated: it fails the self-test \`${name}\``;
+      const help = "use a version that the support table lists, and keep a bundler from minifying it";
+      throw new CedarGateError(message, { help, cause });
+    }
+  }
+  passed.add(probes);
+}

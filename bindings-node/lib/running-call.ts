@@ -1,0 +1,244 @@
+/** A call that has been allowed, until its result is recorded. */
+
+import { AsyncLocalStorage } from "node:async_hooks";
+import { CedarGateError, denial, warn } from "./errors.js";
+import { textsOf } from "./results.js";
+import type { GateState, SessionSteps } from "./session-steps.js";
+import { runAsync, runNow, type Steps } from "./steps.js";
+import type { Decision, Recorded } from "./types.js";
+
+/** What a call, and an agent that starts inside it, need of the run that made the call. */
+export interface Caller {
+  readonly id: string;
+  readonly guard: object;
+  readonly gate: GateState;
+  session(): Steps<SessionSteps>;
+  trusts(name: string | undefined): boolean;
+}
+
+/** Tells a framework's errors that are no failures: the call will start again, or it has ended with no result. */
+export type ControlFlow = (thrown: unknown) => "paused" | "returned" | undefined;
+
+interface Details {
+  /** The tool's name as the adapter gave it. */
+  name: string;
+  args: unknown;
+  controlFlow?: ControlFlow | undefined;
+  /** Set for the second layer of a gate around one body. The first layer records the call. */
+  isSecondLayer?: boolean;
+}
+
+/** How a generator ended. */
+export interface Followed {
+  returned: unknown;
+  /** The last value that it yielded, as it was and as it went on. */
+  last: unknown;
+  lastShown: unknown;
+}
+
+const current = new AsyncLocalStorage<RunningCall>();
+
+/** The innermost call whose body started the code that runs here, even if that call is over. */
+export function enclosingCall(): RunningCall | undefined {
+  return current.getStore();
+}
+
+/** The innermost running call of each gate. A timer or a server that a finished tool started has none. */
+export function runningCalls(): RunningCall[] {
+  const calls: RunningCall[] = [];
+  for (let call = current.getStore(); call; call = call.outer) {
+    const { gate, isOver } = call;
+    if (!isOver && !calls.some((inner) => inner.gate === gate)) calls.push(call);
+  }
+  return calls;
+}
+
+/** What an adapter has noted of the nearest of its runs whose tool is running here, unless that tool is trusted. */
+export function nearest<T>(noted: WeakMap<object, T>): T | undefined {
+  let call = current.getStore();
+  while (call && (call.isOver || !noted.has(call.run))) call = call.outer;
+  return call && !call.trusts() ? noted.get(call.run) : undefined;
+}
+
+export class RunningCall {
+  readonly run: Caller;
+  readonly gate: GateState;
+  readonly decision: Decision;
+  /** What was judged, for the body. */
+  readonly args: unknown;
+  readonly outer = current.getStore();
+  isOver = false;
+  #hasSecondLayer = false;
+  readonly #session: SessionSteps;
+  readonly #details: Details;
+
+  constructor(run: Caller, session: SessionSteps, decision: Decision, details: Details) {
+    this.run = run;
+    this.gate = session.gate;
+    this.decision = decision;
+    this.args = details.args;
+    this.#session = session;
+    this.#details = details;
+  }
+
+  /** This call again, if another guard of the same gate has met it around the same body. That happens once. */
+  secondLayer(run: Caller, session: SessionSteps, tool: string, args: unknown): RunningCall | undefined {
+    if (this.#hasSecondLayer || run.guard === this.run.guard || !session.isSameCall(this.decision, tool, args)) return;
+    this.#hasSecondLayer = true;
+    return new RunningCall(this.run, session, this.decision, { ...this.#details, isSecondLayer: true });
+  }
+
+  /** Whether the option `trusted` names this call's tool, or that agent. */
+  trusts(agent?: string): boolean {
+    return [this.#details.name, this.decision.tool, agent].some((name) => this.run.trusts(name));
+  }
+
+  /** Denies, and logs, what an agent that cannot be gated does inside this call. Undefined means that it may go on. */
+  async stopUngated(found: { agent?: string | undefined; tool: string; args?: unknown; wayOut: string }) {
+    const { agent, tool, args = {}, wayOut } = found;
+    if (this.trusts(agent)) return undefined;
+    const [who, name] = [agent ? `the agent \`${agent}\`` : "an agent", this.#details.name];
+    const fault = `${who} runs inside \`${name}\` with no gate. ${wayOut}, or list \`${agent ?? name}\` in \`trusted\``;
+    warn(fault);
+    const { decision, stop } = await runAsync(this.#session.admit(tool, args, { fault, seesMessages: true }));
+    return stop === null ? undefined : denial(decision, stop);
+  }
+
+  /** An agent that `work` starts on the same gate runs as a child session. */
+  within<T>(work: () => T): T {
+    return current.run(this, work);
+  }
+
+  /** Runs the body, and records its error if it has one. */
+  async perform<T>(body: () => T): Promise<Awaited<T>> {
+    try {
+      return await this.within(body);
+    } catch (thrown) {
+      return runAsync(this.fail(thrown));
+    }
+  }
+
+  /** What goes on in the place of the result. */
+  *finish<T>(result: T, failed = false): Steps<Recorded<T>> {
+    if (!this.#close()) return { content: result, withheld: false };
+    // Frameworks take an MCP result's only block out of its list.
+    const { type, text } = Object(result);
+    const given = type === "text" && typeof text === "string" ? [result] : result;
+    const finish = (data: unknown) => this.#session.finish(this.decision, failed ? "Failed" : "Returned", data);
+    const { content, withheld } = yield* this.#session.screenResult(this.decision.tool, given, finish);
+    return { content: given !== result && Array.isArray(content) ? content[0] : content, withheld } as Recorded<T>;
+  }
+
+  /** The same, where the caller expects a result of the tool's own type: a notice is thrown. */
+  *result<T>(value: T): Steps<T> {
+    const { content, withheld } = yield* this.finish(value);
+    if (withheld) throw new CedarGateError(String(content), { decision: this.decision });
+    return content as T;
+  }
+
+  /** What goes on in the place of something that the tool shows before its result. */
+  *partial<T>(value: T): Steps<Recorded<T>> {
+    const [session, { tool }] = [this.#session, this.decision];
+    if (this.#details.isSecondLayer || !session.native.scansResults(tool)) return { content: value, withheld: false };
+    return yield* session.screenResult(tool, value, (content) => session.screen({ kind: "Partial", tool, content }));
+  }
+
+  /** Throws the tool's own error. If a rule hides any part of it, it throws one that has only its screened name and message. */
+  *fail(thrown: unknown): Steps<never> {
+    const flow = this.#flowOf(thrown);
+    if (flow === "paused") yield* this.pause();
+    else if (flow === "returned") yield* this.finish(null);
+    else if (!this.#details.isSecondLayer) {
+      const texts = textsOf(thrown);
+      const isWhole = Object.is((yield* this.partial(thrown)).content, thrown);
+      const { content } = yield* this.finish(texts, true);
+      if (!isWhole || content !== texts) {
+        const [message, , name = CedarGateError.name] = [content].flat();
+        throw Object.assign(new CedarGateError(String(message), { decision: this.decision }), { name });
+      }
+    }
+    this.isOver = true;
+    throw thrown;
+  }
+
+  /** For a call that will be judged again when it restarts. It gives its share back, and keeps its approval. */
+  *pause(): Steps<void> {
+    if (this.#close()) yield* this.#session.finish(this.decision, "Paused", null);
+  }
+
+  /** For a call whose body never started. */
+  *release(): Steps<void> {
+    if (this.#close()) yield* this.#session.finish(this.decision, "NeverRan", null);
+  }
+
+  /** Screens and passes on what a generator yields. One that is left early has failed. */
+  async *follow<T>(
+    values: AsyncIterable<T>,
+    screen = async (value: T) => (await runAsync(this.partial(value))).content as T,
+  ): AsyncGenerator<T, Followed> {
+    const iterator = values[Symbol.asyncIterator]();
+    const seen: Partial<Followed> = {};
+    let hasEnded = false;
+    const step = async (method: "next" | "throw" | "return", sent: unknown): Promise<IteratorResult<T>> => {
+      const otherwise = () => (method === "return" ? { done: true, value: sent } : Promise.reject(sent));
+      const next = (await this.perform(() => iterator[method]?.(sent) ?? otherwise())) as IteratorResult<T>;
+      if (next.done) {
+        hasEnded = method !== "return";
+        return next;
+      }
+      [seen.last, seen.lastShown] = [next.value, await screen(next.value)];
+      return { done: false, value: seen.lastShown as T };
+    };
+    try {
+      seen.returned = yield* { [Symbol.asyncIterator]: () => methodsOf(step) };
+      return seen as Followed;
+    } finally {
+      if (!hasEnded && !this.isOver) await runAsync(this.finish(seen.last, true));
+    }
+  }
+
+  *followNow(values: Generator): Generator<unknown, Followed> {
+    const seen: Partial<Followed> = {};
+    let hasEnded = false;
+    const step = (method: "next" | "throw" | "return", sent: unknown): IteratorResult<unknown> => {
+      let next: IteratorResult<unknown>;
+      try {
+        next = this.within(() => values[method](sent));
+      } catch (thrown) {
+        return runNow(this.fail(thrown));
+      }
+      if (next.done) {
+        hasEnded = method !== "return";
+        return next;
+      }
+      [seen.last, seen.lastShown] = [next.value, runNow(this.partial(next.value)).content];
+      return { done: false, value: seen.lastShown };
+    };
+    try {
+      seen.returned = yield* { [Symbol.iterator]: () => methodsOf(step) };
+      return seen as Followed;
+    } finally {
+      if (!hasEnded && !this.isOver) runNow(this.finish(seen.last, true));
+    }
+  }
+
+  /** Marks the call as over, and says whether this layer must record that. */
+  #close(): boolean {
+    this.isOver = true;
+    return !this.#details.isSecondLayer;
+  }
+
+  /** A framework's pause also passes through the wrapped functions that its tool calls. */
+  #flowOf(thrown: unknown): ReturnType<ControlFlow> {
+    return this.#details.controlFlow?.(thrown) ?? (this.outer ? this.outer.#flowOf(thrown) : undefined);
+  }
+}
+
+function methodsOf<Next>(step: (method: "next" | "throw" | "return", sent: unknown) => Next) {
+  const method = (name: Parameters<typeof step>[0]) => (sent?: unknown) => step(name, sent);
+  return { next: method("next"), throw: method("throw"), return: method("return") };
+}
+
+export function isAsyncIterable(value: unknown): value is AsyncIterable<unknown> {
+  return Symbol.asyncIterator in Object(value);
+}

@@ -1,0 +1,293 @@
+/** A session's steps, each written once. `Session` and the adapters run them at once, or asynchronously. */
+
+import { randomUUID } from "node:crypto";
+import { CedarGateError, messageOf, translated, translating, warn } from "./errors.js";
+import { isText } from "./inputs.js";
+import type { Message } from "./messages.js";
+import type {
+  CheckAnswer,
+  Circumstances,
+  Ending,
+  Inputs,
+  NativeGate,
+  NativeMessage,
+  NativeSession,
+  Query,
+  Request,
+  Wire,
+} from "./native.js";
+import { native } from "./native.js";
+import type { Host } from "./options.js";
+import type { Queue } from "./queue.js";
+import { readResult, wireOf } from "./results.js";
+import { hostWithin, isPromise, perform, runAsync, runNow, type Steps } from "./steps.js";
+import type { Call, Code, Decision, PastCall, Principal, Recorded, Verdict } from "./types.js";
+import { snapshot } from "./values.js";
+
+/** These three are written by `src/session.rs`, in this order. */
+type Fields = [Verdict, allowed: boolean, Code, rules: string[], reason: string, id: string, tool: string];
+type Decided = [fields: Fields | null, stop: string | null, isNew: boolean];
+type Screened = [withheld: boolean, changed: boolean, content: unknown, failure: string | null];
+
+/** What the core made of an attempt. A call that is neither allowed nor stopped waits for a person. */
+export interface Admission<Args = unknown> {
+  decision: Decision<Args>;
+  /** The text for the model, if the call is stopped. */
+  stop: string | null;
+  /** False for a peek, and for an ask that was open already. */
+  isNew: boolean;
+}
+
+/** A gate, as its sessions and the adapters see it. */
+export interface GateState extends Host {
+  readonly native: NativeGate;
+  readonly queue: Queue;
+  canBlock: boolean;
+  /** How many times its rules have been swapped. */
+  reloads: number;
+}
+
+/** The classifier is always asked about these, as they are no part of a history yet. */
+const NEW_TEXTS = new Set(["Prompt", "Reply"]);
+
+/** The core denies every call of a principal with an empty id. */
+const NOBODY: Principal = { id: "" };
+
+export class SessionSteps {
+  readonly gate: GateState;
+  readonly id: string;
+  readonly principal: Principal;
+  readonly native: NativeSession;
+
+  private constructor(gate: GateState, inner: NativeSession) {
+    this.gate = gate;
+    this.id = inner.id();
+    this.principal = JSON.parse(inner.principal(), (_, part) => Object.freeze(part));
+    this.native = inner;
+  }
+
+  /** With no id, it is the one session that the principal has outside any conversation. */
+  static open(gate: GateState, id: string | undefined, principal: Principal | null | undefined): SessionSteps {
+    if (id !== undefined && (!isText(id) || id === ""))
+      throw new CedarGateError("a session's id must be text that is not empty, and has no lone surrogate");
+    const { wire } = snapshot(principal ?? NOBODY);
+    const inner = translating(() => gate.native.session(id, wire));
+    return new SessionSteps(gate, inner);
+  }
+
+  *check<Args>(step: "Check" | "Peek", tool: string, args: Args): Steps<Decision<Args>> {
+    return ((yield* this.#decide({ step }, tool, args)) as Admission<Args>).decision;
+  }
+
+  *admit(tool: string, args: unknown, circumstances: Circumstances): Steps<Admission> {
+    return (yield* this.#decide({ step: "Admit", circumstances }, tool, args)) as Admission;
+  }
+
+  *ask(tool: string, args: unknown, circumstances: Circumstances): Steps<Decision | undefined> {
+    const admission = yield* this.#decide({ step: "Ask", circumstances }, tool, args);
+    return admission?.decision.verdict === "ask" ? admission.decision : undefined;
+  }
+
+  /** `data` is plain data, as `readResult` gives it. It comes back as the very same value if nothing changes. */
+  *finish<T>({ id }: Decision, ending: Ending, data: T): Steps<Recorded<T>> {
+    return recorded(yield* this.#run({ step: "Finish", id, ending, result: wireOf(data) }), data);
+  }
+
+  *screen(message: Message): Steps<Recorded> {
+    return recorded(yield* this.#run({ step: "Screen", message: nativeMessage(message) }), message.content);
+  }
+
+  *catchUp(messages: Message[], isComplete: boolean, screen: boolean): Steps<Recorded[]> {
+    const all = yield* this.#run<Screened[]>({
+      step: "CatchUp",
+      messages: messages.map(nativeMessage),
+      isComplete,
+      screen,
+    });
+    return all.map((screened, index) => recorded(screened, messages[index]?.content));
+  }
+
+  /** A result has other forms than the data that is recorded, and `content` keeps none that a rule hides. */
+  *record<T>(decision: Decision | string, result: T, failed: boolean): Steps<Recorded<T>> {
+    const id = idOf(decision);
+    const save = (data: unknown) => this.#run<Screened>({ step: "Record", id, result: wireOf(data), failed });
+    const tool = typeof decision === "string" ? "" : decision.tool;
+    return yield* this.screenResult(tool, result, function* (data) {
+      return recorded(yield* save(data), data);
+    });
+  }
+
+  /** Screens every form in which `result` may be shown. `step` records or screens the main one, its data. */
+  *screenResult<T>(tool: string, result: T, step: (data: unknown) => Steps<Recorded>): Steps<Recorded<T>> {
+    const { data, otherForms } = readResult(result, this.native.scansResults(tool) ? "all" : "data");
+    const others =
+      otherForms.length > 0 ? yield* this.screen({ kind: "Partial", tool, content: otherForms }) : undefined;
+    const isHiding = others && others.content !== otherForms;
+    const given = isHiding ? readResult(result, "decoded").data : data;
+    const { content, withheld } = yield* step(given);
+    if (others?.withheld && !withheld) return others as Recorded<T>;
+    return { content: isHiding || !Object.is(content, given) ? (content as T) : result, withheld };
+  }
+
+  *recordText(step: "RecordPrompt" | "RecordReply", text: string): Steps<Recorded<string>> {
+    return recorded(yield* this.#run({ step, text: wireOf(readResult(text, "data").data) }), text);
+  }
+
+  *answer(step: "Approve" | "Refuse", decision: Decision | string, by?: string | undefined): Steps<void> {
+    if (by !== undefined && !isText(by)) throw new CedarGateError("`by` must be text");
+    yield* this.#run({ step, id: idOf(decision), by });
+  }
+
+  *release(decision: Decision | string): Steps<void> {
+    yield* this.#run({ step: "Release", id: idOf(decision) });
+  }
+
+  *adopt(history: Iterable<PastCall>): Steps<void> {
+    const calls = Symbol.iterator in Object(history) ? [...history] : undefined;
+    if (!calls?.every((call) => typeof call?.tool === "string" && "args" in call)) {
+      throw new CedarGateError("`adopt` takes a list of `{ tool, args }`");
+    }
+    const [tools, args] = [calls.map(({ tool }) => tool), calls.map(({ args }) => snapshot(args).wire)];
+    yield* this.#run({ step: "Adopt", tools, args });
+  }
+
+  *note(kind: string): Steps<void> {
+    if (!isText(kind)) throw new CedarGateError("a note's kind must be text");
+    yield* this.#run({ step: "Note", kind });
+  }
+
+  pending(): Steps<Decision[]> {
+    return this.#run({ step: "Pending" });
+  }
+
+  labels(): Steps<string[]> {
+    return this.#run({ step: "Labels" });
+  }
+
+  *end(): Steps<void> {
+    yield* this.#run({ step: "End" });
+  }
+
+  *child(principal: Principal | null | undefined): Steps<SessionSteps> {
+    const { wire } = snapshot(principal ?? NOBODY);
+    const inner = yield* this.#call(
+      (inputs) => this.native.child(wire, inputs),
+      (inputs) => this.native.childAsync(wire, inputs),
+    );
+    return new SessionSteps(this.gate, inner);
+  }
+
+  /** Whether a decision is about this very call. */
+  isSameCall(decision: Decision, tool: string, args: unknown): boolean {
+    const fields = JSON.stringify({ ...decision, args: null });
+    return this.native.isSameCall(fields, snapshot(decision.args).wire, tool, snapshot(args).wire);
+  }
+
+  /** It never throws. Only the step `Ask` may come to no decision. */
+  *#decide<Args>(
+    request: { step: "Check" | "Peek" } | { step: "Admit" | "Ask"; circumstances: Circumstances },
+    name: string,
+    given: Args,
+  ): Steps<Admission<Args> | undefined> {
+    const tool = isText(name) ? name : "";
+    const { copy, wire } = snapshot(given);
+    let decided: Decided;
+    try {
+      const checks = this.gate.checks.size > 0 ? yield* this.#askChecks(tool, copy, wire) : [];
+      decided = yield* this.#run<Decided>({ ...request, tool, args: wire }, checks);
+    } catch (thrown) {
+      const reason = `The call is denied because it could not be decided: ${messageOf(thrown)}.`;
+      const { isMonitor } = this.gate;
+      const fields: Fields = ["deny", isMonitor, "error", [], reason, randomUUID(), tool];
+      decided = [fields, isMonitor ? null : native.NOT_RUN + reason, request.step !== "Peek"];
+    }
+    const [fields, stop, isNew] = decided;
+    if (!fields) return undefined;
+    const [verdict, allowed, code, rules, reason, id, fullName] = fields;
+    const place = { session: this.id, principal: this.principal };
+    const decision = { verdict, allowed, code, rules, reason, id, tool: fullName, args: copy as Args, ...place };
+    if (isNew) this.#show(decision);
+    return { decision, stop, isNew };
+  }
+
+  *#askChecks(name: string, args: unknown, wire: Wire): Steps<CheckAnswer[]> {
+    const { checks, checkTimeout } = this.gate;
+    const answers: CheckAnswer[] = [];
+    for (const [check, tool, principal] of JSON.parse(this.native.questions(name, wire))) {
+      const call = { tool, args: snapshot(args).copy, session: this.id, principal } as Call;
+      let passed: boolean | string;
+      try {
+        const said: unknown = yield* hostWithin(checkTimeout, (signal) => checks.get(check)?.(call, { signal }));
+        passed = typeof said === "boolean" ? said : "it gave neither true nor false";
+      } catch (thrown) {
+        passed = messageOf(thrown);
+      }
+      answers.push({ check, agent: principal.id, passed });
+    }
+    return answers;
+  }
+
+  #show(decision: Decision): void {
+    const { onDecision } = this.gate;
+    if (!onDecision) return;
+    const report = (thrown: unknown) => warn(`\`onDecision\` failed: ${messageOf(thrown)}`);
+    try {
+      const shown = onDecision(copyOf(decision));
+      if (isPromise(shown)) shown.then(undefined, report);
+    } catch (thrown) {
+      report(thrown);
+    }
+  }
+
+  *#run<T>(request: Request, checks: CheckAnswer[] = []): Steps<T> {
+    const { classifying, queue } = this.gate;
+    const mayRecall = request.step === "CatchUp" || (request.step === "Screen" && !NEW_TEXTS.has(request.message.kind));
+    const now = classifying && ((query: Query) => runNow(classifying.answer(query, mayRecall)));
+    const later =
+      classifying && ((query: Query) => void queue.uncounted(runAsync(classifying.answer(query, mayRecall))));
+    const json = yield* this.#call(
+      (inputs) => this.native.run(request, { ...inputs, checks }, now),
+      (inputs) => this.native.runAsync(request, { ...inputs, checks }, later),
+    );
+    return JSON.parse(json);
+  }
+
+  *#call<T>(run: (inputs: Inputs) => T, start: (inputs: Inputs) => Promise<T>): Steps<T> {
+    const { gate } = this;
+    const inputs = (waited: number) => ({ time: gate.time(), checks: [], waited });
+    const [now, later] = [() => run(inputs(0)), () => gate.queue.run((waited) => start(inputs(waited)))];
+    try {
+      return gate.canBlock ? yield* perform({ now, later }) : now();
+    } catch (cause) {
+      throw translated(cause);
+    }
+  }
+}
+
+/** For a function of the host's, so that nothing that it does to a decision changes the call. */
+export function copyOf(decision: Decision): Decision {
+  return { ...decision, rules: [...decision.rules], args: snapshot(decision.args).copy };
+}
+
+function recorded<T>([withheld, changed, content, failure]: Screened, original: T): Recorded<T> {
+  if (failure !== null) warn(`recording failed: ${failure}`);
+  return { content: changed ? (content as T) : original, withheld };
+}
+
+function nativeMessage(message: Message): NativeMessage {
+  const content = message.content === undefined ? undefined : wireOf(readResult(message.content, "data").data);
+  if (message.kind !== "Call") return { ...message, content };
+  const { kind, tool, args = null, callId, refused } = message;
+  // A client may have written the history, so these may be of any type.
+  return { kind, content, tool: String(tool), args: snapshot(args).wire, callId: textOrNone(callId), refused };
+}
+
+export function textOrNone(id: unknown): string | undefined {
+  return isText(id) && id !== "" ? id : undefined;
+}
+
+function idOf(decision: Decision | string): string {
+  const id = typeof decision === "string" ? decision : decision?.id;
+  if (!isText(id)) throw new CedarGateError("expected a decision, or its id");
+  return id;
+}
