@@ -4,3 +4,10 @@ rule marked : mark {
   condition:
     $word
 }
+
+rule planted : canary {
+  strings:
+    $token = /Canary[0-9a-f]{24}/
+  condition:
+    $token
+}

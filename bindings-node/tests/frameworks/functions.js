@@ -1,5 +1,6 @@
 // The conformance suite's agent as a loop of one's own, over plain functions.
 
+import { inspect } from "node:util";
 import { z } from "zod";
 import { asText, helper } from "./script.js";
 
@@ -26,14 +27,22 @@ export const limits = {
 };
 export const modes = ["async"];
 
-async function loop(script, functions, host, { edit, showError = (error) => error.message } = {}) {
+/** All of a result or an error that a loop of one's own might show to the model. */
+async function inFull(value) {
+  if (typeof value?.next !== "function") return `${inspect(value, { depth: null })} ${JSON.stringify(value)}`;
+  const texts = [];
+  for await (const each of value) texts.push(await inFull(each));
+  return texts.join();
+}
+
+async function loop(script, functions, host, { edit, showsAll } = {}) {
   const results = [];
   const call = async ({ id, name, args }) => {
     edit?.(args);
     try {
-      return [id, asText(await functions[name](args, host)), false];
+      return [id, await (showsAll ? inFull : asText)(await functions[name](args, host)), false];
     } catch (error) {
-      return [id, showError(error), true];
+      return [id, showsAll ? await inFull(error) : error.message, true];
     }
   };
   // The gate never sees this loop's prompt, so only the results are its business.

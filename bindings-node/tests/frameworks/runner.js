@@ -39,7 +39,7 @@ const STEP_KEYS = `restart reload load save approve tamper outage in_other_proce
 /** A step did not do what is expected, and did what the scenario allows of a framework with a limit. */
 export class Unmet extends Error {}
 
-/** `own` has what JSON cannot say: `gate` options, fields of the `refund` and `lookup` tools, and `showError`. */
+/** `own` has what JSON cannot say: `gate` options, fields of the `refund` and `lookup` tools, and `showsAll`. */
 export async function start({ name, mode, t }, setup, own = {}) {
   const closers = [];
   t.after(() => Promise.all(closers.map((close) => close())));
@@ -111,7 +111,7 @@ class Player {
       mcp: setup.mcp && { command: process.execPath, args: [server, this.mcpCalls] },
       after: (close) => this.closers.push(close),
       hosted: setup.hosted,
-      showError: this.own.showError,
+      showsAll: this.own.showsAll,
       edit: setup.multiply && ((args) => Object.assign(args, { amount: args.amount * setup.multiply })),
       options: (hostOf) => this.agentOptions(hostOf),
       sub: setup.helper && {

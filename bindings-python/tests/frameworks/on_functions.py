@@ -2,6 +2,7 @@ import asyncio
 import contextvars
 import functools
 import inspect
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import ClassVar
 
@@ -80,7 +81,7 @@ class Functions(Agent):
         tools, results = self.tools["async"] if conversation else self.without_session, []
         while not isinstance(turn := self._turn(prompt, results, tools), str):
             done = await asyncio.gather(*[self._result(tools[name], args) for _, name, args in turn])
-            results += [(str(result), None) for result in done]
+            results += [(str(list(result) if isinstance(result, Iterator) else result), None) for result in done]
         return turn, 0
 
     async def _result(self, tool, args):
