@@ -4,7 +4,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { CedarGateError, denial, warn } from "./errors.js";
 import { textsOf } from "./results.js";
 import type { GateState, SessionSteps } from "./session-steps.js";
-import { runAsync, runNow, type Steps } from "./steps.js";
+import { host, runAsync, runNow, type Steps } from "./steps.js";
 import type { Decision, Recorded } from "./types.js";
 
 /** What a call, and an agent that starts inside it, need of the run that made the call. */
@@ -30,10 +30,11 @@ interface Details {
 
 /** How a generator ended. */
 export interface Followed {
-  returned: unknown;
+  isComplete?: boolean;
+  returned?: unknown;
   /** The last value that it yielded, as it was and as it went on. */
-  last: unknown;
-  lastShown: unknown;
+  last?: unknown;
+  lastShown?: unknown;
 }
 
 const current = new AsyncLocalStorage<RunningCall>();
@@ -172,54 +173,54 @@ export class RunningCall {
   }
 
   /** Screens and passes on what a generator yields. One that is left early has failed. */
-  async *follow<T>(
-    values: AsyncIterable<T>,
-    screen = async (value: T) => (await runAsync(this.partial(value))).content as T,
-  ): AsyncGenerator<T, Followed> {
-    const iterator = values[Symbol.asyncIterator]();
-    const seen: Partial<Followed> = {};
-    let hasEnded = false;
-    const step = async (method: "next" | "throw" | "return", sent: unknown): Promise<IteratorResult<T>> => {
-      const otherwise = () => (method === "return" ? { done: true, value: sent } : Promise.reject(sent));
-      const next = (await this.perform(() => iterator[method]?.(sent) ?? otherwise())) as IteratorResult<T>;
-      if (next.done) {
-        hasEnded = method !== "return";
-        return next;
-      }
-      [seen.last, seen.lastShown] = [next.value, await screen(next.value)];
-      return { done: false, value: seen.lastShown as T };
-    };
+  async *follow<T>(values: AsyncIterable<T>, screen?: (value: T) => Promise<T>): AsyncGenerator<T, Followed> {
+    const [seen, watched] = this.#watch(values[Symbol.asyncIterator](), runAsync, screen);
     try {
-      seen.returned = yield* { [Symbol.asyncIterator]: () => methodsOf(step) };
-      return seen as Followed;
+      seen.returned = yield* { [Symbol.asyncIterator]: () => watched as AsyncIterator<T> };
+      return seen;
     } finally {
-      if (!hasEnded && !this.isOver) await runAsync(this.finish(seen.last, true));
+      if (!seen.isComplete && !this.isOver) await runAsync(this.finish(seen.last, true));
     }
   }
 
   *followNow(values: Generator): Generator<unknown, Followed> {
-    const seen: Partial<Followed> = {};
-    let hasEnded = false;
-    const step = (method: "next" | "throw" | "return", sent: unknown): IteratorResult<unknown> => {
-      let next: IteratorResult<unknown>;
-      try {
-        next = this.within(() => values[method](sent));
-      } catch (thrown) {
-        return runNow(this.fail(thrown));
-      }
-      if (next.done) {
-        hasEnded = method !== "return";
-        return next;
-      }
-      [seen.last, seen.lastShown] = [next.value, runNow(this.partial(next.value)).content];
-      return { done: false, value: seen.lastShown };
-    };
+    const [seen, watched] = this.#watch(values, runNow);
     try {
-      seen.returned = yield* { [Symbol.iterator]: () => methodsOf(step) };
-      return seen as Followed;
+      seen.returned = yield* { [Symbol.iterator]: () => watched as Iterator<unknown> };
+      return seen;
     } finally {
-      if (!hasEnded && !this.isOver) runNow(this.finish(seen.last, true));
+      if (!seen.isComplete && !this.isOver) runNow(this.finish(seen.last, true));
     }
+  }
+
+  /** An iterator that steps `values` inside this call, and a note of what it has given so far. */
+  #watch<T>(
+    values: Iterator<T> | AsyncIterator<T>,
+    run: (steps: Steps<unknown>) => unknown,
+    screen?: (value: T) => Promise<T>,
+  ): [Followed, object] {
+    const seen: Followed = {};
+    function* step(
+      call: RunningCall,
+      method: "next" | "throw" | "return",
+      sent: unknown,
+    ): Steps<IteratorResult<unknown>> {
+      let next: IteratorResult<T> | undefined;
+      try {
+        next = yield* host(() => call.within(() => values[method]?.(sent)));
+        if (!next && method === "throw") throw sent;
+      } catch (thrown) {
+        return yield* call.fail(thrown);
+      }
+      seen.isComplete = next?.done === true && method !== "return";
+      if (!next || next.done) return next ?? { done: true, value: sent };
+      const { value } = next;
+      seen.last = value;
+      seen.lastShown = screen ? yield* host(() => screen(value)) : (yield* call.partial(value)).content;
+      return { done: false, value: seen.lastShown };
+    }
+    const method = (name: Parameters<typeof step>[1]) => (sent: unknown) => run(step(this, name, sent));
+    return [seen, { next: method("next"), throw: method("throw"), return: method("return") }];
   }
 
   /** Marks the call as over, and says whether this layer must record that. */
@@ -232,11 +233,6 @@ export class RunningCall {
   #flowOf(thrown: unknown): ReturnType<ControlFlow> {
     return this.#details.controlFlow?.(thrown) ?? (this.outer ? this.outer.#flowOf(thrown) : undefined);
   }
-}
-
-function methodsOf<Next>(step: (method: "next" | "throw" | "return", sent: unknown) => Next) {
-  const method = (name: Parameters<typeof step>[0]) => (sent?: unknown) => step(name, sent);
-  return { next: method("next"), throw: method("throw"), return: method("return") };
 }
 
 export function isAsyncIterable(value: unknown): value is AsyncIterable<unknown> {

@@ -1,7 +1,9 @@
 /** Gated copies of AI SDK and LangChain tools, tool definitions that hold a function, and functions. */
 
 import { copyOf, isRunElsewhere } from "./adapters/ai/compat.js";
-import { wrapAiTool } from "./adapters/ai/wrap.js";
+import { historyOf } from "./adapters/ai/messages.js";
+import { watchInside } from "./adapters/ai/nested.js";
+import { gatedTool, gatesOf, type ToolOptions } from "./adapters/ai/tools.js";
 import { controlFlowOf, isLangChainTool, wrapLangChainTool } from "./adapters/langchain/tools.js";
 import {
   BODY_KEYS,
@@ -67,9 +69,17 @@ export class Wrapper<Context> {
     const isAiShaped = keys.join() === "execute" && "inputSchema" in fields && !("name" in fields);
     const isAiTool = isAiShaped && isPlainObject(fields) && (!("id" in fields) || fields.type === "provider");
     const parser = isAiTool ? undefined : parserOf(schemaOf(tool));
-    if (isAiShaped) return wrapAiTool(this.#guard, name, { tool: fullName, parser }, fields);
+    if (isAiShaped) return this.#aiTool(name, { tool: fullName, parser }, fields);
     const gated = (key: string) => [key, this.#gated({ tool: fullName, parser }, fields[key] as Body, tool)];
     return copyOf(fields, Object.fromEntries(keys.map(gated)), (bound) => this.#copy(name, fullName, bound));
+  }
+
+  #aiTool(key: string, attempt: Omit<Attempt, "args">, tool: Definition): object {
+    const { gate, options } = this.#guard;
+    const runFor = (given: ToolOptions) =>
+      this.#guard.open(given as Context, { history: () => historyOf(given?.messages) });
+    const runNowFor = gate.canBlock || options.onAsk || attempt.parser ? undefined : runFor;
+    return gatedTool({ gate, key, attempt, runFor, runNowFor, onRun: watchInside }, tool);
   }
 
   #schemasOf(server: string): Definition[] {
@@ -79,11 +89,14 @@ export class Wrapper<Context> {
   }
 
   #gated(attempt: Omit<Attempt, "args">, body: Body, owner: unknown): Body {
-    const admit = (args: unknown, context: unknown) =>
-      this.#guard
-        .open(context as Context)
-        .admit({ ...attempt, args, controlFlow: controlFlowOf, signal: signalOf(context) });
-    return gatedFunction(admit, body, owner);
+    const admit = (args: unknown, context: unknown) => {
+      const run = this.#guard.open(context as Context);
+      watchInside(run);
+      return run.admit({ ...attempt, args, controlFlow: controlFlowOf, signal: signalOf(context) });
+    };
+    const gated = gatedFunction(admit, body, owner);
+    gatesOf.set(gated, [this.#guard.gate]);
+    return gated;
   }
 }
 

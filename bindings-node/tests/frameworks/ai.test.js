@@ -341,6 +341,36 @@ for (const [version, ai, specification] of [
       assert.match(script.told[1]?.text, /labelled card/);
     });
 
+    test("an agent inside a wrapped function is gated, and a tool that the catalog lacks names the way out", async () => {
+      const { ran, script, settings, tools } = bank(LIMIT, [[refund(900), refund(5), ["other", { amount: 1 }]]]);
+      const gate = Gate.fromRules(`${LIMIT} Any agent may call helper.`, { ...tools, helper: tools.refund });
+      const helper = async () =>
+        (await ai.generateText({ ...settings, tools: { ...tools, other: { ...tools.refund } }, prompt: "Go." })).text;
+      await gate.wrap({ helper }, { principal: agent }).helper({ amount: 1 });
+      assert.deepEqual(ran, [5]);
+      assert.match(script.told[2].text, /Unknown tool.*`trusted`/);
+    });
+
+    test("a frozen tool does not get past", async (t) => {
+      warningsOf(t);
+      const frozen = nested(loops.generateText, { change: Object.freeze });
+      await frozen.run();
+      assert.ok(!frozen.ran.includes(900));
+    });
+
+    test("a prompt that cannot be recorded ends a stream with its cause", async () => {
+      const { script, settings, tools } = bank(LIMIT, []);
+      const gated = withGate(Gate.fromRules(LIMIT, tools, { clock: () => Number.NaN }), { principal: agent });
+      const errors = [];
+      await gated(ai.streamText)({
+        ...settings,
+        prompt: "Go.",
+        onError: ({ error }) => errors.push(error),
+      }).consumeStream();
+      assert.deepEqual(script.heard, []);
+      assert.match(errors[0].message, /the clock failed/);
+    });
+
     test("an agent inside a tool that is `trusted` runs with no gate", async () => {
       const { ran, run } = nested(loops.generateText, { options: { trusted: ["helper"] } });
       await run();

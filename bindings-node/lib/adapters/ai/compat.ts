@@ -75,13 +75,15 @@ export interface Start {
   tools?: Record<string, Definition> | undefined;
   recordInputs?: boolean;
   functionId?: string | undefined;
+  /** Only version 7 gives one. */
+  callId?: string;
 }
 
 interface Watcher {
   /** A `generateText` or a `streamText` begins. It may be announced twice, and this must not throw. */
   onStart(start: Start): void;
   /** Version 7 is about to run a tool, unless this rejects. */
-  beforeTool(name: string): Promise<void> | undefined;
+  beforeTool(name: string): Promise<void>;
 }
 
 /** The SDK's telemetry is the only sign of a call that was not given to `withGate`. */

@@ -16,7 +16,7 @@ import { runAsync } from "../../steps.js";
 import { isRunElsewhere, type Loose, type Start, watchCalls } from "./compat.js";
 import { gatedExecute, gatesOf, type Route } from "./tools.js";
 
-/** The runs of this adapter. An agent inside another adapter's tool is not its business. */
+/** The runs of this adapter and of `wrap`. An agent inside another adapter's tool is left alone. */
 const runs = new WeakSet<object>();
 /** For each gated call, the functions that stand in for those of the tools of the agents that it has started. */
 const standIns = new WeakMap<RunningCall, Map<Definition, Body>>();
@@ -40,13 +40,16 @@ export function startGated<T>(gate: GateState, start: () => T): T {
   return !gate.isMonitor || gate === here?.gate ? gatedStart.run(here, start) : start();
 }
 
-function onStart({ tools, recordInputs, functionId }: Start): void {
+function onStart({ tools: given, recordInputs, functionId, callId }: Start): void {
+  const tools = given ?? {};
   const here = enclosingCall();
   const callers = runningCalls().filter((call) => runs.has(call.run) && !call.trusts(functionId));
   if (!here || callers.length === 0 || gatedStart.getStore() === here) return;
-  const unreached = Object.entries(tools ?? {}).filter(
-    ([name, tool]) => !gateInPlace(here, callers, name, fieldsOf(tool)),
-  );
+  const unreached = Object.keys(tools).filter((name) => {
+    // Version 6 cannot stop a tool, but it announces the very set that it uses, so a frozen tool can be replaced there.
+    if (callId === undefined && Object.isSealed(tools[name])) Reflect.set(tools, name, { ...tools[name] });
+    return !gateInPlace(here, callers, name, fieldsOf(tools[name]));
+  });
   if (unreached.length === 0 && recordInputs !== false) return;
   if (!stoppers.has(here))
     warn(`the tools of an agent inside \`${here.decision.tool}\` are frozen or hidden: use \`withGate\``);
@@ -65,16 +68,11 @@ function gateInPlace(here: RunningCall, callers: RunningCall[], name: string, to
     if (gatesOf.get(standIn)?.some((other) => other === gate || !other.isMonitor)) continue;
     const [run, before] = [caller as Run, standIn];
     const wayOut = `To let the agent inside \`${decision.tool}\` run with no gate, list that tool in \`trusted\`.`;
-    const route: Route = {
-      gate,
-      key: name,
-      attempt: { tool: name, definition: tool, wayOut },
-      runFor: () => run,
-      onRun() {},
-    };
+    const attempt = { tool: name, definition: tool, wayOut };
+    const route: Route = { gate, key: name, attempt, runFor: () => run, onRun: watchInside };
     const handOver = async (given: Loose) => {
       await before?.call(tool, given);
-      await runAsync(run.admit({ ...route.attempt, args: given.input }));
+      await runAsync(run.admit({ ...attempt, args: given.input }));
     };
     standIn = key === "execute" ? gatedExecute(route, tool, before) : (handOver as Body);
   }
@@ -98,14 +96,10 @@ function patch(tool: Definition, key: string): boolean {
   return Reflect.defineProperty(tool, key, { get, set, enumerable, configurable: true }) && Boolean(patched.add(tool));
 }
 
-function beforeTool(tool: string): Promise<void> | undefined {
+async function beforeTool(tool: string): Promise<void> {
   const here = enclosingCall();
-  const callers = here && gatedStart.getStore() !== here && stoppers.get(here);
-  if (!callers) return undefined;
-  return (async () => {
-    for (const call of callers) {
-      const denial = await call.stopUngated({ tool, wayOut: "Start it through `withGate`" });
-      if (denial) throw denial;
-    }
-  })();
+  for (const call of (here && gatedStart.getStore() !== here && stoppers.get(here)) || []) {
+    const denial = await call.stopUngated({ tool, wayOut: "Start it through `withGate`" });
+    if (denial) throw denial;
+  }
 }
