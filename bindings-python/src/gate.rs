@@ -1,6 +1,7 @@
 //! The gate.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use cedargate::Mode;
 use pyo3::prelude::*;
@@ -52,7 +53,11 @@ impl Gate {
         self.0.mode() == Mode::Monitor
     }
 
-    fn session(&self, id: String, principal: Option<&Principal>) -> Session {
-        Session(self.0.session(id, agent(principal)))
+    fn session(&self, id: Option<String>, principal: Option<&Principal>) -> Session {
+        Session(id.map_or_else(|| self.0.session_of(agent(principal)), |id| self.0.session(id, agent(principal))))
+    }
+
+    fn after_waiting<'py>(&self, seconds: f64, step: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        self.0.after_waiting(Duration::try_from_secs_f64(seconds).unwrap_or_default(), || step.call0())
     }
 }

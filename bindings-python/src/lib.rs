@@ -39,10 +39,8 @@ mod _native {
     #[pymodule_export]
     const VERSION: &str = cedargate::VERSION;
 
-    #[pyfunction]
-    fn plain<'py>(args: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        crate::value::to_python(args.py(), &crate::value::read(args))
-    }
+    #[pymodule_export]
+    const NOT_RUN: &str = cedargate::NOT_RUN;
 
     #[pyfunction]
     fn run_command(py: Python<'_>, args: Vec<OsString>) -> u8 {

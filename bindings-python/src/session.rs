@@ -1,7 +1,8 @@
 //! A session's steps. Each runs without the GIL: it may wait on a store, or on a thread that needs the GIL.
 
-use cedargate::{Recorded, Value};
+use cedargate::{Admission, Answer, Attempt, Ending, History, Message, OnAsk, PastCall, Recorded, Value};
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 
 use crate::decision::Decision;
 use crate::error::detached;
@@ -9,7 +10,7 @@ use crate::principal::Principal;
 use crate::value;
 
 /// What takes a text's place and whether that is a notice, or `None` where the text stands.
-type Replacement<'py> = Option<(Bound<'py, PyAny>, bool)>;
+type Replacement<'py> = PyResult<Option<(Bound<'py, PyAny>, bool)>>;
 
 #[pyclass(module = "cedargate._native", frozen)]
 pub(crate) struct Session(pub(crate) cedargate::Session);
@@ -36,34 +37,91 @@ impl Session {
         Decision(tool.py().detach(|| self.0.peek(&name, values)))
     }
 
-    fn deny(&self, tool: &Bound<'_, PyAny>, args: &Bound<'_, PyAny>, cause: &str) -> Decision {
-        let (name, values) = (value::read_name(tool), value::read(args));
-        Decision(tool.py().detach(|| self.0.deny(&name, values, cause)))
+    #[allow(clippy::too_many_arguments, reason = "they are the fields of an attempt")]
+    fn admit(
+        &self,
+        tool: &Bound<'_, PyAny>,
+        args: &Bound<'_, PyAny>,
+        call_id: Option<String>,
+        answer: Option<(bool, Option<String>, Option<String>, bool)>,
+        why_not: Option<String>,
+        fault: Option<String>,
+        sees_messages: bool,
+    ) -> (Decision, Option<String>) {
+        let mut attempt = Attempt::new(value::read_name(tool), value::read(args));
+        attempt.answer = answer.map(|(approved, by, ask, may_ask_again)| Answer { approved, by, ask, may_ask_again });
+        attempt.on_ask = why_not.map_or(OnAsk::Wait, OnAsk::Refuse);
+        (attempt.call_id, attempt.fault, attempt.sees_messages) = (call_id, fault, sees_messages);
+        match tool.py().detach(|| self.0.admit(attempt)) {
+            Admission::Run(decision) | Admission::Ask(decision) | Admission::Resume(decision) => {
+                (Decision(decision), None)
+            }
+            Admission::Stop(decision, text) => (Decision(decision), Some(text)),
+        }
     }
 
-    fn screen_prompt<'py>(&self, text: &Bound<'py, PyAny>) -> PyResult<Replacement<'py>> {
-        replacement(text, |text| self.0.screen_prompt(text))
+    fn ask(&self, tool: &Bound<'_, PyAny>, args: &Bound<'_, PyAny>, call_id: Option<String>) -> Option<Decision> {
+        let mut attempt = Attempt::new(value::read_name(tool), value::read(args));
+        attempt.call_id = call_id;
+        tool.py().detach(|| self.0.ask(attempt)).map(Decision)
     }
 
-    fn screen_reply<'py>(&self, text: &Bound<'py, PyAny>) -> PyResult<Replacement<'py>> {
-        replacement(text, |text| self.0.screen_reply(text))
+    fn is_same_call(&self, decision: &Decision, tool: &str, args: &Bound<'_, PyAny>) -> bool {
+        self.0.is_same_call(&decision.0, tool, &value::read(args))
     }
 
-    fn screen_result<'py>(&self, tool: &Bound<'py, PyAny>, result: &Bound<'py, PyAny>) -> PyResult<Replacement<'py>> {
-        let name = value::read_name(tool);
-        replacement(result, |result| self.0.screen_result(&name, result))
+    fn finish<'py>(&self, decision: &Decision, ending: &str, result: &Bound<'py, PyAny>) -> Replacement<'py> {
+        replaced(result, self.scans_results(&decision.0.tool), |content| {
+            let ending = match ending {
+                "returned" => Ending::Returned(content),
+                "paused" => Ending::Paused,
+                "never_ran" => Ending::NeverRan,
+                _ => Ending::Failed(content),
+            };
+            Ok(self.0.finish(&decision.0.id, ending))
+        })
     }
 
-    fn record<'py>(&self, id: &str, result: &Bound<'py, PyAny>, failed: bool) -> PyResult<Replacement<'py>> {
-        replacement(result, |result| self.0.record(id, result, failed))
+    fn screen<'py>(&self, message: &Bound<'py, PyTuple>) -> Replacement<'py> {
+        let (message, original, is_scanned) = self.message(message)?;
+        replacement(&original, is_scanned, detached(original.py(), || self.0.screen(message))?)
     }
 
-    fn record_prompt<'py>(&self, text: &Bound<'py, PyAny>) -> PyResult<Replacement<'py>> {
-        replacement(text, |text| self.0.record_prompt(text))
+    fn screen_partial<'py>(&self, tool: String, value: &Bound<'py, PyAny>) -> Replacement<'py> {
+        replaced(value, self.scans_results(&tool), |value| self.0.screen(Message::Partial { tool, value }))
     }
 
-    fn record_reply<'py>(&self, text: &Bound<'py, PyAny>) -> PyResult<Replacement<'py>> {
-        replacement(text, |text| self.0.record_reply(text))
+    fn catch_up<'py>(
+        &self,
+        py: Python<'py>,
+        messages: Vec<Bound<'py, PyTuple>>,
+        is_complete: bool,
+        screen: bool,
+    ) -> PyResult<Vec<Option<(Bound<'py, PyAny>, bool)>>> {
+        let read = messages.into_iter().map(|each| self.message(&each).map(|(read, py, scans)| (read, (py, scans))));
+        let (messages, originals): (Vec<_>, Vec<_>) = read.collect::<PyResult<_>>()?;
+        let all = detached(py, || self.0.catch_up(History { messages, is_complete, screen }))?;
+        originals
+            .iter()
+            .zip(all)
+            .map(|((original, is_scanned), each)| replacement(original, *is_scanned, each))
+            .collect()
+    }
+
+    fn scans_results(&self, tool: &str) -> bool {
+        self.0.scans_results(tool)
+    }
+
+    fn record<'py>(&self, id: &str, tool: &str, result: &Bound<'py, PyAny>, failed: bool) -> Replacement<'py> {
+        replaced(result, self.scans_results(tool), |result| self.0.record(id, result, failed))
+    }
+
+    fn record_prompt<'py>(&self, text: &Bound<'py, PyAny>) -> Replacement<'py> {
+        replaced(text, true, |text| self.0.record_prompt(text))
+    }
+
+    fn record_reply<'py>(&self, text: &Bound<'py, PyAny>) -> Replacement<'py> {
+        replaced(text, true, |text| self.0.record_reply(text))
     }
 
     fn approve(&self, py: Python<'_>, id: &str, by: Option<&str>) -> PyResult<()> {
@@ -109,16 +167,51 @@ impl Session {
     }
 }
 
+impl Session {
+    /// Reads a `Message` or a `PastCall` of `_guard.py`. It also gives the content, and whether a rule may scan that.
+    fn message<'py>(&self, message: &Bound<'py, PyTuple>) -> PyResult<(Message, Bound<'py, PyAny>, bool)> {
+        if let Ok((kind, original)) = message.extract::<(String, Bound<'py, PyAny>)>() {
+            let (make, is_scanned): (fn(Value) -> Message, _) = match kind.as_str() {
+                "prompt" => (Message::Prompt, true),
+                "reply" => (Message::Reply, true),
+                "earlier_prompt" => (Message::EarlierPrompt, true),
+                "earlier_reply" => (Message::EarlierReply, true),
+                _ => (Message::LateResult, self.0.scans_results("")),
+            };
+            return Ok((make(value::read_content(&original, is_scanned)), original, is_scanned));
+        }
+        let (tool, args, call_id, original, has_result, refused): (Bound<'_, _>, Bound<'_, _>, _, _, bool, _) =
+            message.extract()?;
+        let (tool, args) = (value::read_name(&tool).into_owned(), value::read(&args));
+        let is_scanned = self.scans_results(&tool);
+        let result = has_result.then(|| value::read_content(&original, is_scanned));
+        Ok((Message::Call(PastCall { tool, args, call_id, result, refused }), original, is_scanned))
+    }
+}
+
 /// The core denies every call of a principal with no id.
 pub(crate) fn agent(principal: Option<&Principal>) -> cedargate::Principal {
     principal.map(|principal| principal.0.clone()).unwrap_or_default()
 }
 
-fn replacement<'py>(
+fn replaced<'py>(
     original: &Bound<'py, PyAny>,
+    is_scanned: bool,
     record: impl FnOnce(Value) -> cedargate::Result<Recorded> + Send,
-) -> PyResult<Replacement<'py>> {
-    let (py, content) = (original.py(), value::read_content(original));
-    let recorded = detached(py, || record(content))?;
-    recorded.changed.then(|| Ok((value::to_python(py, &recorded.content)?, recorded.withheld))).transpose()
+) -> Replacement<'py> {
+    let content = value::read_content(original, is_scanned);
+    replacement(original, is_scanned, detached(original.py(), || record(content))?)
+}
+
+fn replacement<'py>(original: &Bound<'py, PyAny>, is_scanned: bool, recorded: Recorded) -> Replacement<'py> {
+    let py = original.py();
+    if let Some(failure) = recorded.failure {
+        let logger = py.import("logging")?.call_method1("getLogger", ("cedargate",))?;
+        logger.call_method1("warning", ("a step could not be recorded: %s", failure))?;
+    }
+    if !recorded.changed {
+        return Ok(None);
+    }
+    let copy = (original, value::to_python(py, &recorded.content)?, is_scanned);
+    Ok(Some((py.import("cedargate._shown")?.call_method1("restored", copy)?, recorded.withheld)))
 }

@@ -32,8 +32,8 @@ pub(crate) fn read(object: &Bound<'_, PyAny>) -> Value {
 }
 
 /// Reads a result or a message. Only a limit makes it invalid, because what is invalid is withheld.
-pub(crate) fn read_content(object: &Bound<'_, PyAny>) -> Value {
-    Reader::new(limits::VALUE_BYTES, true).whole(object, limits::NESTING)
+pub(crate) fn read_content(object: &Bound<'_, PyAny>, is_scanned: bool) -> Value {
+    Reader { is_scanned, ..Reader::new(limits::VALUE_BYTES, true) }.whole(object, limits::NESTING)
 }
 
 /// Reads tool definitions.
@@ -103,6 +103,8 @@ struct Reader {
     /// Bytes left before the limit.
     room: usize,
     is_lenient: bool,
+    /// Whether a rule scans the value, so that any object in it is read as it would be shown.
+    is_scanned: bool,
     /// The large parts read so far, by address, with their bytes. Holding each keeps its address its own.
     large: Option<HashMap<usize, (Py<PyAny>, usize)>>,
     /// Whether a part that came again was only counted.
@@ -114,7 +116,7 @@ type Origin = (Py<PyAny>, usize);
 
 impl Reader {
     fn new(room: usize, is_lenient: bool) -> Self {
-        Self { room, is_lenient, large: Some(HashMap::new()), has_gaps: false }
+        Self { room, is_lenient, is_scanned: false, large: Some(HashMap::new()), has_gaps: false }
     }
 
     /// A few shared lists can stand for gigabytes, so repeats are copied only once the whole is known to fit.
@@ -197,7 +199,7 @@ impl Reader {
             if let Some(value) = self.exotic(&object)? {
                 return Ok(Step::Done(value));
             }
-            let simpler = match simplify(&object, self.is_lenient) {
+            let simpler = match self.simplify(&object) {
                 Err(error) if self.is_lenient && error.is_instance_of::<PyException>(object.py()) => (*object).clone(),
                 simpler => simpler?,
             };
@@ -208,6 +210,15 @@ impl Reader {
             object = Cow::Owned(simpler);
         }
         Err(Stop::Invalid(Value::too_deep()))
+    }
+
+    fn simplify<'py>(&self, object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        static SIMPLIFY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        static SHOWN: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        if self.is_lenient {
+            return SHOWN.import(object.py(), "cedargate._shown", "shown")?.call1((object, self.is_scanned));
+        }
+        SIMPLIFY.import(object.py(), "cedargate._values", "simplify")?.call1((object,))
     }
 
     /// JSON's own types. A subclass of `str`, `int` or `float` counts as the value that it holds.
@@ -292,11 +303,6 @@ impl Reader {
         self.room = self.room.checked_sub(bytes).ok_or_else(|| Stop::Invalid(Value::too_large()))?;
         Ok(())
     }
-}
-
-fn simplify<'py>(object: &Bound<'py, PyAny>, is_output: bool) -> PyResult<Bound<'py, PyAny>> {
-    static SIMPLIFY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    SIMPLIFY.import(object.py(), "cedargate._values", "simplify")?.call1((object, is_output))
 }
 
 fn decimal(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {

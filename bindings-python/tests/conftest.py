@@ -25,22 +25,3 @@ def store(request, tmp_path):
 def database(request, tmp_path):
     """The same for each store that processes share."""
     return options_for(request.param, tmp_path)
-
-
-_OUTCOMES = {}
-
-
-@pytest.hookimpl(wrapper=True, tryfirst=True)
-def pytest_runtest_makereport(item, call):
-    report = yield
-    framework = getattr(item, "callspec", None) and item.callspec.params.get("framework")
-    if framework and call.when == "call":
-        outcome = "xfailed" if hasattr(report, "wasxfail") else report.outcome
-        _OUTCOMES.setdefault((item.originalname, framework), set()).add(outcome)
-    return report
-
-
-@pytest.fixture
-def outcomes():
-    """How each test has ended so far, by its name and framework."""
-    return _OUTCOMES

@@ -1,65 +1,41 @@
-"""The life of one gated call: its check, a person's answer, its body and its result."""
+"""A call whose body is running. The core decides and records; this module keeps the context and the exceptions."""
 
 from __future__ import annotations
 
-import contextlib
 import contextvars
-import inspect
-import logging
-from collections.abc import Callable, Collection, Coroutine, Iterable, Mapping
+from collections.abc import Callable, Collection, Coroutine, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, TypeVar
+from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias, TypeVar
 
-from ._errors import CedarGateError
-from ._native import Decision, plain
-from ._session import Recorded
-from ._tools import lineage
-from ._values import Unreadable, snapshot
+from ._native import Decision
+from ._session import Recorded, Session, recorded
+from ._shown import clean_error, error_texts
+from ._values import Unreadable, lineage
 
-if TYPE_CHECKING:
-    from ._gate import Gate
-    from ._guard import Visit
-
-OnAsk: TypeAlias = Callable[[Decision], object] | None
-
-# Starts every refusal, so that a history shows which of its calls had no effect.
-NOT_RUN = "The call did not run. "
-UNREAD = "the conversation's state cannot be read"
-
-# What a body raises so as to be started again later, to hand the conversation over, or to answer later.
-_PAUSES = {
-    ("langgraph", "GraphInterrupt"),
-    ("strands", "InterruptException"),
-    ("google", "NodeInterruptedError"),
-    ("pydantic_ai", "ApprovalRequired"),
-}
-_HANDOVER = ("langgraph", "ParentCommand")
-_DEFERRAL = ("pydantic_ai", "CallDeferred")
+# What an exception means that is no failure of the body. Its class is given itself, or by its package and name.
+Signals: TypeAlias = Mapping[type | tuple[str, str], Literal["paused", "returned", "deferred"]]
 
 _T = TypeVar("_T")
-_log = logging.getLogger("cedargate")
-_running: contextvars.ContextVar[Running | None] = contextvars.ContextVar("cedargate", default=None)
+_running: contextvars.ContextVar[RunningCall | None] = contextvars.ContextVar("cedargate", default=None)
 
 
 class Refused(Exception):
     """The body must not run. The text is for the model, and each adapter returns it as its framework's tool error."""
 
-    def __init__(self, reason: str) -> None:
-        super().__init__(NOT_RUN + reason)
 
-
-@dataclass(frozen=True)
-class Answer:
+class Answer(NamedTuple):
     """What a person said, as the framework brings it back. `ask` is the id of the ask, where that is kept."""
 
     approved: bool
     by: str | None = None
     ask: str | None = None
+    # Set where the answer may be to a question of the tool's own, which came before the gate could ask.
+    may_ask_again: bool = False
 
     @classmethod
-    def of(cls, approved: object, details: object, ask: str | None = None) -> Answer:
+    def of(cls, approved: object, details: object, ask: str | None = None, may_ask_again: bool = False) -> Answer:
         by = details.get("by") if isinstance(details, Mapping) else None
-        return cls(approved is True, None if by is None else str(by), ask)
+        return cls(approved is True, None if by is None else str(by), ask, may_ask_again)
 
 
 @dataclass(frozen=True)
@@ -68,15 +44,11 @@ class Approvals:
 
     pause: Callable[[dict[str, Any]], NoReturn] | None = None
     answer: Answer | None = None
-    # The answer may be to a question of the tool's own, which came before the gate could ask.
-    may_be_the_tools: bool = False
-    # Marks the answer as taken, where the framework hands answers out in turn.
-    take: Callable[[], None] = lambda: None
     why_not: str = "No one can be asked here."
 
 
-def finish(step: Coroutine[Any, Any, _T]) -> _T:
-    """Run a step of a visit that is not async."""
+def run_sync(step: Coroutine[Any, Any, _T]) -> _T:
+    """Run a step of a run that is not async, in which no step suspends."""
     try:
         step.send(None)
     except StopIteration as done:
@@ -86,174 +58,53 @@ def finish(step: Coroutine[Any, Any, _T]) -> _T:
     raise RuntimeError("a step that is not async tried to wait")
 
 
-def enclosing(gate: Gate) -> Running | None:
-    """The call of this gate whose body is running here."""
+def open_calls() -> Iterator[RunningCall]:
+    """The calls whose bodies are running here, the innermost first."""
     call = _running.get()
-    while call and not (call.is_open and call.visit.guard.gate is gate):
+    while call:
+        if call.is_open:
+            yield call
         call = call.outer
-    return call
 
 
-def unless_stray(args: _T, given: Iterable[object], declared: Collection[str]) -> _T | Unreadable:
+def unless_undeclared(args: _T, given: Iterable[object], declared: Collection[str]) -> _T | Unreadable:
     """A key that validation dropped may have been an alias, which the model was never shown."""
-    stray = next((str(key) for key in given if key not in declared), None)
-    return args if stray is None else Unreadable(f"the tool has no argument `{stray[:80]}`")
+    extra = next((str(key) for key in given if key not in declared), None)
+    return args if extra is None else Unreadable(f"the tool has no argument `{extra[:80]}`")
 
 
-def is_for(decision: Decision, tool: str) -> bool:
-    return decision.tool == tool or decision.tool.endswith(f".{tool}")
+def signal_of(error: BaseException, signals: Signals) -> str | None:
+    kinds = {*type(error).__mro__, *lineage(type(error))}
+    return next((signal for kind, signal in signals.items() if kind in kinds), None)
 
 
-async def admit(visit: Visit, tool: str, args: Any, approvals: Approvals, held: Running | None) -> Running:
-    if isinstance(args, Mapping):
-        try:
-            args = snapshot(args)
-        except Exception as error:
-            args = Unreadable(f"they cannot be copied: {type(error).__name__}")
-    # A wrapped tool in a gated agent meets the gate twice, and is one call.
-    outer = held or (enclosing(visit.guard.gate) if visit.guard.wraps else None)
-    if outer and (held or not outer.visit.guard.wraps) and outer.covers(visit, tool, args):
-        return Running(visit, tool, args, outer.decision, is_inner=True)
-    if held and not held.has_covered:
-        await held.release()
+@dataclass(eq=False)
+class RunningCall:
+    """An allowed call. Its body runs within `with` or `async with`, which records an exception."""
 
-    answer = approvals.answer
-    approvals.take()
-    try:
-        approved = await _deliver(visit, tool, args, answer) if answer else None
-        decision = await check(visit, tool, args)
-        if not decision and decision.verdict == "ask" and not approved:
-            answer = await _ask(visit, decision, approvals)
-            approved = await _deliver(visit, tool, args, answer)
-            decision = await check(visit, tool, args)
-    except CedarGateError as error:
-        _log.exception("an answer could not be recorded")
-        raise Refused("Its approval could not be recorded.") from error
-    if not decision:
-        # An approval that waited here would serve a later call that nobody saw.
-        if approved:
-            await visit.quietly(visit.session.refuse, decision.id if decision.verdict == "ask" else approved)
-        raise Refused(decision.reason)
-    return Running(visit, tool, args, decision, answer if approved else None)
+    # The `Guard` that admitted it, which calls inside its body look for.
+    guard: Any
+    session: Session
+    is_async: bool
+    decision: Decision
+    args: Any
+    # Whether this is a second layer around a body, for a call that the outer layer has admitted and will end.
+    is_inner: bool = False
+    has_inner: bool = False
+    is_open: bool = True
 
-
-async def check(visit: Visit, tool: str, args: object) -> Decision:
-    return await visit.session.acheck(tool, args) if visit.is_async else visit.session.check(tool, args)
-
-
-async def _deliver(visit: Visit, tool: str, args: object, answer: Answer) -> str | None:
-    """Give an answer to the ask that waits for this very call, and return its id. A no raises `Refused`."""
-    session, delivered = visit.session, None
-    for ask in await visit.step(session._core.pending):
-        if ask.principal.id != session.principal.id or answer.ask not in (None, ask.id):
-            continue
-        if not _is_same(ask, tool, args):
-            if answer.ask:
-                await visit.quietly(session.refuse, ask)
-            continue
-        try:
-            await visit.step(session.approve if answer.approved else session.refuse, ask, answer.by)
-        except CedarGateError as error:
-            if type(error) is not CedarGateError:
-                raise
-            continue  # A like call beside this one answered it first.
-        delivered = ask.id
-        break
-    if not answer.approved:
-        raise Refused("It needs approval, and was refused.")
-    return delivered
-
-
-async def _ask(visit: Visit, ask: Decision, approvals: Approvals) -> Answer:
-    if on_ask := visit.guard.on_ask:
-        approved = False
-        try:
-            approved = await _said(visit, on_ask, ask) is True
-        except BaseException as error:
-            if not isinstance(error, Exception) or not _PAUSES.isdisjoint(lineage(type(error))):
-                await visit.quietly(visit.session.refuse, ask)
-                raise
-            _log.exception("`on_ask` failed, so the call is refused")
-        return Answer(approved, ask=ask.id)
-    is_stale = approvals.answer is not None and not approvals.may_be_the_tools
-    if approvals.pause and not is_stale:
-        approvals.pause({"ask": ask.id, "tool": ask.tool, "args": ask.args, "reason": ask.reason, "rules": ask.rules})
-    await visit.quietly(visit.session.refuse, ask)
-    why = "The approval that was given is used up, or is for another call." if is_stale else approvals.why_not
-    raise Refused(f"{ask.reason} {why}")
-
-
-async def _said(visit: Visit, on_ask: Callable[[Decision], object], ask: Decision) -> object:
-    from ._threads import aside, awaited
-
-    def said() -> object:
-        answer = on_ask(ask)
-        return awaited(answer) if inspect.isawaitable(answer) else answer
-
-    if not visit.is_async:
-        return said()
-    if inspect.iscoroutinefunction(on_ask):
-        return await on_ask(ask)
-    return await aside(said, runs_host_code=True)
-
-
-def _is_same(decision: Decision, tool: str, args: object) -> bool:
-    return is_for(decision, tool) and isinstance(args, Mapping) and bool(decision.args == plain(args))
-
-
-def _retold(error: Exception, text: str) -> Exception:
-    """An exception with another text, of the nearest class that takes one, so that it is handled as `error` is."""
-    if isinstance(error, Refused):
-        return Refused(text.removeprefix(NOT_RUN))
-    for cls in type(error).__mro__:
-        with contextlib.suppress(Exception):
-            if isinstance(other := cls(text), Exception) and (other.args == (text,) or str(other) == text):
-                return other
-    return Exception(text)
-
-
-class Running:
-    """An allowed call. Its body runs within `with` or `async with`, which records an exception.
-
-    An inner one is a second layer of a call that an outer one has checked, and will record.
-    """
-
-    def __init__(
-        self,
-        visit: Visit,
-        tool: str,
-        args: Any,
-        decision: Decision,
-        approval: Answer | None = None,
-        *,
-        is_inner: bool = False,
-    ) -> None:
-        self.visit = visit
-        self.args = args
-        self.decision = decision
+    def __post_init__(self) -> None:
         self.outer = _running.get()
-        self.is_open = True
-        self.has_covered = False
-        self._tool = tool
-        self._approval = approval
-        self._is_inner = is_inner
 
     def args_or(self, unjudged: dict[str, Any]) -> dict[str, Any]:
         """The arguments that were judged. Monitor mode also runs a call whose arguments could not be read."""
         return self.args if isinstance(self.args, dict) else unjudged
 
-    def covers(self, visit: Visit, tool: str, args: object) -> bool:
-        """Whether this is the call that an inner layer is about to check. It says so once."""
-        if self.has_covered or not self.is_open or visit.session.principal != self.visit.session.principal:
-            return False
-        self.has_covered = _is_same(self.decision, tool, args)
-        return self.has_covered
-
     def __enter__(self) -> None:
         self._token = _running.set(self)
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        finish(self.__aexit__(kind, error, traceback))
+        run_sync(self.__aexit__(kind, error, traceback))
 
     async def __aenter__(self) -> None:
         self.__enter__()
@@ -263,45 +114,51 @@ class Running:
         if error is not None:
             await self.fail(error)
 
-    async def record(self, result: object, failed: bool = False) -> Recorded:
+    async def finish(self, result: object, failed: bool = False) -> Recorded:
         """End the call. `content` is what goes on, and is `result` itself unless the gate changed it."""
-        if not self._close():
-            return Recorded(content=result, withheld=False)
-        return await self.visit.recorded("The result", result, self.visit.session.record, self.decision, result, failed)
+        return await self._end("failed" if failed else "returned", result)
+
+    async def screen_partial(self, value: object) -> Recorded:
+        """What goes on in the place of something that the body shows while it runs, such as a value that it yields."""
+        return await self._step(value, lambda: self.session._core.screen_partial(self.decision.tool, value))
 
     async def fail(self, error: BaseException) -> None:
-        """End a call whose body raised. Raises another exception if this one's text must not go on."""
-        kinds = lineage(type(error))
-        if isinstance(error, Refused) and not self.has_covered:
-            await self.release()
-        elif not _PAUSES.isdisjoint(kinds):
-            await self.pause()
-        elif _HANDOVER in kinds:
-            await self.record(None)
-        elif _DEFERRAL in kinds or not isinstance(error, Exception):
-            self._close()  # It keeps its share, and its outcome stays unknown.
+        """End a call whose body raised. Raises another exception if any text of this one must not go on."""
+        signal = signal_of(error, self.guard.signals)
+        if isinstance(error, Refused):
+            # Another layer stopped the call. If a layer had admitted it before, the body ran that time.
+            await self._end("failed" if self.has_inner else "never_ran")
+        elif signal in ("paused", "returned"):
+            await self._end(signal)
+        elif signal or not isinstance(error, Exception):
+            self.defer()
         else:
-            text = str(error)
-            if (content := (await self.record(text, failed=True)).content) is not text:
-                raise _retold(error, str(content)) from None
+            texts = error_texts(error, self.session._core.scans_results(self.decision.tool))
+            if (kept := (await self._end("failed", texts)).content) is not texts:
+                clean = clean_error(error, kept)
+                try:
+                    raise clean from None
+                finally:
+                    # `from None` only hides the original, and `raise` has just attached it.
+                    clean.__context__ = None
 
     async def release(self) -> None:
         """Give back the share of a call whose body never ran."""
-        if self._close():
-            await self.visit.quietly(self.visit.session.release, self.decision)
+        await self._end("never_ran")
 
     async def pause(self) -> None:
         """End a call that the framework will start again. It is checked again then, and keeps its approval."""
-        was_open = self.is_open
-        await self.release()
-        if was_open and self._approval:
-            again = await check(self.visit, self._tool, self.args)
-            if again:
-                await self.visit.quietly(self.visit.session.release, again)
-            elif again.verdict == "ask":
-                await self.visit.quietly(self.visit.session.approve, again, self._approval.by)
+        await self._end("paused")
 
-    def _close(self) -> bool:
-        """Says whether the session is still to be told how the call ended."""
+    def defer(self) -> None:
+        """Leave a call that goes on elsewhere. It keeps its share, and its outcome stays unknown."""
+        self.is_open = False
+
+    async def _end(self, ending: str, result: object = None) -> Recorded:
         was_open, self.is_open = self.is_open, False
-        return was_open and not self._is_inner
+        if self.is_inner or not was_open:
+            return recorded(result, None)
+        return await self._step(result, lambda: self.session._core.finish(self.decision, ending, result))
+
+    async def _step(self, original: object, step: Callable[[], tuple[Any, bool] | None]) -> Recorded:
+        return recorded(original, await self.session._steps.run(step) if self.is_async else step())

@@ -9,7 +9,7 @@ from typing import Any
 
 from . import _native
 from ._errors import CatalogError
-from ._tools import adapter_for, tools_held_by
+from ._tools import reader_for, tools_held_by
 
 _MOST_LEVELS = 64
 
@@ -78,10 +78,10 @@ class Catalog:
         """The definition of one tool, or `None` for anything else."""
         if isinstance(tool, Mapping):
             return tool if tool.keys().isdisjoint({"servers", "tools", "result", "error"}) else None
-        adapter = adapter_for(tool)
-        if adapter is None:
+        reader = reader_for(tool)
+        if reader is None:
             return None
-        definition = adapter.definition(tool)
+        definition = reader.definition(tool)
         _, names = self._full_names.setdefault(_identity(tool), (tool, set()))
         names.add(f"{server or 'local'}.{definition['name']}")
         return definition
@@ -91,7 +91,7 @@ def _as_json(tools: Any) -> object:
     """An agent stands for its tools. The MCP SDK holds tools and results as pydantic models."""
     if (held := tools_held_by(tools)) is not None:
         return held
-    if hasattr(type(tools), "model_dump") and adapter_for(tools) is None:
+    if hasattr(type(tools), "model_dump") and reader_for(tools) is None:
         return tools.model_dump(mode="json", by_alias=True)
     return tools
 

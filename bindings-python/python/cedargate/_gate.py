@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
@@ -10,14 +10,13 @@ from . import _native
 from ._errors import Diagnostic
 from ._native import Draft, Principal, Proof
 from ._options import Options, native
-from ._session import Session
+from ._session import Session, Steps
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from ._calls import OnAsk
     from ._catalog import Catalog
-    from ._guard import PrincipalSource, SessionSource
+    from ._guard import OnAsk, PrincipalSource, SessionSource
 
 _Tool = TypeVar("_Tool")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -31,8 +30,8 @@ class Gate:
             raise TypeError("make a gate with `Gate.from_rules(rules, tools)` or `Gate.load(folder)`")
         self._core = core
         self._catalog = catalog
-        self._has_classifier = options.get("classifier") is not None
-        self._has_checks = bool(options.get("checks"))
+        has_classifier = options.get("classifier") is not None
+        self._steps = Steps(core, has_checks=bool(options.get("checks")), has_classifier=has_classifier)
         self._rules_file: PathLike[str] | None = None
         self._warn()
 
@@ -81,7 +80,9 @@ class Gate:
 
     def session(self, id: str, principal: Principal | None) -> Session:
         """Open or resume a conversation. With no principal, every call is denied."""
-        return Session(self, self._core.session(id, principal))
+        if not isinstance(id, str):
+            raise TypeError(f"a session's id is a str, not {type(id).__name__}")
+        return Session(self._steps, self._core.session(id, principal))
 
     @overload
     def wrap(
@@ -108,13 +109,11 @@ class Gate:
         A call that is not allowed does not run, and its result is the reason. `principal` and `session`
         are values, or functions that give them on each call. `on_ask` approves an ask by returning `True`.
         """
+        from ._adapters.functions.compat import SIGNALS
         from ._guard import Guard
-        from ._tools import adapter_for, gated
+        from ._wrap import wrapped
 
-        guard = Guard(self, principal, session, on_ask, wraps=True)
-        if adapter_for(tools) is None and isinstance(tools, Iterable) and not isinstance(tools, str | dict):
-            return [gated(tool, guard) for tool in tools]
-        return gated(tools, guard)
+        return wrapped(tools, Guard(self, principal, session, on_ask, signals=SIGNALS, wraps=True))
 
 
 def draft(rules: str | PathLike[str], tools: object, *, signatures: str | PathLike[str] | None = None) -> Draft:

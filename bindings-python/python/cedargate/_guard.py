@@ -1,44 +1,76 @@
-"""What every adapter shares: who calls, in which conversation, and what the session is told of a run.
+"""What every adapter shares: who calls, in which conversation, and the core's steps as a run takes them.
 
-Each step is written once, as a coroutine. For a caller that is not async it never suspends, and `finish` runs it.
+Each step is written once, as a coroutine. For a caller that is not async it never suspends, and `run_sync` runs it.
 """
 
 from __future__ import annotations
 
+import contextlib
+import copy
 import inspect
 import logging
 import uuid
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, TypeVar
 
-from . import _calls
-from ._calls import Approvals, OnAsk, Refused, Running
+from . import _native
+from ._calls import Answer, Approvals, Refused, RunningCall, Signals, open_calls, signal_of
 from ._catalog import Catalog
 from ._errors import CatalogError, CedarGateError
-from ._native import Principal
-from ._session import Recorded, Session, _recorded
-
-if TYPE_CHECKING:
-    from ._gate import Gate
+from ._native import Decision, Principal
+from ._session import Recorded, Session, Steps, recorded
+from ._values import Unreadable, snapshot
 
 PrincipalSource: TypeAlias = Principal | Callable[[Any], Principal | None] | Callable[[], Principal | None] | None
 SessionSource: TypeAlias = str | Callable[[Any], str | None] | Callable[[], str | None] | None
+OnAsk: TypeAlias = Callable[[Decision], object] | None
+Kind: TypeAlias = Literal["prompt", "reply", "earlier_prompt", "earlier_reply", "late_result"]
+
+# The fault of a call that comes after a history that could not be adopted.
+UNREAD = "the conversation's state cannot be read"
 
 _T = TypeVar("_T")
 _log = logging.getLogger("cedargate")
 
 
+class Message(NamedTuple):
+    kind: Kind
+    content: Any
+
+
+class PastCall(NamedTuple):
+    """A call of a history. `refused` is set where the framework says that a person refused it, or skipped it."""
+
+    tool: str
+    args: object
+    call_id: str | None = None
+    result: Any = None
+    has_result: bool = True
+    refused: bool = False
+
+
+class GateParts(Protocol):
+    """What a guard uses of a `Gate`, which itself makes guards."""
+
+    _core: _native.Gate
+    _catalog: Catalog | None
+    _steps: Steps
+
+
 class Guard:
-    """One gate, with the host's way of telling the principal and the conversation of a call."""
+    """A gate with an adapter's options."""
 
     def __init__(
         self,
-        gate: Gate,
+        gate: GateParts,
         principal: PrincipalSource,
         session: SessionSource,
         on_ask: OnAsk,
         hide_tools: bool = False,
+        trusted: Iterable[str] = (),
         *,
+        signals: Signals | None = None,
         wraps: bool = False,
     ) -> None:
         if not (principal is None or isinstance(principal, Principal) or callable(principal)):
@@ -49,15 +81,19 @@ class Guard:
             )
         if not (on_ask is None or callable(on_ask)):
             raise TypeError(f"`on_ask` is a function of a Decision, not {type(on_ask).__name__}")
+        self.trusted = frozenset(trusted)
+        if isinstance(trusted, str) or not all(isinstance(name, str) for name in self.trusted):
+            raise TypeError("`trusted` is a list of the names of agents, or of the tools that start them")
         self.gate = gate
         self.on_ask = on_ask
+        self.signals = signals or {}
         # Whether it stands in front of tools, and not of an agent.
         self.wraps = wraps
-        self.hides_tools = hide_tools and not gate._core.monitors
+        self.monitors = gate._core.monitors
+        self.hides_tools = hide_tools and not self.monitors
         self.names_conversations = session is not None
         self._principal = _reader(principal)
         self._session = _reader(session)
-        self._own_id = uuid.uuid4().hex
         self._reported: set[str] = set()
 
     def __deepcopy__(self, memo: object) -> Guard:
@@ -69,10 +105,20 @@ class Guard:
         catalog = self.gate._catalog
         return catalog.name_of(tool, own_name) if catalog else own_name
 
-    def check_schema(self, name: str, definition: Mapping[str, Any]) -> None:
-        """Raise `CatalogError` if a tool's schema is not the proven one where a rule reads it."""
+    def schema_fault(self, name: str, definition: Mapping[str, Any]) -> str | None:
+        """Why a tool's schema is not the proven one where a rule reads it."""
         server = name.removesuffix(definition["name"]).removesuffix(".") or "local"
-        self.gate._core.check_tools(Catalog({"servers": {server: [definition]}}).core)
+        try:
+            self.gate._core.check_tools(Catalog({"servers": {server: [definition]}}).core)
+        except CatalogError as error:
+            return error.diagnostics[0].message
+        return None
+
+    def ungated_fault(self, *names: str, remedy: str) -> str | None:
+        """Why an agent that cannot be gated must not start. `names` are the agent's, and that of its tool."""
+        if not self.trusted.isdisjoint(names):
+            return None
+        return f"the gate cannot see the calls of the agent `{names[0]}`: {remedy}, or list `{names[0]}` in `trusted`"
 
     def report_unseen(self, what: str) -> None:
         """Warn, once, of something that goes past the gate."""
@@ -80,14 +126,14 @@ class Guard:
             self._reported.add(what)
             _log.warning("the gate cannot see %s", what)
 
-    async def visit(
+    async def open(
         self,
         context: object,
         conversation: object = None,
         *,
         is_async: bool = True,
         above: Iterable[tuple[Guard, object]] = (),
-    ) -> Visit:
+    ) -> Run:
         """Open the session of a run or a call. Within a gated call of the same gate, that is a child of its session.
 
         `context` goes to the host's functions. `conversation` is the framework's own id for it, if it has one.
@@ -95,13 +141,16 @@ class Guard:
         """
         agents = [*above, (self, context)]
         principals = [guard._principal_of(each) for guard, each in agents]
-        parent = _calls.enclosing(self.gate)
+        parent = self._enclosing()
         first, first_context = agents[0]
-        session = parent.visit.session if parent else first._open(first_context, conversation, principals.pop(0))
+        session = parent.session if parent else first._session_of(first_context, conversation, principals.pop(0))
         for principal in principals:
             if principal != session.principal:
                 session = await session.achild(principal) if is_async else session.child(principal)
-        return Visit(self, session, is_async=is_async, is_nested=parent is not None)
+        return Run(self, session, is_async, parent is not None, conversation is not None)
+
+    def _enclosing(self) -> RunningCall | None:
+        return next((call for call in open_calls() if call.guard.gate is self.gate), None)
 
     def _principal_of(self, context: object) -> Principal | None:
         try:
@@ -114,131 +163,151 @@ class Guard:
             _log.exception("cannot tell who calls, so calls are denied")
             return None
 
-    def _open(self, context: object, conversation: object, principal: Principal | None) -> Session:
+    def _session_of(self, context: object, conversation: object, principal: Principal | None) -> Session:
+        core = self.gate._core
         try:
             if self.names_conversations:
                 conversation = self._session(context)
                 if not isinstance(conversation, str | int | uuid.UUID):
                     raise TypeError(f"the `session` function gave {type(conversation).__name__}, not an id")
-            elif conversation is None:
-                conversation = f"{self._own_id}/{principal.id if principal else ''}"
-            return self.gate.session(str(conversation), principal)
+            session = core.session(None if conversation is None else str(conversation), principal)
         except Exception:
             _log.exception("cannot tell the conversation, so calls are denied")
-            return self.gate.session(self._own_id, None)
+            session = core.session(None, None)
+        return Session(self.gate._steps, session)
 
 
-class Visit:
+def inherited(agent: str | None, gates: Collection[object], signals: Signals | None = None) -> list[Guard]:
+    """The guards for an agent that starts inside gated calls, but for the `gates` that it has and those that trust it.
+
+    Each has its call's principal, because the agent's context may lack what the host's function reads.
+    """
+    guards, seen = [], [*gates]
+    for call in open_calls():
+        if call.guard.wraps or call.guard.gate in seen:
+            continue
+        seen.append(call.guard.gate)
+        if call.guard.trusted.isdisjoint({agent, call.decision.tool, call.decision.tool.rpartition(".")[2]}):
+            guard = copy.copy(call.guard)
+            guard._principal, guard.signals = _reader(call.session.principal), {**guard.signals, **(signals or {})}
+            guards.append(guard)
+    return guards
+
+
+@dataclass
+class Run:
     """A session, as one run or call uses it.
 
     One that is nested belongs to a sub-agent. Its prompt was written by a model and its reply is a tool's result,
     so neither is recorded as the user's conversation, and its history is not adopted.
     """
 
-    def __init__(self, guard: Guard, session: Session, *, is_async: bool, is_nested: bool) -> None:
-        self.guard = guard
-        self.session = session
-        self.is_async = is_async
-        self.is_nested = is_nested
-
-    async def step(self, method: Callable[..., _T], *args: object) -> _T:
-        """Run a method of the session, off the event loop if there is one to keep free."""
-        return await self.session._aside(method, *args) if self.is_async else method(*args)
+    guard: Guard
+    session: Session
+    is_async: bool
+    is_nested: bool
+    has_conversation: bool
 
     async def admit(
-        self, tool: str, args: object, approvals: Approvals | None = None, *, held: Running | None = None
-    ) -> Running:
+        self,
+        tool: str,
+        args: object,
+        approvals: Approvals | None = None,
+        *,
+        call_id: str | None = None,
+        fault: str | None = None,
+        held: RunningCall | None = None,
+        sees_messages: bool = True,
+    ) -> RunningCall:
         """Check a call just before its body, which must get the result's `args_or`. Raises `Refused`.
 
-        `held` is an earlier admission of this call, made before its tool or arguments were final.
+        A call with a `fault` is denied. `held` is an earlier admission of this call, made before it was final.
         """
-        return await _calls.admit(self, tool, args, approvals or Approvals(), held)
-
-    async def deny(self, tool: str, args: object, cause: str) -> None:
-        """Log a call that cannot be put to the rules, and raise `Refused` unless in monitor mode."""
-        if not (decision := await self.step(self.session._core.deny, tool, args, cause)):
-            raise Refused(decision.reason)
-
-    async def require_schema(self, tool: str, args: object, definition: Mapping[str, Any]) -> None:
-        """Deny a call whose defaults only its schema tells, if that is not the proven one."""
+        core, guard, approvals = self.session._core, self.guard, approvals or Approvals()
         try:
-            self.guard.check_schema(tool, definition)
-        except CatalogError as error:
-            await self.deny(tool, args, error.diagnostics[0].message)
+            args = snapshot(args) if isinstance(args, Mapping) else args
+        except Exception as error:
+            args = Unreadable(f"they cannot be copied: {type(error).__name__}")
+        # A wrapped tool in a gated agent meets the gate twice, and is one call.
+        outer = held or (guard._enclosing() if guard.wraps else None)
+        is_waiting = outer and outer.is_open and not outer.has_inner and (held or not outer.guard.wraps)
+        if outer and is_waiting and not fault and core.is_same_call(outer.decision, tool, args):
+            outer.has_inner = True
+            return RunningCall(guard, self.session, self.is_async, outer.decision, args, is_inner=True)
+        if held and not held.has_inner:
+            await held.release()
 
-    async def adopt(self, calls: Iterable[tuple[str, object]]) -> None:
-        """Take on the calls that ran in a history, if the store does not know them. A failure must stop the run."""
-        if not self.is_nested:
-            await self._vital(self.session.adopt, list(calls))
+        async def attempt(answer: Answer | None, why_not: str | None) -> tuple[Decision, str | None]:
+            return await self._step(
+                lambda: core.admit(tool, args, call_id, answer, why_not, fault, sees_messages and not guard.wraps),
+                lambda late: core.finish(late[0], "never_ran", None) if late[0] else None,
+                decides=True,
+            )
 
-    async def prompt(self, text: _T) -> _T | str:
-        """What goes on in the place of the user's words. A failure must stop the run, as their labels are lost."""
-        recorded = None if self.is_nested else await self._vital(self.session.record_prompt, text)
-        return recorded.content if recorded else text
+        decision, stop = await attempt(approvals.answer, None if guard.on_ask or approvals.pause else approvals.why_not)
+        if not (decision or stop) and guard.on_ask:
+            decision, stop = await attempt(await self._answer(guard.on_ask, decision), "It was asked for once.")
+        if not (decision or stop) and approvals.pause:
+            shown = {name: getattr(decision, name) for name in ("tool", "args", "reason", "rules")}
+            approvals.pause({"ask": decision.id, **shown})
+        if stop or not decision:
+            raise Refused(stop)
+        return RunningCall(guard, self.session, self.is_async, decision, args)
 
-    async def earlier_prompt(self, text: str) -> str:
-        """What goes on in the place of a prompt of the history. A client may have kept the original."""
-        replacement = None if self.is_nested or not text else await self._vital(self.session._core.screen_prompt, text)
-        return replacement[0] if replacement else text
+    async def ask(self, tool: str, args: object, *, call_id: str | None = None) -> Decision | None:
+        """Open an ask if the call needs one, for a framework that must know beforehand whether to pause."""
+        return await self._step(lambda: self.session._core.ask(tool, args, call_id), decides=True)
 
-    async def earlier_replies(self, texts: Iterable[str]) -> None:
-        """Take on the labels of a history's replies. Their text stays, as the model wrote it."""
-        for text in () if self.is_nested else filter(None, texts):
-            await self._vital(self.session._core.screen_reply, text)
+    async def screen(self, kind: Kind, content: object) -> Recorded:
+        """What goes on in the place of one message. An error must stop the run."""
+        if self.is_nested and kind != "late_result":
+            return recorded(content, None)
+        return recorded(content, await self._step(lambda: self.session._core.screen((kind, content))))
 
-    async def earlier_result(self, tool: str, result: _T) -> _T | Any:
-        """What goes on in the place of a result of the history, which may be older than the rules."""
-        replacement = None if self.is_nested else await self._vital(self.session._core.screen_result, tool, result)
-        return _recorded(result, replacement).content
+    async def catch_up(
+        self, messages: Sequence[Message | PastCall], *, is_complete: bool, screen: bool = True
+    ) -> list[Recorded]:
+        """Adopt a history, and give what goes on in the place of each message. An error must stop the run."""
+        originals = [each.result if isinstance(each, PastCall) else each.content for each in messages]
+        if self.is_nested:
+            return [recorded(original, None) for original in originals]
+        changes = await self._step(lambda: self.session._core.catch_up(messages, is_complete, screen))
+        return [recorded(*pair) for pair in zip(originals, changes, strict=True)]
 
-    async def late_result(self, tool: str, result: _T) -> _T | Any:
-        """The same for a result that the host hands in after its call. It could be any tool's, and is no source."""
-        return (await self.recorded("The result", result, self.session.record, f"late {tool}", result)).content
-
-    async def reply(self, text: _T) -> _T | str:
-        """What goes on in the place of the model's words."""
-        content: _T | str = (await self.recorded_reply(text)).content
-        return content
-
-    async def recorded_reply(self, text: object) -> Recorded:
-        if self.is_nested or not text:
-            return Recorded(content=text, withheld=False)
-        return await self.recorded("The reply", text, self.session.record_reply, text)
-
-    async def recorded(self, what: str, original: object, method: Callable[..., Recorded], *args: object) -> Recorded:
-        """Run a step that records. If it fails, a notice takes the original's place."""
-        try:
-            return await self.step(method, *args)
-        except CedarGateError:
-            _log.exception("%s could not be recorded", what.lower())
-            if self.guard.gate._core.monitors:
-                return Recorded(content=original, withheld=False)
-            return Recorded(content=f"{what} is withheld because it could not be recorded.", withheld=True)
-
-    async def end_run(self) -> None:
-        """Forget a session that was made for one run."""
-        if not (self.is_nested or self.guard.names_conversations):
-            await self.quietly(self.session.end)
-
-    async def decline(self, tools: Sequence[str]) -> None:
-        """Close the asks for tools whose calls a person refused, where the framework does not show the gate that."""
-        for ask in await self.quietly(self.session._core.pending) or () if tools else ():
-            if ask.principal.id == self.session.principal.id and any(_calls.is_for(ask, tool) for tool in tools):
-                await self.quietly(self.session.refuse, ask)
+    async def end(self) -> None:
+        """Forget a session that was made for one run. If that fails, it expires."""
+        if self.has_conversation and not (self.is_nested or self.guard.names_conversations):
+            with contextlib.suppress(CedarGateError):
+                await self._step(self.session.end)
 
     def hides(self, tool: str) -> bool:
         return self.guard.hides_tools and not self.session._core.can_ever_call(tool)
 
-    async def quietly(self, method: Callable[..., _T], *args: object) -> _T | None:
-        """Run a step whose failure allows nothing."""
-        try:
-            return await self.step(method, *args)
-        except CedarGateError as error:
-            _log.warning("%s", error)
-            return None
+    async def _step(
+        self, step: Callable[[], _T], undo: Callable[[_T], object] | None = None, *, decides: bool = False
+    ) -> _T:
+        return await self.session._steps.run(step, undo, decides=decides) if self.is_async else step()
 
-    async def _vital(self, method: Callable[..., _T], *args: object) -> _T | None:
-        return await (self.quietly if self.guard.gate._core.monitors else self.step)(method, *args)
+    async def _answer(self, on_ask: Callable[[Decision], Any], ask: Decision) -> Answer:
+        from ._threads import awaited, in_thread
+
+        def call() -> object:
+            said = on_ask(ask)
+            return awaited(said) if inspect.isawaitable(said) else said
+
+        try:
+            if not self.is_async:
+                return Answer(call() is True, ask=ask.id)
+            said = await (on_ask(ask) if inspect.iscoroutinefunction(on_ask) else in_thread(call))
+            return Answer(said is True, ask=ask.id)
+        except BaseException as error:
+            if isinstance(error, Exception) and signal_of(error, self.guard.signals) != "paused":
+                _log.exception("`on_ask` failed, so the call is refused")
+                return Answer(False, ask=ask.id)
+            # No answer will come for this ask. If the run goes on, the call asks anew.
+            with contextlib.suppress(CedarGateError):
+                await self._step(lambda: self.session.refuse(ask))
+            raise
 
 
 def _reader(source: object) -> Callable[[object], object]:

@@ -90,7 +90,7 @@ def _record_fields(cls: Any) -> dict[str, tuple[Any, Any]] | None:
     if keys is None:
         return None
     if hasattr(cls, "__pydantic_fields__"):
-        return {keys[name]: (f.annotation, _pydantic_default(f)) for name, f in cls.__pydantic_fields__.items()}
+        return {keys[name]: (f.annotation, pydantic_default(f)) for name, f in cls.__pydantic_fields__.items()}
     if dataclasses.is_dataclass(cls):
         hints = typing.get_type_hints(cls)
         return {f.name: (hints[f.name], _dataclass_default(f)) for f in dataclasses.fields(cls) if f.init}
@@ -104,7 +104,7 @@ def _typed_dict_default(cls: Any, key: str, hint: Any) -> object:
     return Parameter.empty if is_required else _UNKNOWN
 
 
-def _pydantic_default(field: Any) -> object:
+def pydantic_default(field: Any) -> object:
     return Parameter.empty if field.is_required() else field.default
 
 

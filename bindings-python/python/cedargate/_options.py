@@ -32,6 +32,8 @@ class Options(TypedDict, total=False):
     checks: Mapping[str, Callable[[Call], bool | Awaitable[bool]]] | None
     on_decision: Callable[[Decision], object] | None
     classifier: Callable[[str, dict[str, str]], Iterable[str] | Awaitable[Iterable[str]]] | None
+    check_timeout: float
+    classifier_timeout: float
     signatures: str | PathLike[str] | None
 
 
@@ -39,6 +41,7 @@ def native(options: Options) -> _native.Options:
     given: dict[str, Any] = dict(options)
     for name in given.keys() - Options.__annotations__.keys():
         raise TypeError(f"a gate has no option `{name}`; it has {', '.join(Options.__annotations__)}")
+    check_timeout, classifier_timeout = _seconds(given, "check_timeout"), _seconds(given, "classifier_timeout")
     if isinstance(key := options.get("key"), str):
         given["key"] = key.encode()
     if (clock := options.get("clock")) is not None and not callable(clock):
@@ -46,18 +49,26 @@ def native(options: Options) -> _native.Options:
     if (checks := options.get("checks")) is not None:
         if not (isinstance(checks, Mapping) and all(map(callable, checks.values()))):
             raise TypeError("`checks` maps each name to a function of a call")
-        given["checks"] = {name: _answering(name, check) for name, check in checks.items()}
+        given["checks"] = {name: _answering(name, check, check_timeout) for name, check in checks.items()}
     if (observer := options.get("on_decision")) is not None:
         given["on_decision"] = _observing(observer)
     if (classifier := options.get("classifier")) is not None:
-        given["classifier"] = _classifying(classifier)
+        given["classifier"] = _classifying(classifier, classifier_timeout)
     return _native.Options(**given)
 
 
-def _answering(name: str, check: Callable[[Call], object]) -> Callable[[str, Any, str, Principal], bool]:
+def _seconds(given: dict[str, Any], name: str) -> float:
+    """Take a deadline out of the options, as only Python can wait for an awaitable."""
+    seconds = given.pop(name, 30)
+    if not (isinstance(seconds, int | float) and 0 < seconds < 1e9):
+        raise ValueError(f"`{name}` is a positive number of seconds, not {seconds!r}")
+    return seconds
+
+
+def _answering(name: str, check: Callable[[Call], object], seconds: float) -> Callable[..., bool]:
     def answer(tool: str, args: Any, session: str, principal: Principal) -> bool:
         try:
-            passed = _settled(check(Call(tool=tool, args=args, session=session, principal=principal)))
+            passed = _settled(check(Call(tool=tool, args=args, session=session, principal=principal)), seconds)
             if not isinstance(passed, bool):
                 raise TypeError(f"it gave {type(passed).__name__}, not a bool")
         except Exception:
@@ -68,13 +79,13 @@ def _answering(name: str, check: Callable[[Call], object]) -> Callable[[str, Any
     return answer
 
 
-def _classifying(classifier: Callable[[str, dict[str, str]], object]) -> Callable[[str, dict[str, str]], list[str]]:
+def _classifying(classifier: Callable[[str, dict[str, str]], object], seconds: float) -> Callable[..., list[str]]:
     if not callable(classifier):
         raise TypeError("`classifier` is a function of a text and of each class's description by its name")
 
     def classify(text: str, classes: dict[str, str]) -> list[str]:
         try:
-            found = _settled(classifier(text, dict(classes)))
+            found = _settled(classifier(text, dict(classes)), seconds)
             # Text and a mapping of scores are iterable too, and would be misread.
             if isinstance(found, str | bytes | Mapping) or not isinstance(found, Iterable):
                 raise TypeError(f"it gave {type(found).__name__}, not a list of the names of classes")
@@ -89,12 +100,12 @@ def _classifying(classifier: Callable[[str, dict[str, str]], object]) -> Callabl
     return classify
 
 
-def _settled(answer: object) -> object:
+def _settled(answer: object, seconds: float) -> object:
     if not isinstance(answer, Awaitable):
         return answer
     from ._threads import awaited
 
-    return awaited(answer)
+    return awaited(answer, seconds)
 
 
 def _observing(observer: Callable[[Decision], object]) -> Callable[[Decision], None]:

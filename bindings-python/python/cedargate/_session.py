@@ -1,4 +1,4 @@
-"""One conversation. Each step that can wait on a store, the log or a check has an async twin."""
+"""One conversation. Each step that can wait on a store, the log or a check has an async form."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from . import _native
 from ._native import Decision, Principal
 
 if TYPE_CHECKING:
-    from ._gate import Gate
+    from ._threads import Pool
 
 _T = TypeVar("_T")
 
@@ -22,13 +22,36 @@ class Recorded(SimpleNamespace):
     withheld: bool
 
 
+class Steps:
+    """Runs the async steps of one gate. asyncio is imported only by a program that takes one."""
+
+    def __init__(self, gate: _native.Gate, *, has_checks: bool, has_classifier: bool) -> None:
+        self._gate = gate
+        self._has_checks = has_checks
+        self._has_classifier = has_classifier
+        self._pool: Pool | None = None
+
+    async def run(
+        self, step: Callable[[], _T], undo: Callable[[_T], object] | None = None, *, decides: bool = False
+    ) -> _T:
+        if not self._gate.can_block:
+            return step()
+        from ._threads import Pool, in_thread
+
+        # The host's code may be slow or may wait for another step, so it must not take up a thread of the pool.
+        if self._has_classifier or (decides and self._has_checks):
+            return await in_thread(step, undo)
+        self._pool = self._pool or Pool(self._gate)
+        return await self._pool.run(step, undo)
+
+
 class Session:
     """One conversation, as one principal takes part in it. `gate.session` makes it."""
 
-    __slots__ = ("_core", "_gate")
+    __slots__ = ("_core", "_steps")
 
-    def __init__(self, gate: Gate, core: _native.Session, /) -> None:
-        self._gate = gate
+    def __init__(self, steps: Steps, core: _native.Session, /) -> None:
+        self._steps = steps
         self._core = core
 
     def __repr__(self) -> str:
@@ -62,15 +85,16 @@ class Session:
 
     def record(self, decision: Decision | str, result: object, failed: bool = False) -> Recorded:
         """Record how an allowed call ended. If this raises, the result must not go on to the model."""
-        return _recorded(result, self._core.record(_id_of(decision), result, bool(failed)))
+        tool = decision.tool if isinstance(decision, Decision) else ""  # An id could be of any tool's call.
+        return recorded(result, self._core.record(_id_of(decision), tool, result, bool(failed)))
 
     def record_prompt(self, text: object) -> Recorded:
         """Record what the user wrote."""
-        return _recorded(text, self._core.record_prompt(text))
+        return recorded(text, self._core.record_prompt(text))
 
     def record_reply(self, text: object) -> Recorded:
         """Record what the model wrote to the user."""
-        return _recorded(text, self._core.record_reply(text))
+        return recorded(text, self._core.record_reply(text))
 
     def approve(self, decision: Decision | str, by: str | None = None) -> None:
         """Approve a pending ask. The same call then passes `check` once, if all else allows it."""
@@ -86,7 +110,7 @@ class Session:
 
     def child(self, principal: Principal | None) -> Session:
         """A sub-agent's session. It shares this one's state, and its calls must pass for both principals."""
-        return Session(self._gate, self._core.child(principal))
+        return Session(self._steps, self._core.child(principal))
 
     def adopt(self, calls: Iterable[tuple[str, object]]) -> None:
         """Take on a history's calls, each a tool and its arguments, unless the store knows the conversation."""
@@ -102,60 +126,51 @@ class Session:
 
     async def acheck(self, tool: str, args: object) -> Decision:
         """If this is cancelled and the call was allowed, its share is given back."""
-        return await self._decided(lambda: self.check(tool, args), lambda late: self.release(late) if late else None)
+        return await self._steps.run(
+            lambda: self.check(tool, args), lambda late: self.release(late) if late else None, decides=True
+        )
 
     async def apeek(self, tool: str, args: object) -> Decision:
-        return await self._decided(lambda: self.peek(tool, args), None)
+        return await self._steps.run(lambda: self.peek(tool, args), decides=True)
 
     async def arecord(self, decision: Decision | str, result: object, failed: bool = False) -> Recorded:
-        return await self._aside(self.record, decision, result, failed)
+        return await self._step(self.record, decision, result, failed)
 
     async def arecord_prompt(self, text: object) -> Recorded:
-        return await self._aside(self.record_prompt, text)
+        return await self._step(self.record_prompt, text)
 
     async def arecord_reply(self, text: object) -> Recorded:
-        return await self._aside(self.record_reply, text)
+        return await self._step(self.record_reply, text)
 
     async def aapprove(self, decision: Decision | str, by: str | None = None) -> None:
-        await self._aside(self.approve, decision, by)
+        await self._step(self.approve, decision, by)
 
     async def arefuse(self, decision: Decision | str, by: str | None = None) -> None:
-        await self._aside(self.refuse, decision, by)
+        await self._step(self.refuse, decision, by)
 
     async def arelease(self, decision: Decision | str) -> None:
-        await self._aside(self.release, decision)
+        await self._step(self.release, decision)
 
     async def alabels(self) -> list[str]:
-        return await self._aside(self._core.labels)
+        return await self._step(self._core.labels)
 
     async def apending(self) -> list[Decision]:
-        return await self._aside(self._core.pending)
+        return await self._step(self._core.pending)
 
     async def achild(self, principal: Principal | None) -> Session:
-        return await self._aside(self.child, principal)
+        return await self._step(self.child, principal)
 
     async def aadopt(self, calls: Iterable[tuple[str, object]]) -> None:
-        await self._aside(self.adopt, list(calls))
+        await self._step(self.adopt, list(calls))
 
     async def anote(self, kind: str) -> None:
-        await self._aside(self.note, kind)
+        await self._step(self.note, kind)
 
     async def aend(self) -> None:
-        await self._aside(self.end)
+        await self._step(self.end)
 
-    async def _aside(self, step: Callable[..., _T], *args: object) -> _T:
-        if not self._gate._core.can_block:
-            return step(*args)
-        from ._threads import aside
-
-        return await aside(lambda: step(*args), runs_host_code=self._gate._has_classifier)
-
-    async def _decided(self, step: Callable[[], Decision], undo: Callable[[Decision], object] | None) -> Decision:
-        if not self._gate._core.can_block:
-            return step()
-        from ._threads import aside
-
-        return await aside(step, undo=undo, runs_host_code=self._gate._has_checks or self._gate._has_classifier)
+    async def _step(self, step: Callable[..., _T], *args: object) -> _T:
+        return await self._steps.run(lambda: step(*args))
 
 
 def _id_of(decision: Decision | str) -> str:
@@ -171,11 +186,6 @@ def _pair(call: object) -> tuple[str, object]:
     return call[0], call[1]
 
 
-def _recorded(original: object, replacement: tuple[Any, bool] | None) -> Recorded:
-    if replacement is None:
-        return Recorded(content=original, withheld=False)
-    from ._values import drop_hidden
-
-    content, withheld = replacement
-    drop_hidden(original, content)
+def recorded(original: object, replacement: tuple[Any, bool] | None) -> Recorded:
+    content, withheld = replacement or (original, False)
     return Recorded(content=content, withheld=withheld)

@@ -1,74 +1,57 @@
-"""Finds the adapter for a tool object, without importing a framework that the program does not use."""
+"""Finds the module that reads a tool object, without importing a framework that the program does not use."""
 
 from __future__ import annotations
 
 import functools
 import importlib
-from typing import TYPE_CHECKING, Any, Protocol, cast
+from types import ModuleType
+from typing import Any, cast
 
-from ._errors import CatalogError
+from ._values import lineage
 
-if TYPE_CHECKING:
-    from ._guard import Guard
-
-# Each framework's classes of tools, by package and name, and the module that adapts them.
-_ADAPTERS = {
-    ("langchain_core", "BaseTool"): "._adapters.langchain.tools",
-    ("strands", "AgentTool"): "._adapters.strands.intervention",
-    ("google", "BaseTool"): "._adapters.adk.tools",
-    ("agents", "FunctionTool"): "._adapters.openai_agents.tools",
-    ("agents", "Handoff"): "._adapters.openai_agents.tools",
-    ("pydantic_ai", "Tool"): "._adapters.pydantic_ai.capability",
-    ("pydantic_ai", "ToolDefinition"): "._adapters.pydantic_ai.capability",
+# Each framework's classes of tools, by package and name, and the adapter whose `catalog.definition` reads them.
+_TOOLS = {
+    ("langchain_core", "BaseTool"): "langchain",
+    ("strands", "AgentTool"): "strands",
+    ("google", "BaseTool"): "adk",
+    ("agents", "FunctionTool"): "openai_agents",
+    ("agents", "Handoff"): "openai_agents",
+    ("pydantic_ai", "Tool"): "pydantic_ai",
+    ("pydantic_ai", "ToolDefinition"): "pydantic_ai",
 }
-# The same for what holds tools. The module's `tools_of` lists them.
+# The same for what holds tools, which the adapter's `catalog.tools_of` lists.
 _HOLDERS = {
-    ("google", "BaseAgent"): "._adapters.adk.tools",
-    ("google", "Workflow"): "._adapters.adk.tools",
-    ("strands", "Agent"): "._adapters.strands.intervention",
-    ("agents", "Agent"): "._adapters.openai_agents.tools",
-    ("pydantic_ai", "AbstractAgent"): "._adapters.pydantic_ai.capability",
-    ("pydantic_ai", "FunctionToolset"): "._adapters.pydantic_ai.capability",
+    ("langgraph", "Pregel"): "langchain",
+    ("google", "BaseAgent"): "adk",
+    ("google", "Workflow"): "adk",
+    ("strands", "Agent"): "strands",
+    ("agents", "Agent"): "openai_agents",
+    ("pydantic_ai", "AbstractAgent"): "pydantic_ai",
+    ("pydantic_ai", "FunctionToolset"): "pydantic_ai",
 }
 
 
-class Adapter(Protocol):
-    """A module that knows one kind of tool."""
-
-    def definition(self, tool: Any) -> dict[str, Any]:
-        """The tool's entry in a catalog."""
-
-
-def lineage(cls: type) -> set[tuple[str, str]]:
-    """The package and name of a class and of each of its bases."""
-    return {(base.__module__.partition(".")[0], base.__name__) for base in cls.__mro__}
+def adapter_of(tool: object) -> str | None:
+    """The name of the adapter for a tool, or `None` for anything else."""
+    is_function = callable(tool) and not isinstance(tool, type)
+    return _adapter(cast(Any, type(tool))) or ("functions" if is_function else None)
 
 
-def adapter_for(tool: object) -> Adapter | None:
-    module = _module_for(cast(Any, type(tool)))
-    if module is None and callable(tool) and not isinstance(tool, type):
-        module = "._adapters.functions"
-    return cast(Adapter, importlib.import_module(module, __package__)) if module else None
-
-
-@functools.lru_cache(maxsize=256)
-def _module_for(cls: type, holds: bool = False) -> str | None:
-    modules = _HOLDERS if holds else _ADAPTERS
-    return next((modules[base] for base in lineage(cls) if base in modules), None)
+def reader_for(tool: object) -> ModuleType | None:
+    return _reader(adapter_of(tool))
 
 
 def tools_held_by(holder: object) -> list[object] | None:
     """The tools of an agent or a toolset, or `None` for anything else."""
-    module = _module_for(cast(Any, type(holder)), holds=True)
-    return importlib.import_module(module, __package__).tools_of(holder) if module else None
+    reader = _reader(_adapter(cast(Any, type(holder)), holds=True))
+    return reader.tools_of(holder) if reader else None
 
 
-def gated(tool: object, guard: Guard) -> Any:
-    """A tool of the same use, whose body runs only as the guard allows."""
-    wrap = getattr(adapter_for(tool), "gated", None)
-    if wrap is None:
-        raise CatalogError(
-            f"only functions and LangChain tools can be wrapped, not {type(tool).__name__}: "
-            "other frameworks each have a module, such as `cedargate.strands`"
-        )
-    return wrap(tool, guard)
+@functools.lru_cache(maxsize=256)
+def _adapter(cls: type, holds: bool = False) -> str | None:
+    adapters = _HOLDERS if holds else _TOOLS
+    return next((adapters[base] for base in lineage(cls) if base in adapters), None)
+
+
+def _reader(adapter: str | None) -> ModuleType | None:
+    return importlib.import_module(f"._adapters.{adapter}.catalog", __package__) if adapter else None

@@ -15,8 +15,6 @@ from collections.abc import Mapping
 from collections.abc import Set as AbstractSet
 from typing import Any
 
-from ._tools import lineage
-
 _MOST_LEVELS = 64
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 _TIMES = (datetime.date, datetime.time)
@@ -28,6 +26,7 @@ _TEXTS = (
     ipaddress.IPv4Network,
     ipaddress.IPv6Network,
 )
+_NUMPY_SCALARS = {("numpy", "number"), ("numpy", "bool"), ("numpy", "bool_")}
 _PYDANTIC_TEXTS = {("pydantic", "_BaseUrl"), ("pydantic", "_BaseMultiHostUrl"), ("pydantic_core", "Url")}
 
 
@@ -35,11 +34,13 @@ class Unreadable(Exception):
     """Stands in for the arguments of a call that does not fit its tool. The gate denies it with this cause."""
 
 
-def simplify(value: Any, is_output: bool = False) -> object:
-    """One step towards JSON, or `value` itself where there is none. The native module calls this.
+def lineage(cls: type) -> set[tuple[str, str]]:
+    """The package and name of a class and of each of its bases, which tell a library's class without importing it."""
+    return {(str(base.__module__).partition(".")[0], base.__name__) for base in cls.__mro__}
 
-    An output also has the fields that no caller gives, because a framework shows those to the model too.
-    """
+
+def simplify(value: Any) -> object:
+    """One step towards JSON, or `value` itself where there is none. The native module calls this."""
     if isinstance(value, enum.Enum):
         return value.value
     if isinstance(value, Mapping):
@@ -50,12 +51,11 @@ def simplify(value: Any, is_output: bool = False) -> object:
         return sorted(value, key=repr)
     if is_text(type(value)):
         return value.isoformat() if isinstance(value, _TIMES) else str(value)
-    if is_output and isinstance(value, datetime.timedelta):
-        return str(value)
+    if not _NUMPY_SCALARS.isdisjoint(lineage(type(value))) and type(item := value.item()) in _SCALARS:
+        return item
     if is_root_model(type(value)):
         return value.root
     if (keys := record_keys(type(value))) is not None:
-        keys |= _derived_keys(value) if is_output else {}
         return {**_extras(value), **{key: getattr(value, field) for field, key in keys.items()}}
     return value
 
@@ -82,40 +82,6 @@ def record_keys(cls: Any) -> dict[str, str] | None:
     if ("pydantic", "BaseModel") in lineage(cls):  # pydantic 1
         return {name: field.alias for name, field in cls.__fields__.items()}
     return None
-
-
-def _derived_keys(record: Any) -> dict[str, str]:
-    names = [*getattr(type(record), "model_computed_fields", ())]
-    if dataclasses.is_dataclass(record):
-        names += [field.name for field in dataclasses.fields(record) if not field.init and hasattr(record, field.name)]
-    return {name: name for name in names}
-
-
-def drop_hidden(original: Any, copied: object) -> None:
-    """Take from a redacted copy, which is plain data, the fields that their class keeps out of its JSON or its text."""
-    if not isinstance(copied, dict | list):
-        return
-    if is_root_model(type(original)):
-        original = original.root
-    simple = simplify(original, True)
-    if isinstance(copied, list) and isinstance(simple, list):
-        for pair in zip(simple, copied, strict=False):
-            drop_hidden(*pair)
-    elif isinstance(copied, dict) and isinstance(simple, dict):
-        hidden = _hidden_keys(type(original))
-        # By position, since a key may have been redacted.
-        for (key, item), copied_key in zip(simple.items(), list(copied), strict=False):
-            if key in hidden:
-                del copied[copied_key]
-            else:
-                drop_hidden(item, copied[copied_key])
-
-
-def _hidden_keys(cls: Any) -> set[str]:
-    fields = {field.name: field for field in dataclasses.fields(cls)} if dataclasses.is_dataclass(cls) else {}
-    fields |= getattr(cls, "__pydantic_fields__", {}) | getattr(cls, "model_computed_fields", {})
-    keys = record_keys(cls) or {}
-    return {keys.get(name, name) for name, field in fields.items() if getattr(field, "exclude", None) or not field.repr}
 
 
 def _published_key(name: str, alias: object) -> str:

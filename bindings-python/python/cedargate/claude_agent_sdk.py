@@ -16,7 +16,7 @@ except ImportError as error:
 from ._gate import _text_of
 from ._native import ClaudeHooks
 from ._options import native
-from ._threads import aside
+from ._threads import in_thread
 
 __all__ = ["STARTER_RULES", "gate_hooks"]
 
@@ -43,7 +43,7 @@ def gate_hooks(
         logging.getLogger("cedargate").warning("%s", finding)
 
     async def answer(event: HookInput, _call_id: str | None, _context: HookContext) -> HookJSONOutput:
-        reply: Any = json.loads(await aside(lambda: hooks.answer(json.dumps(event))))
+        reply: Any = json.loads(await in_thread(lambda: hooks.answer(json.dumps(event))))
         return cast(HookJSONOutput, reply)
 
     timeout = ClaudeHooks.TIMEOUT_SECONDS

@@ -7,7 +7,10 @@ import sys
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
-from ..._calls import Answer, Approvals
+from ..._calls import Answer, Approvals, Signals
+from .compat import has_checkpointer, is_own_task, read_messages, resume_values
+
+SIGNALS: Signals = {("langgraph", "GraphInterrupt"): "paused", ("langgraph", "ParentCommand"): "returned"}
 
 
 def current_runtime() -> object:
@@ -22,12 +25,10 @@ def thread_id(config: Mapping[str, Any] | None) -> object:
     return (config or {}).get("configurable", {}).get("thread_id")
 
 
-def approvals(config: Mapping[str, Any], state: object = None) -> Approvals | None:
-    """How the call that runs under `config` can pause, and the answer with which it resumes."""
-    settings = config.get("configurable", {})
-    scratchpad = settings.get("__pregel_scratchpad")
-    if scratchpad is None or not settings.get("__pregel_checkpointer"):
-        return None
+def take_approvals(config: Mapping[str, Any], state: object) -> Approvals:
+    """How the call that runs under `config` can pause, and the answer with which it resumes. Call it once."""
+    if not has_checkpointer(config):
+        return Approvals()
     if _shares_its_node(config, state):
         # On resume the whole node starts again, and the bodies of the other calls would run twice.
         return Approvals(why_not="Make this call alone, with no other beside it, so that a person can be asked.")
@@ -39,22 +40,13 @@ def approvals(config: Mapping[str, Any], state: object = None) -> Approvals | No
             logging.getLogger("cedargate").warning("an ask is answered with a dict that has `ask` and `approved`")
 
     # `interrupt` pauses if there is no answer to take, so look first. Later answers are for the tool's own questions.
-    answers = [*scratchpad.resume, scratchpad.get_null_resume(False)]
+    answers = resume_values(config)
     ours = [n for n, answer in enumerate(answers) if isinstance(answer, Mapping) and {"ask", "approved"} <= set(answer)]
     if not ours:
         return Approvals(pause)
-    said = answers[ours[-1]]
-
-    def take() -> None:
-        for _ in range(ours[-1] + 1):
-            interrupt(None)
-
-    return Approvals(pause, Answer.of(said["approved"], said, str(said["ask"])), take=take)
-
-
-def is_resumed(config: Mapping[str, Any]) -> bool:
-    scratchpad = config.get("configurable", {}).get("__pregel_scratchpad")
-    return scratchpad is not None and bool(scratchpad.resume or scratchpad.get_null_resume(False) is not None)
+    for _ in range(ours[-1] + 1):
+        said = interrupt(None)
+    return Approvals(pause, Answer.of(said["approved"], said, str(said["ask"])))
 
 
 def messages_of(state: Any) -> list[Any]:
@@ -65,9 +57,8 @@ def messages_of(state: Any) -> list[Any]:
 
 def _shares_its_node(config: Mapping[str, Any], state: object) -> bool:
     """`create_agent` sends each call to a task of its own. A plain `ToolNode` runs all of a message's in one."""
-    if config.get("metadata", {}).get("langgraph_path", ("",))[0] == "__pregel_push":
+    if is_own_task(config):
         return False
-    read = config["configurable"]["__pregel_read"]
-    messages = messages_of(read(["messages"], False) if state is None else state)
+    messages = messages_of(read_messages(config) if state is None else state)
     calls = next((message.tool_calls for message in reversed(messages) if hasattr(message, "tool_calls")), ())
     return len(calls) > 1

@@ -1,0 +1,86 @@
+"""LangChain's messages, as the core's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+
+from ..._guard import Message, PastCall, Run
+from ..._native import NOT_RUN
+
+
+async def screened(run: Run, messages: list[Any], *, is_complete: bool) -> list[BaseMessage]:
+    """Bring the session up to date at the start of a run, and give the updates for the messages that must change."""
+    start = max((n + 1 for n, each in enumerate(messages) if isinstance(each, AIMessage | ToolMessage)), default=0)
+    entries = list(_entries(messages, start))
+    kept = await run.catch_up([entry for _, entry in entries], is_complete=is_complete)
+    updates = []
+    for (message, entry), recorded in zip(entries, kept, strict=True):
+        if isinstance(entry, PastCall) and recorded.content is not entry.result:
+            updates += replacing(message, content=recorded.content, artifact=None)
+        elif isinstance(entry, Message) and recorded.content is not entry.content:
+            updates += replacing(message, content=with_text(message, recorded.content))
+    return updates
+
+
+async def adopt(run: Run, messages: list[Any], resumed: str | None, *, is_complete: bool, labels: bool) -> None:
+    """Bring the session up to date before a call. With `labels`, prompts and replies set theirs too."""
+    waiting: dict[object, Any] = {}
+    entries = [entry for _, entry in _entries(messages, len(messages), waiting)]
+    # No result changes here, so the core gets only those that are denials.
+    entries = [each if isinstance(each, Message) or _is_denial(each.result) else _ran(each) for each in entries]
+    # The calls beside one that resumes may have run, though the state shows their results only after this step.
+    beside = [PastCall(call["name"], call["args"], call["id"]) for call in waiting.values() if resumed]
+    entries += [_ran(call) for call in beside if call.call_id != resumed]
+    await run.catch_up(entries, is_complete=is_complete, screen=labels)
+
+
+def replacing(message: BaseMessage, **changes: Any) -> list[BaseMessage]:
+    """The update that puts other values in a message."""
+    if message.id is not None:
+        return [message.model_copy(update=changes)]
+    # A state that gives messages no ids would keep the original beside a copy.
+    vars(message).update(changes)
+    return []
+
+
+def with_text(message: BaseMessage, text: str) -> Any:
+    """The message's content, with `text` in the place of its own."""
+    if isinstance(message.content, str):
+        return text
+    others = [block for block in message.content if isinstance(block, dict) and block.get("type") != "text"]
+    return [{"type": "text", "text": text}, *others]
+
+
+def _entries(
+    messages: list[Any], start: int, calls: dict[object, Any] | None = None
+) -> Iterator[tuple[BaseMessage, Message | PastCall]]:
+    """Prompts from `start` on are new. `calls` is left with those that have no result."""
+    calls = {} if calls is None else calls
+    for index, message in enumerate(messages):
+        if isinstance(message, HumanMessage) or getattr(message, "role", None) in ("user", "human"):
+            yield message, Message("earlier_prompt" if index < start else "prompt", _text_of(message))
+        elif isinstance(message, AIMessage) or getattr(message, "role", None) in ("assistant", "ai"):
+            calls |= {call["id"]: call for call in getattr(message, "tool_calls", ())}
+            if text := _text_of(message):
+                yield message, Message("earlier_reply", text)
+        elif isinstance(message, ToolMessage):
+            call, result = calls.pop(message.tool_call_id, {}), message.content
+            # The gate's own denials are errors.
+            if message.status != "error" and message.text.startswith(NOT_RUN):
+                result = f"The tool said: {message.text}"
+            yield message, PastCall(call.get("name", message.name or ""), call.get("args"), call.get("id"), result)
+
+
+def _text_of(message: Any) -> str:
+    return str(message.text) if isinstance(message, BaseMessage) else str(message.content)
+
+
+def _is_denial(result: object) -> bool:
+    return isinstance(result, str) and result.startswith(NOT_RUN)
+
+
+def _ran(call: PastCall) -> PastCall:
+    return call._replace(result=None, has_result=False)
