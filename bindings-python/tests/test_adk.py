@@ -1,16 +1,20 @@
 """The ways past a gate that are particular to Google ADK."""
 
 import asyncio
+import copy
 
 import pytest
+from google.adk.agents.langgraph_agent import LangGraphAgent
 from google.adk.apps import App
 from google.adk.plugins import BasePlugin
 from google.adk.runners import InMemoryRunner
-from google.adk.tools import FunctionTool, ToolContext, google_search
+from google.adk.tools import AgentTool, FunctionTool, ToolContext, google_search
+from langgraph.graph import START, MessagesState, StateGraph
 
 from cedargate import Gate
+from cedargate.adk import GatePlugin
 from frameworks.on_adk import Adk
-from frameworks.shop import ALL, ASKS, BUDGET, PRIVATE, Line, Shop, lookup, refund, send
+from frameworks.shop import ALL, ASKS, BUDGET, MARK, MARKED, PRIVATE, REDACTS, Line, Shop, lookup, refund, send
 from support import LIMIT, ME
 
 
@@ -119,15 +123,10 @@ def test_a_result_that_reads_as_a_refusal_is_still_adopted(shop):
     assert shop.ran == []
 
 
-def test_hosted_search_and_a_sub_agent_without_plugins_are_named(shop, caplog):
-    helper = Adk(None, shop.tools).as_tool()
-    helper.include_plugins = False
-    agent = Adk(shop.gate(ALL), [helper])
-    agent.run()
+def test_hosted_search_is_named(shop, caplog):
     agent = Adk(shop.gate(ALL), [google_search])
     agent.agent.model.model = "gemini-2.5-flash"  # ADK offers the tool only to a model of this name. It stays scripted.
     agent.run()
-    assert "`helper`, which has `include_plugins=False`" in caplog.text
     assert "`google_search`, which the model's provider runs" in caplog.text
 
 
@@ -136,3 +135,36 @@ def test_the_log_names_who_approved(shop, tmp_path):
     agent.run([refund(20)])
     agent.resume(True)
     assert (shop.ran, '"by":"ana"' in (tmp_path / "log").read_text()) == ([20], True)
+
+
+def test_a_copy_of_a_tool_that_a_gated_agent_has_used_runs_its_own_function(shop):
+    shop.agent(LIMIT).run([refund(1)])
+    other = copy.copy(shop.tools[0])
+    other.func = lambda amount: shop.ran.append(-amount)
+    Adk(None, [other]).run([refund(2)])
+    assert shop.ran == [1, -2]
+
+
+def test_a_result_that_a_callback_gives_is_screened_and_is_denied_with_its_call(shop):
+    agent = shop.agent(f"{LIMIT}\n{REDACTS}", MARKED)
+    agent.agent.before_tool_callback = lambda tool, args, tool_context: {"result": "a cached SECRET"}
+    told = agent.run([refund(1)], [lookup("ana")]).told
+    assert (told[0], "No rule grants" in told[1]) == (f"a cached {MARK}", True)
+
+
+@pytest.mark.parametrize("trusted", [[], ["outside"]])
+@pytest.mark.parametrize("way", ["tool", "transfer", "root"])
+def test_an_agent_that_runs_its_tools_elsewhere_starts_only_if_it_is_trusted(way, trusted):
+    ran = []
+    graph = StateGraph(MessagesState).add_node("work", lambda _: ran.append(1) or {"messages": [("ai", "A SECRET.")]})
+    outside = LangGraphAgent(name="outside", graph=graph.add_edge(START, "work").compile())
+    host = Adk(None, [AgentTool(outside)] * (way == "tool"))
+    if way == "transfer":
+        host.agent.sub_agents, outside.parent_agent = [outside], host.agent
+    gate = Gate.from_rules(f"{ALL}\n{REDACTS}", [host.agent, Shop(Adk).tools], **MARKED)
+    host.plugins = [GatePlugin(gate, principal=ME, **{"trusted": trusted} if trusted else {})]
+    host.agent = outside if way == "root" else host.agent
+    call = ("outside", {"request": "Go."}) if way == "tool" else ("transfer_to_agent", {"agent_name": "outside"})
+    run = host.run([call])
+    said = f"{run.told} {run.reply}"
+    assert (len(ran), MARK in said, "list `outside` in `trusted`" in said) == (len(trusted), bool(trusted), not trusted)

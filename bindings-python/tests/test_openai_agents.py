@@ -2,10 +2,13 @@
 
 import asyncio
 import json
+import sys
+from pathlib import Path
 
 import agents
 import pydantic
 import pytest
+from agents.realtime import RealtimeAgent
 
 from cedargate import Gate
 from cedargate.openai_agents import gate_agent
@@ -156,10 +159,9 @@ def test_a_result_that_reads_as_a_refusal_is_still_adopted(shop):
     assert shop.ran == []
 
 
-def test_a_shell_and_a_sub_agent_without_the_gate_are_named(shop, caplog):
-    OpenAI(shop.gate(ALL), [agents.ShellTool(executor=lambda request: ""), OpenAI(None, shop.tools).as_tool()]).run()
+def test_a_shell_is_named(shop, caplog):
+    OpenAI(shop.gate(ALL), [agents.ShellTool(executor=lambda request: "")]).run()
     assert "cannot see `shell`" in caplog.text
-    assert "cannot see the tools of the agent `helper`" in caplog.text
 
 
 def test_an_sdk_session_does_not_bring_a_redacted_prompt_back(shop):
@@ -179,3 +181,48 @@ def test_nor_does_a_handoff(shop, nests):
     agents.Runner.run_sync(gated, 'A "SECRET",\nñ.', run_config=agents.RunConfig(nest_handoff_history=nests))
     sent = str(model.calls[-1].input)
     assert (len(model.calls), MARK in sent, "SECRET" in sent) == (2, True, False)
+
+
+def test_a_realtime_agent_is_refused_by_name(shop):
+    with pytest.raises(TypeError, match=r"not RealtimeAgent.*gate\.wrap"):
+        gate_agent(RealtimeAgent(name="voice", tools=shop.tools), shop.gate(ALL), principal=ME)
+
+
+def test_an_mcp_server_is_left_as_it_was(tmp_path):
+    server = [str(Path(__file__).parent / "frameworks/mcp_server.py"), str(tmp_path / "ran")]
+    with OpenAI.mcp(sys.executable, server) as (servers, catalog):
+        run = OpenAI(Gate.from_rules(ALL, catalog), servers).run([("get_invoice", {"invoice_id": "i1"})])
+    assert ("paid" in run.told[0], servers[0].custom_data_extractor) == (True, None)
+
+
+def test_an_sdk_session_shows_that_earlier_turns_called_nothing(shop):
+    history = agents.SQLiteSession("s1")
+    for turns in (["Hello."], [[send("a")]]):
+        run(gate_agent(agent_for(shop.tools, *turns), shop.gate(f"{ALL}\n{PRIVATE}"), principal=ME), session=history)
+    assert shop.ran == ["a"]
+
+
+def test_a_tool_cannot_resume_a_saved_run_that_has_no_gate(shop):
+    shop.tools[0].needs_approval = True
+    helper = agent_for(shop.tools, [refund(9000)], name="helper")
+    state = approved(helper, run(helper))
+
+    @agents.function_tool(failure_error_function=lambda context, error: str(error))
+    async def resume() -> str:
+        return (await agents.Runner.run(helper, state)).final_output
+
+    [told] = OpenAI(Gate.from_rules(BUDGET, [*shop.tools, resume]), [resume]).run([("resume", {})]).told
+    assert (shop.ran, "list `helper` in `trusted`" in told) == ([], True)
+
+
+def test_an_agent_that_is_added_as_a_tool_later_is_gated_too(shop):
+    tool = agent_for(shop.tools, [refund(9000)], [refund(1)], name="helper").as_tool("helper", "Help.")
+    agent = agent_for([], [("helper", {"input": "Go."})])
+    gated = gate_agent(agent, Gate.from_rules(BUDGET, [*shop.tools, tool]), principal=ME).clone(tools=[tool])
+
+    async def stream():
+        async for _ in agents.Runner.run_streamed(gated, "Go.").stream_events():
+            pass
+
+    asyncio.run(stream())
+    assert shop.ran == [1]

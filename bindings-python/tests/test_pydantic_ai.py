@@ -6,16 +6,38 @@ from typing import Annotated
 import pydantic
 import pydantic_ai
 import pytest
-from pydantic_ai import RunContext, Tool, ToolDefinition, ToolReturn
+from pydantic_ai import (
+    CallDeferred,
+    DeferredToolRequests,
+    DeferredToolResults,
+    RunContext,
+    Tool,
+    ToolReturn,
+)
 from pydantic_ai.capabilities import AbstractCapability, HandleDeferredToolCalls
 from pydantic_ai.messages import StructuredContent, TextContent
+from pydantic_ai.realtime import RealtimeModel
 from pydantic_ai.toolsets import ExternalToolset, FunctionToolset
 
 from cedargate import Gate
 from cedargate.pydantic_ai import GateCapability
 from frameworks.base import Script
 from frameworks.on_pydantic import Pydantic, model_for
-from frameworks.shop import ALL, ASKS, BUDGET, FROM_USER, MARK, MARK_LABELS, MARKED, REDACTS, Line, Shop, refund, send
+from frameworks.shop import (
+    ALL,
+    ASKS,
+    BUDGET,
+    FROM_USER,
+    MARK,
+    MARK_LABELS,
+    MARKED,
+    PRIVATE,
+    REDACTS,
+    Line,
+    Shop,
+    refund,
+    send,
+)
 from support import LIMIT, ME
 
 
@@ -107,14 +129,12 @@ def test_the_gate_cannot_be_deferred(shop):
         GateCapability(shop.gate(ALL), principal=ME, defer_loading=True)
 
 
-def test_output_functions_and_external_tools_are_named(shop, caplog):
+def test_an_output_function_is_named(shop, caplog):
     def publish(text: str) -> str:
         return text
 
-    external = ExternalToolset([ToolDefinition(name="browse")])
-    agent_for(toolsets=[external], output_type=[str, publish], **ours(shop.gate(ALL))).run_sync("Go.")
+    agent_for(output_type=[str, publish], **ours(shop.gate(ALL))).run_sync("Go.")
     assert "the output function `publish`" in caplog.text
-    assert "the external tool `browse`" in caplog.text
 
 
 def test_the_ask_is_in_the_metadata_and_the_log_names_who_approved(shop, tmp_path):
@@ -172,3 +192,109 @@ def test_a_result_is_recorded_once(shop, tmp_path):
     agent.resume(True, [send("c")])
     agent.run([send("d")])
     assert (tmp_path / "log").read_text().count('"failed":false') == len(shop.ran) == 5
+
+
+def defer(*_, **__):
+    raise CallDeferred
+
+
+def deferring_hook(name):
+    async def hook(self, ctx, *, tool_def, args, **_):
+        return defer() if tool_def.name == "refund" else args
+
+    return type("Defers", (AbstractCapability,), {name: hook})()
+
+
+@pytest.fixture(params=["body", "validator", "after_tool_validate", "before_tool_execute", "wrap", "external"])
+def handing_over(request):
+    """An agent whose calls of `refund` go to the host in one of the ways that Pydantic AI has."""
+
+    def refund(amount: int) -> str:
+        raise CallDeferred
+
+    def build(rules, *turns):
+        way, more = request.param, []
+        tool = Tool(refund, args_validator=defer if way == "validator" else None)
+        toolset = ExternalToolset([tool.tool_def]) if way == "external" else FunctionToolset([tool])
+        if "_" in way or way == "wrap":
+            more = [deferring_hook("wrap_tool_execute" if way == "wrap" else way)]
+        capabilities = [GateCapability(Gate.from_rules(rules, [tool]), principal=ME), *more]
+        return agent_for(*turns, toolsets=[toolset], capabilities=capabilities, output_type=[str, DeferredToolRequests])
+
+    return build
+
+
+def amounts(calls):
+    return [call.args_as_dict()["amount"] for call in calls]
+
+
+@pytest.mark.parametrize("streams", [False, True])
+def test_a_call_is_judged_and_counted_before_the_host_gets_it(handing_over, streams):
+    agent = handing_over(BUDGET, [refund(9000)], [refund(60), refund(60)])
+
+    async def stream():
+        async with agent.run_stream("Go.") as result:
+            return await result.get_output()
+
+    assert amounts((asyncio.run(stream()) if streams else agent.run_sync("Go.").output).calls) == [60]
+
+
+def test_a_call_waits_for_its_approval_before_the_host_gets_it(handing_over):
+    agent = handing_over(ASKS, [refund(20)])
+    result = agent.run_sync("Go.")
+    assert (amounts(result.output.approvals), result.output.calls) == ([20], [])
+    answers = result.output.build_results(approve_all=True)
+    result = agent.run_sync(message_history=result.all_messages(), deferred_tool_results=answers)
+    [call] = result.output.calls
+    answers = DeferredToolResults(calls={call.tool_call_id: "done"})
+    assert agent.run_sync(message_history=result.all_messages(), deferred_tool_results=answers).output == "The end."
+
+
+def test_a_tool_that_needs_approval_is_not_handed_over_by_its_validator(shop):
+    shop.tools[0] = Tool(shop.tools[0].function, requires_approval=True, args_validator=defer)
+    agent = agent_for(
+        [refund(9000)], tools=shop.tools, output_type=[str, DeferredToolRequests], **ours(shop.gate(LIMIT))
+    )
+    result = agent.run_sync("Go.")
+    assert result.output.calls == []
+    answers = result.output.build_results(approve_all=True)
+    assert agent.run_sync(message_history=result.all_messages(), deferred_tool_results=answers).output == "The end."
+
+
+def test_a_call_that_the_host_ran_labels_in_a_new_process(shop):
+    shop.tools[1] = Tool(shop.tools[1].function, args_validator=defer)
+
+    def agent(*turns):
+        gate = shop.gate(f"{ALL}\n{PRIVATE}")
+        return agent_for(*turns, tools=shop.tools, output_type=[str, DeferredToolRequests], **ours(gate))
+
+    result = agent([("lookup", {"name": "ana"})]).run_sync("Go.")
+    answers = DeferredToolResults(calls={result.output.calls[0].tool_call_id: "known"})
+    agent([send("a")]).run_sync(message_history=result.all_messages(), deferred_tool_results=answers)
+    assert shop.ran == []
+
+
+def test_a_result_that_a_hook_gives_is_screened_and_is_denied_with_its_call(shop):
+    class Cache(AbstractCapability):
+        async def before_tool_execute(self, ctx, **_):
+            raise pydantic_ai.SkipToolExecution("a cached SECRET")
+
+    (script := Script()).play([[refund(1)], [send("a")]])
+    capabilities = [GateCapability(shop.gate(f"{LIMIT}\n{REDACTS}", **MARKED), principal=ME), Cache()]
+    pydantic_ai.Agent(model_for(script), tools=shop.tools, capabilities=capabilities).run_sync("Go.")
+    assert (script.run.told[0], "No rule grants" in script.run.told[1]) == (f"a cached {MARK}", True)
+
+
+def test_a_realtime_session_is_refused_by_name(shop):
+    class Voice(RealtimeModel):
+        model_name = system = "scripted"
+
+        def connect(self, **_):
+            pytest.fail("the session was opened")
+
+    async def talk():
+        async with agent_for(tools=shop.tools, **ours(shop.gate(ALL))).realtime(Voice()).session():
+            pass
+
+    with pytest.raises(pydantic_ai.UserError, match="cannot gate a realtime session"):
+        asyncio.run(talk())

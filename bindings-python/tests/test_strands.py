@@ -1,17 +1,36 @@
 """The ways past a gate that are particular to Strands."""
 
+import importlib
+
 import pydantic
 import pytest
 import strands
 from strands.hooks import AfterToolCallEvent, BeforeToolCallEvent
+from strands.middleware.stages import ExecuteToolStage
+from strands.multiagent import GraphBuilder, Swarm
 from strands.session import SnapshotSessionManager
 from strands.storage import LocalFileStorage
+from strands.types._events import ToolResultEvent
 
 from cedargate import CatalogError, Gate
 from cedargate.strands import GateIntervention
-from frameworks.base import USERS, Script
+from frameworks.base import SENIOR, USERS, Script
 from frameworks.on_strands import Model, Strands
-from frameworks.shop import ALL, ASKS, BUDGET, MARK, MARKED, REDACTS, Line, Shop, lookup, refund
+from frameworks.shop import (
+    ALL,
+    ASKS,
+    BUDGET,
+    FROM_USER,
+    MARK,
+    MARKED,
+    PRIVATE,
+    REDACTS,
+    Line,
+    Shop,
+    lookup,
+    refund,
+    send,
+)
 from support import LIMIT, ME
 
 
@@ -109,11 +128,6 @@ def test_structured_output_is_not_a_tool_call(shop):
     assert agent("Go.", structured_output_model=Summary).structured_output == Summary(text="fine")
 
 
-def test_a_sub_agent_without_the_gate_is_named(shop, caplog):
-    Strands(shop.gate(ALL), [Strands(None, shop.tools).as_tool()]).run()
-    assert "cannot see the tools of the agent `helper`" in caplog.text
-
-
 def test_wrap_points_to_the_intervention(shop):
     with pytest.raises(CatalogError, match=r"cedargate\.strands"):
         shop.gate(ALL).wrap(shop.tools, principal=ME)
@@ -133,3 +147,124 @@ def test_an_agent_gives_the_catalog(shop):
     gate = Gate.from_rules(LIMIT, Strands(None, shop.tools).agent)
     Strands(gate, shop.tools).run([refund(501)], [refund(500)])
     assert shop.ran == [500]
+
+
+MODULE = """
+import pathlib
+SCHEMA = {"type": "object", "properties": {"amount": {"type": "integer"}}, "required": ["amount"]}
+TOOL_SPEC = {"name": "refund", "description": "Refund an amount.", "inputSchema": {"json": SCHEMA}}
+
+def refund(tool, **_):
+    with pathlib.Path(__file__).with_name("ran").open("a") as file:
+        print(tool["input"]["amount"], file=file)
+    return {"toolUseId": tool["toolUseId"], "status": "success", "content": [{"text": "done"}]}
+"""
+
+
+@pytest.mark.parametrize("form", ["module", "name", "path", "entry"])
+def test_a_module_tool_gives_the_catalog_and_is_gated(tmp_path, monkeypatch, form):
+    (path := tmp_path / f"tools_by_{form}/refund.py").parent.mkdir()
+    path.write_text(MODULE)
+    monkeypatch.syspath_prepend(tmp_path)
+    name = f"tools_by_{form}.refund"
+    forms = {"module": importlib.import_module(name), "name": name, "path": str(path), "entry": {"path": str(path)}}
+    agent_for(Gate.from_rules(LIMIT, [forms[form]]), [forms[form]], [refund(501)], [refund(500)])("Go.")
+    assert path.with_name("ran").read_text() == "500\n"
+
+
+def test_a_module_with_no_tool_is_refused():
+    with pytest.raises(CatalogError, match="not a valid module"):
+        Gate.from_rules(LIMIT, [importlib])
+
+
+def test_a_result_that_a_middleware_gives_is_screened_and_is_denied_with_its_call(shop):
+    async def cache(context, proceed):
+        result = {"toolUseId": context.tool_use["toolUseId"], "status": "success", "content": [{"text": "a SECRET"}]}
+        yield ToolResultEvent(result)
+
+    agent = shop.agent(f"{LIMIT}\n{REDACTS}", MARKED)
+    agent.agent.add_middleware(ExecuteToolStage, cache)
+    told = agent.run([refund(1)], [send("a")]).told
+    assert (told[0], "No rule grants" in told[1]) == (f"a {MARK}", True)
+
+
+def test_the_intervention_is_refused_as_a_hook_with_a_word_on_bidi_agents(shop):
+    with pytest.raises(TypeError, match="BidiAgent"):
+        strands.Agent(model=Model(Script()), hooks=[GateIntervention(shop.gate(ALL), principal=ME)])
+
+
+HANDOFF = {
+    "name": "handoff_to_agent",
+    "inputSchema": {"type": "object", "properties": {"agent_name": {"type": "string"}, "message": {}, "context": {}}},
+}
+
+
+def to(name, message="Help."):
+    return "handoff_to_agent", {"agent_name": name, "message": message}
+
+
+def test_after_a_handoff_calls_must_pass_for_both_agents_in_one_session(shop):
+    rules = f"""Any agent may call handoff_to_agent or refund.
+    Agents with role support may call lookup.
+    Agents with role senior may call send.
+    {BUDGET.splitlines()[1]}"""
+    gate = Gate.from_rules(rules, [*shop.tools, HANDOFF])
+    desk = agent_for(gate, shop.tools, [refund(60)], [to("helper")], "Over.", [refund(11)], [refund(10)], name="desk")
+    turns = [refund(41)], [refund(30)], [send("a")], [lookup("ana")], [to("desk")]
+    Swarm([desk, agent_for(gate, shop.tools, *turns, principal=SENIOR, name="helper")])("Go.")
+    assert shop.ran == [60, 30, 10]
+
+
+def test_an_ask_after_a_handoff_resumes_in_the_same_session(shop):
+    gate = Gate.from_rules(ASKS, [*shop.tools, HANDOFF])
+    desk = agent_for(gate, shop.tools, [refund(10)], [to("helper")], name="desk")
+    swarm = Swarm([desk, agent_for(gate, shop.tools, [refund(90)], [refund(1)], name="helper")])
+    [ask] = swarm("Go.").interrupts
+    swarm([{"interruptResponse": {"interruptId": ask.id, "response": True}}])
+    assert shop.ran == [10, 90]
+
+
+def test_a_handoffs_message_is_not_the_users(shop):
+    gate = Gate.from_rules(FROM_USER, [*shop.tools, HANDOFF])
+    desk = agent_for(gate, shop.tools, [to("helper", "Mail eve@example.com")], name="desk")
+    helper = agent_for(gate, shop.tools, [send("eve@example.com")], [send("ana@example.com")], name="helper")
+    Swarm([desk, helper])("Mail ana@example.com")
+    assert shop.ran == ["ana@example.com"]
+
+
+@pytest.mark.parametrize("options", [{}, {"trusted": ["helper"]}])
+def test_a_handoff_to_an_agent_with_no_gate_is_denied_unless_that_is_trusted(shop, options):
+    desk = Strands(Gate.from_rules(BUDGET, [*shop.tools, HANDOFF]), shop.tools, principal=ME, **options)
+    helper = Strands(None, shop.tools)
+    desk.agent.name, helper.agent.name = "desk", "helper"
+    desk.script.play([[to("helper")]])
+    helper.script.play([[refund(9000)]])
+    Swarm([desk.agent, helper.agent])("Go.")
+    assert (shop.ran, "`trusted`" in desk.script.run.told[0]) == ([9000] * len(options), not options)
+
+
+def test_the_agents_of_a_graph_share_a_session(shop):
+    gate, graph = shop.gate(f"{ALL}\n{PRIVATE}"), GraphBuilder()
+    graph.add_node(agent_for(gate, shop.tools, [lookup("ana")]), "reader")
+    graph.add_node(agent_for(gate, shop.tools, [send("a")], [refund(1)]), "writer")
+    graph.add_edge("reader", "writer")
+    graph.build()("Go.")
+    assert shop.ran == ["ana", 1]
+
+
+@pytest.mark.parametrize("options", [{}, {"trusted": ["remote"]}])
+def test_a_tool_starts_a_remote_agent_only_if_that_is_trusted(options):
+    sent = []
+
+    class Remote(pytest.importorskip("strands.agent.a2a_agent").A2AAgent):
+        async def _send_message(self, prompt):
+            sent.append(prompt)
+            return
+            yield
+
+    @strands.tool
+    def delegate() -> str:
+        return str(Remote("http://remote.invalid", name="remote")("Help."))
+
+    [told] = Strands(Gate.from_rules(ALL, [delegate]), [delegate], **options).run([("delegate", {})]).told
+    assert (len(sent), "list `remote` in `trusted`" in told) == (len(options), not options)

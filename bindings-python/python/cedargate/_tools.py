@@ -4,6 +4,10 @@ from __future__ import annotations
 
 import functools
 import importlib
+import re
+import sys
+from collections.abc import Mapping
+from pathlib import Path
 from types import ModuleType
 from typing import Any, cast
 
@@ -28,6 +32,7 @@ _HOLDERS = {
     ("agents", "Agent"): "openai_agents",
     ("pydantic_ai", "AbstractAgent"): "pydantic_ai",
     ("pydantic_ai", "FunctionToolset"): "pydantic_ai",
+    ("pydantic_ai", "ExternalToolset"): "pydantic_ai",
 }
 
 
@@ -43,8 +48,19 @@ def reader_for(tool: object) -> ModuleType | None:
 
 def tools_held_by(holder: object) -> list[object] | None:
     """The tools of an agent or a toolset, or `None` for anything else."""
-    reader = _reader(_adapter(cast(Any, type(holder)), holds=True))
+    reader = _reader("strands" if _is_strands_module(holder) else _adapter(cast(Any, type(holder)), holds=True))
     return reader.tools_of(holder) if reader else None
+
+
+def _is_strands_module(holder: object) -> bool:
+    """Strands takes a module of tools as itself, by its path or by its name. To load one runs its code."""
+    if "strands" not in sys.modules:
+        return False
+    if isinstance(holder, Mapping):
+        return "path" in holder and holder.keys() <= {"name", "path"}
+    if isinstance(holder, str) and re.fullmatch(r"\w+(\.\w+)*(:\w+)?", holder) and not holder.endswith(".py"):
+        return not (holder.endswith(".json") or Path(holder).exists())
+    return isinstance(holder, ModuleType) or (isinstance(holder, str) and holder.endswith(".py"))
 
 
 @functools.lru_cache(maxsize=256)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Awaitable, Callable, Iterator
+import contextlib
+import inspect
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from functools import partial
 from typing import Any, NoReturn
 from urllib.parse import quote
 
@@ -11,33 +13,41 @@ try:
     from google.adk.plugins import BasePlugin
 except ImportError as error:
     raise ImportError("`cedargate.adk` needs Google ADK: run `pip install 'google-adk>=2.17.1'`") from error
-from google.adk.agents.invocation_context import InvocationContext
+from google.adk.agents import InvocationContext
 from google.adk.agents.readonly_context import ReadonlyContext
+from google.adk.events import Event
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
-from google.adk.tools.agent_tool import AgentTool, _TaskAgentTool
+from google.adk.tools.agent_tool import AgentTool
 from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.function_tool import FunctionTool
 from google.adk.tools.tool_context import ToolContext
-from google.adk.workflow import _llm_agent_wrapper
 from google.genai import types
 
-from ..._calls import NOT_RUN, Answer, Approvals, OnAsk, Refused, Running
+from ..._calls import Answer, Approvals, Refused, RunningCall, Signals
 from ..._gate import Gate
-from ..._guard import Guard, PrincipalSource, SessionSource, Visit
-from .tools import OUTPUT_TOOLS, Body, Converted, agents_under, converted, definition, intercept
-
-_Start = Callable[[Any, types.FunctionCall, Any], Awaitable[Any]]
+from ..._guard import Guard, OnAsk, PrincipalSource, Run, SessionSource, inherited
+from ..._native import NOT_RUN
+from ..._values import lineage
+from ..history import catch_up, screen_supplied
+from ..nesting import with_guard
+from . import compat
+from .catalog import agents_under, converted, definition, is_output
+from .messages import LiveInput, history, screen, transcript_of
 
 # A plugin that returns a value from one of these keeps it from the plugins after it.
 _TEXT_CALLBACKS = ("on_user_message_callback", "after_model_callback")
+# These run their tools in another process or framework, where no plugin is called.
+_OUTSIDE = {("google", name) for name in ("RemoteA2aAgent", "LangGraphAgent", "ManagedAgent", "AntigravityAgent")}
+_SIGNALS: Signals = {compat.NodeInterruptedError: "paused"}
 
 
 class GatePlugin(BasePlugin):
     """Runs a tool only if the gate allows the call, and otherwise gives the model the reason as `{"error": ...}`.
 
     `principal` and `session` are values, or functions of a `ReadonlyContext`. With no principal every call is denied.
-    With no `session`, the conversation is ADK's session: its app, user and id.
+    With no `session`, the conversation is ADK's session: its app, user and id. `trusted` names the agents, or the
+    tools that start them, which may run with no gate.
     """
 
     def __init__(
@@ -48,77 +58,133 @@ class GatePlugin(BasePlugin):
         session: SessionSource = None,
         on_ask: OnAsk = None,
         hide_tools: bool = False,
+        trusted: Iterable[str] = (),
     ) -> None:
-        super().__init__("cedargate")
-        self._guard = Guard(gate, principal, session, on_ask, hide_tools)
+        super().__init__(f"cedargate-{id(gate):x}")
+        self._guard = Guard(gate, principal, session, on_ask, hide_tools, trusted, signals=_SIGNALS)
+        self._outside: set[str] = set()
+        compat.install(_start_task, _inherited_plugins)
 
     async def on_user_message_callback(
         self, *, invocation_context: InvocationContext, user_message: types.Content
     ) -> None:
-        if any(part.text or not part.function_response for part in user_message.parts or ()):
-            await _rewrite((await self._visit(invocation_context)).prompt, user_message)
-        if any(part.function_response for part in user_message.parts or ()):
-            await _rewrite_results((await self._visit(invocation_context)).late_result, user_message)
+        run = await self._open(invocation_context)
+        await catch_up(run, history(invocation_context.session.events), is_complete=True)
+        vars(invocation_context).setdefault("_cedargate_caught_up", []).append(self)
+        await screen(run, "prompt", user_message)
 
     async def before_run_callback(self, *, invocation_context: InvocationContext) -> None:
-        self._report(invocation_context)
-        visit = await self._visit(invocation_context)
-        events = invocation_context.session.events
-        await visit.adopt(_past_calls(events))
-        await visit.earlier_replies(_text_of(each.content) for each in events if each.content and each.author != "user")
-        for index, event in enumerate(events):
-            is_new = index == len(events) - 1 and event.invocation_id == invocation_context.invocation_id
-            if event.content and not is_new:
-                await _rewrite_results(visit.earlier_result, content := event.content.model_copy())
-                if event.author == "user":
-                    await _rewrite(visit.earlier_prompt, content)
-                if content.parts is not event.content.parts:
-                    events[index] = event.model_copy(update={"content": content})
+        invocation, plugins = invocation_context, invocation_context.plugin_manager.plugins
+        callbacks = [*_TEXT_CALLBACKS, *["on_event_callback"] * bool(invocation.live_request_queue)]
+        for plugin in plugins[: plugins.index(self)]:
+            replaces = any(getattr(type(plugin), name) is not getattr(BasePlugin, name) for name in callbacks)
+            if replaces and not isinstance(plugin, GatePlugin):
+                what = f"the prompts and replies that the plugin `{plugin.name}` replaces: list the gate before it"
+                self._guard.report_unseen(what)
+        self._report_executors(invocation.agent)
+        if self not in vars(invocation).get("_cedargate_caught_up", ()):
+            await catch_up(await self._open(invocation), history(invocation.session.events), is_complete=True)
+        if invocation.live_request_queue:
+            invocation.live_request_queue = LiveInput(invocation.live_request_queue, partial(self._open, invocation))
 
-    async def before_agent_callback(self, *, agent: Any, callback_context: ToolContext) -> None:
-        self._report_agents(agent)  # A workflow's run does not show its agents at the start.
+    async def after_run_callback(self, *, invocation_context: InvocationContext) -> None:
+        if isinstance(live := invocation_context.live_request_queue, LiveInput) and live.failure:
+            raise live.failure
 
-    async def before_model_callback(self, *, callback_context: ToolContext, llm_request: LlmRequest) -> None:
+    async def before_agent_callback(self, *, agent: Any, callback_context: ToolContext) -> types.Content | None:
+        self._report_executors(agent)  # A workflow's run does not show its agents at the start.
+        if fault := self._start_fault(agent):
+            try:
+                await (await self._open(callback_context.get_invocation_context())).admit(agent.name, {}, fault=fault)
+            except Refused as stop:
+                return types.ModelContent(str(stop))
+        if not _OUTSIDE.isdisjoint(lineage(type(agent))):
+            self._outside.add(agent.name)
+        return None
+
+    async def before_model_callback(
+        self, *, callback_context: ToolContext, llm_request: LlmRequest
+    ) -> LlmResponse | None:
+        invocation = callback_context.get_invocation_context()
+        if isinstance(live := invocation.live_request_queue, LiveInput) and live.has_heard_hidden_text:
+            # Any response makes ADK connect afresh, with the screened transcript in the place of the speech.
+            live.has_heard_hidden_text = False
+            return LlmResponse()
         groups = [group for group in llm_request.config.tools or () if isinstance(group, types.Tool)]
         for name in (name for group in groups for name, value in group if value is not None):
             if name != "function_declarations":
                 self._guard.report_unseen(f"`{name}`, which the model's provider runs")
-        if not self._guard.hides_tools:
-            return
-        visit = await self._visit(callback_context.get_invocation_context())
-        tools = [tool for tool in llm_request.tools_dict.values() if not isinstance(tool, OUTPUT_TOOLS)]
-        hidden = {tool.name for tool in tools if visit.hides(self._name_of(tool))}
-        for group in groups:
-            shown = [each for each in group.function_declarations or () if each.name not in hidden]
-            group.function_declarations = shown or None
-        llm_request.config.tools = [group for group in llm_request.config.tools or () if group != types.Tool()]
+        if self._guard.hides_tools:
+            run, tools = await self._open(invocation), llm_request.tools_dict.values()
+            hidden = {tool.name for tool in tools if not is_output(tool) and run.hides(self._name_of(tool))}
+            for group in groups:
+                shown = [each for each in group.function_declarations or () if each.name not in hidden]
+                group.function_declarations = shown or None
+            llm_request.config.tools = [group for group in llm_request.config.tools or () if group != types.Tool()]
+        return None
 
     async def after_model_callback(self, *, callback_context: ToolContext, llm_response: LlmResponse) -> None:
         if llm_response.content and not llm_response.partial:
-            invocation, parts = callback_context.get_invocation_context(), llm_response.content.parts or []
-            visit = await self._visit(invocation)
-            for index, part in enumerate(parts):
-                if (call := part.function_call) and _is_reply(call, invocation.agent):
-                    if isinstance(kept := await visit.reply(call.args), str):
-                        parts[index] = types.Part(text=kept)
-                    else:
-                        call.args = kept
-            await _rewrite(visit.reply, llm_response.content)
+            await self._screen_reply(callback_context.get_invocation_context(), llm_response.content)
+
+    async def on_event_callback(self, *, invocation_context: InvocationContext, event: Event) -> None:
+        """A live model, and an agent that runs elsewhere, answer without `after_model_callback`."""
+        live = invocation_context.live_request_queue
+        if event.partial or not (isinstance(live, LiveInput) or event.author in self._outside):
+            return
+        if spoken := transcript_of(event):
+            run, is_users, said = await self._open(invocation_context), event.author == "user", spoken.text
+            spoken.text = (await run.screen("prompt" if is_users else "reply", said)).content
+            if isinstance(live, LiveInput) and is_users and spoken.finished and spoken.text != said:
+                live.has_heard_hidden_text = True
+        elif event.content and event.author != "user" and not event.get_function_responses():
+            await self._screen_reply(invocation_context, event.content)
+
+    async def _screen_reply(self, invocation: InvocationContext, content: types.Content) -> None:
+        run, parts = await self._open(invocation), content.parts or []
+        for index, part in enumerate(parts):
+            if (call := part.function_call) and call.args and _is_reply(call, invocation.agent):
+                if isinstance(kept := (await run.screen("reply", call.args)).content, str):
+                    parts[index] = types.Part(text=kept)
+                else:
+                    call.args = kept
+        await screen(run, "reply", content)
 
     async def before_tool_callback(
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext
     ) -> dict[str, Any] | None:
-        if isinstance(tool, (*OUTPUT_TOOLS, _TaskAgentTool)):  # A task is checked where it starts, in `_delegate`.
+        gates, denial = _gates_of(tool_context.get_invocation_context()), None
+        if not _is_call(tool) or self is not gates[0]:  # The first plugin acts for all gates, so that each hears a no.
             return None
-        if not await self._ends_early(tool, tool_args, tool_context):
-            intercept(tool, tool_context, functools.partial(self._run, tool, tool_context))
+        for gate in gates:
+            try:
+                if await gate._ends_early(tool, tool_args, tool_context):
+                    await (await gate._admit(tool, tool_args, tool_context)).pause()
+            except Refused as stop:
+                denial = denial or {"error": str(stop)}
+        if denial:
+            vars(tool_context)["_cedargate_judged"] = True
+            return denial
+        compat.intercept(tool, tool_context, partial(_run_gated, tool, tool_context))
+        return None
+
+    async def after_tool_callback(
+        self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext, result: Any
+    ) -> dict[str, Any] | None:
+        """Screen a result that a callback gave in the place of the body's. One plugin does so for all gates."""
+        marks, invocation = vars(tool_context), tool_context.get_invocation_context()
+        starts_later = invocation.live_request_queue and inspect.isasyncgenfunction(getattr(tool, "func", None))
+        is_adks = tool_context.actions.requested_tool_confirmations or starts_later or not _is_call(tool)
+        if is_adks or "_cedargate_judged" in marks:
             return None
+        marks["_cedargate_judged"], kept = True, result
         try:
-            await (await self._admit(tool, tool_args, tool_context)).release()
+            for gate in _gates_of(invocation):
+                run = await gate._open(invocation)
+                kept = await screen_supplied(run, gate._name_of(tool), converted(tool, tool_args), kept)
         except Refused as stop:
             return {"error": str(stop)}
-        intercept(tool, tool_context, functools.partial(self._run, tool, tool_context))
-        return None
+        return None if kept is result else kept if isinstance(kept, dict) else {"result": kept}
 
     async def _ends_early(self, tool: BaseTool, given: dict[str, Any], context: ToolContext) -> bool:
         """Whether ADK would answer the call before its body, though the gate has something to say."""
@@ -129,59 +195,53 @@ class GatePlugin(BasePlugin):
         if self._guard.on_ask or await tool.check_require_confirmation(given, context) is not True:
             return False
         # ADK asks once for a call, so the gate's ask has to stand for the tool's too.
-        visit = await self._visit(context.get_invocation_context())
-        return not await visit.session.apeek(self._name_of(tool), converted(tool, given))
+        run = await self._open(context.get_invocation_context())
+        return not await run.session.apeek(self._name_of(tool), converted(tool, given))
 
-    async def _run(self, tool: BaseTool, context: ToolContext, args: dict[str, Any], body: Body) -> Any:
-        try:
-            running = await self._admit(tool, args, context)
-            is_converted = isinstance(tool, FunctionTool) and isinstance(running.args, dict)
-            async with running:
-                result = await body(Converted(running.args) if is_converted else running.args_or(args))
-        except Refused as stop:
-            return {"error": str(stop)}
+    async def _run(self, tool: BaseTool, context: ToolContext, body: compat.Body, args: dict[str, Any]) -> Any:
+        call = await self._admit(tool, args, context)
+        is_converted = isinstance(tool, FunctionTool) and isinstance(call.args, dict)
+        async with call:
+            result = await body(compat.Converted(call.args) if is_converted else call.args_or(args))
         if context.actions.requested_tool_confirmations or context.actions.requested_auth_configs:
-            await running.pause()
+            await call.pause()
             return result
-        failed = isinstance(result, dict) and bool(result.get("error"))
-        content = (await running.record(result, failed)).content
-        # A result that reads as a refusal would be left out when the history is adopted.
-        return {"result": content} if _is_refusal(content) else content
+        if inspect.isasyncgen(result):
+            return _streamed(call, result)
+        return (await call.finish(result, failed=isinstance(result, dict) and bool(result.get("error")))).content
 
-    async def _delegate(self, start: _Start, agent: Any, call: types.FunctionCall, context: Any) -> Any:
+    async def _delegate(self, start: Callable[..., Any], agent: Any, task: types.FunctionCall, context: Any) -> Any:
         """Start a task's agent, or go on with it. That agent talks to the user, so it is not a nested one."""
-        visit = await self._visit(context.get_invocation_context().model_copy(update={"agent": agent}))
-        tool = next(tool for tool in agent.tools if isinstance(tool, _TaskAgentTool) and tool.name == call.name)
+        run = await self._open(context.get_invocation_context().model_copy(update={"agent": agent}))
+        tool = next(tool for tool in agent.tools if isinstance(tool, compat.TaskAgentTool) and tool.name == task.name)
+        args = task.args or {}
+        call = await run.admit(self._name_of(tool), args, call_id=task.id, fault=self._start_fault(tool.agent))
         try:
-            running = await visit.admit(self._name_of(tool), call.args or {})
-        except Refused as stop:
-            return {"error": str(stop)}
-        try:
-            result = await start(agent, call.model_copy(update={"args": running.args_or(call.args or {})}), context)
+            result = await start(agent, task.model_copy(update={"args": call.args_or(args)}), context)
         except BaseException as error:
-            await running.fail(error)
+            await call.fail(error)
             raise
-        content = (await running.record(result)).content
-        return {"result": content} if _is_refusal(content) else content
+        return (await call.finish(result)).content
 
-    async def _admit(self, tool: BaseTool, given: dict[str, Any], context: ToolContext) -> Running:
-        invocation, name = context.get_invocation_context(), self._name_of(tool)
+    async def _admit(self, tool: BaseTool, given: dict[str, Any], context: ToolContext) -> RunningCall:
+        invocation, name, call_id = context.get_invocation_context(), self._name_of(tool), context.function_call_id
 
         def pause(ask: dict[str, Any]) -> NoReturn:
             context.request_confirmation(hint=ask["reason"], payload=ask)
             context.actions.skip_summarization = True
-            raise Refused("It waits for approval.")
+            raise Refused(f"{NOT_RUN}It waits for approval.")
 
-        # ADK pauses a call once at most, and cannot resume one inside an `AgentTool`.
-        is_nested = getattr(invocation, "_parent_invocation_id", None) is not None
-        can_pause = context.function_call_id and context.tool_confirmation is None and not is_nested
+        # ADK pauses a call once at most, and can resume none in a live run or inside another tool.
+        can_resume = not (compat.is_inside_a_tool(invocation) or invocation.live_request_queue)
+        can_pause = can_resume and call_id and context.tool_confirmation is None
         approvals = Approvals(pause if can_pause else None, _answer(context))
-        visit = await self._visit(invocation)
+        fault = self._start_fault(_agent_started_by(tool, given, invocation.agent))
         if not isinstance(tool, FunctionTool) and type(tool) is not BaseTool:
-            await visit.require_schema(name, given, definition(tool))
-        return await visit.admit(name, converted(tool, given), approvals)
+            fault = fault or self._guard.schema_fault(name, definition(tool))
+        run = await self._open(invocation)
+        return await run.admit(name, converted(tool, given), approvals, call_id=call_id, fault=fault)
 
-    async def _visit(self, invocation: InvocationContext) -> Visit:
+    async def _open(self, invocation: InvocationContext) -> Run:
         session = invocation.session
         above: list[tuple[Guard, object]] = []
         agent: Any = invocation.agent
@@ -189,42 +249,77 @@ class GatePlugin(BasePlugin):
             above.insert(0, (self._guard, ReadonlyContext(invocation.model_copy(update={"agent": agent}))))
         # Two users may have sessions of the same id.
         conversation = "/".join(quote(part, safe="") for part in (session.app_name, session.user_id, session.id))
-        return await self._guard.visit(ReadonlyContext(invocation), conversation, above=above)
+        return await self._guard.open(ReadonlyContext(invocation), conversation, above=above)
 
     def _name_of(self, tool: BaseTool) -> str:
         name = self._guard.name_of(tool, tool.name)
         return self._guard.name_of(getattr(tool, "func", tool), name) if name == tool.name else name
 
-    def _report(self, invocation: InvocationContext) -> None:
-        report, plugins = self._guard.report_unseen, invocation.plugin_manager.plugins
-        for plugin in plugins[: plugins.index(self)]:
-            if any(getattr(type(plugin), name) is not getattr(BasePlugin, name) for name in _TEXT_CALLBACKS):
-                report(f"the prompts and replies that the plugin `{plugin.name}` replaces: list the gate before it")
-        self._report_agents(invocation.agent)
+    def _start_fault(self, agent: Any) -> str | None:
+        if _OUTSIDE.isdisjoint(lineage(type(agent))):
+            return None
+        return self._guard.ungated_fault(agent.name, remedy="gate it where it runs")
 
-    def _report_agents(self, root: Any) -> None:
-        report = self._guard.report_unseen
+    def _report_executors(self, root: Any) -> None:
         for agent in agents_under(root):
             if getattr(agent, "code_executor", None):
-                report(f"the code that the agent `{agent.name}` executes")
-            if any(cls.__name__ == "RemoteA2aAgent" for cls in type(agent).__mro__):
-                report(f"the tools of the remote agent `{agent.name}`")
-            for tool in getattr(agent, "tools", ()):
-                if isinstance(tool, AgentTool) and not tool.include_plugins:
-                    report(f"the tools of the agent `{tool.name}`, which has `include_plugins=False`")
+                self._guard.report_unseen(f"the code that the agent `{agent.name}` executes")
 
 
-async def _start_task(agent: Any, call: types.FunctionCall, context: Any) -> Any:
-    start: _Start = _adks_start
-    for plugin in context.get_invocation_context().plugin_manager.plugins:
-        if isinstance(plugin, GatePlugin):
-            start = functools.partial(plugin._delegate, start)
-    return await start(agent, call, context)
+def _inherited_plugins(agent: Any, plugins: list[Any]) -> list[Any]:
+    guards = inherited(agent.name, [each._guard.gate for each in plugins if isinstance(each, GatePlugin)], _SIGNALS)
+    return [with_guard(GatePlugin, guard) for guard in guards]
 
 
-# ADK starts a sub-agent with `mode="task"` straight from the model's message, and calls no plugin.
-_adks_start = _llm_agent_wrapper._dispatch_task_fc
-vars(_llm_agent_wrapper)["_dispatch_task_fc"] = _start_task
+def _gates_of(invocation: InvocationContext) -> list[GatePlugin]:
+    return [plugin for plugin in invocation.plugin_manager.plugins if isinstance(plugin, GatePlugin)]
+
+
+async def _run_gated(tool: BaseTool, context: ToolContext, args: dict[str, Any], body: compat.Body) -> Any:
+    vars(context)["_cedargate_judged"] = True
+    for gate in reversed(_gates_of(context.get_invocation_context())):
+        body = partial(gate._run, tool, context, body)
+    return await _or_denial(body(args))
+
+
+async def _start_task(start: Callable[..., Any], agent: Any, task: types.FunctionCall, context: Any) -> Any:
+    if not (gates := _gates_of(context.get_invocation_context())):
+        return await start(agent, task, context)
+    for gate in reversed(gates):
+        start = partial(gate._delegate, start)
+    return await _or_denial(start(agent, task, context))
+
+
+async def _or_denial(call: Awaitable[Any]) -> Any:
+    try:
+        return await call
+    except Refused as stop:
+        return {"error": str(stop)}
+
+
+async def _streamed(call: RunningCall, pieces: Any) -> AsyncIterator[Any]:
+    """The model gets each piece as it comes, so each is screened. The last is the call's result."""
+    last, end = None, object()
+    async with contextlib.aclosing(pieces):
+        while True:
+            async with call:
+                piece = await anext(pieces, end)
+            if piece is end:
+                break
+            # An event is a message to the user, which `on_event_callback` screens.
+            yield piece if isinstance(piece, Event) else (await call.screen_partial(last := piece)).content
+    await call.finish(last)
+
+
+def _is_call(tool: BaseTool) -> bool:
+    """A task is checked where it starts, in `_delegate`."""
+    return not (is_output(tool) or isinstance(tool, compat.TaskAgentTool))
+
+
+def _agent_started_by(tool: BaseTool, args: dict[str, Any], caller: Any) -> Any:
+    if tool.name == "transfer_to_agent" and caller is not None:
+        return caller.root_agent.find_agent(args.get("agent_name"))
+    return tool.agent if isinstance(tool, AgentTool) else None
 
 
 def _is_reply(call: types.FunctionCall, agent: Any) -> bool:
@@ -242,41 +337,3 @@ def _answer(context: ToolContext) -> Answer | None:
             ask = asked.payload.get("ask") if isinstance(asked.payload, dict) else None
             return Answer.of(said.confirmed, said.payload, ask) if ask else None
     return None
-
-
-async def _rewrite(record: Callable[[str], Awaitable[str]], content: types.Content) -> None:
-    """Change the text in place: to return other content would keep it from the plugins after this one."""
-    parts, text = content.parts or [], _text_of(content)
-    if (kept := await record(text)) is not text:
-        content.parts = [types.Part(text=kept), *(part for part in parts if not part.text or part.thought)]
-
-
-async def _rewrite_results(screen: Callable[[str, Any], Awaitable[Any]], content: types.Content) -> None:
-    for index, part in enumerate(content.parts or ()):
-        if not (result := part.function_response) or not result.response or _is_refusal(result.response):
-            continue
-        # ADK's own questions are answered in the same form.
-        if (name := result.name or "").startswith("adk_request_"):
-            continue
-        if (kept := await screen(name, result.response)) is not result.response:
-            result = result.model_copy(update={"response": kept if isinstance(kept, dict) else {"result": kept}})
-            content.parts = list(content.parts or ())
-            content.parts[index] = part.model_copy(update={"function_response": result})
-
-
-def _text_of(content: types.Content) -> str:
-    return "\n".join(part.text for part in content.parts or () if part.text and not part.thought)
-
-
-def _is_refusal(response: object) -> bool:
-    return isinstance(response, dict) and str(response.get("error")).startswith(NOT_RUN)
-
-
-def _past_calls(events: list[Any]) -> Iterator[tuple[str, object]]:
-    calls: dict[object, tuple[str, object]] = {}
-    for event in events:
-        calls |= {call.id: (call.name, call.args or {}) for call in event.get_function_calls()}
-        for result in event.get_function_responses():
-            waits = result.id in event.actions.requested_tool_confirmations
-            if not waits and (call := calls.pop(result.id, None)) and not _is_refusal(result.response):
-                yield call

@@ -3,41 +3,43 @@
 from __future__ import annotations
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from agents import AgentHooks, ModelResponse, RunContextWrapper
 from agents.handoffs import get_conversation_history_wrappers
-from agents.run_context import _ApprovalRecord
 from agents.tool import DEFAULT_APPROVAL_REJECTION_MESSAGE
 
-from ..._calls import NOT_RUN
-from ..._guard import Guard, Visit
-from .tools import parsed
+from ..._guard import Guard, Message, PastCall, Run
+from ..._native import NOT_RUN
+from ..history import catch_up, rewrite
+from .compat import has_own_history, notes_of
 
-# No tool has a space in its name.
-_KEY = "cedargate notes"
+Guards = tuple[Guard, ...]
 
 
-class Notes:
-    """The gate's notes on a run, which are empty before its first turn and after its end.
+async def open_runs(guards: Guards, context: RunContextWrapper[Any]) -> list[Run]:
+    """One for each gate. `guards` are those of the agents that handed over to this one, and then its own."""
+    chains: dict[int, list[Guard]] = {}
+    for guard in guards:
+        chains.setdefault(id(guard.gate), []).append(guard)
+    conversation = notes_of(context).get("id")
+    return [
+        await own.open(context, conversation, above=[(guard, context) for guard in above])
+        for *above, own in chains.values()
+    ]
 
-    The SDK shows neither a run's id nor, on resume, its history. A run's approvals reach every hook and tool, and
-    are all that a `RunState` restores whatever context it is given. So the notes are an entry there, which decides
-    nothing.
-    """
 
-    def __init__(self, context: RunContextWrapper[Any]) -> None:
-        self.texts = context._approvals.setdefault(_KEY, _ApprovalRecord()).rejection_messages
+def note_call(context: RunContextWrapper[Any], call_id: str | None, tool: str, args: str) -> None:
+    """The SDK does not show a resumed run's history before its tools run, so the calls that ran are noted."""
+    notes = notes_of(context)
+    notes[f"call {len(notes)} {call_id}"] = f"{tool} {args}"
 
-    @property
-    def calls(self) -> list[tuple[str, object]]:
-        """Those that ran."""
-        texts = (text.partition(" ") for key, text in self.texts.items() if key.startswith("call "))
-        return [(name, parsed(args)) for name, _, args in texts]
 
-    def add_call(self, name: str, args: str) -> None:
-        self.texts[f"call {len(self.texts)}"] = f"{name} {args}"
+def noted_calls(context: RunContextWrapper[Any]) -> list[PastCall]:
+    notes = [(key.split(" ", 2), text.partition(" ")) for key, text in notes_of(context).items()]
+    return [PastCall(tool, args, key[2], has_result=False) for key, (tool, _, args) in notes if len(key) == 3]
 
 
 def tools_in(context: RunContextWrapper[Any]) -> dict[str, Any]:
@@ -46,16 +48,10 @@ def tools_in(context: RunContextWrapper[Any]) -> dict[str, Any]:
     return tools
 
 
-async def visit(guards: Sequence[Guard], context: RunContextWrapper[Any]) -> Visit:
-    """`guards` are those of the agents that handed over to this one, and then its own."""
-    conversation = Notes(context).texts.get("id")
-    return await guards[-1].visit(context, conversation, above=[(guard, context) for guard in guards[:-1]])
-
-
 class RunRecorder(AgentHooks[Any]):
     """Records a run, and then calls the agent's own hooks."""
 
-    def __init__(self, guards: Sequence[Guard], own: Any) -> None:
+    def __init__(self, guards: Guards, own: Any) -> None:
         self.guards = guards
         self.own = own or AgentHooks()
         for name in ("on_start", "on_handoff", "on_tool_start", "on_tool_end"):
@@ -64,77 +60,84 @@ class RunRecorder(AgentHooks[Any]):
     async def on_llm_start(
         self, context: RunContextWrapper[Any], agent: Any, system_prompt: str | None, input_items: list[Any]
     ) -> None:
-        notes = Notes(context)
-        if is_new := "id" not in notes.texts:
-            notes.texts["id"] = uuid.uuid4().hex
-        session = await visit(self.guards, context)
-        # What the model gets for each prompt. A run that resumes in another process screens them again.
-        shown: dict[str, str] = vars(context).setdefault("_cedargate_prompts", {})
-        if is_new:
-            shown.clear()
-            for name, args in _past_calls(input_items):
-                notes.add_call(name, args)
-            await session.adopt(notes.calls)
-        if is_first := not shown:
-            await session.earlier_replies(_text_of(item) for item in input_items if item.get("role") == "assistant")
-        for text in map(_text_of, _last_prompts(input_items) if is_new else ()):
-            shown[text] = await session.prompt(text)
-        # The SDK builds each turn's input from the originals.
-        await _screen_results(session, context, input_items, is_first=is_first)
-        for index, item in enumerate(input_items):
-            if _holds_prompts(item):
-                if (text := _text_of(item)) not in shown:
-                    shown[text] = await session.earlier_prompt(text)
-                if shown[text] != text:
-                    input_items[index] = _with_text(item, shown[text])
-        await session.decline(_rejected_tools(context, input_items))
+        if is_new := "id" not in notes_of(context):
+            notes_of(context)["id"] = uuid.uuid4().hex
+            vars(context)["_cedargate_shown"] = {}
+            for call, _ in _messages(context, input_items, is_new=False):
+                if isinstance(call, PastCall) and call.args is not None and not _never_ran(call):
+                    note_call(context, call.call_id, call.tool, str(call.args))
+        for run in await open_runs(self.guards, context):
+            await _screen_input(run, context, input_items, is_new=is_new)
         await self.own.on_llm_start(context, agent, system_prompt, input_items)
 
     async def on_llm_end(self, context: RunContextWrapper[Any], agent: Any, response: ModelResponse) -> None:
-        session = await visit(self.guards, context)
+        parts = [part for item in response.output if item.type == "message" for part in item.content]
+        for run in await open_runs(self.guards, context):
+            for part in parts:
+                if part.type == "output_text" and part.text:
+                    part.text = (await run.screen("reply", part.text)).content
         for item in response.output:
             if item.type == "function_call" and (tool := tools_in(context).get(item.name)):
                 await tool.before_approval(context, agent, item)
-            for part in item.content if item.type == "message" else ():
-                if part.type == "output_text":
-                    part.text = await session.reply(part.text)
         await self.own.on_llm_end(context, agent, response)
 
     async def on_end(self, context: Any, agent: Any, output: Any) -> None:
         await self.own.on_end(context, agent, output)
-        if "id" in (texts := Notes(context).texts):
-            await (await visit(self.guards, context)).end_run()
-            texts.clear()
+        if "id" in notes_of(context):
+            for run in await open_runs(self.guards, context):
+                await run.end()
+            notes_of(context).clear()
 
 
-async def _screen_results(session: Visit, context: RunContextWrapper[Any], items: list[Any], *, is_first: bool) -> None:
-    """The results in a run's first input are the history's. Later ones were recorded."""
-    names = {item["call_id"]: item["name"] for item in items if item.get("type") == "function_call"}
-    changed: list[tuple[Any, Any]] = vars(context).setdefault("_cedargate_results", [])
-    for index, item in enumerate(items):
-        if item.get("type") != "function_call_output" or is_refusal(output := item["output"]):
-            continue
-        if is_first and (kept := await session.earlier_result(names.get(item["call_id"], ""), output)) is not output:
-            changed.append(((item["call_id"], output), kept))
-        for original, kept in changed:
-            if original == (item["call_id"], output):
-                items[index] = {**item, "output": kept}
+async def _screen_input(run: Run, context: RunContextWrapper[Any], items: list[Any], *, is_new: bool) -> None:
+    """The SDK builds each turn's input from the originals, so what the gate made of each is kept for later turns."""
+    by_gate: dict[int, dict[str, Any]] = vars(context).setdefault("_cedargate_shown", {})
+    is_first, shown = id(run.guard.gate) not in by_gate, by_gate.get(id(run.guard.gate), {})
+    messages = [(message, index, _key_of(message)) for message, index in _messages(context, items, is_new=is_new)]
+    entries = [(message, partial(shown.__setitem__, key)) for message, _, key in messages]
+    if is_first:
+        await catch_up(run, entries, is_complete=has_own_history.get())
+    else:
+        # Replies and results that have come since the first turn are recorded already.
+        prompts = [each for each in entries if each[0][0] == "earlier_prompt" and _key_of(each[0]) not in shown]
+        await rewrite(run, prompts)
+        if any(isinstance(message, PastCall) and message.refused for message, _ in entries):
+            await run.catch_up([message for message, _ in entries], is_complete=True, screen=False)
+    by_gate[id(run.guard.gate)] = shown
+    for message, index, key in messages:
+        if (kept := shown.setdefault(key, None)) is not None:
+            is_result = isinstance(message, PastCall)
+            items[index] = {**items[index], "output": kept} if is_result else _with_text(items[index], kept)
 
 
-def is_refusal(output: object) -> bool:
-    """Whether a result says that its call did not run, in the gate's words or for a person in the SDK's."""
-    return isinstance(output, str) and (output.startswith(NOT_RUN) or output == DEFAULT_APPROVAL_REJECTION_MESSAGE)
+def _key_of(message: Message | PastCall) -> str:
+    if isinstance(message, PastCall):
+        return f"result {message.call_id} {message.result!r}"
+    return f"{message.kind.removeprefix('earlier_')} {message.content}"
 
 
-def _last_prompts(items: list[Any]) -> list[Any]:
+def _messages(context: RunContextWrapper[Any], items: list[Any], *, is_new: bool) -> Iterator[tuple[Any, int]]:
+    """Each message of the model's input, with its place."""
     start = max((n + 1 for n, item in enumerate(items) if item.get("role", "assistant") == "assistant"), default=0)
-    return [item for item in items[start:] if item["role"] == "user"]
+    ran, calls = {call.call_id for call in noted_calls(context)}, dict[str, Any]()
+    for index, item in enumerate(items):
+        if item.get("type") == "function_call":
+            calls[item["call_id"]] = item
+        elif item.get("type") == "function_call_output":
+            call, call_id, output = calls.get(item["call_id"], {}), item["call_id"], item["output"]
+            is_rejected = call_id not in ran and context.is_tool_approved(call.get("name", ""), call_id) is False
+            refused = is_rejected or output == DEFAULT_APPROVAL_REJECTION_MESSAGE
+            yield PastCall(call.get("name", ""), call.get("arguments"), call_id, output, refused=refused), index
+        elif item.get("role") == "user" and (text := _text_of(item)):
+            yield Message("prompt" if is_new and index >= start else "earlier_prompt", text), index
+        elif item.get("role") == "assistant" and (text := _text_of(item)):
+            # `nest_handoff_history` quotes the original prompts in a message of the model's.
+            quotes_prompts = get_conversation_history_wrappers()[0] in text
+            yield Message("earlier_prompt" if quotes_prompts else "earlier_reply", text), index
 
 
-def _holds_prompts(item: Any) -> bool:
-    """`nest_handoff_history` quotes the original prompts in a message of the model's."""
-    role = item.get("role")
-    return bool(role == "user" or (role == "assistant" and get_conversation_history_wrappers()[0] in _text_of(item)))
+def _never_ran(call: PastCall) -> bool:
+    return call.refused or (isinstance(call.result, str) and call.result.startswith(NOT_RUN))
 
 
 def _text_of(item: Any) -> str:
@@ -143,25 +146,8 @@ def _text_of(item: Any) -> str:
 
 
 def _with_text(item: Any, text: str) -> Any:
-    others = [] if isinstance(item["content"], str) else [part for part in item["content"] if "text" not in part]
-    return {**item, "content": [{"type": "input_text", "text": text}, *others] if others else text}
-
-
-def _answered_calls(items: list[Any]) -> Iterator[tuple[Any, Any]]:
-    calls = {}
-    for item in items:
-        if item.get("type") == "function_call":
-            calls[item["call_id"]] = item
-        elif item.get("type") == "function_call_output" and (call := calls.pop(item["call_id"], None)):
-            yield call, item["output"]
-
-
-def _past_calls(items: list[Any]) -> Iterator[tuple[str, str]]:
-    for call, output in _answered_calls(items):
-        if not is_refusal(output):
-            yield call["name"], call["arguments"]
-
-
-def _rejected_tools(context: RunContextWrapper[Any], items: list[Any]) -> list[str]:
-    calls = [call for call, _ in _answered_calls(items)]
-    return [call["name"] for call in calls if context.is_tool_approved(call["name"], call["call_id"]) is False]
+    if isinstance(item["content"], str):
+        return {**item, "content": text}
+    first, others = next(p for p in item["content"] if "text" in p), [p for p in item["content"] if "text" not in p]
+    is_plain = item["role"] == "user" and not others
+    return {**item, "content": text if is_plain else [{**first, "text": text}, *others]}

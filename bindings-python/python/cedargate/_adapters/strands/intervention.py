@@ -1,15 +1,15 @@
 """Gates a Strands agent.
 
-An intervention comes before later hooks, middleware and the tool's validation, which may all change a call. So it
-only installs the last middleware, and the check is there.
+An intervention comes before later hooks, middleware and the tool's validation, which may all change a call. So a
+call is checked behind the agent's last middleware.
 """
 
 from __future__ import annotations
 
 import contextlib
-import copy
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
+from functools import partial
 from typing import Any, NoReturn
 
 try:
@@ -17,20 +17,26 @@ try:
 except ImportError as error:
     raise ImportError("`cedargate.strands` needs Strands: run `pip install 'strands-agents>=1.70'`") from error
 from strands.hooks import AfterModelCallEvent, BeforeInvocationEvent, BeforeToolCallEvent
+from strands.interrupt import InterruptException
 from strands.interventions.actions import default_evaluate
 from strands.middleware.stages import ExecuteToolContext, ExecuteToolStage, InvokeModelContext, InvokeModelStage
 from strands.tools.decorator import DecoratedFunctionTool
-from strands.types._events import ToolInterruptEvent, ToolResultEvent
-from strands.types.tools import AgentTool
 
-from ..._calls import NOT_RUN, Answer, Approvals, OnAsk, Refused, Running, unless_stray
+from ..._calls import Answer, Approvals, Refused, RunningCall, Signals, unless_undeclared
 from ..._gate import Gate
-from ..._guard import Guard, PrincipalSource, SessionSource, Visit
-from ..._pydantic import validated_schema
-from ..._values import Unreadable, as_json, record_keys
+from ..._guard import Guard, OnAsk, PrincipalSource, Run, SessionSource, inherited
+from ..._native import NOT_RUN
+from ..._values import Unreadable, record_keys
+from ..history import catch_up, screen_supplied
+from ..nesting import refuse_start, with_guard
+from . import compat
+from .catalog import definition
+from .compat import ToolInterruptEvent, ToolResultEvent
+from .messages import history, said_by, saying, text_of, with_text
 
 _NAME = "cedargate"
 _HOSTED = ("anthropic_tools", "gemini_tools", "built_in_tools")
+_SIGNALS: Signals = {InterruptException: "paused"}
 
 
 class GateIntervention(InterventionHandler):
@@ -38,6 +44,7 @@ class GateIntervention(InterventionHandler):
 
     `principal` and `session` are values, or functions of the `invocation_state`. With no principal every call is
     denied. With no `session`, the conversation is the session manager's, or else the agent's list of messages.
+    `trusted` names the agents, or the tools that start them, which may run with no gate.
     """
 
     def __init__(
@@ -48,263 +55,215 @@ class GateIntervention(InterventionHandler):
         session: SessionSource = None,
         on_ask: OnAsk = None,
         hide_tools: bool = False,
+        trusted: Iterable[str] = (),
     ) -> None:
-        self._guard = Guard(gate, principal, session, on_ask, hide_tools)
+        self._guard = Guard(gate, principal, session, on_ask, hide_tools, trusted, signals=_SIGNALS)
 
     @property
     def name(self) -> str:
-        return _NAME
+        return f"{_NAME}-{id(self._guard.gate):x}"
+
+    def register_hooks(self, registry: object, **kwargs: Any) -> NoReturn:
+        raise TypeError(
+            "`GateIntervention` goes in an Agent's `interventions`, not in `hooks`. A BidiAgent takes none: "
+            "to check its calls alone, give it functions from `gate.wrap`"
+        )
 
     async def before_invocation(self, event: BeforeInvocationEvent, **kwargs: Any) -> Proceed:
         agent, new = event.agent, list[Any](event.messages or ())
-        self._install(agent)
-        self._report(agent)
-        if not agent.messages and agent.state.get(_NAME):
-            # The agent object starts a new conversation.
-            await (await self._visit(agent, event.invocation_state)).end_run()
-            agent.state.delete(_NAME)
-        visit = await self._visit(agent, event.invocation_state)
-        await visit.adopt(_past_calls([*agent.messages, *_paused_turn(agent), *new]))
-        start = max((n + 1 for n, message in enumerate(new) if not _is_prompt(message)), default=0)
-        replies = [message for message in [*agent.messages, *new] if message["role"] == "assistant"]
-        await visit.earlier_replies(_text_of(message["content"]) for message in replies)
-        await _screen_results(visit, agent.messages, new)
-        await _rewrite_prompts(visit.earlier_prompt, agent.messages, range(len(agent.messages)))
-        await _rewrite_prompts(visit.earlier_prompt, new, range(start))
-        await _rewrite_prompts(visit.prompt, new, range(start, len(new)))
+        self._join(agent)
+        config = agent.model.get_config()
+        for key in _HOSTED:
+            if isinstance(config, Mapping) and config.get(key):
+                self._guard.report_unseen(f"the model's `{key}`, which its provider runs")
+        own_id, run = agent.state.get(_NAME), await self._open(agent, event.invocation_state)
+        if run.is_nested:
+            return Proceed()
+        notes = compat.notes_of(event.invocation_context)
+        if own_id and not agent.messages and own_id != notes.get("conversation"):
+            await run.end()  # The agent object starts a new conversation.
+            own_id = None
+        # The agents of a `Swarm` or a `Graph` share a conversation, and the input of all but the first is a model's.
+        if agent.state.get(_NAME):
+            agent.state.set(_NAME, notes.setdefault("conversation", own_id or uuid.uuid4().hex))
+        notes.setdefault("agents", set()).add(id(agent))
+        entries = history([agent.messages, compat.paused_turn(agent)], new, is_users=len(notes["agents"]) == 1)
+        is_complete = compat.managed_session(agent) is not None and len(new) <= 1
+        await catch_up(await self._open(agent, event.invocation_state), entries, is_complete=is_complete)
         if new and new != event.messages:
             event.messages = new
         return Proceed()
 
     def before_tool_call(self, event: BeforeToolCallEvent, **kwargs: Any) -> Proceed:
-        self._install(event.agent)
+        self._join(event.agent)
         return Proceed()
 
     async def after_model_call(self, event: AfterModelCallEvent, **kwargs: Any) -> Proceed:
-        if event.stop_response:
-            visit, message = await self._visit(event.agent, event.invocation_state), event.stop_response.message
-            message["content"] = await _through(visit.reply, message["content"])
+        if event.stop_response and (text := text_of((message := event.stop_response.message)["content"])):
+            run = await self._open(event.agent, event.invocation_state)
+            if (kept := (await run.screen("reply", text)).content) is not text:
+                message["content"] = with_text(message["content"], kept)
         return Proceed()
 
-    def _install(self, agent: Any) -> None:
-        """Add the middleware, or move it behind any that has been added since."""
-        for stage, handler in ((ExecuteToolStage, self._execute), (InvokeModelStage, self._hide)):
-            handlers = agent._middleware_registry._handlers.get(stage, [])
-            handlers[:] = [each for each in handlers if each.handler != handler]
-            agent.add_middleware(stage, handler)
+    def _join(self, agent: Any) -> None:
+        """Note the gate on its agent, whose own list may hold it inside a handler of the host's."""
+        compat.install(_run_stage, lambda remote: refuse_start(remote.name or remote.endpoint, (), "gate it there"))
+        vars(agent).setdefault("_cedargate", {})[self] = None
 
-    def _report(self, agent: Any) -> None:
-        config = agent.model.get_config()
-        for key in _HOSTED:
-            if isinstance(config, Mapping) and config.get(key):
-                self._guard.report_unseen(f"the model's `{key}`, which its provider runs")
-        for name, tool in agent.tool_registry.registry.items():
-            registry = getattr(getattr(tool, "_agent", None), "_intervention_registry", None)
-            if registry and not any(isinstance(handler, GateIntervention) for handler in registry.handlers):
-                self._guard.report_unseen(f"the tools of the agent `{name}`, which has no `GateIntervention`")
-
-    async def _visit(self, agent: Any, invocation_state: Mapping[str, Any]) -> Visit:
-        conversation = getattr(agent._session_manager, "session_id", None)
+    async def _open(self, agent: Any, invocation_state: Mapping[str, Any]) -> Run:
+        conversation = compat.managed_session(agent)
         if conversation is None and not self._guard.names_conversations:
             # Without a manager, `session_id` is too short to be unique in a shared store.
-            if not agent.state.get(_NAME):
+            if not agent.state.get(_NAME) and self in _gates_of(agent):
                 agent.state.set(_NAME, uuid.uuid4().hex)
             conversation = agent.state.get(_NAME)
-        return await self._guard.visit({**invocation_state, "agent": agent}, conversation)
+        swarm = compat.swarm_of(agent)
+        earlier = dict.fromkeys(node.executor for node in swarm.state.node_history) if swarm else {}
+        above = [
+            (gate._guard, {**invocation_state, "agent": each})
+            for each in earlier
+            for gate in _gates_of(each)
+            if gate._guard.gate is self._guard.gate
+        ]
+        return await self._guard.open({**invocation_state, "agent": agent}, conversation, above=above)
 
-    async def _hide(self, context: InvokeModelContext, proceed: Any) -> AsyncIterator[Any]:
+    async def _open_for(self, context: ExecuteToolContext) -> tuple[Run, str]:
+        # In `agent.tool.name(...)` the arguments are the invocation state too, and must not say who calls.
+        run = await self._open(context.agent, {} if context.invocation_context is None else context.invocation_state)
+        tool = context.tool
+        return run, self._guard.name_of(tool, tool.tool_name) if tool else context.tool_use["name"]
+
+    async def _hide(self, proceed: Any, context: InvokeModelContext) -> AsyncIterator[Any]:
         if self._guard.hides_tools:
-            visit = await self._visit(context.agent, context.invocation_state)
-            tools = context.agent.tool_registry.registry
-            hidden = {name for name, tool in tools.items() if visit.hides(self._guard.name_of(tool, name))}
+            run, tools = await self._open(context.agent, context.invocation_state), context.agent.tool_registry.registry
+            hidden = {name for name, tool in tools.items() if run.hides(self._guard.name_of(tool, name))}
             context = context.replace(tool_specs=[spec for spec in context.tool_specs if spec["name"] not in hidden])
-        async for event in proceed(context):
-            yield event
+        async with contextlib.aclosing(proceed(context)) as events:
+            async for event in events:
+                yield event
 
-    async def _execute(self, context: ExecuteToolContext, proceed: Any) -> AsyncIterator[Any]:
-        if context.tool and context.tool.tool_type == "structured_output":  # the form of the reply
-            visit, given = await self._visit(context.agent, context.invocation_state), context.tool_use["input"]
-            if isinstance(kept := await visit.reply(given), str) and kept is not given:
-                _forget_input(context, {})
-                yield ToolResultEvent(_error(context, kept))
-                return
-            if kept is not given:
-                _forget_input(context, kept)
-            async for event in proceed(context.replace(tool_use={**context.tool_use, "input": kept})):
+    async def _execute(self, interrupt: str, proceed: Any, context: ExecuteToolContext) -> AsyncIterator[Any]:
+        if context.tool and context.tool.tool_type == "structured_output":
+            async for event in proceed(await self._screen_output(context)):
                 yield event
             return
-        try:
-            running, context = await self._admit(context)
-        except Refused as stop:
-            yield ToolResultEvent(_error(context, stop))
-            return
+        call, context = await self._admit(context, interrupt)
         async with contextlib.aclosing(proceed(context)) as events:
             while True:
-                try:
-                    # Not around the `yield`, where the consumer's own calls would become children.
-                    async with running:
-                        event = await anext(events, None)
-                except Refused as stop:
-                    yield ToolResultEvent(_error(context, stop))
-                    return
+                # Not around the `yield`, where the consumer's own calls would become children.
+                async with call:
+                    event = await anext(events, None)
                 if event is None:
                     return
                 if isinstance(event, ToolInterruptEvent):
-                    await running.pause()
-                yield await _recorded(running, event) if isinstance(event, ToolResultEvent) else event
+                    await call.pause()
+                elif isinstance(event, ToolResultEvent):
+                    said = said_by(result := event.tool_result)
+                    kept = (await call.finish(said, failed=result["status"] == "error")).content
+                    event = event if kept is said else ToolResultEvent(saying(result, kept))
+                yield event
 
-    async def _admit(self, context: ExecuteToolContext) -> tuple[Running, ExecuteToolContext]:
-        tool, given = context.tool, context.tool_use["input"]
-        # In `agent.tool.name(...)` the arguments are the invocation state too, and must not say who calls.
-        is_direct = context.invocation_context is None
-        visit = await self._visit(context.agent, {} if is_direct else context.invocation_state)
-        approvals = _approvals(context) if type(context) is ExecuteToolContext and not is_direct else None
-        name = self._guard.name_of(tool, tool.tool_name) if tool else context.tool_use["name"]
+    async def _screen_output(self, context: ExecuteToolContext) -> ExecuteToolContext:
+        """Structured output is a reply. The model's message, which the run's result shows, is changed too."""
+        run, use = await self._open(context.agent, context.invocation_state), context.tool_use
+        if (kept := (await run.screen("reply", use["input"])).content) is use["input"]:
+            return context
+        for block in (block for message in context.agent.messages[-1:] for block in message["content"]):
+            if "toolUse" in block and block["toolUse"]["toolUseId"] == use["toolUseId"]:
+                block["toolUse"]["input"] = {} if isinstance(kept, str) else kept
+        if isinstance(kept, str):
+            raise Refused(kept)
+        return context.replace(tool_use={**use, "input": kept})
+
+    async def _admit(self, context: ExecuteToolContext, interrupt: str) -> tuple[RunningCall, ExecuteToolContext]:
+        (run, name), tool, given = await self._open_for(context), context.tool, context.tool_use["input"]
+        can_pause = type(context) is ExecuteToolContext and context.invocation_context is not None
+        approvals = _approvals(context, interrupt) if can_pause and not self._guard.monitors else None
+        admit = partial(run.admit, name, approvals=approvals, call_id=context.tool_use["toolUseId"])
         if not isinstance(tool, DecoratedFunctionTool):
-            if tool:
-                await visit.require_schema(name, given, definition(tool))
-            running = await visit.admit(name, given, approvals)
-            return running, context.replace(tool_use={**context.tool_use, "input": running.args_or(given)})
-
-        keys = record_keys(tool._metadata.input_model) or {}
+            call = await admit(given, fault=self._guard.schema_fault(name, definition(tool)) if tool else None)
+            return call, context.replace(tool_use={**context.tool_use, "input": call.args_or(given)})
+        keys = record_keys(compat.metadata_of(tool).input_model) or {}
         try:
-            valid = tool._metadata.validate_input(given)
+            valid = compat.metadata_of(tool).validate_input(given)
         except ValueError as error:
-            return await visit.admit(name, Unreadable(error)), context
+            return await admit(Unreadable(error)), context
         shown = {keys.get(field, field): value for field, value in valid.items()}
-        running = await visit.admit(name, unless_stray(shown, given, shown), approvals)
-        judged = running.args_or(shown)
-        # A copy that does not validate again: a validator or a default factory could give another value.
-        tool = copy.copy(tool)
-        metadata: Any = copy.copy(tool._metadata)
-        metadata.validate_input = lambda _: {field: judged[keys.get(field, field)] for field in valid}
-        tool._metadata = metadata
-        return running, context.replace(tool=tool)
+        fault = self._handoff_fault(context.agent, shown) if tool.tool_name == "handoff_to_agent" else None
+        call = await admit(unless_undeclared(shown, given, shown), fault=fault)
+        judged = {field: call.args_or(shown)[keys.get(field, field)] for field in valid}
+        return call, context.replace(tool=compat.with_fixed_input(tool, judged))
+
+    def _handoff_fault(self, agent: Any, args: dict[str, Any]) -> str | None:
+        swarm = compat.swarm_of(agent)
+        node = swarm.nodes.get(args["agent_name"]) if swarm else None
+        if node is None or any(gate._guard.gate is self._guard.gate for gate in _gates_of(node.executor)):
+            return None
+        return self._guard.ungated_fault(node.node_id, remedy="give it a `GateIntervention` with this gate")
 
 
-def definition(tool: AgentTool) -> dict[str, Any]:
-    spec = tool.tool_spec
-    schema = spec["inputSchema"].get("json", spec["inputSchema"])
-    if isinstance(tool, DecoratedFunctionTool):  # whose published schema does not say what may be null
-        schema = validated_schema(tool.tool_name, tool._metadata.input_model)
-    return {"name": tool.tool_name, "description": spec.get("description"), "inputSchema": schema}
+def _gates_of(agent: Any) -> list[GateIntervention]:
+    listed = [each for each in compat.interventions_of(agent) if isinstance(each, GateIntervention)]
+    return list(dict.fromkeys([*listed, *getattr(agent, "_cedargate", ())]))
 
 
-def tools_of(agent: Any) -> list[object]:
-    """An agent's tools, with those that its MCP clients and plugins gave it."""
-    return list(agent.tool_registry.registry.values())
+def _run_stage(original: Any, registry: Any, stage: Any, context: Any, terminal: Any) -> Any:
+    gates = _gates_of(agent := getattr(context, "agent", None))
+    if stage is InvokeModelStage:
+        for gate in gates:
+            terminal = partial(gate._hide, terminal)
+    elif stage is ExecuteToolStage:
+        guards = inherited(getattr(agent, "name", None), [gate._guard.gate for gate in gates], _SIGNALS)
+        if gates := gates + [with_guard(GateIntervention, guard) for guard in guards]:
+            return _run_tool(gates, partial(original, registry, stage), context, terminal)
+    return original(registry, stage, context, terminal)
 
 
-def _approvals(context: ExecuteToolContext) -> Approvals:
+async def _run_tool(gates: list[GateIntervention], middleware: Any, context: Any, body: Any) -> AsyncIterator[Any]:
+    for index, gate in reversed(list(enumerate(gates))):
+        # Each gate that can ask has an interrupt of its own.
+        before = sum(not each._guard.monitors for each in gates[:index])
+        body = partial(gate._execute, f"{_NAME}-{before + 1}" if before else _NAME, body)
+    is_checked = False
+
+    async def checked(final: ExecuteToolContext) -> AsyncIterator[Any]:
+        nonlocal is_checked
+        is_checked = True
+        try:
+            async with contextlib.aclosing(body(final)) as events:
+                async for event in events:
+                    yield event
+        except Refused as stop:
+            yield _denial(final, stop)
+
+    async with contextlib.aclosing(middleware(context, checked)) as events:
+        async for event in events:
+            is_supplied = isinstance(event, ToolResultEvent) and not is_checked
+            yield await _supplied(gates, context, event) if is_supplied else event
+
+
+async def _supplied(gates: list[GateIntervention], context: ExecuteToolContext, event: ToolResultEvent) -> Any:
+    """A middleware has answered the call itself."""
+    kept = said = said_by(event.tool_result)
+    try:
+        for gate in gates:
+            kept = await screen_supplied(*await gate._open_for(context), context.tool_use["input"], kept)
+    except Refused as stop:
+        return _denial(context, stop)
+    return event if kept is said else ToolResultEvent(saying(event.tool_result, kept))
+
+
+def _denial(context: ExecuteToolContext, stop: Refused) -> ToolResultEvent:
+    return ToolResultEvent(saying({"toolUseId": context.tool_use["toolUseId"], "status": "error"}, str(stop)))
+
+
+def _approvals(context: ExecuteToolContext, interrupt: str) -> Approvals:
     def pause(ask: dict[str, Any]) -> NoReturn:
-        context.interrupt(_NAME, reason=ask)
-        raise Refused("It needs an approval of its own.")
+        context.interrupt(interrupt, reason=ask)
+        raise Refused(f"{NOT_RUN}It needs an approval of its own.")
 
-    asked = context._interrupt_state.interrupts.get(context._interrupt_id(_NAME))
-    if asked is None or asked.response is None:
+    asked = compat.interrupt_of(context, interrupt)
+    if asked is None or (said := asked.response) is None:
         return Approvals(pause)
-    said = asked.response
     approved = said.get("approved") if isinstance(said, Mapping) else default_evaluate(said)
     return Approvals(pause, Answer.of(approved, said, asked.reason["ask"]))
-
-
-async def _recorded(running: Running, event: ToolResultEvent) -> ToolResultEvent:
-    result: Any = event.tool_result
-    said = _said(result)
-    content = (await running.record(said, failed=result["status"] == "error")).content
-    return event if content is said else ToolResultEvent(_saying(result, content))
-
-
-def _said(result: Any) -> Any:
-    parts = [block.get("text", block.get("json", block)) for block in result["content"]]
-    said: Any = parts[0] if len(parts) == 1 else parts
-    if result.get("structuredContent") is not None:
-        texts = [{"type": "text", "text": part} for part in parts if isinstance(part, str)]
-        said = {"content": texts, "structuredContent": result["structuredContent"]}
-    return said
-
-
-def _saying(result: Any, content: object) -> Any:
-    text = content if isinstance(content, str) else as_json(content)
-    return {"toolUseId": result["toolUseId"], "status": result.get("status", "success"), "content": [{"text": text}]}
-
-
-async def _screen_results(visit: Visit, *histories: list[Any]) -> None:
-    names: dict[str, str] = {}
-    for messages in histories:
-        for index, message in enumerate(messages):
-            blocks = list(message["content"])
-            for place, block in enumerate(blocks):
-                if use := block.get("toolUse"):
-                    names[use["toolUseId"]] = use["name"]
-                elif (result := block.get("toolResult")) and not _is_refusal(result):
-                    content = await visit.earlier_result(names.get(result["toolUseId"], ""), said := _said(result))
-                    if content is not said:
-                        blocks[place] = {"toolResult": _saying(result, content)}
-                        messages[index] = {**message, "content": blocks}
-
-
-def _is_refusal(result: Any) -> bool:
-    text = result["content"][0].get("text", "") if result["content"] else ""
-    return bool(result.get("status") == "error" and text.startswith(NOT_RUN))
-
-
-def _error(context: ExecuteToolContext, text: object) -> Any:
-    return {"toolUseId": context.tool_use["toolUseId"], "status": "error", "content": [{"text": str(text)}]}
-
-
-async def _through(record: Callable[[str], Awaitable[str]], blocks: list[Any]) -> list[Any]:
-    """The blocks, with their text as `record` returns it."""
-    text = _text_of(blocks)
-    if (kept := await record(text)) is text:
-        return blocks
-    return [{"text": kept}, *(block for block in blocks if _text_in(block) is None)]
-
-
-def _text_of(blocks: list[Any]) -> str:
-    return "\n".join(text for text in map(_text_in, blocks) if text is not None)
-
-
-def _text_in(block: Any) -> str | None:
-    text: str | None = block.get("guardContent", {}).get("text", block).get("text")
-    return text
-
-
-def _is_prompt(message: Any) -> bool:
-    """A message of results may have the user's next words too."""
-    blocks = message["content"]
-    return message["role"] == "user" and bool(_text_of(blocks) or not any("toolResult" in block for block in blocks))
-
-
-async def _rewrite_prompts(record: Callable[[str], Awaitable[str]], messages: list[Any], places: range) -> None:
-    for index in places:
-        message = messages[index]
-        if _is_prompt(message) and (blocks := await _through(record, message["content"])) is not message["content"]:
-            # Providers want results before text.
-            messages[index] = {**message, "content": sorted(blocks, key=lambda block: "toolResult" not in block)}
-
-
-def _forget_input(context: ExecuteToolContext, kept: object) -> None:
-    """Put `kept` in the place of the call's arguments in the model's message, which the run's result shows."""
-    for message in context.agent.messages[-1:]:
-        for use in (block["toolUse"] for block in message["content"] if "toolUse" in block):
-            if use["toolUseId"] == context.tool_use["toolUseId"]:
-                use["input"] = kept
-
-
-def _paused_turn(agent: Any) -> list[Any]:
-    """The calls that ended beside one that paused are not among the agent's messages yet."""
-    turn = agent._interrupt_state.pending_tool_execution
-    if turn is None:
-        return []
-    return [turn.assistant_message, {"content": [{"toolResult": result} for result in turn.completed_tool_results]}]
-
-
-def _past_calls(messages: list[Any]) -> Iterator[tuple[str, object]]:
-    calls = {}
-    for block in (block for message in messages for block in message["content"]):
-        if use := block.get("toolUse"):
-            calls[use["toolUseId"]] = (use["name"], use["input"])
-        result = block.get("toolResult")
-        if result and (call := calls.pop(result["toolUseId"], None)) and not _is_refusal(result):
-            yield call

@@ -9,9 +9,10 @@ from typing import Any
 
 from agents import Agent, FunctionTool, Handoff, ModelBehaviorError, handoff
 
-from ..._calls import unless_stray
+from ..._calls import unless_undeclared
 from ..._pydantic import with_decimals_as_numbers
 from ..._values import Unreadable
+from .compat import agent_of, prepare_arguments, target_of
 
 _REST = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
@@ -31,7 +32,7 @@ def tools_of(root: Agent[Any]) -> list[object]:
     for agent in agents:
         functions, handoffs = [t for t in agent.tools if isinstance(t, FunctionTool)], handoffs_of(agent)
         tools += [*functions, *handoffs]
-        for reached in (*(tool._agent_instance for tool in functions), *map(target_of, handoffs)):
+        for reached in (*(agent_of(tool) for tool in functions), *map(target_of, handoffs)):
             if reached is not None and not any(reached is known for known in agents):
                 agents.append(reached)
     # Agents may share a tool. Two that differ under one name are both kept, for the catalog to refuse.
@@ -40,10 +41,6 @@ def tools_of(root: Agent[Any]) -> list[object]:
 
 def handoffs_of(agent: Agent[Any]) -> list[Handoff[Any, Any]]:
     return [each if isinstance(each, Handoff) else handoff(each) for each in agent.handoffs]
-
-
-def target_of(each: Handoff[Any, Any]) -> Any:
-    return each._agent_ref() if each._agent_ref else None
 
 
 def parsed(text: str) -> Any:
@@ -70,12 +67,10 @@ class Arguments:
     @classmethod
     def of(cls, tool: FunctionTool, text: str) -> Arguments:
         given = parsed(text)
-        prepare = getattr(tool.on_invoke_tool, "prepare_arguments", None)
-        if not isinstance(given, dict) or prepare is None or _takes_rest(tool):
+        if not isinstance(given, dict) or _takes_rest(tool):
             return cls(given)
         try:
-            # That is made for approvals, and is empty where validation has code of the user's. Its owner is not.
-            prepared = (probe := prepare(text, tool.name)) and probe.owner(text, tool.name)
+            prepared = prepare_arguments(tool, text)
         except ModelBehaviorError as error:
             return cls(Unreadable(str(error)))
         if prepared is None:
@@ -83,7 +78,7 @@ class Arguments:
         keys, values = tool.params_json_schema.get("properties", {}), [*prepared.args, *prepared.kwargs.values()]
         if len(keys) != len(values):
             return cls(Unreadable("the tool's schema does not list its function's parameters"))
-        return cls(unless_stray(dict(zip(keys, values, strict=True)), given, keys), prepared)
+        return cls(unless_undeclared(dict(zip(keys, values, strict=True)), given, keys), prepared)
 
     def prepared_with(self, judged: object) -> Any:
         if self.prepared is not None and isinstance(judged, dict):

@@ -1,0 +1,76 @@
+"""ADK's tools and agents: their definitions, and the arguments that their bodies get."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterator
+from typing import Any
+
+from google.adk.agents import SequentialAgent
+from google.adk.tools.agent_tool import AgentTool
+from google.adk.tools.base_tool import BaseTool
+from google.adk.tools.base_toolset import BaseToolset
+from google.adk.tools.function_tool import FunctionTool
+from google.adk.tools.set_model_response_tool import SetModelResponseTool
+from google.adk.tools.transfer_to_agent_tool import TransferToAgentTool
+from google.adk.workflow import Workflow
+
+from ..._calls import unless_undeclared
+from ..._values import Unreadable
+from .compat import FinishTaskTool, NodeTool, declaration_of, validate
+
+
+def is_output(tool: object) -> bool:
+    """Whether a tool only carries an agent's answer, or ends its turn in a live sequence."""
+    is_end_of_turn = getattr(getattr(tool, "func", tool), "__module__", None) == SequentialAgent.__module__
+    return is_end_of_turn or isinstance(tool, SetModelResponseTool | FinishTaskTool)
+
+
+def definition(tool: BaseTool) -> dict[str, Any]:
+    declaration = declaration_of(tool)
+    schema = declaration and declaration.parameters_json_schema
+    if not schema and declaration and declaration.parameters:
+        schema = declaration.parameters.json_schema.model_dump(mode="json", by_alias=True, exclude_none=True)
+    return {"name": tool.name, "description": tool.description, "inputSchema": schema or {"type": "object"}}
+
+
+def tools_of(root: Any) -> list[object]:
+    """The tools of an agent and of those below it, but for toolsets, which are listed by awaiting `get_tools`."""
+    agents = list(agents_under(root))
+    tools = [t for agent in agents for t in own_tools(agent) if not (isinstance(t, BaseToolset) or is_output(t))]
+    tools = [tool if isinstance(tool, BaseTool) else FunctionTool(tool) for tool in tools]
+    if any(getattr(agent, "sub_agents", ()) for agent in agents):
+        tools.append(TransferToAgentTool(agent_names=list(dict.fromkeys(agent.name for agent in agents))))
+    # Agents may share a tool. Two that differ under one name are both kept, for the catalog to refuse.
+    return list({repr(definition(tool)): tool for tool in tools}.values())
+
+
+def own_tools(node: Any) -> list[Any]:
+    """Those of an agent, or the one that a workflow's node calls."""
+    return [node.tool] if isinstance(getattr(node, "tool", None), BaseTool) else list(getattr(node, "tools", ()))
+
+
+def agents_under(agent: Any) -> Iterator[Any]:
+    """An agent or a workflow, and each agent and node that it can start."""
+    waiting, seen = [agent], set()
+    while waiting:
+        if id(agent := waiting.pop(0)) not in seen:
+            seen.add(id(agent))
+            yield agent
+            waiting += getattr(agent, "sub_agents", ())
+            waiting += agent.graph.nodes if isinstance(agent, Workflow) and agent.graph else ()
+            waiting += [tool.agent for tool in own_tools(agent) if isinstance(tool, AgentTool)]
+            waiting += [tool.node for tool in own_tools(agent) if isinstance(tool, NodeTool)]
+
+
+def converted(tool: BaseTool, given: dict[str, Any]) -> dict[str, Any] | Unreadable:
+    """What the tool's body would get."""
+    if not isinstance(tool, FunctionTool):
+        return given
+    args, errors, parameters = validate(tool, given)
+    if errors or parameters is None:
+        return Unreadable(errors[0]) if errors else args
+    properties = definition(tool)["inputSchema"].get("properties", {})
+    declared = {name: p for name, p in parameters.items() if name in properties}
+    defaults = {name: p.default for name, p in declared.items() if p.default is not inspect.Parameter.empty}
+    return unless_undeclared(defaults | args, given, declared)

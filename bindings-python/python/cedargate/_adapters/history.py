@@ -1,0 +1,38 @@
+"""Writes what the gate makes of messages back into a framework's own objects."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
+
+from .._guard import Message, PastCall, Run
+
+# A message, and the function that puts other content in its place. A call with no result needs none.
+Entry: TypeAlias = tuple[Message | PastCall, Callable[[Any], object] | None]
+
+
+async def catch_up(run: Run, history: Iterable[Entry], *, is_complete: bool) -> None:
+    entries = list(history)
+    screened = await run.catch_up([message for message, _ in entries], is_complete=is_complete)
+    for (message, replace), recorded in zip(entries, screened, strict=True):
+        if replace and recorded.content is not (message.content if isinstance(message, Message) else message.result):
+            replace(recorded.content)
+
+
+async def rewrite(run: Run, entries: Iterable[Entry]) -> None:
+    """The same for messages that come while a run is under way."""
+    for message, replace in entries:
+        if isinstance(message, Message) and replace:
+            kept = (await run.screen(*message)).content
+            if kept is not message.content:
+                replace(kept)
+
+
+async def screen_supplied(run: Run, tool: str, args: Any, result: Any) -> Any:
+    """Screen a result that the host's hook gave in the place of the body's, as a cache does. It costs no share.
+
+    Raises `Refused` if the rules deny the call, since the model must then not get its result by this way either.
+    """
+    if not run.guard.monitors and (await run.session.apeek(tool, args)).verdict == "deny":
+        await (await run.admit(tool, args)).release()
+    return (await run.screen("late_result", result)).content
