@@ -122,8 +122,8 @@ export async function build(spec, ai = ai7, version = "v4") {
       ...earlier,
       prompt ? { role: "user", content: prompt } : { role: "tool", content: responses() },
     ];
-    const result = await agent[stream ? "stream" : "generate"]({ messages, options: host });
-    await result.consumeStream?.();
+    const result = await agent[stream ? "stream" : "generate"]({ messages, options: host, onError() {} });
+    for await (const part of stream ? result.fullStream : []) if (part.type === "error") throw part.error;
     const added = (await result.responseMessages) ?? (await result.response).messages;
     return { reply: await result.text, asks: requests(added).length, saved: [...messages, ...added] };
   };

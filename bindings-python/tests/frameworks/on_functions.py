@@ -28,7 +28,8 @@ class Functions(Agent):
         "pause": _NO_PAUSE,
         "run_is_a_session": "A function does not show a run. With no `session`, the calls of one principal "
         "share one session.",
-        "ungated_sub_agent": "Only functions that are wrapped are seen.",
+        "ungated_sub_agent": "The gate does not see a function that is not wrapped, so its calls run. "
+        "Wrap the sub-agent's too.",
     }
 
     @staticmethod
