@@ -2,14 +2,27 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { AgentTool, BasePlugin, FunctionTool, getFunctionCalls, InMemoryRunner, LlmAgent, Workflow } from "@google/adk";
+import {
+  AgentTool,
+  BaseLlm,
+  BasePlugin,
+  FunctionTool,
+  getFunctionCalls,
+  InMemoryRunner,
+  LiveRequestQueue,
+  LlmAgent,
+  LongRunningFunctionTool,
+  RemoteA2AAgent,
+  SequentialAgent,
+  Workflow,
+} from "@google/adk";
 import { Gate } from "cedargate";
 import { GatePlugin, toolsOf } from "cedargate/adk";
 import { z } from "zod";
 import { LIMIT, agent as principal, warningsOf } from "../common.js";
 import { scripted } from "./adk.js";
 import { Script } from "./script.js";
-import { ASK, CARD, ONCE, refund, SCREENED, schema, setUp } from "./traps.js";
+import { ASK, CARD, ONCE, OPEN, refund, SCREENED, schema, setUp } from "./traps.js";
 
 const define = (execute, fields) =>
   new FunctionTool({ name: "refund", description: "Refund", parameters: schema, execute, ...fields });
@@ -18,10 +31,10 @@ async function desk(rules, script, fields, { before = [], options } = {}) {
   const agent = new LlmAgent({ name: "desk", model: scripted(script), ...fields });
   const gate = Gate.fromRules(rules, await toolsOf(agent));
   const runner = new InMemoryRunner({ agent, plugins: [...before, new GatePlugin(gate, { principal, ...options })] });
-  const run = async ({ userId = "a", parts = [{ text: "Go." }], stateDelta } = {}) => {
+  const run = async ({ userId = "a", parts = [{ text: "Go." }], stateDelta, runConfig } = {}) => {
     await runner.sessionService.getOrCreateSession({ appName: runner.appName, userId, sessionId: "s" });
     const events = [];
-    for await (const event of runner.runAsync({ userId, sessionId: "s", newMessage: { parts }, stateDelta }))
+    for await (const event of runner.runAsync({ userId, sessionId: "s", newMessage: { parts }, stateDelta, runConfig }))
       events.push(event);
     return events.flatMap(getFunctionCalls).at(-1);
   };
@@ -168,4 +181,147 @@ test("a code executor is named, and structured output needs no rule", async (t) 
   agent.codeExecutor = {};
   await run();
   assert.match(warnings.join(), /`desk.codeExecutor`/);
+});
+
+const HIDDEN = `${OPEN} Prompts are redacted where they match signature pii.
+  Replies are redacted where they match signature pii. Results of refund are redacted where they match signature pii.`;
+
+/** Runs a live model that answers the first message with these responses. It gives what the model got, and the events. */
+async function live(rules, body, message, responses) {
+  const sent = [];
+  let wake;
+  const woken = new Promise((resolve) => {
+    wake = resolve;
+  });
+  const connection = {
+    sendContent: async (content) => wake(sent.push(content)),
+    close: async () => {},
+    async *receive() {
+      await woken;
+      yield* responses;
+    },
+  };
+  const model = Object.assign(new (class extends BaseLlm {})({ model: "live" }), { connect: async () => connection });
+  const agent = new LlmAgent({ name: "desk", model, tools: [define(body)] });
+  const plugins = [new GatePlugin(Gate.fromRules(rules, await toolsOf(agent)), { principal })];
+  const liveRequestQueue = new LiveRequestQueue();
+  liveRequestQueue.sendContent({ role: "user", parts: [{ text: message }] });
+  const events = [];
+  for await (const event of new InMemoryRunner({ agent, plugins }).runLive({
+    userId: "a",
+    sessionId: "s",
+    liveRequestQueue,
+  }))
+    events.push(event);
+  return { sent: JSON.stringify(sent), events: JSON.stringify(events) };
+}
+const said = (part) => ({ content: { role: "model", parts: [part] } });
+const called = (amount) => said({ functionCall: { name: "refund", args: { amount } } });
+
+test("in live mode prompts, results, replies and transcripts are redacted", async () => {
+  const transcript = { text: CARD, finished: true };
+  const responses = [
+    called(1),
+    said({ text: CARD }),
+    { inputTranscription: transcript },
+    { outputTranscription: transcript },
+  ];
+  const { sent, events } = await live(HIDDEN, () => CARD, CARD, responses);
+  assert.deepEqual(
+    [sent, events].map((text) => text.match(/\[redacted: pii\]/g)?.length),
+    [2, 4],
+  );
+  assert.ok(!(sent + events).includes(CARD));
+});
+
+test("in live mode what is typed or said came from the user, and an ask is refused", async () => {
+  const { ran, body } = setUp();
+  const rules = `${ASK} No agent may call refund when amount did not come from the user.`;
+  const responses = [{ inputTranscription: { text: "And 7", finished: true } }, ...[5, 6, 7, 200].map(called)];
+  const { sent } = await live(rules, body, "Refund 5 and 200", responses);
+  assert.deepEqual(ran, [5, 7]);
+  assert.match(sent, /No one can be asked/);
+});
+
+test("a remote agent does not start, however it is reached, unless it is trusted", async (t) => {
+  const ways = {
+    transfer: (remote) => [{ subAgents: [remote] }, ["transfer_to_agent", { agentName: "billing" }]],
+    tool: (remote) => [{ tools: [new AgentTool({ agent: remote })] }, ["billing", { request: "Pay." }]],
+    step: (remote) => [
+      { subAgents: [new SequentialAgent({ name: "steps", subAgents: [remote] })] },
+      ["transfer_to_agent", { agentName: "steps" }],
+    ],
+  };
+  for (const [way, reach] of Object.entries(ways)) {
+    for (const trusted of [[], ["billing"]]) {
+      const sendMessageStream = t.mock.fn(async function* () {
+        yield { kind: "message", messageId: "m", role: "agent", parts: [{ kind: "text", text: "Paid." }] };
+      });
+      const [fields, call] = reach(new RemoteA2AAgent({ name: "billing", client: { sendMessageStream } }));
+      const script = new Script().load([[call]]);
+      await (await desk(OPEN, script, fields, { options: trusted.length ? { trusted } : {} })).run();
+      assert.equal(sendMessageStream.mock.callCount(), trusted.length, way);
+      if (way !== "step" && !trusted.length)
+        assert.match(script.told[0].text, /^The call did not run.*`billing`.*trusted/);
+    }
+  }
+});
+
+test("with `pauseOnToolCalls` the host is handed only the calls that are allowed", async () => {
+  const { body, script } = setUp();
+  const { run } = await desk(`${ONCE} No agent may call refund when amount is over 500.`, script, {
+    tools: [define(body)],
+  });
+  const handed = [];
+  for (const amount of [900, 5, 6]) {
+    script.load([[refund(amount)]]);
+    handed.push((await run({ runConfig: { pauseOnToolCalls: true } }))?.args.amount);
+  }
+  assert.deepEqual(handed, [undefined, 5, undefined]);
+});
+
+test("a result that the host hands in later is redacted and labels the session", async () => {
+  const { script } = setUp([refund(1)]);
+  const rules = `${HIDDEN} Results of refund are labelled card when they match signature pii.
+    No agent may call refund when the session is labelled card.`;
+  const slow = new LongRunningFunctionTool({ name: "refund", description: "Refund", parameters: schema, execute() {} });
+  const { run } = await desk(rules, script, { tools: [slow] });
+  const { id, name } = await run();
+  script.load([[refund(2)]]);
+  await run({ parts: [{ functionResponse: { id, name, response: { result: CARD } } }] });
+  assert.equal(script.results.get(id).text, "[redacted: pii]");
+  assert.match(script.told[0].text, /labelled card/);
+});
+
+test("an error that a callback gives for a tool is redacted", async () => {
+  const { body, script } = setUp([refund(1)]);
+  await (await desk(HIDDEN, script, { tools: [define(body)], beforeToolCallback: () => ({ error: CARD }) })).run();
+  assert.equal(script.told[0].text, "[redacted: pii]");
+});
+
+test("what a tool throws is redacted, also if it is no `Error`", async () => {
+  const { body, script } = setUp([refund(1)]);
+  const throwing = Object.assign(define(body), { runAsync: () => Promise.reject({ message: "Failed.", card: CARD }) });
+  await (await desk(HIDDEN, script, { tools: [throwing] })).run();
+  assert.match(script.told[0].text, /Failed/);
+  assert.ok(!script.told[0].text.includes(CARD));
+});
+
+test("two gates share an agent and its sub-agent, in either order, while one monitors", async () => {
+  for (const order of ["push", "unshift"]) {
+    const { ran, body, script } = setUp([refund(9), refund(5)]);
+    const cents = define(body, { parameters: z.object({ amount: z.number().overwrite((euros) => euros * 100) }) });
+    const helper = new AgentTool({ agent: new LlmAgent({ name: "helper", model: scripted(script), tools: [cents] }) });
+    const outer = new Script().load([[refund(8), refund(4)], [["helper", { request: "Help." }]]]);
+    const agent = new LlmAgent({ name: "desk", model: scripted(outer), tools: [cents, helper] });
+    const seen = [];
+    const onDecision = ({ args }) => seen.push(args.amount);
+    const monitor = Gate.fromRules("Any agent may call helper.", agent.tools, { mode: "monitor", onDecision });
+    const plugins = [new GatePlugin(Gate.fromRules(`${LIMIT} Any agent may call helper.`, agent.tools), { principal })];
+    plugins[order](new GatePlugin(monitor, { principal }));
+    const newMessage = { parts: [{ text: "Go." }] };
+    for await (const _ of new InMemoryRunner({ agent, plugins }).runEphemeral({ userId: "a", newMessage }));
+    assert.deepEqual([ran, ran.filter((amount) => seen.includes(amount))], [[400, 500], ran]);
+    for (const { told } of [outer, script]) assert.match(told[0].text, /^The call did not run.*at most 500/);
+  }
 });

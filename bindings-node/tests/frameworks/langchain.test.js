@@ -1,11 +1,14 @@
 // The ways past a gate that are LangChain's own, and wrapped tools in a graph built by hand.
 
 import assert from "node:assert/strict";
+import { createRequire } from "node:module";
 import { test } from "node:test";
+import { setTimeout } from "node:timers/promises";
 import { RunnableLambda } from "@langchain/core/runnables";
 import { StructuredTool } from "@langchain/core/tools";
 import { Command, interrupt, MemorySaver, MessagesAnnotation, StateGraph } from "@langchain/langgraph";
-import { ToolNode } from "@langchain/langgraph/prebuilt";
+import { createReactAgent, ToolNode } from "@langchain/langgraph/prebuilt";
+import { RemoteGraph } from "@langchain/langgraph/remote";
 import { Gate } from "cedargate";
 import { gateMiddleware } from "cedargate/langchain";
 import {
@@ -17,17 +20,19 @@ import {
   tool,
   toolRetryMiddleware,
 } from "langchain";
+import { z } from "zod";
 import { z as z3 } from "zod/v3";
 import { agent, LIMIT, warningsOf } from "../common.js";
 import { scripted } from "./langchain.js";
-import { ASK, OPEN, PAID_FIRST, refund, schema, setUp } from "./traps.js";
+import { Script } from "./script.js";
+import { ASK, CARD, ONCE, OPEN, PAID_FIRST, refund, SCREENED, schema, setUp } from "./traps.js";
 
 const config = { configurable: { thread_id: "t" } };
 const define = (body, fields) => tool(body, { name: "refund", description: "Refund", schema, ...fields });
 
-function desk(rules, script, tools, { before = [], after = [], catalog = tools, ...rest } = {}) {
+function desk(rules, script, tools, { before = [], after = [], catalog = tools, options, ...rest } = {}) {
   const gate = Gate.fromRules(rules, catalog);
-  const middleware = [...before, gateMiddleware(gate, { principal: agent }), ...after];
+  const middleware = [...before, gateMiddleware(gate, { principal: agent, ...options }), ...after];
   const built = createAgent({ model: scripted(script), tools, middleware, checkpointer: new MemorySaver(), ...rest });
   const resume = (resume) => built.invoke(new Command({ resume }), config);
   return { gate, start: () => built.invoke({ messages: "Go." }, config), resume };
@@ -171,4 +176,162 @@ test("wrapped tools are gated in a `ToolNode`, pause there, and are gated when i
   assert.deepEqual([ran, messages.slice(1).map(({ status }) => status)], [[200], ["error", "success"]]);
   await assert.rejects(tools[0].invoke({ amount: 900 }), /at most 500/);
   assert.equal(await tools[0].invoke({ amount: 5 }), "Refunded.");
+});
+
+/** A tool that runs an agent, and a script that calls it once. */
+function delegating(start) {
+  const run = async () => (await start({ messages: [{ role: "user", content: "Help." }] })).messages.at(-1).content;
+  return {
+    helper: define(run, { name: "helper", schema: z.object({}) }),
+    outer: new Script().load([[["helper", {}]]]),
+  };
+}
+
+const passOn = createMiddleware({ name: "passOn", wrapToolCall: (request, handler) => handler(request) });
+const innerAgents = {
+  "an agent": (model, tools) => createAgent({ model, tools }),
+  "an agent with other middleware": (model, tools) => createAgent({ model, tools, middleware: [passOn] }),
+  "a LangGraph agent": (llm, tools) => createReactAgent({ llm, tools }),
+  "an agent with a runnable for a tool": (model, [{ func }]) =>
+    createAgent({ model, tools: [RunnableLambda.from((args) => func(args)).asTool({ name: "refund", schema })] }),
+};
+for (const [kind, build] of Object.entries(innerAgents)) {
+  test(`${kind} inside a tool is gated, and outside it is as it was`, async () => {
+    const { ran, body, script } = setUp([refund(9000)], [refund(5)]);
+    const inner = build(scripted(script), [define(body)]);
+    const { helper, outer } = delegating((input) => inner.invoke(input));
+    await desk(`${LIMIT} Any agent may call helper.`, outer, [helper], { catalog: [helper, define(body)] }).start();
+    assert.deepEqual([ran, outer.told[0].text], [[5], "Done."]);
+    assert.match(script.told[0].text, /^The call did not run.*at most 500/);
+    script.load([[refund(9000)]]);
+    await inner.invoke({ messages: [{ role: "user", content: "Go." }] });
+    assert.deepEqual(ran, [5, 9000]);
+  });
+}
+
+test("an ask of an agent inside a tool pauses the whole run, and counts once", async () => {
+  const { ran, body, script } = setUp([refund(200)]);
+  const inner = createAgent({ model: scripted(script), tools: [define(body)] });
+  const { helper, outer } = delegating((input) => inner.invoke(input));
+  const rules = `${ASK} Calls to helper are limited to 1 per session.`;
+  const { start, resume } = desk(rules, outer, [helper], { catalog: [helper, define(body)] });
+  assert.deepEqual([(await start()).__interrupt__?.[0].value.args, ran], [{ amount: 200 }, []]);
+  await resume(true);
+  assert.deepEqual(ran, [200]);
+});
+
+test("wrapped tools of an agent inside a tool count once", async () => {
+  const { ran, body, script } = setUp([refund(1)], [refund(2)]);
+  const { helper, outer } = delegating((input) => createAgent({ model: scripted(script), tools }).invoke(input));
+  const { gate, start } = desk(ONCE, outer, [helper], { catalog: [helper, define(body)] });
+  const tools = gate.wrap([define(body)], { principal: { id: "helper" } });
+  await start();
+  assert.deepEqual(ran, [1]);
+});
+
+test("an inner agent's tool from another copy of LangChain is denied, unless its caller is trusted", async () => {
+  const other = createRequire(import.meta.url)("@langchain/core/tools");
+  for (const trusted of [[], ["helper"]]) {
+    const { ran, body, script } = setUp([refund(5)]);
+    const tools = [other.tool(body, { name: "refund", description: "Refund", schema })];
+    const { helper, outer } = delegating((input) => createAgent({ model: scripted(script), tools }).invoke(input));
+    await desk(OPEN, outer, [helper], { options: trusted.length ? { trusted } : {} }).start();
+    assert.deepEqual([ran.length, /trusted/.test(script.told[0].text)], [trusted.length, !trusted.length]);
+  }
+});
+
+test("a remote graph inside a tool does not start, unless it is trusted", async (t) => {
+  for (const trusted of [[], ["helper"], ["billing"]]) {
+    const stream = t.mock.fn(async function* () {
+      yield { event: "values", data: { messages: [{ content: "Paid." }] } };
+    });
+    const remote = new RemoteGraph({ graphId: "billing", client: { runs: { stream } } });
+    const { helper, outer } = delegating((input) => remote.invoke(input));
+    await desk(OPEN, outer, [helper], { options: trusted.length ? { trusted } : {} }).start();
+    assert.equal(stream.mock.callCount(), trusted.length);
+    assert.match(outer.told[0].text, trusted.length ? /^Paid\.$/ : /`billing`.*trusted/);
+    assert.equal((await remote.invoke({})).messages[0].content, "Paid.");
+  }
+});
+
+test("the tool by which Deep Agents starts a remote agent is denied, unless that agent is trusted", async () => {
+  const { script } = setUp(["billing", "search"].map((agentName) => ["start_async_task", { agentName }]));
+  const started = [];
+  const fields = { name: "start_async_task", schema: z.object({ agentName: z.string() }) };
+  const tools = [define(({ agentName }) => `${started.push(agentName)}`, fields)];
+  await desk(OPEN, script, tools, { options: { trusted: ["search"] } }).start();
+  assert.deepEqual(started, ["search"]);
+  assert.match(script.told[0].text, /`billing`.*trusted/);
+});
+
+test("what an earlier middleware answers for a tool is judged and recorded", async (t) => {
+  const [{ body, script }, warnings] = [setUp([refund(1)], [refund(2)]), warningsOf(t)];
+  const wrapToolCall = ({ toolCall }) => new ToolMessage({ content: CARD, tool_call_id: toolCall.id });
+  await desk(SCREENED, script, [define(body)], { before: [createMiddleware({ name: "cache", wrapToolCall })] }).start();
+  assert.match(script.told.map(({ text }) => text).join(), /^\[redacted: pii\],The call did not run/);
+  assert.match(warnings.join(), /answered for `refund`/);
+});
+
+test("an error that a middleware gives for a tool is redacted, and takes no share", async () => {
+  for (const side of ["before", "after"]) {
+    const { ran, body, script } = setUp([refund(1)], [refund(2)]);
+    const wrapToolCall = (request, handler) =>
+      request.toolCall.args.amount === 1
+        ? new ToolMessage({ content: CARD, tool_call_id: request.toolCall.id, status: "error" })
+        : handler(request);
+    await desk(SCREENED, script, [define(body)], {
+      [side]: [createMiddleware({ name: "cache", wrapToolCall })],
+    }).start();
+    assert.deepEqual([script.told[0].text, ran], ["[redacted: pii]", [2]]);
+  }
+});
+
+test("a result that an earlier middleware rewrites counts once", async (t) => {
+  const [{ body, script }, warnings] = [setUp([refund(1)]), warningsOf(t)];
+  const wrapToolCall = async (request, handler) =>
+    new ToolMessage({ content: `${(await handler(request)).content}!`, tool_call_id: request.toolCall.id });
+  await desk(ONCE, script, [define(body)], { before: [createMiddleware({ name: "edit", wrapToolCall })] }).start();
+  assert.deepEqual([script.told[0].text, warnings], ["Refunded.!", []]);
+});
+
+test("a headless tool's call keeps its share while the host runs it, and its result is recorded", async () => {
+  const { script } = setUp([refund(200), refund(2)], [refund(3)]);
+  const headless = tool({ name: "refund", description: "Refund", schema });
+  // The second call starts when the first has paused.
+  const wrapToolCall = async (request, handler) => handler(await setTimeout(request.toolCall.args.amount, request));
+  const rules = `${ONCE} Results of refund are redacted where they match signature pii.`;
+  const { start, resume } = desk(rules, script, [headless], {
+    before: [createMiddleware({ name: "slow", wrapToolCall })],
+  });
+  const { __interrupt__: handed } = await start();
+  assert.equal(handed.length, 1);
+  assert.equal((await resume({ [handed[0].id]: CARD })).__interrupt__, undefined);
+  assert.equal(script.results.get(handed[0].value.toolCall.id).text, "[redacted: pii]");
+});
+
+test("a headless tool's call is approved before the host gets it, and its result can be a source", async () => {
+  const { script } = setUp([refund(1)], [refund(2)]);
+  const headless = tool({ name: "refund", description: "Refund", schema });
+  const { start, resume } = desk(`${PAID_FIRST} Calls to refund need approval when amount is 1.`, script, [headless]);
+  assert.equal((await start()).__interrupt__[0].value.tool, "local.refund");
+  assert.deepEqual((await resume(true)).__interrupt__[0].value.toolCall.args, { amount: 1 });
+  assert.deepEqual((await resume(paid)).__interrupt__[0].value.toolCall.args, { amount: 2 });
+});
+
+test("two gates share an agent and its sub-agent, in either order, while one monitors", async () => {
+  for (const side of ["before", "after"]) {
+    const { ran, body, script } = setUp([refund(9), refund(5)]);
+    const cents = define(body, { schema: z.object({ amount: z.number().overwrite((euros) => euros * 100) }) });
+    const { helper, outer } = delegating((input) =>
+      createAgent({ model: scripted(script), tools: [cents] }).invoke(input),
+    );
+    outer.load([[refund(8), refund(4)], [["helper", {}]]]);
+    const seen = [];
+    const onDecision = ({ args }) => seen.push(args.amount);
+    const monitor = Gate.fromRules("Any agent may call helper.", [cents, helper], { mode: "monitor", onDecision });
+    const middleware = [gateMiddleware(monitor, { principal: agent })];
+    await desk(`${LIMIT} Any agent may call helper.`, outer, [cents, helper], { [side]: middleware }).start();
+    assert.deepEqual([ran, ran.filter((amount) => seen.includes(amount))], [[400, 500], ran]);
+    for (const { told } of [outer, script]) assert.match(told[0].text, /^The call did not run.*at most 500/);
+  }
 });

@@ -12,7 +12,10 @@ import {
   setTraceProcessors,
   setTracingDisabled,
   tool,
+  toolSearchTool,
 } from "@openai/agents";
+import { RealtimeAgent, RealtimeSession } from "@openai/agents/realtime";
+import { assistantMessage, functionCall, modelResponder, ScriptedModel } from "@openai/agents/testing";
 import { Gate } from "cedargate";
 import { toolsOf, withGate } from "cedargate/openai-agents";
 import { z } from "zod";
@@ -165,4 +168,77 @@ test("an optional argument that comes as null is no error", async () => {
   });
   await gated(run)(agent, "Go.");
   assert.deepEqual(ran, [5]);
+});
+
+/** A realtime session whose transport reaches nothing. */
+function realtime(connect) {
+  const transport = { on() {}, connect };
+  return new RealtimeSession(new RealtimeAgent({ name: "voice" }), { transport });
+}
+
+test("a realtime session is refused by name", async () => {
+  const { gated } = await desk(OPEN, new Script(), { tools: [define(() => "")] });
+  assert.throws(() => gated(realtime()), /`RealtimeSession` cannot be gated/);
+});
+
+test("a realtime session inside a tool does not start, unless it is trusted", async (t) => {
+  for (const trusted of [[], ["voice"]]) {
+    const [{ script }, connect] = [setUp([refund(1)]), t.mock.fn()];
+    const start = () => realtime(connect).connect({ apiKey: "none" });
+    const { agent, gate } = await desk(OPEN, script, {
+      tools: [define(start, { errorFunction: (_, { message }) => message })],
+    });
+    await withGate(gate, { principal, ...(trusted.length && { trusted }) })(run)(agent, "Go.");
+    assert.deepEqual(
+      [connect.mock.callCount(), /`voice`.*trusted/.test(script.told[0].text)],
+      [trusted.length, !trusted.length],
+    );
+  }
+});
+
+test("a tool that a client-side search loads is gated", async () => {
+  const { ran, body } = setUp();
+  const loaded = define(body, { deferLoading: true });
+  const search = {
+    type: "tool_search_call",
+    id: "s",
+    arguments: { paths: [] },
+    providerData: { call_id: "s", execution: "client" },
+  };
+  const turns = [
+    [search],
+    [900, 5].map((amount) => functionCall("refund", { amount }, { callId: `${amount}` })),
+    [assistantMessage("Done.")],
+  ];
+  const model = new ScriptedModel(turns.map((turn) => modelResponder(() => turn)));
+  const agent = new Agent({
+    name: "desk",
+    model,
+    tools: [toolSearchTool({ execution: "client", execute: () => loaded })],
+  });
+  await withGate(Gate.fromRules(LIMIT, [loaded]), { principal })(run)(agent, "Go.");
+  assert.deepEqual(ran, [5]);
+});
+
+test("two gates share an agent and its sub-agent, in either order, while one monitors", async () => {
+  for (const order of ["push", "unshift"]) {
+    const { ran, body, script } = setUp([refund(9), refund(5)]);
+    const cents = define(body, { parameters: z.object({ amount: z.number().overwrite((euros) => euros * 100) }) });
+    const helper = new Agent({ name: "helper", model: scripted(script), tools: [cents] }).asTool({});
+    const outer = new Script().load([[refund(8), refund(4)], [["helper", { input: "Help." }]]]);
+    const rules = `${LIMIT} Any agent may call helper. Calls to refund need approval when amount is 400.`;
+    const { agent, gated } = await desk(rules, outer, { tools: [cents, helper] });
+    const seen = [];
+    const onDecision = ({ args }) => seen.push(args.amount);
+    const monitor = Gate.fromRules("Any agent may call helper.", agent.tools, { mode: "monitor", onDecision });
+    const layers = [gated];
+    layers[order](withGate(monitor, { principal }));
+    const start = layers[0](layers[1](run));
+    const state = await RunState.fromString(agent, (await start(agent, "Go.")).state.toString());
+    assert.deepEqual(ran, []);
+    state.approve(state.getInterruptions()[0]);
+    await start(agent, state);
+    assert.deepEqual([ran, ran.filter((amount) => seen.includes(amount))], [[400, 500], ran]);
+    for (const { told } of [outer, script]) assert.match(told[0].text, /^The call did not run.*at most 500/);
+  }
 });

@@ -176,4 +176,77 @@ describe("Strands", { skip: needsNode(22) }, async () => {
     assert.deepEqual((await agent.invoke("Go.", { structuredOutputSchema: schema })).structuredOutput, { amount: 5 });
     assert.ok(script.offered.includes("strands_structured_output"));
   });
+
+  test("a remote agent inside a tool does not start, unless it is trusted", async (t) => {
+    const { A2AAgent } = await import("@strands-agents/sdk/a2a");
+    for (const trusted of [[], ["billing"], ["refund"]]) {
+      const sendMessageStream = t.mock.fn(async function* () {
+        yield { kind: "message", parts: [{ kind: "text", text: "Paid." }] };
+      });
+      const clientFactory = { createFromUrl: async () => ({ getAgentCard: async () => ({}), sendMessageStream }) };
+      const remote = new A2AAgent({ url: "unused", name: "billing", clientFactory });
+      const { script } = setUp([refund(1)]);
+      const tools = [define(async () => `${await remote.invoke("Pay.")}`)];
+      await (await desk(OPEN, script, tools, trusted.length ? { trusted } : {})).agent.invoke("Go.");
+      assert.equal(sendMessageStream.mock.callCount(), trusted.length);
+      assert.match(script.told[0].text, trusted.length ? /^Paid\.$/ : /`billing`.*trusted/);
+      assert.equal(`${await remote.invoke("Pay.")}`, "Paid.");
+    }
+  });
+
+  test("under a redaction rule a generator runs, and what it returns is redacted", async () => {
+    const { script } = setUp([refund(1)]);
+    const streaming = define(async function* () {
+      yield "working";
+      return CARD;
+    });
+    await (await desk(SCREENED, script, [streaming])).agent.invoke("Go.");
+    assert.equal(script.told[0].text, "[redacted: pii]");
+  });
+
+  test("an error that a hook gives for a tool is redacted", async () => {
+    const { body, script } = setUp([refund(1)]);
+    const { agent } = await desk(SCREENED, script, [define(body)]);
+    agent.addHook(BeforeToolCallEvent, (event) => {
+      event.cancel = CARD;
+    });
+    await agent.invoke("Go.");
+    assert.equal(script.told[0].text, "[redacted: pii]");
+  });
+
+  test("a hook that shows the model an error's properties or cause shows nothing that is hidden", async () => {
+    const { script } = setUp([refund(1)]);
+    const failing = define(() => Promise.reject(new Error("Failed.", { cause: new Error(CARD) })));
+    const { agent } = await desk(SCREENED, script, [failing]);
+    agent.addHook(sdk.AfterToolCallEvent, (event) => {
+      const content = [new sdk.TextBlock(`${event.result.content[0].text} ${event.error?.cause}`)];
+      event.result = new sdk.ToolResultBlock({ ...event.result, content });
+    });
+    await agent.invoke("Go.");
+    assert.match(script.told[0].text, /Failed/);
+    assert.ok(!script.told[0].text.includes(CARD));
+  });
+
+  test("two gates share an agent and its sub-agent, in either order, while one monitors", async () => {
+    for (const order of ["push", "unshift"]) {
+      const { ran, body, script } = setUp([refund(9), refund(5)]);
+      const inputSchema = z.object({ amount: z.number().overwrite((euros) => euros * 100) });
+      const cents = tool({ name: "refund", description: "Refund", inputSchema, callback: body });
+      const tools = [
+        cents,
+        new Agent({ name: "helper", model: scripted(script), tools: [cents], printer: false }).asTool(),
+      ];
+      const outer = new Script().load([[refund(8), refund(4)], [["helper", { input: "Help." }]]]);
+      const seen = [];
+      const onDecision = ({ args }) => seen.push(args.amount);
+      const monitor = Gate.fromRules("Any agent may call helper.", tools, { mode: "monitor", onDecision });
+      const interventions = [
+        new GateIntervention(Gate.fromRules(`${LIMIT} Any agent may call helper.`, tools), { principal }),
+      ];
+      interventions[order](new GateIntervention(monitor, { principal }));
+      await new Agent({ model: scripted(outer), tools, printer: false, interventions }).invoke("Go.");
+      assert.deepEqual([ran, ran.filter((amount) => seen.includes(amount))], [[400, 500], ran]);
+      for (const { told } of [outer, script]) assert.match(told[0].text, /^The call did not run.*at most 500/);
+    }
+  });
 });

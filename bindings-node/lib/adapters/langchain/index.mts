@@ -1,110 +1,132 @@
 /** The gate as middleware for LangChain's `createAgent`. */
 
 import { BaseCallbackHandler } from "@langchain/core/callbacks/base";
-import { AIMessage, type BaseMessage, HumanMessage, ToolMessage } from "@langchain/core/messages";
-import { mergeConfigs } from "@langchain/core/runnables";
-import { getConfig, isGraphBubbleUp, type LangGraphRunnableConfig } from "@langchain/langgraph";
-import { type AgentMiddleware, createMiddleware, ToolInvocationError } from "langchain";
+import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
+import { mergeConfigs, RunnablePassthrough } from "@langchain/core/runnables";
+import { Command, GraphInterrupt, getConfig, type LangGraphRunnableConfig } from "@langchain/langgraph";
+import { RemoteGraph } from "@langchain/langgraph/remote";
+import { type AgentMiddleware, createMiddleware, tool as defineTool, ToolInvocationError } from "langchain";
 import { z } from "zod/v4";
-import { type AdapterOptions, Driver, runToken } from "../../driver.js";
-import { CedarGateError, warn } from "../../errors.js";
+import { selfTest } from "../../compat.js";
 import type { Gate } from "../../gate.js";
-import { isDenial, type Run } from "../../run.js";
+import { type AdapterOptions, Guard, runToken } from "../../guard.js";
+import type { Run } from "../../run.js";
+import type { RunningCall } from "../../running-call.js";
 import { runAsync } from "../../steps.js";
-import { GATED, gatedLangChainTool, isLangChainTool, placeOf, setContent, settled } from "./tools.js";
+import { pluginName } from "../gates.js";
+import { catchUp, screenAnswer, screenEach } from "../history.js";
+import { stopInsideTool } from "../remote.js";
+import * as compat from "./compat.js";
+import { isLangChainTool, type Message, type Tool } from "./compat.js";
+import { entriesOf, placeOf, setResult, textsOf } from "./history.js";
+import { expected, GATED, gatedTool, gateInnerTools, innerAgentOf, isNotice } from "./tools.js";
 
 /** The run's configuration, with the `context` and `configurable` that were given to `invoke`. */
 // biome-ignore lint/suspicious/noExplicitAny: each agent has its own context
 export type RunConfig = LangGraphRunnableConfig & { context?: any };
 
-interface State {
-  messages: BaseMessage[];
-  _cedargateRun?: string | undefined;
+let isPatched = false;
+
+/** The tools of an agent and of its middleware, such as those that Deep Agents adds, for `Gate.fromRules`. */
+export function toolsOf(
+  ...agents: { options: { tools?: readonly unknown[]; middleware?: readonly object[] } }[]
+): object[] {
+  const owners = agents.flatMap(({ options }) => [options, ...(options.middleware ?? [])]);
+  const tools: Tool[] = owners.flatMap((owner) => Object(owner).tools ?? []).filter(isLangChainTool);
+  return [...new Map(tools.map((tool) => [tool.name, tool])).values()];
 }
 
 /** List it after any middleware that supplies tools, and before any that handles their errors. */
 export function gateMiddleware(gate: Gate, options: AdapterOptions<RunConfig>): AgentMiddleware {
-  const driver = new Driver(gate, options);
+  const guard = new Guard(gate, options);
+  patchLangChain();
+  const name = pluginName(guard.gate);
+  const tokenKey = `_${name}Run`;
   // A hook's own `runtime` lacks whatever context the middleware does not declare.
-  const open = ({ messages, _cedargateRun: token }: State, config = getConfig()) =>
-    driver.open(config, { ...placeOf(config, messages), token });
+  const open = (
+    state: { messages: Message[] },
+    more: { callId?: string; token?: string; isHistoryComplete?: boolean } = {},
+    config = getConfig(),
+  ) => guard.open(config, { ...placeOf(config, state.messages, more.callId), token: Object(state)[tokenKey], ...more });
 
-  // Callbacks are handed down, which is the only sign of an agent inside a tool.
-  const watcher = BaseCallbackHandler.fromMethods({
-    handleToolStart(tool, _input, _run, _parent, _tags, metadata, name) {
-      // A tool that is a class of its own is announced by the class's name alone.
-      if (!metadata?.[GATED]) driver.nameUnseen([name ?? String(tool.id.at(-1))]);
-    },
-  });
-  watcher.awaitHandlers = true;
+  /** The model's calls that this middleware has dealt with. Their results are marked too, for a later process. */
+  const seen = new WeakSet<object>();
+  const markSeen = (message: Message) => {
+    compat.update(message, { response_metadata: { ...message.response_metadata, [name]: message.tool_call_id } });
+  };
+  const judge = async (run: Run, message: Message, call: ToolCall, isTool = true) => {
+    const attempt = { tool: call.name, args: call.args, callId: call.id };
+    setResult(message, await screenAnswer(run, attempt, message.content, message.status === "error" || !isTool));
+  };
 
   return createMiddleware({
-    name: "cedargate",
-    stateSchema: z.object({ _cedargateRun: z.string().optional() }),
+    name,
+    stateSchema: z.object({ [tokenKey]: z.string().optional() }),
 
-    async beforeAgent({ messages }) {
-      const _cedargateRun = runToken();
-      const run = open({ messages, _cedargateRun });
-      const start = messages.findLastIndex((message) => AIMessage.isInstance(message)) + 1;
-      const changed: BaseMessage[] = [];
-      const tools = new Map<unknown, string>();
-      const contentFor = async (message: BaseMessage, isNew: boolean) => {
-        if (HumanMessage.isInstance(message)) {
-          return mapText(message, (text) => (isNew ? run.prompt(text) : run.earlier("Prompt", text)));
-        }
-        if (AIMessage.isInstance(message)) {
-          for (const { id, name } of message.tool_calls ?? []) tools.set(id, name);
-          return mapText(message, (text) => run.earlier("Reply", text));
-        }
-        if (!ToolMessage.isInstance(message)) return undefined;
-        return (await run.earlierResult(tools.get(message.tool_call_id), message.content)).content;
-      };
-      for (const [index, message] of messages.entries()) {
-        const content = await contentFor(message, index >= start);
-        if (content === undefined || content === message.content) continue;
-        // The message may be the host's own object. Its id makes the copy take its place.
-        const copy = Object.create(Object.getPrototypeOf(message), Object.getOwnPropertyDescriptors(message));
-        setContent(copy, content);
-        changed.push(copy);
-      }
-      return { _cedargateRun, messages: changed };
+    async beforeAgent(state) {
+      const token = runToken();
+      // A client may have sent the history of a thread that no run has passed through yet.
+      const run = open(state, { token, isHistoryComplete: Object(state)[tokenKey] !== undefined });
+      // A message may be the host's own object. Its id makes a copy take its place.
+      const copies: Message[] = state.messages.map((message) =>
+        Object.create(Object.getPrototypeOf(message), Object.getOwnPropertyDescriptors(message)),
+      );
+      await catchUp(run, entriesOf(copies, copies.findLastIndex(({ type }) => type === "ai") + 1));
+      for (const call of latestCalls(copies)) seen.add(call);
+      const messages = copies.filter(({ content }, index) => content !== state.messages[index]?.content);
+      return { [tokenKey]: token, messages } as never;
     },
 
     async wrapModelCall(request, handler) {
       const run = open(request.state);
-      driver.nameUnseen(request.tools.filter((tool) => !isLangChainTool(tool)).map(hostedName));
+      // An earlier middleware may have answered for a tool without passing the call on.
+      for (const call of latestCalls(request.state.messages).filter((call) => !seen.has(call))) {
+        const message = resultOf(call, request.messages);
+        if (!message || message.response_metadata?.[name] === call.id) continue;
+        await judge(
+          run,
+          message,
+          call,
+          request.tools.some((tool) => tool.name === call.name),
+        );
+        markSeen(message);
+      }
+      guard.warnUnseen(request.tools.filter((tool) => !isLangChainTool(tool)).map(hostedName));
       const tools = await run.offered(request.tools, (tool) => (isLangChainTool(tool) ? String(tool.name) : undefined));
-      return screened(run, await handler({ ...request, tools }));
+      return screenedReply(run, await handler({ ...request, tools }));
     },
 
     async wrapToolCall(request, handler) {
-      const { name, args, id = "" } = request.toolCall;
-      const run = open(request.state);
-      const error = (content: string) => new ToolMessage({ content, name, tool_call_id: id, status: "error" });
-      try {
-        if (!request.tool) return error(await whyNot(run, name, args));
-        let wasReached = false;
-        const tool = gatedLangChainTool(
-          request.tool,
-          (parsed) => ({ tool: String(request.tool?.name), args: parsed, definition: request.tool }),
-          () => {
-            wasReached = true;
-            return run;
-          },
-        );
-        const value = mergeConfigs((tool as { defaultConfig?: object }).defaultConfig, { callbacks: [watcher] });
-        const answer = await handler({ ...request, tool: Object.create(tool, { defaultConfig: { value } }) });
-        if (wasReached || (ToolMessage.isInstance(answer) && answer.status === "error")) return answer;
-        warn(`a middleware after the gate's answered for \`${name}\`, so the call could only be judged afterwards`);
-        return (await settled(await runAsync(run.admit({ tool: name, args })), answer)) as ToolMessage;
-      } catch (thrown) {
+      const { toolCall } = request;
+      const callId = toolCall.id ?? "";
+      const run = open(request.state, { callId });
+      const error = (content: string) =>
+        new ToolMessage({ content, name: toolCall.name, tool_call_id: callId, status: "error" });
+      let admitted: RunningCall | undefined;
+      const layer = { gate: guard.gate, callId, runFor: () => run, onAdmit: (call: RunningCall) => (admitted = call) };
+      const attempt = async () => {
+        if (!request.tool) return error(await whyMissing(run, toolCall));
+        const gated = gatedTool(request.tool as Tool, layer);
+        const value = mergeConfigs(Object(gated).defaultConfig, { callbacks: [watcher(guard, () => admitted)] });
+        const passOn = () => handler({ ...request, tool: Object.create(gated, { defaultConfig: { value } }) });
+        const others = expected.getStore()?.filter((other) => other.gate !== guard.gate && other.callId === callId);
+        const output = await expected.run([...(others ?? []), layer], passOn);
+        const message = resultOf(toolCall, compat.messagesIn(output));
+        if (message && !admitted) await judge(run, message, toolCall);
+        return output;
+      };
+      const output = await attempt().catch((thrown) => {
         // A call whose result is withheld has run, and the model must not be told to try again.
-        if (isDenial(thrown) || (thrown instanceof CedarGateError && thrown.decision)) return error(thrown.message);
-        if (isGraphBubbleUp(thrown) || request.runtime.signal?.aborted || ToolInvocationError.isInstance(thrown))
+        if (isNotice(thrown)) return error(thrown.message);
+        if (compat.controlFlowOf(thrown) || request.runtime.signal?.aborted || ToolInvocationError.isInstance(thrown))
           throw thrown;
         // With any `wrapToolCall` in place LangChain would end the run. This is what it says without one.
         return error(`${thrown}\n Please fix your mistakes.`);
-      }
+      });
+      for (const call of latestCalls(request.state.messages)) if (call.id === toolCall.id) seen.add(call);
+      const message = resultOf(toolCall, compat.messagesIn(output));
+      if (message) markSeen(message);
+      return output;
     },
 
     async afterAgent(state) {
@@ -113,10 +135,56 @@ export function gateMiddleware(gate: Gate, options: AdapterOptions<RunConfig>): 
   }) as AgentMiddleware;
 }
 
+type ToolCall = NonNullable<Message["tool_calls"]>[number];
+
+function latestCalls(messages: Message[]): ToolCall[] {
+  return messages.findLast(({ type }) => type === "ai")?.tool_calls ?? [];
+}
+
+function resultOf({ id }: ToolCall, messages: Message[] = []): Message | undefined {
+  return messages.findLast((message) => id !== undefined && message?.tool_call_id === id);
+}
+
+/** The patches do nothing outside a gated call. */
+function patchLangChain(): void {
+  if (isPatched) return;
+  const fields = { name: "probe", description: "", schema: z.object({}) };
+  const [tool, remote] = [defineTool(() => "", fields), RemoteGraph.prototype];
+  const message = new ToolMessage({ content: "", tool_call_id: "" });
+  const made = {
+    tool,
+    headless: defineTool(fields),
+    message,
+    command: new Command({}),
+    interrupt: new GraphInterrupt(),
+    remote,
+  };
+  selfTest("langchain", compat.probesOf(made));
+  for (const sample of [tool, new RunnablePassthrough().asTool(fields)]) gateInnerTools(sample as Tool);
+  compat.patchRemoteGraphs(remote, stopInsideTool);
+  isPatched = true;
+}
+
+/** Callbacks are handed down, so this one sees the tools that no patch reaches, as in another copy of LangChain. */
+function watcher(guard: Guard<RunConfig>, running: () => RunningCall | undefined): BaseCallbackHandler {
+  const handler = BaseCallbackHandler.fromMethods({
+    async handleToolStart({ id: path }, _input, _run, _parent, _tags, metadata, name, id) {
+      const call = running();
+      if (metadata?.[GATED] || !call) return;
+      // A tool that is a class of its own is announced by the class's name alone.
+      const [tool, inner] = [name ?? String(path.at(-1)), innerAgentOf(call, { metadata, toolCall: { id } })];
+      if (!inner) return guard.warnUnseen([tool]);
+      const denial = await call.stopUngated({ agent: inner.agent, tool, wayOut: "Give it a `gateMiddleware`" });
+      if (denial) throw denial;
+    },
+  });
+  return Object.assign(handler, { awaitHandlers: true, raiseError: true });
+}
+
 /** The gate decides, for the log, a call to a tool that the agent lacks. No later middleware may supply it. */
-async function whyNot(run: Run, tool: string, args: unknown): Promise<string> {
-  await runAsync((await runAsync(run.admit({ tool, args }))).undo());
-  return `Error: ${tool} is not a valid tool. A middleware that supplies it must be listed before the gate's.`;
+async function whyMissing(run: Run, { name, args, id }: ToolCall): Promise<string> {
+  await runAsync((await runAsync(run.admit({ tool: name, args, callId: id }))).release());
+  return `Error: ${name} is not a valid tool. A middleware that supplies it must be listed before the gate's.`;
 }
 
 function hostedName(tool: object): string {
@@ -125,26 +193,13 @@ function hostedName(tool: object): string {
 }
 
 /** A structured response comes with the messages that it was read from, and is dropped if they change. */
-async function screened(run: Run, response: AIMessage): Promise<AIMessage> {
+async function screenedReply(run: Run, response: AIMessage): Promise<AIMessage> {
   const { structuredResponse, messages } = response as { structuredResponse?: unknown; messages?: BaseMessage[] };
   if (structuredResponse !== undefined && messages) {
     const text = JSON.stringify(structuredResponse);
     const content = await run.reply(text);
     return content === text ? response : new AIMessage(content);
   }
-  const content = AIMessage.isInstance(response) ? await mapText(response, (text) => run.reply(text)) : undefined;
-  if (content !== undefined) setContent(response, content);
+  if (AIMessage.isInstance(response)) await screenEach(run, textsOf(response, "Reply"));
   return response;
-}
-
-/** The content with each text replaced, or undefined if none has changed. */
-async function mapText({ content }: BaseMessage, replace: (text: string) => string | Promise<string>) {
-  const blocks = typeof content === "string" ? [{ type: "text", text: content }] : content;
-  const mapped = [];
-  for (const block of blocks) {
-    const text = block.type === "text" && typeof block.text === "string" ? await replace(block.text) : block.text;
-    mapped.push(text === block.text ? block : { ...block, text });
-  }
-  if (mapped.every((block, index) => block === blocks[index])) return undefined;
-  return typeof content === "string" ? String(mapped[0]?.text) : mapped;
 }

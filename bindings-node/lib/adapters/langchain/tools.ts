@@ -1,129 +1,141 @@
-/** LangChain's tools and messages, for `gate.wrap` and `cedargate/langchain`. */
+/** Gates LangChain's tools: those that it is given, and those that an agent inside one of them calls. */
 
-import { fieldsOf, isBody } from "../../catalog.js";
-import { type Body, isAsyncGenerator } from "../../functions.js";
-import type { Guard, Place } from "../../guard.js";
-import type { CallMessage } from "../../messages.js";
+import { AsyncLocalStorage } from "node:async_hooks";
+import { CedarGateError, denial } from "../../errors.js";
+import { isAsyncGenerator } from "../../functions.js";
+import type { Guard } from "../../guard.js";
 import { type Attempt, payloadOf, type Run } from "../../run.js";
-import type { ControlFlow, RunningCall } from "../../running-call.js";
+import type { RunningCall } from "../../running-call.js";
 import { runAsync } from "../../steps.js";
 import type { Decision } from "../../types.js";
+import { callersOf, INNER_WAY_OUT } from "../gates.js";
+import { remoteFault } from "../remote.js";
+import * as compat from "./compat.js";
+import { type Config, controlFlowOf, isLangChainTool, type Tool } from "./compat.js";
+import { placeOf, setResult } from "./history.js";
 
-interface Message {
-  content: unknown;
-  status?: string;
-  tool_call_id?: string;
-  tool_calls?: { id?: string; name: string; args: unknown }[];
-  lc_kwargs?: { content?: unknown };
-}
+export { controlFlowOf, isLangChainTool };
 
-export interface Config {
-  configurable?: Record<string, unknown> | undefined;
-  interrupt?: ((value: unknown) => unknown) | undefined;
-  signal?: AbortSignal | undefined;
-  state?: { messages?: unknown };
-}
-
-interface Tool {
-  name: string;
-  schema?: { parseAsync?(args: unknown): Promise<unknown> };
-  responseFormat?: string;
-  metadata?: object;
-  invoke: Body;
-  _call?: Body;
+/** One gate around a tool. */
+export interface Layer {
+  gate: object;
+  runFor(config: Config): Run;
+  /** The name that `wrap` has for the tool, whose schema it has compared already. */
+  name?: string;
+  wayOut?: string;
+  onAdmit?(call: RunningCall): void;
 }
 
 /** Marks a gated tool in the metadata that callbacks get. */
 export const GATED = "cedargate";
+/** The layers whose middleware has passed a call on. A later middleware may yet replace that call's tool. */
+export const expected = new AsyncLocalStorage<(Layer & { callId: string })[]>();
 
-export function isLangChainTool(tool: unknown): boolean {
-  const { lc_runnable, invoke, schema } = fieldsOf(tool);
-  return lc_runnable === true && isBody(invoke) && schema !== undefined;
-}
-
-export function placeOf({ configurable }: Config, messages: unknown): Place {
-  const thread = configurable?.thread_id;
-  return { conversation: thread == null ? undefined : String(thread), history: () => historyOf(messages) };
-}
-
-function historyOf(messages: unknown): CallMessage[] {
-  const open = new Map<unknown, CallMessage>();
-  return (Array.isArray(messages) ? (messages as Message[]) : []).flatMap((message) => {
-    for (const { id, name, args } of message.tool_calls ?? [])
-      open.set(id, { kind: "Call", tool: name, args, callId: id });
-    const call = message.tool_call_id !== undefined && open.get(message.tool_call_id);
-    return call ? { ...call, content: message.status === "error" ? message.content : null } : [];
-  });
-}
-
-export const controlFlowOf: ControlFlow = (thrown) => {
-  const { name, is_bubble_up } = Object(thrown);
-  if (name === "GraphInterrupt" || name === "NodeInterrupt") return "paused";
-  return is_bubble_up === true ? "returned" : undefined;
-};
+const gatesOf = Symbol("the gates around a tool");
+const origins = new WeakMap<RunningCall, ReturnType<typeof compat.originOf> & { run: Run }>();
 
 export function wrapLangChainTool<Context>(guard: Guard<Context>, name: string, tool: object): object {
   const runFor = (config: Config) => guard.open(config as Context, placeOf(config, config.state?.messages));
-  return gatedLangChainTool(tool, (args) => ({ tool: name, args }), runFor);
+  return gatedTool(tool as Tool, { gate: guard.gate, runFor, name });
 }
 
-/** A copy whose `_call` is gated: LangChain calls that last, with the arguments that it has parsed. */
-export function gatedLangChainTool(
-  given: object,
-  describe: (args: unknown) => Attempt,
-  runFor: (config: Config) => Run,
-): object {
-  const tool = given as Tool;
-  const gated = async (parsed: unknown, config: Config = {}, body: (args: unknown) => unknown) => {
+export function gatedTool(tool: Tool, { gate, runFor, name, wayOut, onAdmit }: Layer): Tool {
+  gateInnerTools(tool);
+  const copy = compat.withBody(tool, async (parsed, config, body) => {
+    const [run, origin] = [runFor(config), compat.originOf(config)];
     // A tool of one string declares `{ input }`, and gets the string.
     const isBare = typeof parsed !== "object";
-    const canPause = config.interrupt && config.configurable?.__pregel_checkpointer;
-    const interrupt = canPause ? (ask: Decision) => config.interrupt?.(payloadOf(ask)) === true : undefined;
-    const attempt = {
-      ...describe(isBare ? { input: parsed } : parsed),
-      interrupt,
+    const canPause = config.interrupt && compat.hasCheckpointer(config);
+    const remote = compat.remoteAgentOf(tool.name, parsed);
+    const attempt: Attempt = {
+      tool: name ?? tool.name,
+      args: isBare ? { input: parsed } : parsed,
+      callId: origin.callId,
+      definition: name ? undefined : tool,
+      fault: remote && remoteFault(run, remote, tool.name),
+      wayOut,
+      interrupt: canPause ? (ask: Decision) => config.interrupt?.(payloadOf(ask)) === true : undefined,
       controlFlow: controlFlowOf,
       signal: config.signal,
     };
-    const call = await runAsync(runFor(config).admit(attempt));
-    const output = await call.perform(() => body(isBare ? parsed : call.args));
+    const isHandedOver = canPause && compat.isHeadless(tool);
+    const call = await (isHandedOver ? admitOnce(run, attempt, config) : runAsync(run.admit(attempt)));
+    origins.set(call, { ...origin, run });
+    onAdmit?.(call);
+    const output = await (isHandedOver ? body(parsed) : call.perform(() => body(isBare ? parsed : call.args)));
     const hasArtifact = tool.responseFormat === "content_and_artifact";
-    if (!isAsyncGenerator(output)) return settled(call, output, hasArtifact);
+    if (!isAsyncGenerator(output)) return finished(call, output, hasArtifact);
     return (async function* () {
-      return await settled(call, (yield* call.follow(output)).returned, hasArtifact);
+      return await finished(call, (yield* call.follow(output)).returned, hasArtifact);
     })();
-  };
-  const { _call: body } = tool;
-  if (body) {
-    const value = (parsed: unknown, manager: unknown, config: Config) =>
-      gated(parsed, config, (args) => body.call(tool, args, manager, config));
-    return Object.create(tool, { _call: { value }, metadata: { value: { ...tool.metadata, [GATED]: true } } });
-  }
-  // A runnable's `asTool()` parses a tool call, and takes anything else as it is.
-  const value = async (input: Record<string, unknown>, config: Config) => {
-    const isCall = input?.type === "tool_call";
-    const parsed = isCall ? await (tool.schema?.parseAsync?.(input.args) ?? input.args) : input;
-    return gated(parsed, config, (args) => tool.invoke(args, config));
-  };
-  return Object.create(tool, { invoke: { value } });
+  });
+  const [metadata, gates] = [{ ...tool.metadata, [GATED]: true }, [...(Object(tool)[gatesOf] ?? []), gate]];
+  return Object.defineProperties(copy, { metadata: { value: metadata }, [gatesOf]: { value: gates } });
 }
 
-/** A tool may give its result, that and an artifact, a message, or a command that holds one. */
-export async function settled(call: RunningCall, output: unknown, hasArtifact = false): Promise<unknown> {
-  if (hasArtifact && Array.isArray(output) && output.length === 2) return [await settled(call, output[0]), output[1]];
-  const { lg_name, lc_direct_tool_output, update } = fieldsOf(output);
-  if (lg_name !== "Command" && lc_direct_tool_output !== true) return runAsync(call.result(output));
+/** Whether the gate threw this for the model to read: a denial, or the notice for a result or error that is withheld. */
+export function isNotice(thrown: unknown): thrown is CedarGateError {
+  return thrown instanceof CedarGateError && thrown.decision !== undefined && thrown.name === "CedarGateError";
+}
 
-  const listed = lg_name === "Command" ? [fieldsOf(update).messages ?? []].flat() : [output];
-  const message = (listed as Message[]).findLast((one) => one?.tool_call_id !== undefined);
-  const { content, withheld } = await runAsync(call.finish(message?.content, message?.status === "error"));
-  if (message && content !== message.content) setContent(message, content);
-  if (message && withheld) message.status = "error";
+/** What a tool that starts inside `call` is, if it is called by a graph or a model there, and not by the body itself. */
+export function innerAgentOf(call: RunningCall, config: Config): { agent: string | undefined; run: Run } | undefined {
+  const [outer, inner] = [origins.get(call), compat.originOf(config)];
+  const differs = (key: "step" | "callId" | "agent") => inner[key] !== undefined && inner[key] !== outer?.[key];
+  if (!outer || !(differs("step") || differs("callId"))) return undefined;
+  // An agent with no name inherits that of its caller.
+  return { agent: differs("agent") ? inner.agent : undefined, run: outer.run };
+}
+
+/** From here on, any tool of this one's class is gated when an agent calls it inside a gated call. */
+export function gateInnerTools(sample: Tool): void {
+  compat.patchStarts(sample, async (tool, config, start) => {
+    const { agent, callId } = compat.originOf(config);
+    const callers = callersOf(agent, (call) => (origins.has(call) ? call : undefined));
+    const inner = callers.flatMap((call) => innerAgentOf(call, config)?.run ?? []);
+    const layers = [
+      ...(expected.getStore() ?? []).filter((layer) => layer.callId === callId),
+      ...inner.map((run) => ({ gate: run.gate, runFor: () => run, wayOut: INNER_WAY_OUT })),
+    ];
+    const gated = layers.reduce(
+      (one, layer) => (Object(one)[gatesOf]?.includes(layer.gate) ? one : gatedTool(one, layer)),
+      tool,
+    );
+    if (gated === tool) return start(tool);
+
+    // An error would end the run of an agent that has any `wrapToolCall`, so a notice is given as the result.
+    let isError = false;
+    const answering = compat.withBody(gated, async (parsed, _, body) => {
+      try {
+        return await body(parsed);
+      } catch (thrown) {
+        isError = isNotice(thrown);
+        if (!isNotice(thrown)) throw thrown;
+        return tool.responseFormat === "content_and_artifact" ? [thrown.message, undefined] : thrown.message;
+      }
+    });
+    const output = await start(answering);
+    for (const message of isError ? (compat.messagesIn(output) ?? []) : []) compat.update(message, { status: "error" });
+    return output;
+  });
+}
+
+/** The host runs a headless tool's call during a pause, so the call keeps its share and is not judged again. */
+async function admitOnce(run: Run, attempt: Attempt, config: Config): Promise<RunningCall> {
+  const { decision, stop } = await compat.runOnce(config, async () => {
+    const call = await run.tryAdmit(attempt);
+    return { decision: call.decision as Decision, stop: call instanceof Error && call.message };
+  });
+  if (stop) throw denial(decision, stop);
+  return run.reopen(decision);
+}
+
+async function finished(call: RunningCall, output: unknown, hasArtifact = false): Promise<unknown> {
+  if (hasArtifact && Array.isArray(output) && output.length === 2) return [await finished(call, output[0]), output[1]];
+  const messages = compat.messagesIn(output);
+  if (!messages) return runAsync(call.result(output));
+  const message = messages.findLast((one) => one?.tool_call_id !== undefined);
+  const recorded = await runAsync(call.finish(message?.content, message?.status === "error"));
+  if (message) setResult(message, recorded);
   return output;
-}
-
-/** A message is saved from its constructor's arguments. */
-export function setContent(message: Message, content: unknown): void {
-  message.content = content;
-  if (message.lc_kwargs) message.lc_kwargs = { ...message.lc_kwargs, content };
 }

@@ -1,116 +1,149 @@
-/** What the OpenAI Agents SDK keeps inside a function tool: the parsed arguments, and whether the body failed. */
+/** Judges the calls of tools and handoffs inside a gated run. Outside one, they are as they were. */
 
-import {
-  type FunctionTool,
-  getCurrentSpan,
-  getCurrentTrace,
-  NoopSpan,
-  NoopTrace,
-  type RunContext,
-  type Span,
-  tool,
-  withTraceContext,
-} from "@openai/agents";
+import { isDeepStrictEqual } from "node:util";
+import type { FunctionTool, Handoff, HandoffInputData, RunContext, Tool } from "@openai/agents";
 import { CedarGateError } from "../../errors.js";
+import type { RunningCall } from "../../running-call.js";
+import { CallGroup } from "../gates.js";
+import { stopInsideTool } from "../remote.js";
+import type { AnyAgent, Details, Invoke } from "./compat.mjs";
+import * as compat from "./compat.mjs";
+import { Scope, scopes, turnsOf } from "./scope.mjs";
 
-export type Invoke = FunctionTool["invoke"];
-export type Details = Parameters<Invoke>[2];
+const originals = new WeakMap<Handoff, Handoff>();
 
-const PARSED_INPUT = "openai.agents.functionToolParsedInputCallback";
+export const hooks: compat.AgentHooks = {
+  async tools(agent, context, tools) {
+    if (scopes.getStore() && compat.isRealtime(agent, context)) return stopInsideTool(agent.name).then(() => tools);
+    let offered = hooks.loaded(tools);
+    for (const { scope, run } of turnsOf(context, agent)) {
+      for (const server of agent.mcpServers) compat.patchServer(server, noteFailure);
+      scope.shared.guard.warnUnseen(tools.filter(({ type }) => type !== "function").map(({ name }) => name));
+      offered = await run.offered(offered, ({ type, name }) => (type === "function" ? name : undefined));
+    }
+    return offered;
+  },
+  async handoffs(agent, context, handoffs) {
+    let offered = handoffs;
+    for (const { run } of turnsOf(context, agent)) offered = await run.offered(offered, ({ toolName }) => toolName);
+    return scopes.getStore() ? offered.map((handoff) => gatedHandoff(agent, handoff)) : offered;
+  },
+  loaded(tools: Tool[]) {
+    for (const tool of scopes.getStore() ? tools : []) if (tool.type === "function") gateTool(tool);
+    return tools;
+  },
+};
 
-/** The SDK shows the parsed arguments to a callback in the details, just before the body. */
-export function watchingInput(details: Details, see: (parsed: unknown) => void): Details {
-  const given: Record<PropertyKey, unknown> = details ?? {};
-  const get = (_: object, key: PropertyKey) => {
-    if (typeof key !== "symbol" || key.description !== PARSED_INPUT) return given[key];
-    return (parsed: unknown) => {
-      see(parsed);
-      (given[key] as typeof see | undefined)?.(parsed);
-    };
-  };
-  return new Proxy(given, { get });
+function noteFailure(): void {
+  for (const scope of scopes.getStore() ?? []) scope.hasFailed = true;
 }
 
-/** Only `tool()` is known to stop at that callback. Any other `invoke` is itself the body. */
-export function isMadeByTool(invoke: Invoke): boolean {
-  return String(invoke).includes("FUNCTION_TOOL_TIMEOUT_ALREADY_ENFORCED");
-}
-
-/** What the body would get, or undefined if the input does not parse. The body is not reached. */
-export async function parse(
-  invoke: Invoke,
-  context: RunContext,
-  input: string,
-): Promise<{ args: unknown } | undefined> {
-  if (!isMadeByTool(invoke)) return parseJson(input);
-  let found: { args: unknown } | undefined;
-  const stop = new Error("the arguments have been read");
-  const details = watchingInput({}, (args) => {
-    found = { args };
-    throw stop;
-  });
-  // After any error the SDK first looks at the signal. Stopping there too keeps the tool's `errorFunction` out of it.
-  const quiet = (_: object, key: PropertyKey) => {
-    if (key === "signal") throw stop;
-    const isTimed = typeof key === "symbol" && /timeout/i.test(String(key.description));
-    return isTimed || (details as Record<PropertyKey, unknown>)[key];
-  };
-  await invoke(context, input, new Proxy({}, { get: quiet })).catch(() => {});
-  return found;
-}
-
-export function parseJson(input: string): { args: unknown } | undefined {
-  try {
-    return { args: JSON.parse(input || "{}") };
-  } catch {
-    return undefined;
-  }
-}
-
-/** The SDK turns a body's error into an ordinary result, and tells only the current span. */
-export function watchingFailure<T>(name: string, work: () => Promise<T>, onFailure: () => void): Promise<T> {
-  const span = getCurrentSpan() ?? new NoopSpan({ type: "function", name, input: "", output: "" }, undefined as never);
-  const setError: Span<never>["setError"] = (error) => {
-    if (error.data?.tool_name === name) onFailure();
-    span.setError(error);
-  };
-  const get = (_: object, key: PropertyKey) => {
-    const member = key === "setError" ? setError : Reflect.get(span, key);
-    return typeof member === "function" && key !== "constructor" ? member.bind(span) : member;
-  };
-  return withTraceContext(
-    { trace: getCurrentTrace() ?? new NoopTrace(), span: new Proxy<typeof span>(span, { get }) },
-    work,
+function gateTool(tool: FunctionTool): void {
+  compat.patchTool(
+    tool,
+    () => scopes.getStore() !== undefined,
+    (own) => ({
+      invoke: (context, input, details) => invoke(tool, own.invoke, context, input, details),
+      // The SDK parses only for an `invoke` of its own, so these arguments are the model's.
+      needsApproval: async (context, raw, callId = "") => {
+        const parsed = await compat.parse(own.invoke, context, JSON.stringify(raw));
+        if (!parsed) return false;
+        let mustPause = await own.needsApproval(context, parsed.args as never, callId);
+        for (const { run, agent } of turnsOf(context)) {
+          // The SDK asks again on resuming. An ask that was opened then would take an answer that was never given to it.
+          if (compat.answerTo(context, agent, tool, callId) !== undefined) return true;
+          if (await run.ask({ tool: tool.name, args: parsed.args, callId, definition: tool })) mustPause = true;
+        }
+        if (mustPause) for (const scope of scopes.getStore() ?? []) scope.pause();
+        return mustPause;
+      },
+    }),
   );
 }
 
-/** What a person answered about a call, if anything. */
-export function answerTo(context: RunContext, agent: object, toolName: string, callId: string): boolean | undefined {
-  const call = { toolName, callId, agent };
-  return context.isToolApproved(call);
+async function invoke(tool: FunctionTool, body: Invoke, context: RunContext, input: string, details: Details) {
+  const [all, callId] = [scopes.getStore() ?? [], details?.toolCall?.callId];
+  const turns = turnsOf(
+    context,
+    undefined,
+    all.filter((scope) => !scope.isOwnCall(callId)),
+  );
+  if (!turns[0]) return body(context, input, details);
+  const parsed = await compat.parse(body, context, input);
+  const refuse = () => {
+    throw new CedarGateError("The call is denied because its arguments changed after they were judged.");
+  };
+  // The tool reports input that it cannot parse in its own way.
+  if (!parsed && compat.isMadeByTool(body)) return body(context, input, compat.watchingInput(details, refuse));
+
+  const answer = compat.answerTo(context, turns[0].agent, tool, callId ?? "");
+  const attempt = {
+    tool: tool.name,
+    args: parsed?.args ?? input,
+    callId,
+    definition: tool,
+    answer,
+    signal: details?.signal,
+  };
+  const call = await CallGroup.admit(
+    turns.map(({ run }) => run),
+    () => attempt,
+  );
+  if (call instanceof Error)
+    return tool.outputSchema && tool.errorFunction ? tool.errorFunction(context, call, details) : call.message;
+
+  // The SDK parses again, and a default may come out otherwise. A wrapper of the user's hides the parser.
+  const bind = (args: unknown) => {
+    if (isDeepStrictEqual({ ...Object(args) }, { ...Object(call.args) })) return;
+    if (!compat.isMadeByTool(body)) return turns.every(({ run }) => run.gate.isMonitor) ? undefined : refuse();
+    for (const key of Object.keys(Object(args))) delete Object(args)[key];
+    Object.assign(Object(args), call.args);
+  };
+  const inner = turns.map(({ scope: outer, run }, index) => {
+    const trusts = (agent: string) => (call.calls.at(-1 - index) as RunningCall).trusts(agent);
+    return new Scope(outer.shared, { id: callId ?? "", run, outer, trusts });
+  });
+  const others = all.filter((scope) => !turns.some((turn) => turn.scope === scope));
+  const work = () => body(context, input, compat.watchingInput(details, bind));
+  const result = await call.perform(() =>
+    scopes.run([...others, ...inner], () =>
+      compat.watchingFailure(tool.name, work, () => inner.map((scope) => (scope.hasFailed = true))),
+    ),
+  );
+  // The SDK starts an `asTool()` again when its agent resumes.
+  if (inner[0]?.hasPaused && compat.isAgentTool(tool)) return call.giveBack("pause").then(() => result);
+  const { content } = await call.finish(result, inner[0]?.hasFailed);
+  // A history would take these words for a call that never ran.
+  return (Object(content).text ?? content) === compat.REJECTED ? `The tool said: ${compat.REJECTED}` : content;
 }
 
-let verified: Promise<void> | undefined;
-
-/** Both of the above rest on the SDK's insides, so they are tried on a tool of our own before any of the user's. */
-export function verifySdk(): Promise<void> {
-  verified ??= (async () => {
-    let [runs, failures] = [0, 0];
-    const parameters = { type: "object", properties: {}, required: [], additionalProperties: true } as never;
-    const execute = () => Promise.reject(new Error(`run ${++runs}`));
-    const { invoke } = tool({ name: "probe", description: "", parameters, strict: false, execute });
-    const [read, bad] = [await parse(invoke, {} as RunContext, "{}"), await parse(invoke, {} as RunContext, "")];
-    const work = () =>
-      watchingFailure(
-        "probe",
-        () => invoke({} as RunContext, "{}"),
-        () => failures++,
-      );
-    await withTraceContext(undefined, work);
-    if (!read || bad || runs !== 1 || failures !== 1) {
-      const help = "use a version that the docs list, and keep a bundler from minifying it";
-      throw new CedarGateError("this build of `@openai/agents` cannot be gated", { help });
-    }
-  })();
-  return verified;
+/** A handoff must give an agent. One that is denied gives the same agent again, and its result becomes the reason. */
+export function gatedHandoff(from: AnyAgent, given: Handoff): Handoff {
+  const [handoff, all] = [originals.get(given) ?? given, scopes.getStore() ?? []];
+  let denial: string | undefined;
+  const onInvokeHandoff: Handoff["onInvokeHandoff"] = async (context, input) => {
+    const args = Object.keys(handoff.inputJsonSchema.properties ?? {}).length > 0 ? compat.parseJson(input)?.args : {};
+    const turns = turnsOf(context, from, all);
+    const call = await CallGroup.admit(
+      turns.map(({ run }) => run),
+      () => ({ tool: handoff.toolName, args, definition: handoff }),
+    );
+    denial = call instanceof Error ? call.message : undefined;
+    if (call instanceof Error) return from;
+    const agent = await call.perform(() => handoff.onInvokeHandoff(context, input));
+    await call.finish(null);
+    for (const { scope } of turns) scope.handOver(from, agent, context.context);
+    return agent;
+  };
+  const own = handoff.inputFilter ?? all.at(-1)?.shared.filter;
+  const inputFilter = (data: HandoffInputData) => {
+    if (denial === undefined) return own ? own(data) : data;
+    const item = data.newItems.findLast(({ type }) => type === "handoff_output_item");
+    if (item) Object.assign(item.rawItem as object, { output: { type: "text", text: denial } });
+    return data;
+  };
+  // The SDK refuses a filter where the provider keeps the conversation.
+  const gated = handoff.clone({ onInvokeHandoff, ...(!all.at(-1)?.shared.isOnServer && { inputFilter }) });
+  originals.set(gated, handoff);
+  return gated;
 }

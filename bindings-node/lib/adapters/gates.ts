@@ -1,0 +1,75 @@
+/** For an agent that several gates guard at once, such as one that enforces and one that monitors. */
+
+import type { CedarGateError } from "../errors.js";
+import type { Attempt, Run } from "../run.js";
+import { enclosingCall, type RunningCall } from "../running-call.js";
+import type { GateState } from "../session-steps.js";
+import { runAsync, type Steps } from "../steps.js";
+import type { Recorded } from "../types.js";
+
+/** Follows the denial of a tool that the catalog lacks, for an agent that is gated because a tool started it. */
+export const INNER_WAY_OUT = "Add this agent's tools to the catalog, or list the agent in `trusted`.";
+
+/** Frameworks refuse two plugins of one name. The name must be the same in every process, as checkpoints hold it. */
+export function pluginName({ isMonitor }: GateState): string {
+  return isMonitor ? "cedargate_monitor" : "cedargate";
+}
+
+/** For each gate, what is noted of its nearest call that is running here, unless that call trusts the agent. */
+export function callersOf<T>(agent: string | undefined, notedOf: (call: RunningCall) => T | undefined): T[] {
+  const found = new Map<GateState, T[]>();
+  for (let call = enclosingCall(); call; call = call.outer) {
+    const noted = call.isOver || found.has(call.gate) ? undefined : notedOf(call);
+    if (noted) found.set(call.gate, call.trusts(agent) ? [] : [noted]);
+  }
+  return [...found.values()].flat();
+}
+
+/** One call, as each of the gates has admitted it. */
+export class CallGroup {
+  /** The innermost first. */
+  readonly calls: RunningCall[] = [];
+  /** What was judged, for the body. */
+  args: unknown;
+
+  /** If one gate denies the call or pauses it, the others give its share back. */
+  static async admit(runs: Run[], attemptFor: (run: Run) => Attempt): Promise<CallGroup | CedarGateError> {
+    const group = new CallGroup();
+    for (const run of runs) {
+      const admit = () => run.tryAdmit({ ...attemptFor(run), wayOut: run.isInsideTool ? INNER_WAY_OUT : undefined });
+      const call = await (group.calls[0]?.within(admit) ?? admit()).catch(async (thrown) => {
+        await group.giveBack("pause");
+        throw thrown;
+      });
+      if (call instanceof Error) return group.giveBack("release").then(() => call);
+      group.calls.unshift(call);
+      group.args = call.args;
+    }
+    return group;
+  }
+
+  async perform<T>(body: () => T | Promise<T>): Promise<T> {
+    return this.calls.reduce((inner, call) => () => call.perform(inner), body)();
+  }
+
+  finish(result: unknown, failed = false): Promise<Recorded> {
+    return this.#passThrough(result, (call, content) => call.finish(content, failed));
+  }
+
+  partial(value: unknown): Promise<Recorded> {
+    return this.#passThrough(value, (call, content) => call.partial(content));
+  }
+
+  async giveBack(how: "pause" | "release"): Promise<void> {
+    for (const call of this.calls) await runAsync(call[how]());
+  }
+
+  async #passThrough(content: unknown, step: (call: RunningCall, content: unknown) => Steps<Recorded>) {
+    let recorded: Recorded = { content, withheld: false };
+    for (const call of this.calls) {
+      const next = await runAsync(step(call, recorded.content));
+      recorded = { content: next.content, withheld: recorded.withheld || next.withheld };
+    }
+    return recorded;
+  }
+}
