@@ -109,17 +109,23 @@ impl Session {
             Message::EarlierReply(text) => (self.screen_message(model, text), model.noun()),
             Message::LateResult(result) => (self.record_result("late", result, false), "result"),
             Message::Partial { tool, value } => (self.record_partial(tool, value), "result"),
-            // A denial is the gate's own words, and must still read as one when this history is adopted.
-            Message::Call(PastCall { tool, result: Some(result), .. }) if !denial::is_denial(result) => {
-                (self.screen_earlier(tool, result), "result")
-            }
+            Message::Call(PastCall { tool, result: Some(result), .. }) => (self.screen_earlier(tool, result), "result"),
             Message::Call(_) => return Ok(unscreened(message)),
         };
         let may_go_on = matches!(message, Message::Reply(_) | Message::LateResult(_) | Message::Partial { .. });
-        match screened {
-            Err(cause) if !may_go_on && self.gate().mode() == Mode::Enforce => Err(cause),
-            screened => Ok(self.or_withheld(unscreened(message).content, screened, noun)),
+        let was_denied = matches!(&message, Message::Call(call) if call.result.as_ref().is_some_and(denial::is_denial));
+        let mut recorded = match screened {
+            Err(cause) if !may_go_on && self.gate().mode() == Mode::Enforce => return Err(cause),
+            screened => self.or_withheld(unscreened(message).content, screened, noun),
+        };
+        // A denial may be older than the rule that hides what it quotes. It must still read as a denial afterwards.
+        if let Value::Text(notice) = &mut recorded.content
+            && was_denied
+            && recorded.withheld
+        {
+            notice.insert_str(0, denial::NOT_RUN);
         }
+        Ok(recorded)
     }
 
     /// Takes on the calls of a conversation's history, each a tool and its arguments, unless the

@@ -134,3 +134,13 @@ fn what_a_running_tool_shows_is_screened_and_labelled_as_its_result() {
     assert_eq!(shown("lookup_customer").content, "[redacted: pii]".into());
     expect_code(fetch(&session), Code::Forbidden);
 }
+
+#[test]
+fn a_denial_in_the_history_is_screened_and_stays_a_denial() {
+    for effect in ["redacted where", "withheld when"] {
+        let rules = format!("{PRIVATE} Results of any tool are {effect} they match signature pii.");
+        let denial = lookup(format!("{NOT_RUN}Here the card is 4111 1111 1111 1111.").into());
+        let shown = open(&gate(&rules, Options::default()), "s").screen(denial).unwrap().content;
+        assert!(shown.as_text().is_some_and(|text| text.starts_with(NOT_RUN) && !text.contains("4111")), "{shown}");
+    }
+}
