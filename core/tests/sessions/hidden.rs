@@ -71,7 +71,7 @@ fn other_tests_of_a_redacted_field_need_the_memory_store() {
 fn a_notice_quotes_nothing_of_a_result_that_cannot_be_read() {
     let session = open(&gate(REDACTS, Options::default()), "s");
     let notice = |result: Value| session.record(&look_up(&session).id, result, false).unwrap().content.to_string();
-    for result in [Value::Invalid(format!("it threw {SSN}")), Value::object([(SSN, Value::Null), (SSN, Value::Null)])] {
+    for result in [Value::Invalid(format!("it threw {SSN}")), Value::Object(vec![(SSN.to_owned(), Value::Null); 2])] {
         assert_eq!(notice(result), r#""The result is withheld because it could not be read.""#);
     }
     assert!(notice(Value::too_large()).contains("limit of 32 MB"));
