@@ -5,7 +5,9 @@ import contextvars
 import dataclasses
 import functools
 import inspect
+from typing import Annotated
 
+import pydantic
 import pytest
 
 from cedargate import CatalogError, Gate, Principal
@@ -240,3 +242,49 @@ def test_monitor_mode_runs_a_call_that_cannot_be_read():
     assert refund(900, amount=1) == (900, {"amount": 1})
     with pytest.raises(TypeError):
         refund()
+
+
+def test_all_wraps_of_a_principal_share_one_session():
+    def lookup() -> str:
+        return "found"
+
+    def fetch() -> str:
+        return "fetched"
+
+    rules = """Any agent may call any tool.
+    Results of lookup are labelled pii.
+    No agent may call fetch when the session is labelled pii."""
+    gate = Gate.from_rules(rules, [lookup, fetch])
+    ours, theirs = gate.wrap(fetch, principal=ME), gate.wrap(fetch, principal=Principal("other"))
+    assert (ours(), gate.wrap(lookup, principal=ME)()) == ("fetched", "found")
+    assert ("labelled pii" in ours(), theirs()) == (True, "fetched")
+
+
+@pytest.mark.parametrize(("default", "ran"), [(10, [10, 5]), (900, [5])])
+@pytest.mark.parametrize("form", ["field", "factory", "annotated", "annotated factory", "required"])
+def test_a_fields_default_is_judged_and_is_what_the_body_gets(form, default, ran):
+    field = pydantic.Field(default_factory=lambda: default) if "factory" in form else pydantic.Field(default)
+    got = []
+
+    def in_default(amount: float = pydantic.Field(description="Euros.") if form == "required" else field):
+        got.append(amount)
+
+    def in_hint(amount: Annotated[float, field]):
+        got.append(amount)
+
+    refund = in_hint if "annotated" in form else in_default
+    refund.__name__ = "refund"
+    gated = Gate.from_rules(LIMIT, [refund]).wrap(refund, principal=ME)
+    gated()
+    gated(5)
+    assert got == ([5] if form == "required" else ran)
+
+
+def test_a_factory_runs_once_and_gets_the_arguments_before_it():
+    counter = iter(range(1, 9))
+
+    def refund(count: int, amount: int = pydantic.Field(default_factory=lambda data: data["count"] * next(counter))):
+        return amount
+
+    gated = Gate.from_rules(LIMIT, [refund]).wrap(refund, principal=ME)
+    assert (gated(400), "800" in gated(400)) == (400, True)

@@ -7,13 +7,15 @@ from langchain.tools import ToolRuntime
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.types import Command, interrupt
 
 from cedargate import Gate
 from cedargate.langchain import GateMiddleware
 from frameworks.base import Script
 from frameworks.on_langchain import LangChain, LangGraph, Model
-from frameworks.shop import ALL, ASKS, BUDGET, Shop, lookup, refund, send
+from frameworks.shop import ALL, ASKS, BUDGET, MARK, MARKED, REDACTS, Shop, lookup, refund, send
 from support import ME
 from test_langchain import PROMPT, Edit
 
@@ -140,3 +142,59 @@ def test_a_result_inside_a_command_is_recorded(shop):
     agent = shop.agent(f'{ALL}\nNo agent may call send unless the status returned by lookup is "known".')
     agent.run([("lookup", {"name": "new"})], [send("a")], [("lookup", {"name": "known"})], [send("b")])
     assert shop.ran == ["b"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("approved", [True, False])
+def test_a_gate_that_monitors_leaves_the_answer_to_the_one_that_asked(shop, order, approved):
+    gate = shop.gate(ASKS)
+    middleware = [GateMiddleware(each, principal=ME) for each in (gate, shop.gate(ASKS, mode="monitor"))]
+    agent = agent_for(shop.tools, middleware[::order], [refund(20)])
+    ended = agent.invoke(answer(agent.invoke(PROMPT, THREAD), approved=approved), THREAD)
+    assert (shop.ran, "__interrupt__" in ended, gate.session("t1", ME).pending) == ([20] * approved, False, [])
+
+
+def test_two_gates_that_enforce_each_ask_in_turn(shop):
+    middleware = [GateMiddleware(shop.gate(ASKS), principal=ME, name=name) for name in ("ours", "theirs")]
+    agent = agent_for(shop.tools, middleware, [refund(20)])
+    second = agent.invoke(answer(agent.invoke(PROMPT, THREAD)), THREAD)
+    assert shop.ran == []
+    agent.invoke(answer(second), THREAD)
+    assert shop.ran == [20]
+
+
+def test_a_no_on_resume_takes_back_an_approval_and_is_logged(shop, tmp_path):
+    gate = shop.gate(ASKS, log=tmp_path / "log")
+    agent = agent_for(shop.tools, [GateMiddleware(gate, principal=ME)], [refund(20)], [refund(20)])
+    paused = agent.invoke(PROMPT, THREAD)
+    gate.session("t1", ME).approve(paused["__interrupt__"][0].value["ask"])
+    retried = agent.invoke(answer(paused, approved=False), THREAD)
+    assert (shop.ran, "__interrupt__" in retried, '"refusal"' in (tmp_path / "log").read_text()) == ([], True, True)
+
+
+LABELS = "\n".join(
+    [ALL, "No agent may call send when the session is labelled pii.", "{} are labelled pii when they {}"]
+)
+
+
+def own_graph(shop, gate, *turns, prompt=False, reply=False):
+    (script := Script()).play(turns)
+    ours, model = GateMiddleware(gate, principal=ME), Model(script=script)
+    nodes = [("model", lambda state: {"messages": [model.invoke(state["messages"])]})]
+    nodes = [("prompt", ours.before_agent)] * prompt + nodes + [("reply", ours.record_reply)] * reply
+    graph = StateGraph(MessagesState).add_sequence(nodes).add_edge(START, nodes[0][0])
+    graph.add_node("tools", ToolNode(shop.tools, wrap_tool_call=ours.wrap_tool_call)).add_edge("tools", "model")
+    return graph.add_conditional_edges(nodes[-1][0], tools_condition).compile()
+
+
+@pytest.mark.parametrize("prompt", [False, True])
+@pytest.mark.parametrize(("text", "ran"), [("Go.", ["a"]), ("A SECRET.", [])])
+def test_in_a_graph_of_your_own_with_no_thread_a_prompt_labels_the_calls_session(shop, prompt, text, ran):
+    gate = shop.gate(LABELS.format("Prompts", "match signature mark."), **MARKED)
+    own_graph(shop, gate, [send("a")], prompt=prompt).invoke({"messages": [("user", text)]})
+    assert shop.ran == ran
+
+
+def test_a_graph_of_your_own_can_have_its_replies_redacted(shop):
+    graph = own_graph(shop, shop.gate(f"{ALL}\n{REDACTS}", **MARKED), "A SECRET.", reply=True)
+    assert [message.text for message in graph.invoke(PROMPT)["messages"]] == ["Go.", f"A {MARK}."]

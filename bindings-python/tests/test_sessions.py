@@ -5,8 +5,11 @@ import contextvars
 import dataclasses
 import json
 import multiprocessing
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from subprocess import PIPE
 
 import pydantic
 import pytest
@@ -301,8 +304,53 @@ def test_state_under_another_key_is_denied(database):
         ({"key": "short"}, CedarGateError, "16"),
         ({"checks": {"fraud": True}}, TypeError, "function"),
         ({"on_decision": asyncio.sleep}, TypeError, "async"),
+        ({"check_timeout": 0}, ValueError, "`check_timeout` is a positive"),
     ],
 )
 def test_a_bad_option_is_named(options, error, words):
     with pytest.raises(error, match=words):
         session_for(BUDGET, **options)
+
+
+@pytest.mark.parametrize("option", ["check_timeout", "classifier_timeout"])
+def test_an_async_check_or_classifier_that_is_late_is_unknown_and_cancelled(option, caplog):
+    rules = f"""{BUDGET}\nClass odd is "odd".\nNo agent may call refund when invoice_id is classified as odd."""
+
+    async def main():
+        stopped = asyncio.Event()
+
+        async def never(*_):
+            try:
+                await asyncio.Event().wait()
+            finally:
+                stopped.set()
+
+        is_check = option == "check_timeout"
+        given = {"checks": {"fraud": never}} if is_check else {"classifier": never}
+        session = session_for(CHECKED if is_check else rules, **given, **{option: 0.05})
+        decision = await session.acheck("refund", refund_of(1))
+        await stopped.wait()
+        return decision.code
+
+    assert asyncio.run(asyncio.wait_for(main(), 20)) == "forbidden"
+    assert "no answer within 0.05 s" in caplog.text
+
+
+def test_a_stalled_store_costs_a_queue_one_time_out_and_another_gate_nothing(tmp_path):
+    stalled, other = [session_for(BUDGET, store=f"sqlite:{tmp_path / name}") for name in ("stalled", "other")]
+    # SQLite's locks belong to a process.
+    hold = "import sqlite3, sys; c = sqlite3.connect(sys.argv[1]); c.execute('begin immediate'); "
+    hold += "print(flush=True); sys.stdin.read()"
+    holder = subprocess.Popen([sys.executable, "-c", hold, tmp_path / "stalled"], stdin=PIPE, stdout=PIPE)
+
+    async def main():
+        queue = [asyncio.create_task(stalled.acheck("refund", refund_of(1))) for _ in range(320)]
+        await asyncio.sleep(0)
+        assert await other.acheck("refund", refund_of(1))
+        assert not any(each.done() for each in queue)
+        return {decision.code for decision in await asyncio.gather(*queue)}
+
+    # The time-out is 10 s. Ten turns of the pool's threads would take 100 s.
+    with holder:
+        holder.stdout.readline()
+        assert asyncio.run(asyncio.wait_for(main(), 40)) == {"error"}

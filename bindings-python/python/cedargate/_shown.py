@@ -89,6 +89,8 @@ def _other(value: Any) -> object:
     if not kinds.isdisjoint({("pandas", "DataFrame"), ("pandas", "Series")}):
         is_numbered = value.index.name is None and type(value.index).__name__ == "RangeIndex"
         table = value.to_frame() if value.ndim == 1 else value
+        if table.empty:
+            return _Texts([str(table), ""])
         table = table if is_numbered else table.reset_index(allow_duplicates=True)
         return value if table.size > _MOST_ITEMS else [_row(table.columns, row) for row in table.to_numpy(object)]
     if ("numpy", "ndarray") in kinds:

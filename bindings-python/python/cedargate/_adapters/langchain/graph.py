@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from typing import Any, NoReturn
 
 from ..._calls import Answer, Approvals, Signals
+from ..._errors import CedarGateError
+from ..._guard import Run
 from .compat import has_checkpointer, is_own_task, read_messages, resume_values
 
 SIGNALS: Signals = {("langgraph", "GraphInterrupt"): "paused", ("langgraph", "ParentCommand"): "returned"}
@@ -25,7 +27,7 @@ def thread_id(config: Mapping[str, Any] | None) -> object:
     return (config or {}).get("configurable", {}).get("thread_id")
 
 
-def take_approvals(config: Mapping[str, Any], state: object) -> Approvals:
+async def take_approvals(run: Run, tool: str, config: Mapping[str, Any], state: object) -> Approvals:
     """How the call that runs under `config` can pause, and the answer with which it resumes. Call it once."""
     if not has_checkpointer(config):
         return Approvals()
@@ -42,7 +44,7 @@ def take_approvals(config: Mapping[str, Any], state: object) -> Approvals:
     # `interrupt` pauses if there is no answer to take, so look first. Later answers are for the tool's own questions.
     answers = resume_values(config)
     ours = [n for n, answer in enumerate(answers) if isinstance(answer, Mapping) and {"ask", "approved"} <= set(answer)]
-    if not ours:
+    if not ours or await _is_a_sub_agents(run, tool, answers[ours[-1]]["ask"]):
         return Approvals(pause)
     for _ in range(ours[-1] + 1):
         said = interrupt(None)
@@ -53,6 +55,15 @@ def messages_of(state: Any) -> list[Any]:
     if isinstance(state, list):
         return state
     return list((state.get("messages") if isinstance(state, Mapping) else getattr(state, "messages", None)) or ())
+
+
+async def _is_a_sub_agents(run: Run, tool: str, ask_id: object) -> bool:
+    """A resume that names no interrupt comes first to the call that started the sub-agent, which must leave it."""
+    try:
+        pending = await run.session.apending() if run.is_async else run.session.pending
+    except CedarGateError:
+        return False  # The call itself then fails on the store.
+    return any(ask.id == ask_id and not f".{ask.tool}".endswith(f".{tool}") for ask in pending)
 
 
 def _shares_its_node(config: Mapping[str, Any], state: object) -> bool:

@@ -181,7 +181,7 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
         else:
             # There is no body to stand in front of, but a later middleware may act on the call itself.
             context.approvals = before[-1].approvals if before else None
-            context.approvals = context.approvals or take_approvals(config, state)
+            context.approvals = context.approvals or await take_approvals(run, call["name"], config, state)
             asking = None if self._guard.monitors else context.approvals
             context.held = await run.admit(call["name"], call["args"], asking, call_id=call["id"], fault=context.fault)
             request = request.override(tool_call={**call, "args": context.held.args_or(call["args"])})

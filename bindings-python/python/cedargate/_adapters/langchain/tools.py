@@ -256,21 +256,27 @@ class GatedTool(ParsingTool):
         named = {key: value for key, value in call.named.items() if call.is_positional or key not in supplied}
         calls, gates = [], layers_of(self)
         is_async = isinstance(layers, contextlib.AsyncExitStack)
-        known = next((layer.context for layer in gates if layer.context), None)
-        approvals = (known and known.approvals) or take_approvals(config, known and known.state)
-        if approvals.answer and len({id(layer.guard.gate) for layer in gates if not layer.guard.monitors}) > 1:
-            # The answer may be to another gate's ask.
-            approvals = dataclasses.replace(approvals, answer=approvals.answer._replace(may_ask_again=True))
+        approvals = next((layer.context.approvals for layer in gates if layer.context), None)
         for layer in gates:
             guard = layer.guard
             context = layer.context or CallContext(
                 await guard.open(current_runtime(), thread_id(config), is_async=is_async)
             )
+            # A gate that monitors never asks, and a no must reach the gate that did.
+            asks = not guard.monitors or len(gates) == 1
+            if asks and not approvals:
+                approvals = await take_approvals(context.run, layer.gate_name, config, context.state)
+            if (
+                approvals
+                and approvals.answer
+                and len({each.guard.gate for each in gates if not each.guard.monitors}) > 1
+            ):
+                # The answer may be to another gate's ask.
+                approvals = dataclasses.replace(approvals, answer=approvals.answer._replace(may_ask_again=True))
             running = await context.run.admit(
                 layer.gate_name,
                 unless_undeclared(named, call.dropped, ()),
-                # A gate that monitors never asks, and a no must reach the gate that did.
-                None if guard.monitors and len(gates) > 1 else approvals,
+                approvals if asks else None,
                 call_id=call.id,
                 fault=context.fault or layer.fault or _remote_fault(guard, _body_of(self), named),
                 held=context.held,
