@@ -6,6 +6,12 @@ use serde::{Deserialize, Serialize};
 
 const SECOND: i64 = 1_000_000;
 
+/// How far the clocks of two machines may differ, and still be taken as the same clock.
+pub(crate) const SKEW_SECONDS: u64 = 60;
+
+/// A reading that is further than this from the time that a store trusts is a jump.
+pub(crate) const JUMP_SECONDS: u64 = 5 * 60;
+
 /// The year 5138. A clock that reads later counts milliseconds, and would shorten every window.
 const LAST_SECOND: f64 = 1e11;
 
@@ -31,6 +37,10 @@ impl Time {
 
     pub(crate) fn plus(self, seconds: u64) -> Self {
         Self(self.0.saturating_add_unsigned(seconds.saturating_mul(SECOND.unsigned_abs())))
+    }
+
+    pub(crate) fn is_within(self, seconds: u64, of: Self) -> bool {
+        self.max(of) <= self.min(of).plus(seconds)
     }
 
     /// The next whole second, unless this is one.

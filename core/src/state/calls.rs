@@ -10,14 +10,14 @@ use super::footprint::{Footprint, Sames};
 use super::plan::{Kind, Measure, Plan};
 use super::results::Outcome;
 use super::tally::Tally;
-use super::window::{Seat, Window};
+use super::window::{Window, WindowSlot};
 use super::{Content, Labels, Ledger, merge};
 use crate::catalog::Catalog;
 use crate::error::Result;
 use crate::rules::{Tools, Truth};
 use crate::seal::Digest;
 use crate::store::Place;
-use crate::time::Time;
+use crate::time::{SKEW_SECONDS, Time};
 use crate::value::marked::Stored;
 use crate::value::{Number, Value};
 
@@ -44,7 +44,7 @@ struct Ticket {
     at: Time,
     sames: Sames,
     shares: Vec<(Digest, Number)>,
-    seats: Vec<Seat>,
+    seats: Vec<WindowSlot>,
     called: Vec<Digest>,
     /// The labels that its success makes sure.
     labels: Vec<String>,
@@ -102,8 +102,13 @@ impl Ledger<'_> {
         failed: bool,
     ) -> Result<()> {
         let Some(ticket) = self.take_ticket(id)? else { return Ok(()) };
+        let horizon = self.now.plus(SKEW_SECONDS);
         self.update_times(&ticket.called, &ticket.tool, |times| {
             times.stop(ticket.at);
+            // A success that a wrong clock dated ahead would hide this one.
+            if !failed && let Some(ahead) = times.succeeded.take_if(|at| *at > horizon) {
+                times.unsure = times.unsure.max(Some(ahead));
+            }
             let latest = if failed { &mut times.unsure } else { &mut times.succeeded };
             *latest = Some(ticket.at).max(*latest);
         })?;
@@ -231,6 +236,10 @@ impl Ledger<'_> {
         let called = self.records.read::<Called>(self.place(key))?;
         Ok(Truth::any(called.iter().filter(|(tool, _)| tools.contains(tool)).map(|(_, times)| {
             match (times.succeeded.iter().any(is_recent), times.running.iter().chain(&times.unsure).any(is_recent)) {
+                // One of two clocks is wrong, so the call's age is not known.
+                (true, _) if within_seconds.is_some() && times.succeeded > Some(now.plus(SKEW_SECONDS)) => {
+                    Truth::Unknown
+                }
                 (true, _) => Truth::True,
                 (false, true) => Truth::Unknown,
                 (false, false) => Truth::False,
@@ -250,11 +259,11 @@ impl Ledger<'_> {
             self.records.update(self.place(*key), |sums: &mut Tally| sums.add(call.tool, share))?;
         }
         let mut labels: Labels = call.watch.labels.iter().map(|label| (label.clone(), true)).collect();
-        for (spot, by) in &call.takes {
-            merge(&mut labels, &self.labels_left(spot, by)?);
+        for (carrier, by) in &call.takes {
+            merge(&mut labels, &self.labels_left(carrier, by)?);
         }
         self.add_labels(labels.keys().map(|label| (label, false)))?;
-        call.leaves.iter().try_for_each(|spot| self.leave_labels(spot, call.tool))?;
+        call.leaves.iter().try_for_each(|carrier| self.leave_labels(carrier, call.tool))?;
         Ok(labels.into_iter().filter_map(|(label, is_sure)| is_sure.then_some(label)).collect())
     }
 

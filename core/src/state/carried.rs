@@ -2,6 +2,10 @@
 //!
 //! Values share a shelf by their last part. That brings together the spellings of one file, even
 //! those that cannot be resolved, and a label that may have followed is taken up as unknown.
+//!
+//! Where many files have one name, their marks are split up by the folder above, and so on, into a trie.
+
+use std::collections::BTreeMap;
 
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
@@ -16,8 +20,14 @@ use crate::text::composed;
 use crate::text::paths::Resolved;
 use crate::value::Value;
 
-/// One value of one argument.
-pub(super) struct Spot {
+/// A longer list of marks is split.
+const MOST_MARKS: usize = 16;
+
+/// The most parts of a path that the trie tells apart.
+const DEEPEST: usize = 64;
+
+/// One value of one argument, which labels can be left on.
+pub(super) struct Carrier {
     pub(super) shelf: Digest,
     path: Path,
 }
@@ -36,8 +46,31 @@ struct Mark {
     labels: Labels,
 }
 
-impl Spot {
-    /// Calls that leave the argument out all mean the tool's own choice, and so share a spot.
+/// The marks of all paths that end in the same parts.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(untagged)]
+enum Node {
+    Leaf(Vec<Mark>),
+    Branch(Branch),
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+struct Branch {
+    /// Those of paths with no further part.
+    marks: Vec<Mark>,
+    /// All the labels that each tool has left on longer paths, whose marks are in this node's children.
+    on_resolved: BTreeMap<String, Labels>,
+    on_unresolved: BTreeMap<String, Labels>,
+}
+
+impl Default for Node {
+    fn default() -> Self {
+        Self::Leaf(Vec::new())
+    }
+}
+
+impl Carrier {
+    /// Calls that leave the argument out all mean the tool's own choice, and so share their labels.
     pub(super) fn new(namespace: &str, argument: &str, value: Option<&Value>, agent: &Principal) -> Self {
         let text = value.map(|value| value.as_text().map_or_else(|| value.to_string(), str::to_owned));
         let text = text.unwrap_or_default();
@@ -84,30 +117,75 @@ impl Path {
 }
 
 impl Ledger<'_> {
-    pub(super) fn leave_labels(&mut self, spot: &Spot, tool: &str) -> Result<()> {
-        let front = self.front()?;
-        if front.labels.is_empty() {
+    pub(super) fn leave_labels(&mut self, carrier: &Carrier, tool: &str) -> Result<()> {
+        let labels = self.front()?.labels.clone();
+        if labels.is_empty() {
             return Ok(());
         }
-        self.records.update(spot.place(), |marks: &mut Vec<Mark>| {
-            match marks.iter_mut().find(|mark| mark.path == spot.path && mark.tool == tool) {
-                Some(mark) => merge(&mut mark.labels, &front.labels),
-                None => {
-                    marks.push(Mark { path: spot.path.clone(), tool: tool.to_owned(), labels: front.labels.clone() })
-                }
-            }
-        })
+        self.insert_mark(carrier.place(), 1, Mark { path: carrier.path.clone(), tool: tool.to_owned(), labels })
     }
 
-    pub(super) fn labels_left(&mut self, spot: &Spot, by: &Tools) -> Result<Labels> {
-        let mut left = Labels::new();
-        for mark in self.records.read::<Vec<Mark>>(spot.place())?.iter().filter(|mark| by.contains(&mark.tool)) {
-            match mark.path.is(&spot.path) {
-                Truth::True => merge(&mut left, &mark.labels),
-                Truth::Unknown => merge(&mut left, &mark.labels.keys().map(|label| (label.clone(), false)).collect()),
-                Truth::False => {}
-            }
+    pub(super) fn labels_left(&mut self, carrier: &Carrier, by: &Tools) -> Result<Labels> {
+        let (mut left, mut place, parts) = (Labels::new(), carrier.place(), carrier.path.parts());
+        let mut take = |tool: &str, labels: &Labels, is_same: Truth| match is_same {
+            _ if !by.contains(tool) => {}
+            Truth::True => merge(&mut left, labels),
+            Truth::Unknown => merge(&mut left, &labels.keys().map(|label| (label.clone(), false)).collect()),
+            Truth::False => {}
+        };
+        let mut folders = parts.iter().rev().skip(1);
+        loop {
+            let node = self.records.read::<Node>(place)?;
+            let (Node::Leaf(marks) | Node::Branch(Branch { marks, .. })) = &*node;
+            marks.iter().for_each(|mark| take(&mark.tool, &mark.labels, mark.path.is(&carrier.path)));
+            let Node::Branch(branch) = &*node else { return Ok(left) };
+            let Some(folder) = folders.next() else {
+                // A longer path may name the same file, unless both are resolved.
+                let resolved = branch.on_resolved.iter().filter(|_| !carrier.path.is_resolved);
+                resolved.chain(&branch.on_unresolved).for_each(|(tool, labels)| take(tool, labels, Truth::Unknown));
+                return Ok(left);
+            };
+            place = child(place, folder);
         }
-        Ok(left)
     }
+
+    /// `depth` is how many parts the paths of the node at `place` have in common.
+    fn insert_mark(&mut self, mut place: Place, mut depth: usize, mark: Mark) -> Result<()> {
+        let parts = mark.path.parts();
+        loop {
+            let mut node = Node::clone(&*self.records.read(place)?);
+            match (&mut node, parts.iter().rev().nth(depth)) {
+                (Node::Branch(branch), Some(folder)) => {
+                    let below = if mark.path.is_resolved { &mut branch.on_resolved } else { &mut branch.on_unresolved };
+                    let labels = below.entry(mark.tool.clone()).or_default();
+                    if mark.labels.keys().any(|label| !labels.contains_key(label)) {
+                        merge(labels, &mark.labels);
+                        self.records.put(place, node);
+                    }
+                    (place, depth) = (child(place, folder), depth + 1);
+                    continue;
+                }
+                (Node::Leaf(marks) | Node::Branch(Branch { marks, .. }), _) => {
+                    match marks.iter_mut().find(|other| other.path == mark.path && other.tool == mark.tool) {
+                        Some(other) => merge(&mut other.labels, &mark.labels),
+                        None => marks.push(mark),
+                    }
+                }
+            }
+            return match node {
+                Node::Leaf(marks) if marks.len() > MOST_MARKS && depth < DEEPEST => {
+                    self.records.put(place, Node::Branch(Branch::default()));
+                    marks.into_iter().try_for_each(|mark| self.insert_mark(place, depth, mark))
+                }
+                node => {
+                    self.records.put(place, node);
+                    Ok(())
+                }
+            };
+        }
+    }
+}
+
+fn child(parent: Place, folder: &str) -> Place {
+    Place { key: Digest::of(&[b"folder", &parent.key.0, folder.as_bytes()]), ..parent }
 }

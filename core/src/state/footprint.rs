@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::carried::Spot;
+use super::carried::Carrier;
 use super::plan::{Kind, Measure, Watch};
 use super::window::Window;
 use crate::engine::Engine;
@@ -22,8 +22,8 @@ pub(crate) struct Footprint<'a> {
     /// What it adds to sums of the session.
     pub(super) shares: Vec<(Digest, Number)>,
     pub(super) window_shares: Vec<(Window, Number)>,
-    pub(super) leaves: Vec<Spot>,
-    pub(super) takes: Vec<(Spot, &'a Tools)>,
+    pub(super) leaves: Vec<Carrier>,
+    pub(super) takes: Vec<(Carrier, &'a Tools)>,
     windows_read: Vec<Window>,
 }
 
@@ -71,12 +71,12 @@ impl<'a> Footprint<'a> {
         let windows_read =
             read.filter_map(|measure| Some(windows(measure.key_for(&sames)?, measure.window()?))).flatten().collect();
 
-        let spot = |path: &str| Spot::new(namespace, path, arguments.given(path, args), &agents[0]);
+        let carrier = |path: &str| Carrier::new(namespace, path, arguments.given(path, args), &agents[0]);
         Self {
             tool: engine.catalog.tool(tool).full_name(),
             watch,
-            leaves: watch.leaves.iter().map(|path| spot(path)).collect(),
-            takes: watch.takes.iter().map(|(path, from)| (spot(path), from)).collect(),
+            leaves: watch.leaves.iter().map(|path| carrier(path)).collect(),
+            takes: watch.takes.iter().map(|(path, from)| (carrier(path), from)).collect(),
             sames,
             shares,
             window_shares,
@@ -87,8 +87,8 @@ impl<'a> Footprint<'a> {
     /// The shelves beside the session's own.
     pub(crate) fn shelves(&self) -> Vec<Digest> {
         let windows = self.window_shares.iter().map(|(window, _)| window).chain(&self.windows_read);
-        let spots = self.takes.iter().map(|(spot, _)| spot).chain(&self.leaves);
-        windows.map(|window| window.shelf).chain(spots.map(|spot| spot.shelf)).collect()
+        let carriers = self.takes.iter().map(|(carrier, _)| carrier).chain(&self.leaves);
+        windows.map(|window| window.shelf).chain(carriers.map(|carrier| carrier.shelf)).collect()
     }
 }
 

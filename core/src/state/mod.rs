@@ -8,6 +8,7 @@ mod calls;
 mod carried;
 mod footprint;
 mod hidden;
+mod lifetime;
 mod past;
 mod plan;
 mod results;
@@ -31,7 +32,7 @@ pub(crate) use results::{is_error, parsed};
 
 use crate::error::Result;
 use crate::seal::{Digest, Sealer};
-use crate::store::{FRONT, Place, Store, Transaction};
+use crate::store::{FRONT, Place, Store, Transaction, sibling};
 use crate::time::Time;
 
 /// Labels, each with whether it is sure.
@@ -82,10 +83,14 @@ impl<'a> Ledger<'a> {
     /// Locks the session, with the `shelves` outside it that the step uses.
     pub(crate) fn open(address: Address<'a>, mut shelves: Vec<Digest>, now: Time) -> Result<Self> {
         let Address { store, sealer, namespace, shelf, idle_seconds } = address;
-        shelves.push(shelf);
+        let pair = [shelf, sibling(shelf)];
+        shelves.extend(pair);
         let mut records = Transaction::begin(store, shelves, now)?;
-        records.keep_until(shelf, now.plus(idle_seconds))?;
-        Ok(Self { records, sealer, is_database: store.blocks(), namespace, shelf, now })
+        let (shelf, labels) = lifetime::choose(&mut records, pair, now, idle_seconds)?;
+        records.keep_until(shelf, store.expiry().start_of_lifetime(now).plus(idle_seconds))?;
+        let mut ledger = Self { records, sealer, is_database: store.blocks(), namespace, shelf, now };
+        ledger.add_labels(labels.iter().map(|(label, is_sure)| (label, *is_sure)))?;
+        Ok(ledger)
     }
 
     pub(crate) fn commit(self) -> Result<()> {

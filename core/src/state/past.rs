@@ -1,6 +1,7 @@
 //! Answers the rules' questions about a session from its records.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Ledger;
@@ -10,6 +11,7 @@ use super::window::Window;
 use crate::content::{Finding, Inspector};
 use crate::error::{Error, ErrorKind, Result};
 use crate::facts::History;
+use crate::limits;
 use crate::log::CheckAnswer;
 use crate::principal::Principal;
 use crate::rules::{Calls, Claim, Content, Period, Predicate, Returned, Source, Tools, Truth};
@@ -31,6 +33,8 @@ pub(crate) struct Past<'a, 'store> {
     inspector: &'a Inspector<'a>,
     /// Whether the host that brings the call would have recorded the conversation's messages.
     sees_messages: bool,
+    /// The sources that were searched in vain, and of which the cap has cost some text.
+    over_cap: RefCell<BTreeSet<Measure>>,
     failure: RefCell<Option<Error>>,
 }
 
@@ -50,6 +54,7 @@ impl<'a, 'store> Past<'a, 'store> {
             checks,
             inspector,
             sees_messages,
+            over_cap: RefCell::default(),
             failure: RefCell::new(None),
         }
     }
@@ -140,6 +145,9 @@ impl History for Past<'_, '_> {
             }
         });
         let found = found.unwrap_or(Truth::Unknown);
+        if found == Truth::Unknown && self.read(|ledger| ledger.is_over_cap(key, tools)) == Some(true) {
+            self.over_cap.borrow_mut().insert(Measure::of_source(source));
+        }
         if tools.is_some() { self.unless_unseen(found) } else { found }
     }
 
@@ -161,6 +169,14 @@ impl History for Past<'_, '_> {
             }
             Claim::Labelled(labels) => labels.iter().any(|label| self.plan.call_labels.contains(label)),
             Claim::Called { .. } => true,
+            Claim::Value { predicate: Predicate::CameFrom(sources), .. }
+                if sources.iter().any(|source| self.over_cap.borrow().contains(&Measure::of_source(source))) =>
+            {
+                let cap = limits::megabytes(limits::SOURCE_BYTES);
+                return Some(format!(
+                    "it may be in text that was dropped, as a session keeps the newest {cap} of a source"
+                ));
+            }
             Claim::Value { predicate: Predicate::CameFrom(sources), .. } => {
                 sources.iter().any(|source| source.calls().is_some())
             }

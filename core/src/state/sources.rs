@@ -1,6 +1,9 @@
 //! The text that `came from` searches: prompts, results, and single fields of results.
+//!
+//! Text lies in pages. The pages under one cap are linked in the order of their last use, and the oldest make room.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +14,7 @@ use crate::error::Result;
 use crate::limits;
 use crate::rules::{Source, Tools, Truth};
 use crate::seal::Digest;
-use crate::store::Place;
+use crate::store::{Place, damaged};
 use crate::value::Value;
 
 /// A page takes more text while it is shorter than this.
@@ -23,21 +26,59 @@ const OVERHEAD_BYTES: usize = 64;
 /// Stands where results name their tool.
 const USER: &str = "";
 
-/// The text of one tool.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-struct Pile {
+/// Which pages hold the text of one tool.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+struct TextIndex {
+    /// How many were ever started.
     pages: u64,
     /// Whether some text was not kept, so that a miss proves nothing.
     has_gaps: bool,
+    /// The numbers of the pages that are left, once the cap has cost some text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    kept: Option<Vec<u64>>,
 }
 
-type Piles = BTreeMap<String, Pile>;
+type TextIndexes = BTreeMap<String, TextIndex>;
+
+/// The pages that share one cap. A page with no [`PageUse`] is not among them, and stays.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+struct PageList {
+    oldest: Option<Digest>,
+    newest: Option<Digest>,
+    bytes: usize,
+}
+
+/// A page's link in a [`PageList`], and what it takes to drop the page.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct PageUse {
+    older: Option<Digest>,
+    newer: Option<Digest>,
+    index: Digest,
+    tool: String,
+    number: u64,
+    bytes: usize,
+    /// The keys of the records that say which texts it holds.
+    texts: Vec<Digest>,
+}
 
 /// The leaves of values, as far as there is room for them.
 struct Gathered {
     text: String,
     room: usize,
     has_gaps: bool,
+    is_over_cap: bool,
+}
+
+impl TextIndex {
+    fn numbers(&self) -> Vec<u64> {
+        self.kept.clone().unwrap_or_else(|| (0..self.pages).collect())
+    }
+
+    /// Notes that the cap has cost some text, which may be a page of it.
+    fn note_loss(&mut self, page: Option<u64>) {
+        self.kept = Some(self.numbers().into_iter().filter(|number| Some(*number) != page).collect());
+        self.has_gaps = true;
+    }
 }
 
 impl Ledger<'_> {
@@ -53,35 +94,57 @@ impl Ledger<'_> {
 
     pub(super) fn keep_text(&mut self, measure: &Measure, key: Digest, tool: &str, values: &[&Value]) -> Result<()> {
         // The cap is one for all values of `with the same`. Each source has its own, so none starves another.
-        self.keep_under(Digest::of(&[b"used", &measure.key(None).0]), key, tool, values)
+        self.keep_under(Digest::of(&[b"pages", &measure.key(None).0]), key, tool, values)
     }
 
     /// The model reads an error too, so a value that stands in one may have come from it.
     pub(super) fn keep_error(&mut self, key: Digest, tool: &str, values: &[&Value]) -> Result<()> {
-        self.keep_under(Digest::of(&[b"used by errors"]), errors_of(key), tool, values)
+        self.keep_under(Digest::of(&[b"pages of errors"]), errors_of(key), tool, values)
     }
 
     fn keep_under(&mut self, cap: Digest, key: Digest, tool: &str, values: &[&Value]) -> Result<()> {
-        let used_place = self.place(cap);
-        let used = *self.records.read::<usize>(used_place)?;
-        let mut gathered = Gathered { text: String::new(), room: limits::SOURCE_BYTES, has_gaps: false };
+        let mut gathered =
+            Gathered { text: String::new(), room: limits::SOURCE_BYTES, has_gaps: false, is_over_cap: false };
         values.iter().for_each(|value| gathered.add(value));
-        let seen = self.place(Digest::of(&[b"seen", &key.0, tool.as_bytes(), gathered.text.as_bytes()]));
-        let is_new = !gathered.text.is_empty() && self.records.get::<bool>(seen)?.is_none();
-        let charged = used + gathered.text.len() + OVERHEAD_BYTES;
-        if gathered.has_gaps || (is_new && charged > limits::SOURCE_BYTES + OVERHEAD_BYTES) {
+        if gathered.is_over_cap {
+            self.update_index(key, tool, |index| index.note_loss(None))?;
+        } else if gathered.has_gaps {
             self.note_gap(key, tool)?;
         }
-        if !is_new || charged > limits::SOURCE_BYTES + OVERHEAD_BYTES {
+        if gathered.text.is_empty() {
             return Ok(());
         }
-        self.records.put(seen, true);
-        self.records.put(used_place, charged);
-        self.append(key, tool, &gathered.text)
+        let text_key = Digest::of(&[b"page of", &key.0, tool.as_bytes(), gathered.text.as_bytes()]);
+        let known = self.records.get::<u64>(self.place(text_key))?;
+        let number = known.as_deref().map_or_else(|| self.append(key, tool, &gathered.text), |number| Ok(*number))?;
+
+        let mut list = PageList::clone(&*self.records.read(self.place(cap))?);
+        let link = Digest::of(&[b"use", &self.page(key, tool, number).key.0]);
+        let mut page = self.unlink(&mut list, link)?.unwrap_or_else(|| PageUse {
+            older: None,
+            newer: None,
+            index: key,
+            tool: tool.to_owned(),
+            number,
+            bytes: 0,
+            texts: Vec::new(),
+        });
+        if known.is_none() {
+            self.records.put(self.place(text_key), number);
+            page.texts.push(text_key);
+            page.bytes += gathered.text.len() + OVERHEAD_BYTES;
+        }
+        while let Some(oldest) = list.oldest.filter(|_| list.bytes + page.bytes > limits::SOURCE_BYTES + OVERHEAD_BYTES)
+        {
+            self.drop_page(&mut list, oldest)?;
+        }
+        self.link_as_newest(&mut list, link, page)?;
+        self.records.put(self.place(cap), list);
+        Ok(())
     }
 
     pub(super) fn note_gap(&mut self, key: Digest, tool: &str) -> Result<()> {
-        self.update_pile(key, tool, |pile| pile.has_gaps = true)
+        self.update_index(key, tool, |index| index.has_gaps = true)
     }
 
     /// `tools` is `None` for prompts.
@@ -92,12 +155,19 @@ impl Ledger<'_> {
         }
     }
 
+    /// Whether the cap has cost some of the text that [`Ledger::came_from`] would search.
+    pub(super) fn is_over_cap(&mut self, key: Digest, tools: Option<&Tools>) -> Result<bool> {
+        let indexes = [self.indexes(key)?, self.indexes(errors_of(key))?];
+        let mut indexes = indexes.iter().flat_map(|indexes| indexes.iter());
+        Ok(indexes.any(|(tool, index)| index.kept.is_some() && tools.is_none_or(|tools| tools.contains(tool))))
+    }
+
     fn search(&mut self, key: Digest, tools: Option<&Tools>, value: &Value) -> Result<Truth> {
-        let piles = self.records.read::<Piles>(self.place(key))?;
+        let indexes = self.indexes(key)?;
         let mut found = Truth::False;
-        for (tool, pile) in piles.iter().filter(|(tool, _)| tools.is_none_or(|tools| tools.contains(tool))) {
-            found = found.max(if pile.has_gaps { Truth::Unknown } else { Truth::False });
-            for page in (0..pile.pages).rev() {
+        for (tool, index) in indexes.iter().filter(|(tool, _)| tools.is_none_or(|tools| tools.contains(tool))) {
+            found = found.max(if index.has_gaps { Truth::Unknown } else { Truth::False });
+            for page in index.numbers().into_iter().rev() {
                 found = found.max(whole::stands_in(&self.records.need::<String>(self.page(key, tool, page))?, value));
                 if found == Truth::True {
                     return Ok(found);
@@ -107,19 +177,74 @@ impl Ledger<'_> {
         Ok(found)
     }
 
-    fn append(&mut self, key: Digest, tool: &str, text: &str) -> Result<()> {
-        let pages = self.records.read::<Piles>(self.place(key))?.get(tool).map_or(0, |pile| pile.pages);
-        if let Some(last) = pages.checked_sub(1).map(|last| self.page(key, tool, last))
-            && self.records.need::<String>(last)?.len() < PAGE_BYTES
+    /// Gives the number of the page that took the text.
+    fn append(&mut self, key: Digest, tool: &str, text: &str) -> Result<u64> {
+        let pages = self.indexes(key)?.get(tool).map_or(0, |index| index.pages);
+        if let Some(last) = pages.checked_sub(1)
+            && self.records.get::<String>(self.page(key, tool, last))?.is_some_and(|page| page.len() < PAGE_BYTES)
         {
-            return self.records.update(last, |page: &mut String| page.push_str(text));
+            return self
+                .records
+                .update(self.page(key, tool, last), |page: &mut String| page.push_str(text))
+                .map(|()| last);
         }
         self.records.put(self.page(key, tool, pages), text.to_owned());
-        self.update_pile(key, tool, |pile| pile.pages += 1)
+        self.update_index(key, tool, |index| {
+            index.pages += 1;
+            index.kept.iter_mut().for_each(|kept| kept.push(pages));
+        })?;
+        Ok(pages)
     }
 
-    fn update_pile(&mut self, key: Digest, tool: &str, change: impl FnOnce(&mut Pile)) -> Result<()> {
-        self.records.update(self.place(key), |piles: &mut Piles| change(piles.entry(tool.to_owned()).or_default()))
+    fn drop_page(&mut self, list: &mut PageList, link: Digest) -> Result<()> {
+        let page = self.unlink(list, link)?.ok_or_else(|| damaged("a record is missing"))?;
+        page.texts.iter().for_each(|text| self.records.remove(self.place(*text)));
+        self.records.remove(self.page(page.index, &page.tool, page.number));
+        self.update_index(page.index, &page.tool, |index| index.note_loss(Some(page.number)))
+    }
+
+    /// Takes a page out of the list, if it is in it.
+    fn unlink(&mut self, list: &mut PageList, link: Digest) -> Result<Option<PageUse>> {
+        let Some(page) = self.records.get::<PageUse>(self.place(link))? else { return Ok(None) };
+        self.records.remove(self.place(link));
+        list.bytes = list.bytes.saturating_sub(page.bytes);
+        self.join(list, page.older, page.newer)?;
+        Ok(Some(PageUse::clone(&page)))
+    }
+
+    fn link_as_newest(&mut self, list: &mut PageList, link: Digest, page: PageUse) -> Result<()> {
+        list.bytes += page.bytes;
+        self.records.put(self.place(link), PageUse { newer: None, ..page });
+        self.join(list, list.newest, Some(link))?;
+        list.newest = Some(link);
+        Ok(())
+    }
+
+    /// Makes two pages neighbours. `None` stands for an end of the list.
+    fn join(&mut self, list: &mut PageList, older: Option<Digest>, newer: Option<Digest>) -> Result<()> {
+        match older.map(|link| self.place(link)) {
+            Some(place) => {
+                let page = PageUse::clone(&*self.records.need(place)?);
+                self.records.put(place, PageUse { newer, ..page });
+            }
+            None => list.oldest = newer,
+        }
+        match newer.map(|link| self.place(link)) {
+            Some(place) => {
+                let page = PageUse::clone(&*self.records.need(place)?);
+                self.records.put(place, PageUse { older, ..page });
+            }
+            None => list.newest = older,
+        }
+        Ok(())
+    }
+
+    fn indexes(&mut self, key: Digest) -> Result<Arc<TextIndexes>> {
+        self.records.read(self.place(key))
+    }
+
+    fn update_index(&mut self, key: Digest, tool: &str, change: impl FnOnce(&mut TextIndex)) -> Result<()> {
+        self.records.update(self.place(key), |all: &mut TextIndexes| change(all.entry(tool.to_owned()).or_default()))
     }
 
     fn page(&self, key: Digest, tool: &str, number: u64) -> Place {
@@ -156,7 +281,7 @@ impl Gathered {
                 self.text.push_str(text);
                 self.text.push(BREAK);
             }
-            None => self.has_gaps = true,
+            None => self.is_over_cap = true,
         }
     }
 }

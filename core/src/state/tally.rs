@@ -21,6 +21,14 @@ impl Tally {
         self.0.insert(tool.to_owned(), sum);
     }
 
+    pub(super) fn add_all(&mut self, other: &Self) {
+        other.0.iter().for_each(|(tool, amount)| self.add(tool, amount));
+    }
+
+    pub(super) fn subtract_all(&mut self, other: &Self) {
+        other.0.iter().for_each(|(tool, amount)| self.subtract(tool, amount));
+    }
+
     pub(super) fn of(&self, tool: &str) -> Number {
         self.0.get(tool).cloned().unwrap_or_default()
     }

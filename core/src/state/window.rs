@@ -1,6 +1,9 @@
 //! A sliding window of one agent: running sums, and a queue of the calls that are in them.
 //!
-//! Each window is a shelf of its own, as it spans sessions and expires with its latest call.
+//! Each window is a partition of its own, as it spans sessions and expires with its latest call.
+//!
+//! A window has its own time, which never runs back. It is the clock's time, unless the clock has jumped back or is far behind
+//! another gate's. Such a clock gets an offset, with which it moves the window on from where it stands.
 
 use std::sync::Arc;
 
@@ -11,11 +14,14 @@ use super::tally::Tally;
 use crate::error::Result;
 use crate::seal::Digest;
 use crate::store::{FRONT, Place};
-use crate::time::Time;
+use crate::time::{JUMP_SECONDS, SKEW_SECONDS, Time};
 use crate::value::Number;
 
 /// Calls in one record of the queue.
 const PAGE: u64 = 16;
+
+/// The offsets that a window remembers, one for each clock that disagrees.
+const MOST_OFFSETS: usize = 4;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Window {
@@ -25,7 +31,7 @@ pub(super) struct Window {
 
 /// Where a call stands in a window's queue.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Seat {
+pub(super) struct WindowSlot {
     pub(super) shelf: Digest,
     number: u64,
     at: Time,
@@ -39,6 +45,23 @@ pub(super) struct Queue {
     /// No call in the queue is older.
     oldest: Time,
     latest: Time,
+    /// Microseconds to add to the readings of clocks that are behind the window, the newest last.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    offsets: Vec<i64>,
+    /// The calls that left when the time last leapt forward. They count again if the clock comes back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    skipped: Option<Batch>,
+    /// Such calls that count again. They are in `sums`, and leave together.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    restored: Vec<Batch>,
+}
+
+/// The sums of some calls, and a span of the window's time in which they count.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Batch {
+    sums: Tally,
+    from: Time,
+    until: Time,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -56,62 +79,145 @@ impl Window {
     }
 }
 
+impl Queue {
+    fn is_unused(&self) -> bool {
+        self.end == 0 && self.latest == Time::default()
+    }
+
+    /// What a clock's reading means under each known offset.
+    fn times(&self, now: Time) -> impl Iterator<Item = Time> {
+        self.offsets.iter().chain(&[0]).map(move |offset| Time(now.0.saturating_add(*offset)))
+    }
+
+    /// The window's time for a reading: the earliest that fits. There is none if the clock has more likely jumped back.
+    ///
+    /// A clock that is behind by up to a period fits. It gets no offset, which would make older calls leave early.
+    fn time(&self, now: Time, seconds: u64) -> Option<Time> {
+        let fits = |time: &Time| self.is_unused() || time.plus(seconds) >= self.latest;
+        let time = self.times(now).filter(fits).min()?;
+        let distance = |time: Time| time.0.abs_diff(self.latest.0);
+        let is_nearest = self.times(now).filter(|other| !fits(other)).all(|other| distance(time) <= distance(other));
+        is_nearest.then_some(time)
+    }
+
+    /// Whether the clock has come back to this time from a leap.
+    fn is_back_at(&self, time: Time) -> bool {
+        self.skipped.as_ref().is_some_and(|batch| time.plus(SKEW_SECONDS) >= batch.from && time < batch.until)
+    }
+
+    /// Counts the skipped calls again, for as long after `time` as they had left at `back`.
+    fn restore(&mut self, back: Time, time: Time, seconds: u64) {
+        let Some(Batch { sums, until, .. }) = self.skipped.take() else { return };
+        let until = Time(time.0.saturating_add(until.0.saturating_sub(back.0))).min(self.latest.plus(seconds));
+        self.sums.add_all(&sums);
+        self.restored.push(Batch { sums, from: time, until });
+    }
+
+    /// Lets a clock that has jumped back go on from the window's time.
+    fn add_offset(&mut self, now: Time, seconds: u64) {
+        if let Some(back) = self.times(now).filter(|time| self.is_back_at(*time)).min() {
+            self.restore(back, self.latest, seconds);
+        }
+        self.offsets.push(self.latest.0.saturating_sub(now.0));
+        self.offsets.drain(..self.offsets.len().saturating_sub(MOST_OFFSETS));
+    }
+
+    fn has_calls_to_drop(&self, time: Time, seconds: u64) -> bool {
+        (self.first < self.end && self.oldest.plus(seconds) <= time)
+            || self.restored.iter().any(|batch| batch.until <= time)
+    }
+}
+
 impl Ledger<'_> {
     /// The window as it is now. A call exactly one period old has left it.
-    pub(super) fn slide(&mut self, Window { shelf, seconds }: Window) -> Result<Arc<Queue>> {
-        let now = self.now;
-        let has_left = |at: Time| at.plus(seconds) <= now;
-        let known: Arc<Queue> = self.records.read(front(shelf))?;
-        if known.first == known.end || !has_left(known.oldest) {
+    pub(super) fn slide(&mut self, window: Window) -> Result<Arc<Queue>> {
+        let known: Arc<Queue> = self.records.read(front(window.shelf))?;
+        let time = known.time(self.now, window.seconds);
+        if time.is_some_and(|time| !known.has_calls_to_drop(time, window.seconds) && !known.is_back_at(time)) {
             return Ok(known);
         }
         let mut queue = Arc::unwrap_or_clone(known);
+        match time {
+            Some(time) if queue.is_back_at(time) => queue.restore(time, time, window.seconds),
+            Some(time) => self.advance(window, &mut queue, time)?,
+            None => queue.add_offset(self.now, window.seconds),
+        }
+        self.save(window, queue)?;
+        self.records.read(front(window.shelf))
+    }
+
+    pub(super) fn enter(&mut self, window: Window, tool: &str, amount: &Number) -> Result<WindowSlot> {
+        let mut queue = Arc::unwrap_or_clone(self.slide(window)?);
+        // Machines' clocks differ, and the queue must stay in order.
+        let at = queue.time(self.now, window.seconds).map_or(queue.latest, |time| time.max(queue.latest));
+        let slot = WindowSlot { shelf: window.shelf, number: queue.end, at };
+        let entry = Entry { at, tool: tool.to_owned(), amount: amount.clone() };
+        self.records.update(page_of(window.shelf, slot.number).0, |page: &mut Page| page.push(entry))?;
+        if queue.first == queue.end {
+            queue.oldest = at;
+        }
+        queue.sums.add(tool, amount);
+        queue.end += 1;
+        queue.latest = at;
+        self.save(window, queue)?;
+        Ok(slot)
+    }
+
+    /// Gives a call's share back, if it is still in the window.
+    pub(super) fn vacate(&mut self, slot: &WindowSlot) -> Result<()> {
+        let queue: Arc<Queue> = self.records.read(front(slot.shelf))?;
+        if !(queue.first..queue.end).contains(&slot.number) {
+            return Ok(());
+        }
+        let (place, index) = page_of(slot.shelf, slot.number);
+        let entry = self.records.need::<Page>(place)?[index].clone();
+        // A window that has emptied and begun again gives out its numbers anew.
+        if entry.at != slot.at {
+            return Ok(());
+        }
+        self.records.update(place, |page: &mut Page| page[index].amount = Number::default())?;
+        self.records.update(front(slot.shelf), |queue: &mut Queue| queue.sums.subtract(&entry.tool, &entry.amount))
+    }
+
+    /// Drops the calls that have left by `time`.
+    fn advance(&mut self, Window { shelf, seconds }: Window, queue: &mut Queue, time: Time) -> Result<()> {
+        let mut left = Batch { sums: Tally::default(), from: queue.latest, until: queue.latest };
+        if queue.latest.plus(seconds) <= time {
+            self.records.clear(shelf)?;
+            (left.sums, left.until) = (queue.sums.clone(), queue.latest.plus(seconds));
+            (queue.first, queue.end, queue.restored) = (0, 0, Vec::new());
+        }
+        for batch in queue.restored.extract_if(.., |batch| batch.until <= time) {
+            left.sums.add_all(&batch.sums);
+            left.until = left.until.max(batch.until);
+        }
         while queue.first < queue.end {
             let (place, index) = page_of(shelf, queue.first);
             let page = self.records.need::<Page>(place)?;
-            queue.oldest = page[index].at;
-            if !has_left(queue.oldest) {
+            let Entry { at, tool, amount } = &page[index];
+            queue.oldest = *at;
+            if at.plus(seconds) > time {
                 break;
             }
-            queue.sums.subtract(&page[index].tool, &page[index].amount);
+            left.sums.add(tool, amount);
+            left.until = left.until.max(at.plus(seconds));
             queue.first += 1;
             if queue.first.is_multiple_of(PAGE) {
                 self.records.remove(place);
             }
         }
-        self.records.put(front(shelf), queue);
-        self.records.read(front(shelf))
+        queue.sums.subtract_all(&left.sums);
+        if time > queue.latest.plus(SKEW_SECONDS) {
+            (queue.skipped, queue.latest) = (Some(left), time);
+        }
+        Ok(())
     }
 
-    pub(super) fn enter(&mut self, window: Window, tool: &str, amount: &Number) -> Result<Seat> {
-        let Window { shelf, seconds } = window;
-        let mut queue = Arc::unwrap_or_clone(self.slide(window)?);
-        // Machines' clocks differ, and the queue must stay in order.
-        let seat = Seat { shelf, number: queue.end, at: self.now.max(queue.latest) };
-        let entry = Entry { at: seat.at, tool: tool.to_owned(), amount: amount.clone() };
-        self.records.update(page_of(shelf, seat.number).0, |page: &mut Page| page.push(entry))?;
-        queue.sums.add(tool, amount);
-        queue.end += 1;
-        queue.latest = seat.at;
-        self.records.put(front(shelf), queue);
-        self.records.keep_until(shelf, seat.at.plus(seconds))?;
-        Ok(seat)
-    }
-
-    /// Gives a call's share back, if it is still in the window.
-    pub(super) fn vacate(&mut self, seat: &Seat) -> Result<()> {
-        let queue: Arc<Queue> = self.records.read(front(seat.shelf))?;
-        if !(queue.first..queue.end).contains(&seat.number) {
-            return Ok(());
-        }
-        let (place, index) = page_of(seat.shelf, seat.number);
-        let entry = self.records.need::<Page>(place)?[index].clone();
-        // A window that has expired and begun again gives out its numbers anew.
-        if entry.at != seat.at {
-            return Ok(());
-        }
-        self.records.update(place, |page: &mut Page| page[index].amount = Number::default())?;
-        self.records.update(front(seat.shelf), |queue: &mut Queue| queue.sums.subtract(&entry.tool, &entry.amount))
+    fn save(&mut self, window: Window, queue: Queue) -> Result<()> {
+        // The store trusts a small jump of the clock at once, and must not delete the window for one.
+        self.records.keep_until(window.shelf, queue.latest.plus(window.seconds).plus(JUMP_SECONDS))?;
+        self.records.put(front(window.shelf), queue);
+        Ok(())
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{Change, Found, Locked, Place, Record, SECONDS_BETWEEN_SWEEPS, Store, busy};
+use super::{Change, Expiry, Found, Locked, Place, Record, Store, busy, sibling};
 use crate::error::Result;
 use crate::seal::Digest;
 use crate::time::Time;
@@ -16,12 +17,16 @@ use crate::timeout::Timeout;
 pub(super) struct Memory {
     shards: [Mutex<Shard>; 256],
     timeout: Timeout,
+    expiry: Expiry,
+    /// That of the latest sweep. Each shard is swept when it is next locked, so that no step pays for all.
+    cutoff: AtomicI64,
 }
 
 #[derive(Default)]
 struct Shard {
     shelves: HashMap<Digest, Shelf>,
-    next_sweep: Time,
+    /// The cutoff by which it was last swept.
+    swept: Time,
 }
 
 struct Shelf {
@@ -31,13 +36,16 @@ struct Shelf {
 
 struct Held<'a>(Vec<(u8, MutexGuard<'a, Shard>)>);
 
-impl Default for Memory {
-    fn default() -> Self {
-        Self { shards: std::array::from_fn(|_| Mutex::default()), timeout: Timeout::default() }
-    }
-}
-
 impl Memory {
+    pub(super) fn new(namespace: &str) -> Self {
+        Self {
+            shards: std::array::from_fn(|_| Mutex::default()),
+            timeout: Timeout::default(),
+            expiry: Expiry::new(namespace),
+            cutoff: AtomicI64::new(i64::MIN),
+        }
+    }
+
     /// The lock's holder may itself be waiting for the log, so this wait has a time-out too.
     fn shard(&self, shelf: &Digest) -> Result<MutexGuard<'_, Shard>> {
         let shard = &self.shards[usize::from(shelf.0[0])];
@@ -47,19 +55,30 @@ impl Memory {
 }
 
 impl Store for Memory {
-    fn lock(&self, shelves: &[Digest], now: Time) -> Result<Box<dyn Locked + '_>> {
+    fn lock(&self, shelves: &[Digest]) -> Result<Box<dyn Locked + '_>> {
         let mut held = Vec::new();
         for neighbours in shelves.chunk_by(|a, b| a.0[0] == b.0[0]) {
             let mut shard = self.shard(&neighbours[0])?;
-            shard.drop_expired(neighbours, now);
+            shard.sweep(Time(self.cutoff.load(Ordering::Relaxed)));
             held.push((neighbours[0].0[0], shard));
         }
         Ok(Box::new(Held(held)))
     }
 
     fn forget(&self, shelf: Digest) -> Result<()> {
-        self.shard(&shelf)?.shelves.remove(&shelf);
+        let mut shard = self.shard(&shelf)?;
+        shard.shelves.remove(&shelf);
+        shard.shelves.remove(&sibling(shelf));
         Ok(())
+    }
+
+    fn sweep(&self, cutoff: Time) -> Result<bool> {
+        self.cutoff.store(cutoff.0, Ordering::Relaxed);
+        Ok(false)
+    }
+
+    fn expiry(&self) -> &Expiry {
+        &self.expiry
     }
 
     fn blocks(&self) -> bool {
@@ -72,17 +91,10 @@ impl Store for Memory {
 }
 
 impl Shard {
-    /// Of the shelves about to be used, and now and then of all.
-    fn drop_expired(&mut self, wanted: &[Digest], now: Time) {
-        if now >= self.next_sweep {
-            self.next_sweep = now.plus(SECONDS_BETWEEN_SWEEPS);
-            self.shelves.retain(|_, shelf| shelf.expires > now);
+    fn sweep(&mut self, cutoff: Time) {
+        if std::mem::replace(&mut self.swept, cutoff) != cutoff {
+            self.shelves.retain(|_, shelf| shelf.expires > cutoff);
             self.shelves.shrink_to(self.shelves.len() * 2);
-        }
-        for id in wanted {
-            if self.shelves.get(id).is_some_and(|shelf| shelf.expires <= now) {
-                self.shelves.remove(id);
-            }
         }
     }
 }
@@ -95,6 +107,11 @@ impl Held<'_> {
 }
 
 impl Locked for Held<'_> {
+    fn expiry(&self, shelf: Digest) -> Option<Time> {
+        let (_, shard) = self.0.get(self.0.partition_point(|(first_byte, _)| *first_byte < shelf.0[0]))?;
+        shard.shelves.get(&shelf).map(|shelf| shelf.expires)
+    }
+
     fn get(&mut self, place: Place) -> Result<Option<Found>> {
         let shelf = self.shelves_beside(&place.shelf).get(&place.shelf);
         Ok(shelf.and_then(|shelf| shelf.records.get(&place.key)).cloned().map(Found::Live))
@@ -103,6 +120,9 @@ impl Locked for Held<'_> {
     fn commit(mut self: Box<Self>, changes: Vec<Change>) -> Result<()> {
         for change in changes {
             let shelves = self.shelves_beside(&change.shelf);
+            if change.is_cleared {
+                shelves.remove(&change.shelf);
+            }
             if change.records.is_empty() && !shelves.contains_key(&change.shelf) {
                 continue;
             }
@@ -127,7 +147,7 @@ mod tests {
 
     #[test]
     fn shelves_that_nobody_returns_to_are_freed() {
-        let memory = Memory::default();
+        let memory = Memory::new("");
         let fill = |round: u8, now: Time| {
             for number in 0..5_000_u32 {
                 let shelf = Digest::of(&[&[round], &number.to_be_bytes()]);
@@ -136,7 +156,8 @@ mod tests {
                 records.keep_until(shelf, now.plus(100)).unwrap();
                 records.commit().unwrap();
             }
-            memory.shards.iter().map(|shard| shard.lock().shelves.len()).sum::<usize>()
+            // One more holds the store's time.
+            memory.shards.iter().map(|shard| shard.lock().shelves.len()).sum::<usize>() - 1
         };
         assert_eq!(fill(0, Time(0)), 5_000);
         assert_eq!(fill(1, Time(0).plus(99)), 10_000);

@@ -3,6 +3,7 @@
 //! A store holds records on shelves. A shelf, such as one session or one sliding window, is locked
 //! and forgotten as a whole. A store knows nothing of what its records mean.
 
+mod expiry;
 mod memory;
 #[cfg(any(feature = "postgres", feature = "sqlite"))]
 mod sql;
@@ -15,6 +16,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use expiry::Expiry;
 pub(crate) use transaction::Transaction;
 
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
@@ -24,8 +26,7 @@ use crate::time::Time;
 /// The key of the record that is read first on a shelf.
 pub(crate) const FRONT: Digest = Digest::ZERO;
 
-/// How often a store looks for shelves that have expired.
-const SECONDS_BETWEEN_SWEEPS: u64 = 60;
+const DAMAGED: &str = "the store is damaged";
 
 /// Where a record lies.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,6 +55,8 @@ pub(crate) enum Found {
 /// What a transaction did to one shelf. A shelf comes to be with its first record.
 pub(crate) struct Change {
     pub(crate) shelf: Digest,
+    /// Whether all that it held is removed first.
+    pub(crate) is_cleared: bool,
     /// The shelf is kept at least until then.
     pub(crate) keep_until: Option<Time>,
     /// `None` removes a record.
@@ -61,11 +64,16 @@ pub(crate) struct Change {
 }
 
 pub(crate) trait Store: Send + Sync {
-    /// Waits for these shelves, which are sorted. One that has expired by `now` reads as empty.
-    fn lock(&self, shelves: &[Digest], now: Time) -> Result<Box<dyn Locked + '_>>;
+    /// Waits for these shelves, which are sorted. One that has expired can be read until it is swept.
+    fn lock(&self, shelves: &[Digest]) -> Result<Box<dyn Locked + '_>>;
 
-    /// Empties a shelf, even a damaged one.
+    /// Empties a shelf and its [`sibling`], even if they are damaged.
     fn forget(&self, shelf: Digest) -> Result<()>;
+
+    /// Deletes some of the shelves that expired by `cutoff`, and says whether more may be left.
+    fn sweep(&self, cutoff: Time) -> Result<bool>;
+
+    fn expiry(&self) -> &Expiry;
 
     /// Whether its calls wait on a disk or a network.
     fn blocks(&self) -> bool;
@@ -76,6 +84,9 @@ pub(crate) trait Store: Send + Sync {
 
 /// Shelves that nobody else can use until this is committed or dropped.
 pub(crate) trait Locked {
+    /// `None` for a shelf that does not exist.
+    fn expiry(&self, shelf: Digest) -> Option<Time>;
+
     fn get(&mut self, place: Place) -> Result<Option<Found>>;
 
     /// Makes all the changes, durably, or none.
@@ -90,7 +101,7 @@ pub(crate) fn open(address: &str, namespace: &str, sealer: &Sealer) -> Result<Ar
     let (scheme, rest) = address.split_once(':').unwrap_or((address, ""));
     // SQLAlchemy names its driver too, as in `postgresql+psycopg`.
     match (scheme.split_once('+').map_or(scheme, |(kind, _)| kind), rest) {
-        ("memory", "") => Ok(Arc::new(memory::Memory::default())),
+        ("memory", "") => Ok(Arc::new(memory::Memory::new(namespace))),
         #[cfg(feature = "sqlite")]
         ("sqlite", path) => sql::open(sql::sqlite::File::new(path)?, namespace, sealer),
         #[cfg(feature = "postgres")]
@@ -106,6 +117,12 @@ pub(crate) fn open(address: &str, namespace: &str, sealer: &Sealer) -> Result<Ar
     }
 }
 
+/// A second shelf that goes with this one. The two differ only in their last bit, so they share a lock in every store.
+pub(crate) fn sibling(mut shelf: Digest) -> Digest {
+    shelf.0[31] ^= 1;
+    shelf
+}
+
 fn failure(cause: impl Display) -> Error {
     Error::new(ErrorKind::Store, cause.to_string())
 }
@@ -115,5 +132,9 @@ fn busy(timeout: Duration) -> Error {
 }
 
 pub(crate) fn damaged(cause: impl Display) -> Error {
-    failure(format!("the store is damaged: {cause}"))
+    failure(format!("{DAMAGED}: {cause}"))
+}
+
+fn is_damage(error: &Error) -> bool {
+    error.summary().starts_with(DAMAGED)
 }

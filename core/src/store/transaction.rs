@@ -12,6 +12,8 @@ use crate::seal::Digest;
 use crate::time::Time;
 
 pub(crate) struct Transaction<'a> {
+    store: &'a dyn Store,
+    now: Time,
     locked: Box<dyn Locked + 'a>,
     /// One for each locked shelf, in their order.
     changes: Vec<Change>,
@@ -24,20 +26,33 @@ struct Slot {
 }
 
 impl<'a> Transaction<'a> {
+    /// Locks shelves. One that has expired by a time that the store trusts reads as empty.
+    pub(crate) fn begin(store: &'a dyn Store, shelves: Vec<Digest>, now: Time) -> Result<Self> {
+        store.expiry().observe(store, now)?;
+        let mut records = Self::lock(store, shelves, now)?;
+        let cutoff = store.expiry().cutoff(now);
+        for change in &mut records.changes {
+            change.is_cleared = records.locked.expiry(change.shelf).is_some_and(|expiry| expiry <= cutoff);
+        }
+        Ok(records)
+    }
+
     /// All take their locks in one order, so that none waits for another that waits for it.
-    pub(crate) fn begin(store: &'a dyn Store, mut shelves: Vec<Digest>, now: Time) -> Result<Self> {
+    pub(super) fn lock(store: &'a dyn Store, mut shelves: Vec<Digest>, now: Time) -> Result<Self> {
         shelves.sort_unstable();
         shelves.dedup();
-        let changes = shelves.iter().map(|&shelf| Change { shelf, keep_until: None, records: Vec::new() }).collect();
-        Ok(Self { locked: store.lock(&shelves, now)?, changes, seen: BTreeMap::new() })
+        let unchanged = |&shelf| Change { shelf, is_cleared: false, keep_until: None, records: Vec::new() };
+        let changes = shelves.iter().map(unchanged).collect();
+        Ok(Self { store, now, locked: store.lock(&shelves)?, changes, seen: BTreeMap::new() })
     }
 
     pub(crate) fn get<T: Record + DeserializeOwned>(&mut self, place: Place) -> Result<Option<Arc<T>>> {
         let record = match self.seen.get(&place) {
             Some(slot) => slot.record.clone(),
             None => {
-                change_of(&mut self.changes, place.shelf)?;
-                let record = self.locked.get(place)?.map(decoded::<T>).transpose()?;
+                let is_cleared = change_of(&mut self.changes, place.shelf)?.is_cleared;
+                let found = if is_cleared { None } else { self.locked.get(place)? };
+                let record = found.map(decoded::<T>).transpose()?;
                 self.seen.insert(place, Slot { record: record.clone(), is_changed: false });
                 record
             }
@@ -77,11 +92,33 @@ impl<'a> Transaction<'a> {
 
     /// Whole seconds spare a database the write, for all but the first call in each.
     pub(crate) fn keep_until(&mut self, shelf: Digest, time: Time) -> Result<()> {
-        change_of(&mut self.changes, shelf)?.keep_until = Some(time.rounded_up());
+        let change = change_of(&mut self.changes, shelf)?;
+        change.keep_until = change.keep_until.max(Some(time.rounded_up()));
         Ok(())
     }
 
-    pub(crate) fn commit(mut self) -> Result<()> {
+    /// When a shelf expires, or `None` if it holds nothing from before this transaction.
+    pub(crate) fn expiry(&self, shelf: Digest) -> Option<Time> {
+        let index = self.changes.binary_search_by_key(&shelf, |change| change.shelf).ok()?;
+        self.locked.expiry(shelf).filter(|_| !self.changes[index].is_cleared)
+    }
+
+    /// Removes all of a shelf's records.
+    pub(crate) fn clear(&mut self, shelf: Digest) -> Result<()> {
+        change_of(&mut self.changes, shelf)?.is_cleared = self.locked.expiry(shelf).is_some();
+        let places = Place { shelf, key: Digest::ZERO }..=Place { shelf, key: Digest([u8::MAX; 32]) };
+        self.seen.range_mut(places).for_each(|(_, slot)| *slot = Slot { record: None, is_changed: false });
+        Ok(())
+    }
+
+    pub(crate) fn commit(self) -> Result<()> {
+        let (store, now) = (self.store, self.now);
+        self.write()?;
+        store.expiry().sweep_if_due(store, now);
+        Ok(())
+    }
+
+    pub(super) fn write(mut self) -> Result<()> {
         for (place, slot) in self.seen.into_iter().filter(|(_, slot)| slot.is_changed) {
             change_of(&mut self.changes, place.shelf)?.records.push((place.key, slot.record));
         }

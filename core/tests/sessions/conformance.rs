@@ -14,10 +14,8 @@ const BUDGET: &str = "Any agent may call any tool.
     Results of lookup_customer are labelled pii.
     No agent may call fetch_url when the session is labelled pii.";
 const ASKS: &str = "Any agent may call refund with approval.";
-const FROM_USER: &str = "Any agent may call fetch_url when url came from the user.
-    Any agent may call crm.search when text did not come from the user.";
 
-fn on_each_store(test: impl Fn(Options, Clock)) {
+pub(crate) fn on_each_store(test: impl Fn(Options, Clock)) {
     let folder = tempfile::tempdir().unwrap();
     for store in common::stores(folder.path()) {
         eprintln!("on {}", store.split(':').next().unwrap());
@@ -263,26 +261,6 @@ fn monitor_mode_allows_counts_and_labels_everything() {
         );
         assert_eq!((session.labels().unwrap(), session.pending().unwrap()), (vec!["pii".to_owned()], vec![]));
         assert!(!session.record_prompt(Value::too_large()).unwrap().changed);
-    });
-}
-
-#[test]
-fn past_the_cap_on_text_a_hit_holds_and_a_miss_is_unknown() {
-    on_each_store(|options, _| {
-        let session = open(&gate(FROM_USER, options), "s");
-        let search = || session.check("crm.search", json!({"text": "never said"}));
-        let filler = "word ".repeat(limits::SOURCE_BYTES / 5 / 4);
-        let _ = session.record_prompt("see https://example.com").unwrap();
-        // What is said again takes no more room.
-        for _ in 0..5 {
-            let _ = session.record_prompt(filler.as_str()).unwrap();
-        }
-        expect_code(search(), Permitted);
-        for round in 0..4 {
-            let _ = session.record_prompt(format!("{round} {filler}")).unwrap();
-        }
-        expect_code(search(), NoGrant);
-        expect_code(fetch(&session), Permitted);
     });
 }
 

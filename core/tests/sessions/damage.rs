@@ -17,6 +17,9 @@ const RULES: &str = "Any agent may call any tool.
 const KEY: &str = "a key of at least sixteen bytes";
 const INVOICES: [&str; 5] = ["a", "b", "c", "d", "e"];
 
+/// Leaves out the row that holds the store's time.
+const OF_SESSIONS: &str = "coalesce(body, '') NOT LIKE '{\"trusted%'";
+
 type Harm = fn(&Used);
 
 /// A store with one session that has used up each invoice, and has a label.
@@ -50,7 +53,7 @@ impl Used {
     fn rows(&self) -> i64 {
         Connection::open(&self.path)
             .unwrap()
-            .query_row("SELECT count(*) FROM cedargate_records", [], |row| row.get(0))
+            .query_row(&format!("SELECT count(*) FROM cedargate_records WHERE {OF_SESSIONS}"), [], |row| row.get(0))
             .unwrap()
     }
 }
@@ -58,7 +61,7 @@ impl Used {
 #[test]
 fn no_edit_or_deletion_of_a_row_lets_a_call_through() {
     let used = Used::new(Options::default().key(KEY));
-    used.sql("CREATE TABLE intact AS SELECT * FROM cedargate_records");
+    used.sql(&format!("CREATE TABLE intact AS SELECT * FROM cedargate_records WHERE {OF_SESSIONS}"));
     assert_eq!(used.rows(), 6);
     for change in [
         "DELETE FROM cedargate_records",

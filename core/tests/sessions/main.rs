@@ -5,9 +5,11 @@
 mod common;
 
 mod calls;
+mod clocks;
 mod concurrency;
 mod conformance;
 mod damage;
+mod growth;
 mod hidden;
 mod history;
 mod naive;

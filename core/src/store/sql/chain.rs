@@ -22,24 +22,25 @@ pub(super) struct Chain<'a> {
     /// The rows read so far, as they will be after the commit.
     rows: BTreeMap<Key, Row>,
     changed: BTreeSet<Key>,
-    is_new: bool,
-    pub(super) has_expired: bool,
+    /// `None` if the shelf does not exist.
+    pub(super) expiry: Option<Time>,
 }
 
 impl<'a> Chain<'a> {
-    pub(super) fn open(shelf: Digest, sealer: &'a Sealer, database: &mut dyn Connection, now: Time) -> Result<Self> {
-        let mut chain =
-            Self { shelf, sealer, rows: BTreeMap::new(), changed: BTreeSet::new(), is_new: true, has_expired: false };
-        let front = match chain.fetch(FRONT.0, database)? {
-            None if database.row_up_to(Place { shelf, key: Digest(END) })?.is_some() => return Err(missing()),
-            front => front,
-        };
-        chain.has_expired = front.as_ref().is_some_and(|front| front.expires.is_some_and(|time| time <= now.0));
-        let front = front.filter(|_| !chain.has_expired);
-        chain.is_new = front.is_none();
-        let empty = || Row { key: FRONT.0, next: END, expires: None, body: None, seal: Vec::new() };
-        chain.rows.insert(FRONT.0, front.unwrap_or_else(empty));
+    /// `first` is the shelf's row with the least key.
+    pub(super) fn open(shelf: Digest, sealer: &'a Sealer, first: Option<Row>) -> Result<Self> {
+        let mut chain = Self::empty(shelf, sealer);
+        if let Some(first) = first {
+            let first = Some(chain.verified(first)?).filter(|row| row.key == FRONT.0).ok_or_else(missing)?;
+            chain.expiry = Some(first.expires.map_or(Time::NEVER, Time));
+            chain.rows.insert(FRONT.0, first);
+        }
         Ok(chain)
+    }
+
+    fn empty(shelf: Digest, sealer: &'a Sealer) -> Self {
+        let first = Row { key: FRONT.0, next: END, expires: None, body: None, seal: Vec::new() };
+        Self { shelf, sealer, rows: BTreeMap::from([(FRONT.0, first)]), changed: BTreeSet::new(), expiry: None }
     }
 
     pub(super) fn get(&mut self, key: Digest, database: &mut dyn Connection) -> Result<Option<String>> {
@@ -48,8 +49,11 @@ impl<'a> Chain<'a> {
     }
 
     pub(super) fn apply(mut self, change: Change, database: &mut dyn Connection, writes: &mut Writes) -> Result<()> {
-        writes.emptied.extend(self.has_expired.then_some(self.shelf));
-        if self.is_new && change.records.is_empty() {
+        if change.is_cleared {
+            writes.emptied.push(self.shelf);
+            self = Self::empty(self.shelf, self.sealer);
+        }
+        if self.expiry.is_none() && change.records.is_empty() {
             return Ok(());
         }
         let front = self.spanning(FRONT.0, database)?;
@@ -111,12 +115,12 @@ impl<'a> Chain<'a> {
     }
 
     fn fetch(&self, key: Key, database: &mut dyn Connection) -> Result<Option<Row>> {
-        match database.row_up_to(Place { shelf: self.shelf, key: Digest(key) })? {
-            Some(row) if !self.with_sealed_parts(&row, |parts| self.sealer.is_seal_of(&row.seal, parts)) => {
-                Err(damaged("a record was changed, or was written with another key"))
-            }
-            row => Ok(row),
-        }
+        database.row_up_to(Place { shelf: self.shelf, key: Digest(key) })?.map(|row| self.verified(row)).transpose()
+    }
+
+    fn verified(&self, row: Row) -> Result<Row> {
+        let is_sealed = self.with_sealed_parts(&row, |parts| self.sealer.is_seal_of(&row.seal, parts));
+        is_sealed.then_some(row).ok_or_else(|| damaged("a record was changed, or was written with another key"))
     }
 
     fn with_sealed_parts<T>(&self, row: &Row, work: impl FnOnce(&[&[u8]]) -> T) -> T {

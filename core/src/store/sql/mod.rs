@@ -13,13 +13,12 @@ mod url;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use chain::Chain;
 use pool::{Lease, Pool};
 
-use super::{Change, Found, Locked, Place, SECONDS_BETWEEN_SWEEPS, Store, damaged, failure};
+use super::{Change, Expiry, Found, Locked, Place, Store, damaged, failure, sibling};
 use crate::error::Result;
 use crate::seal::{Digest, Sealer};
 use crate::time::Time;
@@ -72,48 +71,79 @@ pub(super) trait Driver: Send + Sync + 'static {
 pub(super) trait Connection: Send {
     /// Starts a transaction that holds these shelves against every other connection.
     /// It reads the header each time, as a store can be replaced or upgraded under an open connection.
-    fn begin(&mut self, shelves: &[Digest]) -> Result<Option<Header>>;
+    fn begin(&mut self, namespace: &Digest, shelves: &[Digest]) -> Result<Option<Header>>;
+    /// The row with the least key on each of these shelves, in their order.
+    fn first_rows(&mut self, shelves: &[Digest]) -> Result<Vec<Option<Row>>>;
     /// The shelf's row with the greatest key that is not past this one.
     fn row_up_to(&mut self, place: Place) -> Result<Option<Row>>;
     /// The latest shelves to have expired.
     fn expired(&mut self, namespace: &Digest, now: Time, most: i64) -> Result<Vec<[u8; 32]>>;
     fn commit(&mut self, namespace: &Digest, writes: &Writes) -> Result<()>;
     fn rollback(&mut self) -> Result<()>;
+
+    /// Runs once, when the gate is built and the database has proved to be a store.
+    fn protect(&mut self) -> Result<()> {
+        Ok(())
+    }
 }
 
 struct Database {
     pool: Pool,
     namespace: Digest,
     sealer: Sealer,
-    next_sweep: AtomicI64,
+    expiry: Expiry,
 }
 
 struct Held<'a> {
     database: &'a Database,
     lease: Lease,
     chains: BTreeMap<Digest, Chain<'a>>,
-    now: Time,
 }
 
 pub(super) fn open(driver: impl Driver, namespace: &str, sealer: &Sealer) -> Result<Arc<dyn Store>> {
+    let digest = Digest::of(&[namespace.as_bytes()]);
     Ok(Arc::new(Database {
-        pool: Pool::open(Box::new(driver))?,
-        namespace: Digest::of(&[namespace.as_bytes()]),
+        pool: Pool::open(Box::new(driver), digest)?,
+        namespace: digest,
         sealer: sealer.clone(),
-        next_sweep: AtomicI64::new(i64::MIN),
+        expiry: Expiry::new(namespace),
     }))
 }
 
 impl Store for Database {
-    fn lock(&self, shelves: &[Digest], now: Time) -> Result<Box<dyn Locked + '_>> {
+    fn lock(&self, shelves: &[Digest]) -> Result<Box<dyn Locked + '_>> {
         let mut lease = self.pool.begin(shelves)?;
-        let chain = |&shelf| Ok((shelf, Chain::open(shelf, &self.sealer, lease.connection()?, now)?));
-        let chains = shelves.iter().map(chain).collect::<Result<_>>()?;
-        Ok(Box::new(Held { database: self, lease, chains, now }))
+        let rows = shelves.iter().zip(lease.connection()?.first_rows(shelves)?);
+        let chains = rows.map(|(&shelf, first)| Ok((shelf, Chain::open(shelf, &self.sealer, first)?)));
+        Ok(Box::new(Held { database: self, lease, chains: chains.collect::<Result<_>>()? }))
     }
 
     fn forget(&self, shelf: Digest) -> Result<()> {
-        self.pool.begin(&[shelf])?.commit(&self.namespace, &Writes { emptied: vec![shelf], ..Writes::default() })
+        let writes = Writes { emptied: vec![shelf, sibling(shelf)], ..Writes::default() };
+        self.pool.begin(&[shelf])?.commit(&self.namespace, &writes)
+    }
+
+    fn sweep(&self, cutoff: Time) -> Result<bool> {
+        let found = self.pool.begin(&[])?.connection()?.expired(&self.namespace, cutoff, SHELVES_IN_A_SWEEP)?;
+        let mut shelves: Vec<_> = found.into_iter().map(Digest).collect();
+        if shelves.is_empty() {
+            return Ok(false);
+        }
+        shelves.sort_unstable();
+        let mut lease = self.pool.begin(&shelves)?;
+        let connection = lease.connection()?;
+        // One may have been used meanwhile, and one whose seal is broken must go on denying.
+        shelves.retain(|&shelf| {
+            let first = connection.first_rows(&[shelf]).map(|mut rows| rows.pop().flatten());
+            let chain = first.and_then(|first| Chain::open(shelf, &self.sealer, first));
+            chain.is_ok_and(|chain| chain.expiry.is_some_and(|expiry| expiry <= cutoff))
+        });
+        let may_be_more = shelves.len() as i64 > SHELVES_IN_A_SWEEP / 2;
+        lease.commit(&self.namespace, &Writes { emptied: shelves, ..Writes::default() }).map(|()| may_be_more)
+    }
+
+    fn expiry(&self) -> &Expiry {
+        &self.expiry
     }
 
     fn blocks(&self) -> bool {
@@ -125,31 +155,11 @@ impl Store for Database {
     }
 }
 
-impl Database {
-    /// Deletes a few expired shelves, and comes back sooner while there are more.
-    fn sweep(&self, now: Time) -> Result<()> {
-        let claim = |due| (due <= now.0).then_some(now.plus(SECONDS_BETWEEN_SWEEPS).0);
-        if self.next_sweep.fetch_update(Ordering::Relaxed, Ordering::Relaxed, claim).is_err() {
-            return Ok(());
-        }
-        let found = self.pool.begin(&[])?.connection()?.expired(&self.namespace, now, SHELVES_IN_A_SWEEP)?;
-        let mut shelves: Vec<_> = found.into_iter().map(Digest).collect();
-        if shelves.is_empty() {
-            return Ok(());
-        }
-        shelves.sort_unstable();
-        let mut lease = self.pool.begin(&shelves)?;
-        let connection = lease.connection()?;
-        // One may have been used meanwhile, and one whose seal is broken must go on denying.
-        shelves.retain(|&shelf| Chain::open(shelf, &self.sealer, connection, now).is_ok_and(|chain| chain.has_expired));
-        if shelves.len() as i64 > SHELVES_IN_A_SWEEP / 2 {
-            self.next_sweep.store(now.0, Ordering::Relaxed);
-        }
-        lease.commit(&self.namespace, &Writes { emptied: shelves, ..Writes::default() })
-    }
-}
-
 impl Locked for Held<'_> {
+    fn expiry(&self, shelf: Digest) -> Option<Time> {
+        self.chains.get(&shelf)?.expiry
+    }
+
     fn get(&mut self, place: Place) -> Result<Option<Found>> {
         let chain = self.chains.get_mut(&place.shelf).ok_or_else(|| failure("a shelf is not locked"))?;
         Ok(chain.get(place.key, self.lease.connection()?)?.map(Found::Json))
@@ -160,10 +170,7 @@ impl Locked for Held<'_> {
         for (chain, change) in self.chains.into_values().zip(changes) {
             chain.apply(change, self.lease.connection()?, &mut writes)?;
         }
-        self.lease.commit(&self.database.namespace, &writes)?;
-        // The commit stands, whatever becomes of the housekeeping.
-        let _ = self.database.sweep(self.now);
-        Ok(())
+        self.lease.commit(&self.database.namespace, &writes)
     }
 }
 

@@ -14,6 +14,7 @@ use crate::timeout::Timeout;
 
 pub(super) struct Pool {
     driver: Box<dyn Driver>,
+    namespace: Digest,
     identity: String,
     own: ArcSwap<Connections>,
 }
@@ -40,11 +41,12 @@ pub(super) struct Lease {
 
 impl Pool {
     /// Only this first connection may make tables: a store that vanishes later is never started clean.
-    pub(super) fn open(driver: Box<dyn Driver>) -> Result<Self> {
+    pub(super) fn open(driver: Box<dyn Driver>, namespace: Digest) -> Result<Self> {
         let mut connection = driver.connect(Some(&Header::new()))?;
-        let identity = Header::checked(connection.begin(&[])?)?.identity;
+        let identity = Header::checked(connection.begin(&namespace, &[])?)?.identity;
         connection.rollback()?;
-        Ok(Self { driver, identity, own: ArcSwap::new(Connections::new(vec![connection])) })
+        connection.protect()?;
+        Ok(Self { driver, namespace, identity, own: ArcSwap::new(Connections::new(vec![connection])) })
     }
 
     pub(super) fn timeout(&self) -> &Timeout {
@@ -76,7 +78,7 @@ impl Pool {
     }
 
     fn begin_on(&self, connection: &mut dyn Connection, shelves: &[Digest]) -> Result<()> {
-        let is_ours = Header::checked(connection.begin(shelves)?)?.identity == self.identity;
+        let is_ours = Header::checked(connection.begin(&self.namespace, shelves)?)?.identity == self.identity;
         if is_ours { Ok(()) } else { Err(damaged("another store has taken its place")) }
     }
 

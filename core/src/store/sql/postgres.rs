@@ -23,6 +23,9 @@ use crate::timeout::Timeout;
 
 const MOST_CONNECTIONS: usize = 8;
 
+/// The server's table of locks has 64 places for each connection, by default, and all its clients share it.
+const MOST_LOCKS: usize = 48;
+
 const TABLES: &str = "
     CREATE TABLE cedargate_store (format bigint NOT NULL, identity text NOT NULL);
     CREATE TABLE cedargate_records (
@@ -108,18 +111,25 @@ fn opening(timeout: Duration, schema: Option<&str>) -> String {
 }
 
 impl Postgres {
-    fn locking(&self, shelves: &[Digest]) -> String {
+    /// Starts a transaction. One with too many shelves locks the whole namespace, whose lock all others share.
+    fn locking(&self, namespace: &Digest, shelves: &[Digest]) -> String {
         // The server does not notice a client that has given up on a lock, and would keep its connection.
         let limit = self.clock.timeout.left().as_millis().saturating_add(100).min(i32::MAX.unsigned_abs().into());
         let mut script = format!("{}SET LOCAL lock_timeout = {limit};", self.opening);
-        for shelf in shelves {
-            let _ = write!(script, "SELECT pg_advisory_xact_lock('{}'::bigint);", shelf.first_word());
+        let mut lock = |kind: &str, key: i64| {
+            let _ = write!(script, "SELECT pg_advisory_xact_{kind}('{key}'::bigint);");
+        };
+        if shelves.len() > MOST_LOCKS {
+            lock("lock", namespace.first_word());
+        } else if !shelves.is_empty() {
+            lock("lock_shared", namespace.first_word());
+            shelves.iter().for_each(|shelf| lock("lock", shelf.first_word()));
         }
         script
     }
 
     fn create_tables(&mut self, header: &Header) -> Result<()> {
-        let (client, locking) = (&self.client, self.locking(&[Digest::of(&[b"cedargate tables"])]));
+        let (client, locking) = (&self.client, self.locking(&Digest::ZERO, &[Digest::of(&[b"cedargate tables"])]));
         self.clock.run(async {
             client.batch_execute(&locking).await?;
             // A query of the catalog sees tables that were made while it waited for the lock.
@@ -136,8 +146,8 @@ impl Postgres {
 }
 
 impl Connection for Postgres {
-    fn begin(&mut self, shelves: &[Digest]) -> Result<Option<Header>> {
-        let script = self.locking(shelves) + READ_HEADER;
+    fn begin(&mut self, namespace: &Digest, shelves: &[Digest]) -> Result<Option<Header>> {
+        let script = self.locking(namespace, shelves) + READ_HEADER;
         let answers = self.clock.run(self.client.simple_query(&script))?;
         // Only the header has two columns.
         Ok(answers.iter().find_map(|answer| match answer {
@@ -148,22 +158,26 @@ impl Connection for Postgres {
         }))
     }
 
+    fn first_rows(&mut self, shelves: &[Digest]) -> Result<Vec<Option<Row>>> {
+        let query =
+            "SELECT key, next, expires, body, seal, number FROM unnest($1) WITH ORDINALITY AS wanted (id, number),
+                     LATERAL (SELECT * FROM cedargate_records WHERE shelf = id ORDER BY key LIMIT 1) AS first";
+        let ids: Vec<_> = shelves.iter().map(|shelf| shelf.0.as_slice()).collect();
+        let mut firsts = vec![None; shelves.len()];
+        for row in self.clock.run(self.client.query_typed(query, &[(&ids, Type::BYTEA_ARRAY)]))? {
+            let number = usize::try_from(row.try_get::<_, i64>(5).map_err(damaged)?).ok();
+            let first = number.and_then(|number| firsts.get_mut(number.checked_sub(1)?));
+            *first.ok_or_else(|| damaged("a row is of no session that was asked for"))? = Some(read_row(&row)?);
+        }
+        Ok(firsts)
+    }
+
     fn row_up_to(&mut self, place: Place) -> Result<Option<Row>> {
         let query = "SELECT key, next, expires, body, seal FROM cedargate_records
                      WHERE shelf = $1 AND key <= $2 ORDER BY key DESC LIMIT 1";
         let (shelf, key) = (place.shelf.0.as_slice(), place.key.0.as_slice());
         let rows = self.clock.run(self.client.query_typed(query, &[(&shelf, Type::BYTEA), (&key, Type::BYTEA)]))?;
-        let read = |row: &tokio_postgres::Row| {
-            let body: Option<Vec<u8>> = row.try_get(3).map_err(damaged)?;
-            Ok(Row {
-                key: key_at(row, 0)?,
-                next: key_at(row, 1)?,
-                expires: row.try_get(2).map_err(damaged)?,
-                body: body.map(String::from_utf8).transpose().map_err(damaged)?,
-                seal: row.try_get(4).map_err(damaged)?,
-            })
-        };
-        rows.first().map(read).transpose()
+        rows.first().map(read_row).transpose()
     }
 
     fn expired(&mut self, namespace: &Digest, now: Time, most: i64) -> Result<Vec<[u8; 32]>> {
@@ -181,15 +195,16 @@ impl Connection for Postgres {
     fn commit(&mut self, namespace: &Digest, writes: &Writes) -> Result<()> {
         let client = &self.client;
         self.clock.run(async {
-            for shelf in &writes.emptied {
-                let query = "DELETE FROM cedargate_records WHERE shelf = $1";
-                client.query_typed(query, &[(&shelf.0.as_slice(), Type::BYTEA)]).await?;
+            if !writes.emptied.is_empty() {
+                let shelves: Vec<_> = writes.emptied.iter().map(|shelf| shelf.0.as_slice()).collect();
+                let query = "DELETE FROM cedargate_records WHERE shelf = ANY ($1)";
+                client.query_typed(query, &[(&shelves, Type::BYTEA_ARRAY)]).await?;
             }
-            for Place { shelf, key } in &writes.removed {
-                let query = "DELETE FROM cedargate_records WHERE shelf = $1 AND key = $2";
-                client
-                    .query_typed(query, &[(&shelf.0.as_slice(), Type::BYTEA), (&key.0.as_slice(), Type::BYTEA)])
-                    .await?;
+            if !writes.removed.is_empty() {
+                let (shelves, keys): (Vec<_>, Vec<_>) =
+                    writes.removed.iter().map(|place| (place.shelf.0.as_slice(), place.key.0.as_slice())).unzip();
+                let query = "DELETE FROM cedargate_records WHERE (shelf, key) IN (SELECT * FROM unnest($1, $2))";
+                client.query_typed(query, &[(&shelves, Type::BYTEA_ARRAY), (&keys, Type::BYTEA_ARRAY)]).await?;
             }
             if !writes.saved.is_empty() {
                 save(client, namespace, &writes.saved).await?;
@@ -260,6 +275,17 @@ impl Drop for Timed {
     fn drop(&mut self) {
         self.close();
     }
+}
+
+fn read_row(row: &tokio_postgres::Row) -> Result<Row> {
+    let body: Option<Vec<u8>> = row.try_get(3).map_err(damaged)?;
+    Ok(Row {
+        key: key_at(row, 0)?,
+        next: key_at(row, 1)?,
+        expires: row.try_get(2).map_err(damaged)?,
+        body: body.map(String::from_utf8).transpose().map_err(damaged)?,
+        seal: row.try_get(4).map_err(damaged)?,
+    })
 }
 
 fn key_at(row: &tokio_postgres::Row, column: usize) -> Result<[u8; 32]> {

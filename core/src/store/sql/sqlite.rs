@@ -160,7 +160,7 @@ impl Sqlite {
 }
 
 impl Connection for Sqlite {
-    fn begin(&mut self, _: &[Digest]) -> Result<Option<Header>> {
+    fn begin(&mut self, _: &Digest, _: &[Digest]) -> Result<Option<Header>> {
         // SQLite goes on reading a file that has been deleted.
         if file_at(&self.path) != self.file {
             return Err(damaged("its file was deleted or replaced"));
@@ -170,14 +170,17 @@ impl Connection for Sqlite {
         self.database.prepare_cached(READ_HEADER).map_err(failed)?.query_row([], header).optional().map_err(failed)
     }
 
+    fn first_rows(&mut self, shelves: &[Digest]) -> Result<Vec<Option<Row>>> {
+        let query = "SELECT key, next, expires, body, seal FROM cedargate_records WHERE shelf = ? ORDER BY key LIMIT 1";
+        let mut query = self.database.prepare_cached(query).map_err(failed)?;
+        shelves.iter().map(|shelf| query.query_row([shelf.0], read_row).optional().map_err(failed)).collect()
+    }
+
     fn row_up_to(&mut self, place: Place) -> Result<Option<Row>> {
         let query = "SELECT key, next, expires, body, seal FROM cedargate_records
                      WHERE shelf = ? AND key <= ? ORDER BY key DESC LIMIT 1";
-        let read = |row: &rusqlite::Row<'_>| {
-            Ok(Row { key: row.get(0)?, next: row.get(1)?, expires: row.get(2)?, body: row.get(3)?, seal: row.get(4)? })
-        };
         let mut query = self.database.prepare_cached(query).map_err(failed)?;
-        query.query_row([place.shelf.0, place.key.0], read).optional().map_err(failed)
+        query.query_row([place.shelf.0, place.key.0], read_row).optional().map_err(failed)
     }
 
     fn expired(&mut self, namespace: &Digest, now: Time, most: i64) -> Result<Vec<[u8; 32]>> {
@@ -196,6 +199,13 @@ impl Connection for Sqlite {
     }
 }
 
+fn read_row(row: &rusqlite::Row<'_>) -> rusqlite::Result<Row> {
+    Ok(Row { key: row.get(0)?, next: row.get(1)?, expires: row.get(2)?, body: row.get(3)?, seal: row.get(4)? })
+}
+
 fn failed(cause: rusqlite::Error) -> Error {
-    failure(format!("the SQLite store failed: {cause}"))
+    match cause {
+        rusqlite::Error::FromSqlConversionFailure(..) | rusqlite::Error::InvalidColumnType(..) => damaged(cause),
+        _ => failure(format!("the SQLite store failed: {cause}")),
+    }
 }
