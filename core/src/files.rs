@@ -1,7 +1,7 @@
 //! Reading users' text files, within a limit, and writing ours.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
@@ -60,4 +60,23 @@ pub(crate) fn private() -> std::fs::OpenOptions {
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     options
+}
+
+/// Takes a file from all but its owner, if every user has access to it. One that is shared with a group alone is meant to be.
+#[cfg(unix)]
+pub(crate) fn make_private(file: &Metadata, set: impl FnOnce(Permissions) -> io::Result<()>) -> io::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    let mode = file.permissions().mode();
+    if mode & 0o006 == 0 {
+        return Ok(());
+    }
+    set(Permissions::from_mode(mode & 0o700)).map_err(|cause| {
+        io::Error::other(format!("every user has access to it, and its owner must run `chmod o-rw` on it ({cause})"))
+    })
+}
+
+/// Elsewhere a file has the access rules of its folder.
+#[cfg(not(unix))]
+pub(crate) fn make_private(_: &Metadata, _: impl FnOnce(Permissions) -> io::Result<()>) -> io::Result<()> {
+    Ok(())
 }

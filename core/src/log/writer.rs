@@ -78,7 +78,13 @@ impl Writer {
         let file = files::private().read(true).append(true).create(true).open(&self.path);
         let done = file.and_then(|file| {
             self.lock(&file)?;
-            let done = tail(&file).and_then(|tail| work(&file, tail));
+            let done = tail(&file).and_then(|tail| {
+                // Each time, as the tool that rotates a log may make the new file for all to read.
+                if self.has_content {
+                    files::make_private(&file.metadata()?, |mode| file.set_permissions(mode))?;
+                }
+                work(&file, tail)
+            });
             // Closing would leave the lock with a child that another thread has forked meanwhile.
             file.unlock().and(done)
         });

@@ -15,6 +15,7 @@ mod history;
 mod naive;
 mod options;
 mod postgres;
+mod privacy;
 mod results;
 mod stalls;
 

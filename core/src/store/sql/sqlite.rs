@@ -1,6 +1,7 @@
 //! SQLite: one file, for restarts and for the processes of one machine.
 
 use std::cell::Cell;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -9,6 +10,7 @@ use rusqlite::{OpenFlags, OptionalExtension, params};
 
 use super::{Connection, Driver, Header, READ_HEADER, Row, Writes};
 use crate::error::{Error, Result};
+use crate::files;
 use crate::seal::Digest;
 use crate::store::{Place, damaged, failure};
 use crate::time::Time;
@@ -62,7 +64,8 @@ impl File {
         database.busy_handler(Some(waits_again))?;
         // The journal stays a rollback journal. With a write-ahead log an idle connection holds
         // locks, which a forked child would believe to be its own.
-        database.execute_batch("PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST")?;
+        // `secure_delete` overwrites what is deleted, also on pages that become free.
+        database.execute_batch("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")?;
         if database.pragma_query_value(None, "journal_mode", |row| row.get::<_, String>(0))? == "delete" {
             database.pragma_update(None, "journal_mode", "TRUNCATE")?;
         }
@@ -76,6 +79,7 @@ impl File {
                     return Err("it holds other tables, and a store needs a file of its own".into());
                 }
                 database.execute_batch(TABLES)?;
+                database.pragma_update(None, "user_version", 1)?;
                 database
                     .execute("INSERT INTO cedargate_store VALUES (?, ?)", params![header.format, header.identity])?;
             }
@@ -90,11 +94,7 @@ impl Driver for File {
         let refused = |cause: String| failure(format!("the store `{}` cannot be opened: {cause}", self.path.display()));
         // Closing a file drops this process's locks on it, so one that exists is left to SQLite.
         if create.is_some() && !self.path.exists() {
-            crate::files::private()
-                .append(true)
-                .create(true)
-                .open(&self.path)
-                .map_err(|cause| refused(cause.to_string()))?;
+            files::private().append(true).create(true).open(&self.path).map_err(|cause| refused(cause.to_string()))?;
         }
         Ok(Box::new(timed(&self.timeout, || self.open(create)).map_err(|cause| refused(cause.to_string()))?))
     }
@@ -139,6 +139,22 @@ fn waits_again(_tries: i32) -> bool {
 }
 
 impl Sqlite {
+    /// Rebuilds, once, a file whose free pages may hold what was deleted without being overwritten.
+    fn clean_free_pages(&self) -> rusqlite::Result<()> {
+        if self.database.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))? == 0 {
+            self.database.execute_batch("VACUUM; PRAGMA user_version = 1")?;
+            self.empty_write_ahead_log();
+        }
+        Ok(())
+    }
+
+    /// A file that someone has switched to a write-ahead log has old pages in that. Other files are not affected.
+    fn empty_write_ahead_log(&self) {
+        // The commit stands, so a reader that is in the way leaves this to the next deletion.
+        DEADLINE.set(Some(Instant::now() + self.timeout.left().min(Duration::from_secs(1))));
+        let _ = self.database.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()));
+    }
+
     fn write(&self, namespace: &Digest, writes: &Writes) -> rusqlite::Result<()> {
         for shelf in &writes.emptied {
             self.database.prepare_cached("DELETE FROM cedargate_records WHERE shelf = ?")?.execute([shelf.0])?;
@@ -191,11 +207,30 @@ impl Connection for Sqlite {
     }
 
     fn commit(&mut self, namespace: &Digest, writes: &Writes) -> Result<()> {
-        timed(&self.timeout, || self.write(namespace, writes)).map_err(failed)
+        timed(&self.timeout, || self.write(namespace, writes)).map_err(failed)?;
+        if !writes.emptied.is_empty() {
+            self.empty_write_ahead_log();
+        }
+        Ok(())
     }
 
     fn rollback(&mut self) -> Result<()> {
         self.database.execute_batch("ROLLBACK").map_err(failed)
+    }
+
+    fn protect(&mut self) -> Result<()> {
+        let real = self.path.canonicalize().map_err(failure)?;
+        for suffix in ["", "-journal", "-wal", "-shm"] {
+            let mut path = real.clone().into_os_string();
+            path.push(suffix);
+            // By its name, since closing a file would drop this process's locks on it.
+            let Ok(file) = fs::metadata(&path) else { continue };
+            files::make_private(&file, |mode| fs::set_permissions(&path, mode))
+                .map_err(|cause| failure(format!("the store's file `{}` cannot be used: {cause}", path.display())))?;
+        }
+        // If the file is busy or the disk is full, the next gate to open it tries again.
+        let _ = timed(&self.timeout, || self.clean_free_pages());
+        Ok(())
     }
 }
 
