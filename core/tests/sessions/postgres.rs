@@ -13,6 +13,9 @@ use crate::{common, expect_code, expect_error, gate, open, refund};
 
 const RULES: &str = "Any agent may call refund. Calls to refund are limited to 2 per session.";
 
+/// The variable that gives `connector` its store.
+const URL: &str = "CEDARGATE_TEST_URL";
+
 /// A server that the test may stop.
 struct Server {
     folder: TempDir,
@@ -69,7 +72,7 @@ fn tls_is_used_and_verified_as_the_url_says() {
     for (url, cause) in [
         (format!("{url}?sslmode=verify-ca"), "certificate"),
         (format!("{url}?sslmod=verify-full"), "unknown option `sslmod`"),
-        (format!("{url}?gssencmode=require"), "unknown option `gssencmode`"),
+        (format!("{url}?gssencmode=require"), "`gssencmode` asks for"),
         (format!("{url}?sslmode=disable"), "no encryption"),
         (format!("{url}?sslmode=verify-full"), "certificate"),
         (format!("{by_number}?sslmode=verify-full&sslrootcert={authority}"), "not valid for name"),
@@ -88,6 +91,90 @@ fn tls_is_used_and_verified_as_the_url_says() {
     for query in ["sslmode=require", "sslmode=no-verify", "ssl=true", "ssl=require"] {
         assert!(connect(&format!("{url}?{query}")).unwrap_err().contains("TLS"));
     }
+}
+
+/// Connects from another process, which has these variables and no home folder.
+fn connect_with(url: &str, variables: &[(&str, &str)]) -> Result<(), String> {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args(["--exact", "postgres::connector", "--ignored", "--nocapture"]).env_clear();
+    let output = command.env(URL, url).envs(variables.iter().copied()).output().unwrap();
+    output.status.success().then_some(()).ok_or_else(|| String::from_utf8_lossy(&output.stderr).into_owned())
+}
+
+#[test]
+#[ignore = "other tests run it as their second process"]
+fn connector() {
+    if let Ok(url) = std::env::var(URL) {
+        connect(&url).unwrap();
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_variables_and_files_of_libpq_are_honoured() {
+    use std::os::unix::fs::PermissionsExt;
+    let Some(server) = Server::start() else { return };
+    let (url, file) = (&server.url, |name: &str| server.folder.path().join(name).display().to_string());
+    let (port, password) = (host_of(url).split_once(':').unwrap().1, url.split([':', '@']).nth(2).unwrap());
+    let (bare, authority) = (url.replace(&format!(":{password}"), ""), file("ca.pem"));
+    let fails = |url: &str, variables: &[(&str, &str)], cause: &str| {
+        let error = connect_with(url, variables).unwrap_err();
+        assert!(error.contains(cause) && !error.contains(password), "{error}");
+    };
+    let place = [("PGHOST", "localhost"), ("PGPORT", port), ("PGUSER", "test"), ("PGDATABASE", "postgres")];
+    let verified = [("PGPASSWORD", password), ("PGSSLMODE", "verify-full"), ("PGSSLROOTCERT", &authority)];
+    connect_with("postgresql://", &[&place[..], &verified].concat()).unwrap();
+    connect_with(url, &[("PGPASSWORD", "other"), ("PGPORT", "none"), ("PGGSSENCMODE", "prefer")]).unwrap();
+    fails(url, &verified[..2], "certificate");
+    fails(&url.replace("localhost", "127.0.0.1"), &verified, "not valid for name");
+    for (variable, value) in [
+        ("PGSSLCRL", "revoked.pem"),
+        ("PGSSLCRLDIR", "revoked"),
+        ("PGGSSENCMODE", "require"),
+        ("PGREQUIREAUTH", "scram-sha-256"),
+        ("PGSSLCERTMODE", "require"),
+        ("PGSSLMODE", "verify"),
+        ("PGSSLMINPROTOCOLVERSION", "TLSv9"),
+        ("PGSERVICE", "absent"),
+    ] {
+        fails(url, &[(variable, value)], variable);
+    }
+
+    let (passwords, services) = (file("passwords"), file("services"));
+    std::fs::write(&passwords, format!("localhost:1:*:*:other\nlocalhost:{port}:*:test:\\{password}\n")).unwrap();
+    let with_mode = |mode| std::fs::set_permissions(&passwords, PermissionsExt::from_mode(mode)).unwrap();
+    with_mode(0o644);
+    fails(&bare, &[("PGPASSFILE", &passwords)], "password missing");
+    with_mode(0o600);
+    connect_with(&bare, &[("PGPASSFILE", &passwords)]).unwrap();
+    std::fs::write(&services, format!("[a]\npassword={password}\n\n[b]\n# strict\nsslmode=verify-full\n")).unwrap();
+    connect_with(&bare, &[("PGSERVICEFILE", &services), ("PGSERVICE", "a")]).unwrap();
+    fails(url, &[("PGSERVICEFILE", &services), ("PGSERVICE", "b"), ("PGSSLMODE", "disable")], "certificate");
+
+    let demands = format!("ssl_ca_file = '{authority}'\nssl_max_protocol_version = 'TLSv1.2'\n");
+    server.restart_with("postgresql.conf", |settings| settings + &demands);
+    server.restart_with("pg_hba.conf", |_| "hostssl all all 127.0.0.1/32 password clientcert=verify-ca\n".to_owned());
+    let (certificate, key) = (file("server.pem"), file("server.key"));
+    connect_with(url, &[("PGSSLCERT", &certificate), ("PGSSLKEY", &key)]).unwrap();
+    fails(url, &[], "client certificate");
+    fails(url, &[("PGSSLMINPROTOCOLVERSION", "TLSv1.3")], "TLS");
+
+    server.restart_with("postgresql.conf", |settings| settings + "ssl = off\n");
+    server.restart_with("pg_hba.conf", |_| "host all all 127.0.0.1/32 password\n".to_owned());
+    connect_with(url, &[("PGSSLROOTCERT", &authority)]).unwrap();
+    fails(url, &verified, "does not support TLS");
+    fails(url, &[("PGREQUIRESSL", "1")], "does not support TLS");
+    fails(url, &[("PGCHANNELBINDING", "require")], "channel binding");
+}
+
+#[test]
+fn a_silent_host_is_passed_over_for_the_next() {
+    let Some(url) = common::postgres() else { return };
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (server, silent) = (host_of(&url), listener.local_addr().unwrap().to_string());
+    connect(&format!("{}?connect_timeout=6", url.replace(server, &format!("{silent},{silent},{server}")))).unwrap();
+    let error = connect_with(&url.replace(server, &silent), &[("PGCONNECT_TIMEOUT", "1")]).unwrap_err();
+    assert!(error.contains("no answer in 1 s"), "{error}");
 }
 
 #[test]

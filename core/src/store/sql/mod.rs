@@ -6,10 +6,6 @@ mod pool;
 pub(super) mod postgres;
 #[cfg(feature = "sqlite")]
 pub(super) mod sqlite;
-#[cfg(feature = "postgres")]
-mod tls;
-#[cfg(feature = "postgres")]
-mod url;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

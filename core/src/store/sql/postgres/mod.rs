@@ -2,19 +2,23 @@
 //!
 //! Nothing outlives a transaction, neither settings nor locks nor named statements.
 
+mod files;
+mod hosts;
+mod settings;
+mod tls;
+
 use std::error::Error as _;
 use std::fmt::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::runtime::{Builder, Handle, Runtime};
-use tokio_postgres::config::TargetSessionAttrs;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Config, SimpleQueryMessage};
-use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::url::Url;
-use super::{Connection, Driver, Header, READ_HEADER, Row, Writes, tls};
+use self::hosts::Host;
+use self::settings::Settings;
+use super::{Connection, Driver, Header, READ_HEADER, Row, Writes};
 use crate::error::{Error, Result};
 use crate::seal::Digest;
 use crate::store::{Place, damaged, failure};
@@ -22,6 +26,9 @@ use crate::time::Time;
 use crate::timeout::Timeout;
 
 const MOST_CONNECTIONS: usize = 8;
+
+/// How long a host may be silent before the next is tried too.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 /// The server's table of locks has 64 places for each connection, by default, and all its clients share it.
 const MOST_LOCKS: usize = 48;
@@ -34,8 +41,7 @@ const TABLES: &str = "
     CREATE INDEX cedargate_expiry ON cedargate_records (namespace, expires) WHERE expires IS NOT NULL;";
 
 pub(in crate::store) struct Server {
-    config: Config,
-    tls: MakeRustlsConnect,
+    hosts: Vec<Host>,
     /// What starts each transaction.
     opening: String,
     timeout: Arc<Timeout>,
@@ -57,18 +63,17 @@ struct Timed {
 impl Server {
     /// Takes a URL from its `//` on.
     pub(in crate::store) fn new(address: &str) -> Result<Self> {
-        let mut url = Url::parse(address)?;
-        let (tls, schema) = (tls::connector(&mut url)?, url.take("schema"));
-        let mut config: Config = url.for_the_driver().parse().map_err(failed)?;
+        let settings = Settings::gather(address, &|name| std::env::var(name).ok())?;
+        settings.refuse("gssencmode", &["disable", "prefer"], "GSSAPI encryption")?;
+        settings.refuse("require_auth", &[], "a limit on the ways to log in")?;
+        settings.refuse("min_protocol_version", &["3.0"], "a protocol newer than 3.0")?;
+        let mut config: Config = settings.for_the_driver().parse().map_err(failed)?;
         if config.get_application_name().is_none() {
             config.application_name("cedargate");
         }
-        // Of several hosts, only the primary can serve.
-        if config.get_hosts().len() > 1 {
-            config.target_session_attrs(TargetSessionAttrs::ReadWrite);
-        }
         let timeout = Arc::new(config.get_connect_timeout().copied().map(Timeout::new).unwrap_or_default());
-        Ok(Self { opening: opening(timeout.limit(), schema.as_deref()), config, tls, timeout })
+        let opening = opening(timeout.limit(), settings.get("schema").as_deref());
+        Ok(Self { hosts: hosts::all(&settings, &config)?, opening, timeout })
     }
 }
 
@@ -76,11 +81,8 @@ impl Driver for Server {
     fn connect(&self, create: Option<&Header>) -> Result<Box<dyn Connection>> {
         let runtime = Builder::new_current_thread().enable_all().build().map_err(failure)?;
         let mut clock = Timed { runtime: Some(runtime), timeout: self.timeout.clone() };
-        let client = clock.run(async {
-            let (client, traffic) = self.config.connect(self.tls.clone()).await?;
-            tokio::spawn(traffic);
-            Ok(client)
-        })?;
+        let shares = u32::try_from(2 * self.hosts.len()).unwrap_or(u32::MAX);
+        let client = clock.wait(hosts::connect(&self.hosts, PATIENCE.min(self.timeout.left() / shares)))?;
         let mut connection = Postgres { client, clock, opening: self.opening.clone() };
         if let Some(header) = create {
             connection.create_tables(header)?;
@@ -243,7 +245,11 @@ async fn save(client: &Client, namespace: &Digest, rows: &[(Digest, Row)]) -> Re
 }
 
 impl Timed {
-    fn run<T: Send>(&mut self, work: impl Future<Output = Result<T, tokio_postgres::Error>> + Send) -> Result<T> {
+    fn run<T: Send>(&mut self, query: impl Future<Output = Result<T, tokio_postgres::Error>> + Send) -> Result<T> {
+        self.wait(async { query.await.map_err(failed) })
+    }
+
+    fn wait<T: Send>(&mut self, work: impl Future<Output = Result<T>> + Send) -> Result<T> {
         let runtime = self.runtime.as_ref().ok_or_else(|| failure("the PostgreSQL connection is closed"))?;
         let outcome = self.timeout.wait(|deadline| {
             let wait = move || runtime.block_on(async { tokio::time::timeout_at(deadline.into(), work).await });
@@ -254,7 +260,7 @@ impl Timed {
                 }
                 Err(_) => wait(),
             };
-            answer.map_err(|_| None)?.map_err(|cause| Some(failed(cause)))
+            answer.map_err(|_| None)?.map_err(Some)
         });
         outcome.map_err(|cause| {
             cause.unwrap_or_else(|| {
