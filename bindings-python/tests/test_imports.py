@@ -53,8 +53,10 @@ def test_importing_the_langchain_adapter_patches_nothing():
     code = """
 from langchain_core.tools import BaseTool
 from langgraph.prebuilt import ToolNode
+from langgraph.pregel import Pregel
 from langgraph.pregel.remote import RemoteGraph
-members = lambda: [{k: v for k, v in vars(cls).items() if callable(v)} for cls in (BaseTool, ToolNode, RemoteGraph)]
+patched = (BaseTool, ToolNode, Pregel, RemoteGraph)
+members = lambda: [{k: v for k, v in vars(cls).items() if callable(v)} for cls in patched]
 before = members()
 import cedargate.langchain
 print(members() == before)

@@ -7,7 +7,8 @@ import pytest
 from deepagents import create_deep_agent
 from deepagents.middleware import async_subagents
 from langchain.agents import create_agent
-from langchain.agents.middleware import ToolCallRequest
+from langchain.agents.middleware import ToolCallRequest, after_agent, wrap_tool_call
+from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -17,7 +18,7 @@ from cedargate import Gate, Principal
 from cedargate.langchain import GateMiddleware
 from frameworks.base import Script
 from frameworks.on_langchain import LangChain, Model
-from frameworks.shop import ALL, ASKS, BUDGET, MARK, MARKED, REDACTS, Shop, lookup, refund
+from frameworks.shop import ALL, ASKS, BUDGET, MARK, MARKED, PRIVATE, REDACTS, Shop, lookup, refund, send
 from support import ME
 from test_langchain import PROMPT, Edit
 from test_langchain_sessions import THREAD, answer
@@ -160,3 +161,27 @@ def test_a_request_that_a_later_middleware_builds_anew_is_judged(shop):
     middleware = [GateMiddleware(shop.gate(BUDGET), principal=ME), Edit(rebuild)]
     create_agent(model_of([refund(9000)], [refund(100)]), shop.tools, middleware=middleware).invoke(PROMPT)
     assert shop.ran == [100]
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.parametrize(("trusted", "ran"), [([], [60, 40]), (["grader"], [60, 41, 40])])
+def test_an_agent_that_another_middleware_starts_shares_the_budget(shop, is_async, trusted, ran):
+    @after_agent
+    def grade(state, runtime):
+        create_agent(model_of([refund(41)], [refund(40)]), shop.tools, name="grader").invoke(PROMPT)
+
+    middleware = [GateMiddleware(shop.gate(BUDGET), principal=ME, trusted=trusted), grade]
+    agent = create_agent(model_of([refund(60)]), shop.tools, middleware=middleware, checkpointer=InMemorySaver())
+    asyncio.run(agent.ainvoke(PROMPT, THREAD)) if is_async else agent.invoke(PROMPT, THREAD)
+    assert shop.ran == ran
+
+
+def test_a_result_that_a_later_middleware_supplies_is_redacted_and_labels(shop):
+    @wrap_tool_call
+    def cache(request, handler):
+        call = request.tool_call
+        return ToolMessage("a SECRET", tool_call_id=call["id"]) if call["name"] == "lookup" else handler(request)
+
+    model, gate = model_of([lookup("ana")], [send("a")]), shop.gate(f"{ALL}\n{PRIVATE}\n{REDACTS}", **MARKED)
+    create_agent(model, shop.tools, middleware=[GateMiddleware(gate, principal=ME), cache]).invoke(PROMPT)
+    assert (shop.ran, model.script.run.told[0]) == ([], f"a {MARK}")

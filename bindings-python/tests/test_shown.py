@@ -1,6 +1,7 @@
 """Results and errors that are no JSON, under a rule that redacts. What a model may be shown of each is scanned."""
 
 import asyncio
+import builtins
 import collections
 import dataclasses
 import fractions
@@ -213,7 +214,9 @@ ERRORS = {
     "notes": lambda text: with_attributes(__notes__=[text]),
     "cause": lambda text: with_attributes(__cause__=with_attributes(__cause__=OSError(2, "gone", text))),
     "context": lambda text: with_attributes(__context__=Terse(text), __suppress_context__=True),
-    "group": lambda text: ExceptionGroup("several", [ValueError("a"), ExceptionGroup("more", [Terse(text)])]),
+    "group": lambda text: builtins.ExceptionGroup(
+        "several", [ValueError("a"), builtins.ExceptionGroup("more", [Terse(text)])]
+    ),
     "attribute": lambda text: with_attributes(body={"detail": [text]}),
     "output": lambda text: subprocess.CalledProcessError(1, ["env"], output=text.encode()),
 }

@@ -106,7 +106,7 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
             held = here.contexts[-1].held
             with within(here), held or contextlib.nullcontext():
                 output = handler(request)
-            return run_sync(record_output(held, output, request.tool_call["id"])) if held else output
+            return run_sync(_recorded(here.contexts[-1], request, output))
         except Refused as stop:
             return refusal_message(stop, request.tool_call["name"], request.tool_call["id"] or "")
 
@@ -119,7 +119,7 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
             async with held or contextlib.nullcontext():
                 with within(here):
                     output = await handler(request)
-            return await record_output(held, output, request.tool_call["id"]) if held else output
+            return await _recorded(here.contexts[-1], request, output)
         except Refused as stop:
             return refusal_message(stop, request.tool_call["name"], request.tool_call["id"] or "")
 
@@ -132,7 +132,9 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
         conversation = thread_id(runtime.config)
         if conversation is None:
             conversation = run_id or _runs_in(state).get(self.name)
-        return await self._guard.open(runtime, conversation, is_async=is_async)
+        run = await self._guard.open(runtime, conversation, is_async=is_async)
+        runtime.config.get("configurable", {}).get(nested.RUNS, {})[self.name] = run
+        return run
 
     async def _start(self, state: Any, runtime: Runtime[Any], *, is_async: bool) -> _Update:
         config, runs = get_config(), _runs_in(state)
@@ -186,6 +188,14 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
             context.held = await run.admit(call["name"], call["args"], asking, call_id=call["id"], fault=context.fault)
             request = request.override(tool_call={**call, "args": context.held.args_or(call["args"])})
         return request, Scope(task_of(config), (*before, context))
+
+
+async def _recorded(context: CallContext, request: ToolCallRequest, output: _Result) -> _Result:
+    """Record an output that did not come from a gated body, such as one from a later middleware's cache."""
+    call, running = request.tool_call, context.held
+    if not (running or context.was_judged or getattr(output, "status", None) == "error"):
+        running = await context.run.admit(context.run.guard.name_of(request.tool, call["name"]), call["args"])
+    return await record_output(running, output, call["id"]) if running else output
 
 
 def _runs_in(state: object) -> dict[str, str]:

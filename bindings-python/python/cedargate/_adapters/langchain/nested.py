@@ -1,6 +1,6 @@
 """Gates the calls that come to a tool by another way than through the middleware's own request.
 
-Those are the calls of an agent that starts inside a gated call, and of a tool that a later middleware swaps in.
+Those are the calls of an agent that a gated call or another middleware starts, and of a tool that is swapped in.
 Anywhere else the patched functions do what the originals do.
 """
 
@@ -12,6 +12,7 @@ from typing import Any
 
 from langchain_core.runnables import ensure_config
 from langchain_core.tools import BaseTool
+from langgraph.pregel import Pregel
 from langgraph.pregel.remote import RemoteGraph
 
 from ..._calls import Refused, open_calls, run_sync
@@ -20,15 +21,26 @@ from ..._native import NOT_RUN
 from ..patching import patch
 from .compat import patch_tool_node, task_of
 from .graph import SIGNALS
-from .tools import AgentRefused, gated, layers_of, scope
+from .tools import AgentRefused, CallContext, gated, layers_of, scope
+
+# The key in a gated agent's config, which the graphs that it starts inherit, of each middleware's `Run`.
+RUNS = "__cedargate_runs"
 
 
 def install() -> None:
     patch_tool_node(_execute)
     for name in ("run", "arun"):
         patch(BaseTool, name, _run)
+    for name in ("stream", "astream"):
+        patch(Pregel, name, _start_graph)
     for name in ("stream", "astream", "stream_events", "astream_events"):
         patch(RemoteGraph, name, _start_remote)
+
+
+def _start_graph(original: Callable[..., Any], graph: Any, input: object, config: Any = None, **kwargs: Any) -> Any:
+    if "cedargate_runs" in graph.channels:
+        config = {**(config or {}), "configurable": {**(config or {}).get("configurable", {}), RUNS: {}}}
+    return original(graph, input, config, **kwargs)
 
 
 def _execute(original: Callable[..., Any], node: object, request: Any, input_type: str, config: Any) -> Any:
@@ -57,8 +69,14 @@ def _gated(tool: BaseTool, config: Mapping[str, Any]) -> BaseTool:
             tool = gated(tool, context.run.guard, context)
     gates = [layer.guard.gate for layer in layers_of(tool)]
     gates += [getattr(getattr(tool, name, None), "_cedargate_gate", None) for name in ("func", "coroutine")]
-    for guard in inherited(config.get("metadata", {}).get("lc_agent_name"), gates, SIGNALS):
+    agent = config.get("metadata", {}).get("lc_agent_name")
+    for guard in inherited(agent, gates, SIGNALS):
         tool = gated(tool, guard)
+    # An agent that a middleware's hook starts is inside no call.
+    gates += [call.guard.gate for call in open_calls() if not call.guard.wraps]
+    for run in config.get("configurable", {}).get(RUNS, {}).values():
+        if run.guard.gate not in gates and agent not in run.guard.trusted:
+            tool = gated(tool, run.guard, CallContext(dataclasses.replace(run)))
     return tool
 
 

@@ -45,6 +45,7 @@ class CallContext:
     fault: str | None = None
     held: RunningCall | None = None
     approvals: Approvals | None = None
+    was_judged: bool = False
 
 
 class Scope(NamedTuple):
@@ -262,6 +263,7 @@ class GatedTool(ParsingTool):
             context = layer.context or CallContext(
                 await guard.open(current_runtime(), thread_id(config), is_async=is_async)
             )
+            context.was_judged, context.run.is_async = True, is_async
             # A gate that monitors never asks, and a no must reach the gate that did.
             asks = not guard.monitors or len(gates) == 1
             if asks and not approvals:
