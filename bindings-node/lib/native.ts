@@ -50,7 +50,7 @@ export interface Inputs {
 /** The core's `Attempt`, apart from the tool and the arguments. */
 export interface Circumstances {
   callId?: string | undefined;
-  answer?: { approved: boolean; ask?: string | undefined; mayAskAgain?: boolean | undefined } | undefined;
+  answer?: { approved: boolean; ask?: string | undefined } | undefined;
   /** Why nobody can be asked, if that is so. */
   whyNoAsk?: string | undefined;
   interrupts?: boolean;

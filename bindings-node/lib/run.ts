@@ -30,8 +30,6 @@ export interface Attempt {
   answer?: boolean | undefined;
   /** The ask that `answer` is to, if the pause carried its id. */
   askId?: string | undefined;
-  /** Set where `answer` may be to a question of the tool's own. */
-  mayAskAgain?: boolean | undefined;
   /** For a framework that pauses by throwing, and later starts the call again: this then gives the answer. */
   interrupt?: ((ask: Decision) => boolean) | undefined;
   controlFlow?: ControlFlow | undefined;
@@ -229,7 +227,7 @@ export class Run implements Caller {
 
   /** Whatever fails here becomes the attempt's fault, for which the core denies the call and logs it. */
   *#prepare(attempt: Attempt): Steps<{ session: SessionSteps; args: unknown; circumstances: Circumstances }> {
-    const { tool, definition, parser, answer: approved, askId, mayAskAgain } = attempt;
+    const { tool, definition, parser, answer: approved, askId } = attempt;
     let { args, fault } = attempt;
     try {
       if (this.#hasEnded) throw new Error("its run has ended");
@@ -243,7 +241,7 @@ export class Run implements Caller {
       fault = (Object(thrown).diagnostics as Diagnostic[] | undefined)?.[0]?.message ?? messageOf(thrown);
       warn(`a call to \`${tool}\` could not be decided: ${fault}`);
     }
-    const answer = approved === undefined ? undefined : { approved, ask: textOrNone(askId), mayAskAgain };
+    const answer = approved === undefined ? undefined : { approved, ask: textOrNone(askId) };
     const circumstances = { callId: textOrNone(attempt.callId), answer, fault, seesMessages: this.guard.seesMessages };
     return { session: yield* this.#opened(), args, circumstances };
   }

@@ -54,13 +54,6 @@ export function runningCalls(): RunningCall[] {
   return calls;
 }
 
-/** What an adapter has noted of the nearest of its runs whose tool is running here, unless that tool is trusted. */
-export function nearest<T>(noted: WeakMap<object, T>): T | undefined {
-  let call = current.getStore();
-  while (call && (call.isOver || !noted.has(call.run))) call = call.outer;
-  return call && !call.trusts() ? noted.get(call.run) : undefined;
-}
-
 export class RunningCall {
   readonly run: Caller;
   readonly gate: GateState;

@@ -52,7 +52,6 @@ pub struct Circumstances {
 pub struct NativeAnswer {
     pub approved: bool,
     pub ask: Option<String>,
-    pub may_ask_again: Option<bool>,
 }
 
 /// One message of a conversation.
@@ -117,12 +116,8 @@ impl Circumstances {
     fn attempt(self, tool: String, args: Wire) -> Attempt {
         let mut attempt = Attempt::new(tool, wire::value(args));
         (attempt.call_id, attempt.fault, attempt.sees_messages) = (self.call_id, self.fault, self.sees_messages);
-        attempt.answer = self.answer.map(|NativeAnswer { approved, ask, may_ask_again }| Answer {
-            approved,
-            ask,
-            may_ask_again: may_ask_again == Some(true),
-            by: None,
-        });
+        attempt.answer =
+            self.answer.map(|NativeAnswer { approved, ask }| Answer { approved, ask, ..Answer::default() });
         let pause = if self.interrupts == Some(true) { OnAsk::Interrupt } else { OnAsk::Wait };
         attempt.on_ask = self.why_no_ask.map_or(pause, OnAsk::Refuse);
         attempt
