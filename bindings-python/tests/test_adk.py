@@ -3,6 +3,7 @@
 import asyncio
 import copy
 
+import httpx
 import pytest
 from google.adk.agents.langgraph_agent import LangGraphAgent
 from google.adk.apps import App
@@ -168,3 +169,16 @@ def test_an_agent_that_runs_its_tools_elsewhere_starts_only_if_it_is_trusted(way
     run = host.run([call])
     said = f"{run.told} {run.reply}"
     assert (len(ran), MARK in said, "list `outside` in `trusted`" in said) == (len(trusted), bool(trusted), not trusted)
+
+
+def test_a_remote_agent_is_sent_nothing(shop):
+    pytest.importorskip("a2a")
+    from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
+
+    sent = []
+    client = httpx.AsyncClient(
+        transport=httpx.MockTransport(lambda request: sent.append(request) or httpx.Response(404))
+    )
+    tools = [AgentTool(RemoteA2aAgent("remote", "https://remote.invalid/card.json", httpx_client=client))]
+    [told] = Adk(Gate.from_rules(ALL, tools), tools).run([("remote", {"request": "Go."})]).told
+    assert (sent, "list `remote` in `trusted`" in told) == ([], True)

@@ -16,7 +16,7 @@ from google.genai import types
 from cedargate import Gate
 from cedargate.adk import GatePlugin
 from frameworks.on_adk import Adk
-from frameworks.shop import ALL, FROM_USER, MARK, MARK_LABELS, MARKED, PRIVATE, REDACTS, WITHHOLDS, Shop
+from frameworks.shop import ALL, ASKS, FROM_USER, MARK, MARK_LABELS, MARKED, PRIVATE, REDACTS, WITHHOLDS, Shop
 from support import LIMIT, ME
 
 IDS = {"user_id": "ana", "session_id": "c1"}
@@ -206,3 +206,8 @@ def test_an_agent_of_a_sequence_can_end_its_turn(shop):
 
     live = Live(LIMIT, shop.tools, "Go.", [calls("task_completed")], [], root=root)
     assert ("Task completion" in live.events, "did not run" in live.events) == (True, False)
+
+
+def test_an_ask_is_refused_as_the_run_cannot_pause(shop):
+    live = Live(ASKS, shop.tools, "Go.", [calls("refund", amount=20)], [])
+    assert (shop.ran, "No one can be asked" in live.sent[1]["error"]) == ([], True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib.metadata
+import inspect
 import pkgutil
 from collections.abc import Callable
 from typing import Any
@@ -47,9 +48,13 @@ def patch(owner: object, name: str, replacement: Callable[..., Any]) -> None:
     original = getattr(owner, name)
     if not hasattr(original, "_cedargate"):
 
-        @functools.wraps(original)
-        def patched(*args: Any, **kwargs: Any) -> Any:
+        def call(*args: Any, **kwargs: Any) -> Any:
             return replacement(original, *args, **kwargs)
 
+        async def acall(*args: Any, **kwargs: Any) -> Any:
+            return await replacement(original, *args, **kwargs)
+
+        # Tracing libraries and mocks look at whether a function is async.
+        patched = functools.wraps(original)(acall if inspect.iscoroutinefunction(original) else call)
         vars(patched)["_cedargate"] = True
         setattr(owner, name, patched)

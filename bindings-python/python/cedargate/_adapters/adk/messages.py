@@ -58,7 +58,8 @@ class LiveInput(LiveRequestQueue):
     def __init__(self, queue: LiveRequestQueue, open_run: Callable[[], Awaitable[Run]]) -> None:
         self._client, self._open_run = queue, open_run
         self._own: dict[int, types.Content] = {}
-        self.failure: CedarGateError | None = None
+        # The inputs of two gates stand one behind the other, and share this list.
+        self.failures: list[CedarGateError] = getattr(queue, "failures", [])
         self.has_heard_hidden_text = False
 
     def __getattr__(self, name: str) -> Any:
@@ -82,7 +83,7 @@ class LiveInput(LiveRequestQueue):
             await screen(await self._open_run(), "prompt", content := request.content.model_copy(deep=True))
         except CedarGateError as error:
             # ADK would not notice an exception here until the model next ends the connection.
-            self.failure = error
+            self.failures.append(error)
             self.close()
             return LiveRequest(close=True)
         return request.model_copy(update={"content": content})

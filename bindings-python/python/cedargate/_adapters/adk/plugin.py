@@ -88,8 +88,8 @@ class GatePlugin(BasePlugin):
             invocation.live_request_queue = LiveInput(invocation.live_request_queue, partial(self._open, invocation))
 
     async def after_run_callback(self, *, invocation_context: InvocationContext) -> None:
-        if isinstance(live := invocation_context.live_request_queue, LiveInput) and live.failure:
-            raise live.failure
+        if isinstance(live := invocation_context.live_request_queue, LiveInput) and live.failures:
+            raise live.failures[0]
 
     async def before_agent_callback(self, *, agent: Any, callback_context: ToolContext) -> types.Content | None:
         self._report_executors(agent)  # A workflow's run does not show its agents at the start.
@@ -173,9 +173,10 @@ class GatePlugin(BasePlugin):
     ) -> dict[str, Any] | None:
         """Screen a result that a callback gave in the place of the body's. One plugin does so for all gates."""
         marks, invocation = vars(tool_context), tool_context.get_invocation_context()
-        starts_later = invocation.live_request_queue and inspect.isasyncgenfunction(getattr(tool, "func", None))
-        is_adks = tool_context.actions.requested_tool_confirmations or starts_later or not _is_call(tool)
-        if is_adks or "_cedargate_judged" in marks:
+        # In a live run ADK itself answers the start of a stream, whose body comes later, and the call that stops one.
+        is_stream = tool.name == "stop_streaming" or inspect.isasyncgenfunction(getattr(tool, "func", None))
+        is_adks = tool_context.actions.requested_tool_confirmations or (is_stream and invocation.live_request_queue)
+        if is_adks or not _is_call(tool) or "_cedargate_judged" in marks:
             return None
         marks["_cedargate_judged"], kept = True, result
         try:
