@@ -4,6 +4,7 @@ import asyncio
 import builtins
 import collections
 import dataclasses
+import email
 import fractions
 import sqlite3
 import subprocess
@@ -122,6 +123,8 @@ HOLDERS = {
     "slots": Slotted,
     "record with a str": described,
     "serializer": lambda text: Revealing(note=text),
+    "email": lambda text: email.message_from_string(f"Subject: Hello\n\n{text}"),
+    "list with a str": lambda text: type("Lines", (list,), {"__str__": lambda _: text})(["a"]),
     "exception": ValueError,
 }
 

@@ -44,8 +44,8 @@ def shown(value: Any, is_scanned: bool) -> object:
         return _other(value) if is_scanned else value
     elif record_keys(type(value)) is not None and not is_root_model(type(value)):
         simple |= {name: getattr(value, name) for name in _derived_fields(value)}
-    if is_scanned and isinstance(simple, dict) and (texts := _own_texts(value)):
-        return {**simple, _TEXTS_KEY: texts}
+    if is_scanned and isinstance(simple, dict | list) and (texts := _own_texts(value)):
+        return {**simple, _TEXTS_KEY: texts} if isinstance(simple, dict) else _Texts([*_texts(value), *texts, simple])
     return simple
 
 
@@ -55,7 +55,7 @@ def restored(original: Any, copied: Any, is_scanned: bool) -> object:
         return copied
     simple = shown(original, is_scanned)
     if isinstance(simple, _Texts):
-        return _best_text(copied)
+        return _best_text(list(copied))
     if is_root_model(type(original)) or (simple is not original and not isinstance(simple, dict | list)):
         return restored(simple, copied, is_scanned)
     if isinstance(copied, list) and isinstance(simple, list) and len(copied) == len(simple):
@@ -95,8 +95,9 @@ def _other(value: Any) -> object:
         return value if table.size > _MOST_ITEMS else [_row(table.columns, row) for row in table.to_numpy(object)]
     if ("numpy", "ndarray") in kinds:
         return value[()] if value.ndim == 0 else list(value) if value.dtype.names else value.tolist()
-    if isinstance(value, Collection):
-        return value if len(value) > _MOST_ITEMS else list(value)
+    if isinstance(value, Collection) and len(value) <= _MOST_ITEMS:
+        # Its text may hold more than its items, as that of an email does.
+        return list(value) if type(value).__module__ == "builtins" else _Texts([*_texts(value), list(value)])
     is_lazy = isinstance(value, Iterable | AsyncIterable | Awaitable) or hasattr(value, "add_done_callback")
     return value if is_lazy or (callable(value) and not isinstance(value, type)) else _Texts(_texts(value))
 
@@ -159,19 +160,20 @@ def _best_text(texts: list[Any]) -> str:
 def _own_texts(record: Any) -> list[object]:
     """The forms of a record that its author wrote, which may show what is in none of its fields."""
     texts: list[object] = []
+    cls: Any = type(record)
     for form in (str, repr):
-        method = inspect.unwrap(getattr(type(record), f"__{form.__name__}__"))
+        method = inspect.unwrap(getattr(cls, f"__{form.__name__}__"))
         is_generated = getattr(getattr(method, "__code__", None), "co_filename", "<string>") == "<string>"
         if not is_generated and not str(method.__module__).startswith(("pydantic.", "collections")):
             texts += {text := _text(form, record), _ESCAPE.sub(" ", text)}
-    if "'serialization'" in _core_schema(type(record)):
-        texts.append(_text(type(record).model_dump_json, record))
+    if "'serialization'" in _core_schema(cls):
+        texts.append(_text(cls.model_dump_json, record))
     return texts
 
 
 @functools.lru_cache(maxsize=256)
-def _core_schema(cls: type) -> str:
-    return str(cls.__pydantic_core_schema__) if hasattr(cls, "model_dump_json") else ""  # type: ignore[attr-defined]
+def _core_schema(cls: Any) -> str:
+    return str(cls.__pydantic_core_schema__) if hasattr(cls, "model_dump_json") else ""
 
 
 def _column_names(value: Any) -> Iterable[object] | None:

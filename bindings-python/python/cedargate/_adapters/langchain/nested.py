@@ -67,7 +67,7 @@ def _gated(tool: BaseTool, config: Mapping[str, Any]) -> BaseTool:
     for context in here.contexts if here.task == task_of(config) else ():
         if all(layer.context is not context for layer in layers_of(tool)):
             tool = gated(tool, context.run.guard, context)
-    gates = [layer.guard.gate for layer in layers_of(tool)]
+    gates: list[object] = [layer.guard.gate for layer in layers_of(tool)]
     gates += [getattr(getattr(tool, name, None), "_cedargate_gate", None) for name in ("func", "coroutine")]
     agent = config.get("metadata", {}).get("lc_agent_name")
     for guard in inherited(agent, gates, SIGNALS):
