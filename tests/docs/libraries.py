@@ -119,7 +119,7 @@ def _(page):
 
     graph = StateGraph(MessagesState).add_node("model", lambda state: {"messages": [model.invoke(state["messages"])]})
     graph.add_node("tools", page.python("ToolNode", ToolNode=ToolNode, graph=graph)["tools"])
-    graph.add_edge(START, "prompt").add_edge("prompt", "model").add_edge("model", "tools")
+    graph.add_edge(START, "prompt").add_edge("prompt", "model").add_edge("model", "reply").add_edge("reply", "tools")
     desk.play([[("refund", {"amount": 9000}), ("refund", {"amount": 30})]])
     graph.compile().invoke({"messages": MESSAGES})
     assert desk.ran == [120, 900, 30]
