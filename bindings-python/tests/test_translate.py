@@ -105,7 +105,8 @@ def openai_model(url):
     client = pytest.importorskip("openai").OpenAI(base_url=f"{url}/v1beta", api_key="test-key", max_retries=0)
 
     def model(prompt):
-        completion = client.chat.completions.create(model="small", messages=[{"role": "user", "content": prompt}])
+        messages = [{"role": "user", "content": prompt}]
+        completion = client.chat.completions.create(model="small", messages=messages, store=False)
         return completion.choices[0].message.content
 
     return model
@@ -114,17 +115,17 @@ def openai_model(url):
 def gemini_model(url):
     genai = pytest.importorskip("google.genai")
     client = genai.Client(vertexai=False, api_key="test-key", http_options={"base_url": url, "api_version": "v1beta"})
-    return lambda prompt: client.models.generate_content(model="small", contents=prompt).text
+    return lambda prompt: client.models.generate_content(model="small", contents=prompt, config={"store": False}).text
 
 
 @pytest.mark.parametrize(("provider", "official"), [("openai", openai_model), ("gemini", gemini_model)])
 def test_the_command_asks_as_the_providers_own_sdk_does(tmp_path, monkeypatch, endpoint, provider, official):
     url, requests = endpoint
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    monkeypatch.setenv(f"{provider.upper()}_API_KEY", "test-key")
+    monkeypatch.setenv("MODEL_KEY", "test-key")
     path = tmp_path / "handbook.md"
     path.write_text("Support can refund up to 500.")
-    flags = ["--provider", provider, "--model", "small", "--url", f"{url}/v1beta"]
+    flags = ["--provider", provider, "--model", "small", "--url", f"{url}/v1beta", "--key-env", "MODEL_KEY"]
     ran = python("-m", "cedargate", "draft", "--prose", path, "--catalog", SUPPORT, *flags)
     assert ran.returncode == 0, ran.stderr
     assert LIMIT in ran.stdout

@@ -1,6 +1,7 @@
 //! A language model behind an HTTP API, as a function from text to text.
 
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use serde_json::{Value as Json, json};
@@ -29,9 +30,13 @@ pub(crate) struct Model {
     endpoint: String,
     name: String,
     key: Option<String>,
+    /// What to say if the server wants a key and there is none.
+    without_key: &'static str,
     /// For each attempt.
     timeout: Duration,
     retries: u32,
+    /// Whether the server has shown that it refuses the field `store`.
+    refuses_store: AtomicBool,
 }
 
 /// Why there is no text, in words for the user.
@@ -53,6 +58,8 @@ impl fmt::Display for Failure {
 struct Setback {
     cause: String,
     may_pass: bool,
+    /// Whether a field that the server does not know could be the cause.
+    is_malformed: bool,
     /// How long the server asks to be left alone.
     wait: Option<Duration>,
 }
@@ -79,12 +86,27 @@ impl Model {
             }
         };
         let agent = http::agent(&endpoint, key.is_some())?;
-        Ok(Self { provider, agent, endpoint, name: name.to_owned(), key, timeout, retries: 0 })
+        Ok(Self {
+            provider,
+            agent,
+            endpoint,
+            name: name.to_owned(),
+            key,
+            without_key: "the endpoint wants a key, and none is set",
+            timeout,
+            retries: 0,
+            refuses_store: AtomicBool::new(false),
+        })
     }
 
     /// How many more times to try after a rate limit, a server's error or a time-out. The default is none.
     pub(crate) fn retries(self, retries: u32) -> Self {
         Self { retries, ..self }
+    }
+
+    /// Says how to give a key, should the server want one.
+    pub(crate) fn without_key(self, without_key: &'static str) -> Self {
+        Self { without_key, ..self }
     }
 
     /// The whole answer. One that was cut short is a failure, as half a sentence may say something else.
@@ -95,7 +117,7 @@ impl Model {
         };
         let mut attempts = 1;
         let cause = loop {
-            match self.post(&body.to_string()) {
+            match self.post_unstored(&body) {
                 Ok(answer) => return self.text(&answer),
                 Err(Setback { cause, may_pass: false, .. }) => break cause,
                 Err(Setback { cause, wait: Some(wait), .. }) if wait > LONGEST_WAIT => {
@@ -120,6 +142,19 @@ impl Model {
         let clean = http::without_secret(&answer.to_string(), key);
         let answer = serde_json::from_str(&clean).unwrap_or_default();
         if self.provider == Provider::Openai { chat_text(&answer) } else { gemini_text(&answer) }
+    }
+
+    /// Asks the provider not to store the request. Some compatible servers refuse any field that they do not know.
+    fn post_unstored(&self, body: &Json) -> Result<Json, Setback> {
+        if !self.refuses_store.load(Ordering::Relaxed) {
+            let mut unstored = body.clone();
+            unstored["store"] = false.into();
+            match self.post(&unstored.to_string()) {
+                Err(Setback { is_malformed: true, .. }) => {}
+                outcome => return outcome,
+            }
+        }
+        self.post(&body.to_string()).inspect(|_| self.refuses_store.store(true, Ordering::Relaxed))
     }
 
     fn post(&self, body: &str) -> Result<Json, Setback> {
@@ -151,7 +186,7 @@ impl Model {
             }
             _ => (format!("cannot reach the model: {cause}"), false),
         };
-        Setback { cause, may_pass, wait: None }
+        Setback { cause, may_pass, is_malformed: false, wait: None }
     }
 
     fn refused<Body>(&self, response: &Response<Body>, error: &Json) -> Setback {
@@ -162,10 +197,12 @@ impl Model {
         // Google asks for a wait of seconds even then.
         let mut quotas = details().flat_map(|detail| detail["violations"].as_array().into_iter().flatten());
         let is_spent = quotas.any(|quota| quota["quotaId"].as_str().is_some_and(|id| id.contains("PerDay")));
+        let has_bad_key = details().any(|detail| detail["reason"] == "API_KEY_INVALID");
+        let is_malformed = matches!(status.as_u16(), 400 | 422) && !has_bad_key && !is_unpaid;
         let (meaning, may_pass) = match status.as_u16() {
             code if code == 402 || is_unpaid => ("the account has no credit left", false),
-            _ if details().any(|detail| detail["reason"] == "API_KEY_INVALID") => ("the key was refused", false),
-            401 | 403 if self.key.is_none() => ("the endpoint wants a key, and none is set", false),
+            _ if has_bad_key => ("the key was refused", false),
+            401 | 403 if self.key.is_none() => (self.without_key, false),
             401 => ("the key was refused", false),
             403 => ("the key may not use this model", false),
             404 => ("there is no such model at this address", false),
@@ -182,7 +219,8 @@ impl Model {
 
         let header = response.headers().get("Retry-After").and_then(|wait| wait.to_str().ok());
         let wait = header.or_else(|| details().find_map(|detail| detail["retryDelay"].as_str()?.strip_suffix('s')));
-        Setback { cause: format!("{meaning} (HTTP {}{said})", status.as_u16()), may_pass, wait: wait.and_then(delay) }
+        let cause = format!("{meaning} (HTTP {}{said})", status.as_u16());
+        Setback { cause, may_pass, is_malformed, wait: wait.and_then(delay) }
     }
 }
 

@@ -25,7 +25,7 @@ pub(super) struct ModelFlags {
     /// The API's address, such as http://localhost:11434/v1. By default OPENAI_BASE_URL, or the provider's own
     #[arg(long, value_name = "URL")]
     url: Option<String>,
-    /// The environment variable that holds the key. By default OPENAI_API_KEY or GEMINI_API_KEY
+    /// The environment variable that holds the key. By default OPENAI_API_KEY or GEMINI_API_KEY, which no other --url gets
     #[arg(long, value_name = "VARIABLE")]
     key_env: Option<String>,
     /// How long the model has for each answer
@@ -48,8 +48,11 @@ impl ModelFlags {
             Provider::Openai => ("https://api.openai.com/v1", Some("OPENAI_BASE_URL"), "OPENAI_API_KEY"),
             Provider::Gemini => ("https://generativelanguage.googleapis.com/v1beta", None, "GEMINI_API_KEY"),
         };
-        let url = self.url.clone().or_else(|| env::var(url_variable?).ok().filter(|url| !url.is_empty()));
-        let key = http::secret(self.key_env.as_deref().unwrap_or(key_variable)).map_err(usage)?;
+        let configured = url_variable.and_then(|variable| env::var(variable).ok()).filter(|url| !url.is_empty());
+        let url = self.url.clone().or(configured.clone());
+        let is_own = url.as_ref().is_none_or(|url| owns_default_key(url, own_url, configured.as_deref()));
+        let variable = self.key_env.as_deref().or(is_own.then_some(key_variable));
+        let key = variable.map(http::secret).transpose().map_err(usage)?.flatten();
         // The name is not shown, as it may be the key itself, given by mistake.
         if key.is_none() && self.key_env.is_some() {
             return Err(usage("the variable that `--key-env` names is not set"));
@@ -60,8 +63,27 @@ impl ModelFlags {
         }
         let timeout = Duration::from_secs(self.timeout.into());
         let model = Model::new(provider, url.as_deref().unwrap_or(own_url), name, key, timeout);
-        Ok(model.map_err(usage)?.retries(self.retries))
+        let model = model.map_err(usage)?.retries(self.retries);
+        Ok(if is_own {
+            model
+        } else {
+            model.without_key("the endpoint wants a key: name its variable with `--key-env`")
+        })
     }
+}
+
+/// Whether an address is the provider's own, or the one that the environment sets beside the key.
+///
+/// That one must match in its path too, as a gateway may serve several companies from one host.
+fn owns_default_key(url: &str, providers: &str, configured: Option<&str>) -> bool {
+    let base = |url: &str| url.trim_end_matches('/').trim_end_matches("/chat/completions").to_owned();
+    let host = |url: &str| {
+        let uri = http::checked(url, false).ok().filter(|uri| uri.scheme_str() == Some("https"))?;
+        Some(format!(".{}", uri.host()?.to_ascii_lowercase()))
+    };
+    // OpenAI's regions are hosts such as `eu.api.openai.com`.
+    let is_providers = host(url).zip(host(providers)).is_some_and(|(host, providers)| host.ends_with(&providers));
+    is_providers || configured.is_some_and(|configured| base(configured) == base(url))
 }
 
 /// Asks until every passage is settled or the endpoint fails, and tells `asking` before each question.
@@ -128,4 +150,27 @@ fn create(path: &Path, text: &str) -> Result<()> {
         let error = Diagnostic::error(format!("cannot write `{}`: {cause}", inline(path.display())));
         usage(error.with_help("with `--prose`, `--out` names a rules file that does not exist yet"))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::owns_default_key;
+
+    #[test]
+    fn the_default_key_is_for_the_provider_and_the_configured_address() {
+        let owns = |url| owns_default_key(url, "https://api.openai.com/v1", Some("https://gateway.example/openai/"));
+        for url in ["https://API.openai.com/v1/", "https://eu.api.openai.com/v1", "https://gateway.example/openai"] {
+            assert!(owns(url), "{url}");
+        }
+        for url in [
+            "http://api.openai.com/v1",
+            "https://api.openai.com.example/v1",
+            "https://api.openai.com@models.example/v1",
+            "https://models.example/api.openai.com",
+            "https://gateway.example/other",
+            "http://localhost:11434/v1",
+        ] {
+            assert!(!owns(url), "{url}");
+        }
+    }
 }

@@ -87,6 +87,7 @@ fn cases_send_the_whole_text_the_classes_and_the_key() {
     Ran::from(test.env("CEDARGATE_CLASSIFIER_KEY", "made-up").output().unwrap()).exits(0);
     let (head, body) = requests.try_recv().unwrap();
     assert!(head.starts_with("post /v1/chat/completions ") && head.contains("authorization: bearer made-up"));
+    assert_eq!(body["store"], false);
     let prompt = body["messages"][0]["content"].as_str().unwrap();
     assert!(body["model"] == "guard" && prompt.contains("medical: a person's health") && prompt.contains(&text));
 }

@@ -16,7 +16,11 @@ fn run_in(scratch: &Scratch, endpoint: &Endpoint, flags: &[&str], key: &str) -> 
     let (catalog, url) = (support(), format!("{}/v1/", endpoint.url));
     let args = ["draft", "--prose", "handbook.md", "--catalog", &catalog, "--model", "small", "--url", &url];
     let mut command = scratch.command(&[&args, flags].concat());
-    let ran: Ran = command.env("OPENAI_API_KEY", key).env("GEMINI_API_KEY", key).output().unwrap().into();
+    if flags.contains(&"gemini") {
+        command.args(["--key-env", "GEMINI_API_KEY"]);
+    }
+    command.env("OPENAI_BASE_URL", &url).env("OPENAI_API_KEY", key).env("GEMINI_API_KEY", key);
+    let ran: Ran = command.output().unwrap().into();
     assert!(!ran.out.contains(KEY) && !ran.err.contains(KEY), "{ran:?}");
     ran
 }
@@ -124,7 +128,6 @@ fn a_refusal_gets_a_plain_message_and_no_retry_and_writes_nothing() {
             "key was refused (HTTP 401: Bad: [key])",
         ),
         (openai_error(404, "", "model_not_found", "None."), "openai", "no such model"),
-        (openai_error(400, "", "context_length_exceeded", "Too long."), "openai", "was refused (HTTP 400: Too long.)"),
         (response(429, dated, ""), "openai", "it asks for a wait of"),
         (response(307, "Location: /elsewhere\r\n", ""), "openai", "the address redirects"),
         (response(200, "", "<html>"), "openai", "not one of chat completions"),
@@ -173,6 +176,42 @@ fn a_local_server_needs_no_key() {
     run_in(&handbook(), &endpoint, &[], "").exits(0);
     assert!(!endpoint.requests()[0].headers.contains_key("authorization"));
     run_in(&handbook(), &endpoint, &[], "").exits(1).complains("wants a key, and none is set");
+}
+
+#[test]
+fn a_providers_key_goes_to_no_other_server_unless_it_is_named() {
+    let (scratch, endpoint) = (handbook(), Endpoint::scripted(&[response(401, "", "")]));
+    let (catalog, elsewhere) = (support(), format!("{}/elsewhere", endpoint.url));
+    for command in [&["draft", "--prose", "handbook.md", "--catalog", &catalog][..], &["score", "--only", "en-"]] {
+        for (flags, is_sent) in [(&[][..], false), (&GEMINI, false), (&["--key-env", "OPENAI_API_KEY"], true)] {
+            let mut command =
+                scratch.command(&[command, &["--model", "small", "--url", &endpoint.url], flags].concat());
+            command.env("OPENAI_BASE_URL", &elsewhere).env("OPENAI_API_KEY", KEY).env("GEMINI_API_KEY", KEY);
+            let ran = Ran::from(command.output().unwrap());
+            let headers = endpoint.requests().pop().unwrap().headers;
+            assert_eq!(headers.values().any(|value| value.contains(KEY)), is_sent, "{flags:?}");
+            ran.exits(1).complains(if is_sent { "the key was refused" } else { "with `--key-env`" });
+        }
+    }
+}
+
+#[test]
+fn providers_are_asked_not_to_store_requests_and_a_server_that_refuses_the_field_still_serves() {
+    let stores =
+        |endpoint: Endpoint| endpoint.requests().iter().map(|it| it.body["store"].as_bool()).collect::<Vec<_>>();
+    assert_eq!(stores(run(&[completion(RULE, "stop")], &[]).1), [Some(false)]);
+    assert_eq!(stores(run(&[candidate(json!([{"text": RULE}]), "STOP")], &GEMINI).1), [Some(false)]);
+    for status in [400, 422] {
+        let (scratch, strict) =
+            (handbook(), move |has_store| if has_store { response(status, "", "") } else { completion(RULE, "stop") });
+        let endpoint = Endpoint::new(move |request| strict(request.body.get("store").is_some()));
+        scratch.write("handbook.md", "Never deploy. Do not deploy.");
+        run_in(&scratch, &endpoint, &["--retries", "0"], KEY).exits(0).says(RULE);
+        assert_eq!(stores(endpoint), [Some(false), None, None]);
+    }
+    let (ran, endpoint) = run(&[openai_error(400, "", "context_length_exceeded", "Too long.")], &[]);
+    ran.exits(1).complains("was refused (HTTP 400: Too long.)");
+    assert_eq!(stores(endpoint), [Some(false), None]);
 }
 
 #[test]
