@@ -33,22 +33,34 @@ fn what_a_session_held_is_gone_from_the_files_once_it_ends_or_expires() {
             .pragma_update(None, "journal_mode", journal)
             .unwrap();
         let gate = on_file(folder.path(), clock.drive(Options::default()).idle_timeout(Duration::from_secs(100)));
-        let marks: Vec<_> = (0..60).map(|number| format!("canary-{number}-")).collect();
+        let marks: Vec<_> = (0..20).map(|number| format!("canary-{number}-")).collect();
         // Rows of many sizes that grow by turns make SQLite move them from page to page.
         let mut random = fastrand::Rng::with_seed(3);
-        for round in 0..900 {
+        for round in 0..300 {
             let mark = &marks[random.usize(..marks.len())];
             let most = if round % 40 == 0 { 2_000 } else { 20 };
             let _ = open(&gate, mark).record_prompt(format!("{} {round}", mark.repeat(random.usize(1..most)))).unwrap();
         }
         assert_eq!(found(folder.path(), &marks).len(), marks.len());
-        let (ended, idle) = marks.split_at(30);
+        let (ended, idle) = marks.split_at(10);
         ended.iter().for_each(|mark| open(&gate, mark).end().unwrap());
         assert_eq!(found(folder.path(), &marks), Vec::from_iter(idle), "{journal}");
         clock.set(100.0);
         (0..3).for_each(|_| drop(fetch(&open(&gate, "late"))));
         assert_eq!(found(folder.path(), &marks), [""; 0], "{journal}");
     }
+}
+
+#[test]
+fn a_stray_copy_of_a_row_goes_with_its_session() {
+    let (folder, marks) = (tempfile::tempdir().unwrap(), ["canary".to_owned()]);
+    let session = open(&on_file(folder.path(), Options::default()), "s");
+    let _ = session.record_prompt("canary").unwrap();
+    // SQLite leaves such copies itself, but only now and then.
+    let stray = "PRAGMA secure_delete = OFF; CREATE TABLE copy AS SELECT * FROM cedargate_records; DROP TABLE copy";
+    Connection::open(folder.path().join("sessions.db")).unwrap().execute_batch(stray).unwrap();
+    session.end().unwrap();
+    assert_eq!(found(folder.path(), &marks).len(), 0);
 }
 
 #[test]

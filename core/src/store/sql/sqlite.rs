@@ -1,6 +1,7 @@
 //! SQLite: one file, for restarts and for the processes of one machine.
 
 use std::cell::Cell;
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -23,6 +24,13 @@ const TABLES: &str = "
         expires INTEGER, body TEXT, seal BLOB NOT NULL, PRIMARY KEY (shelf, key));
     CREATE INDEX cedargate_expiry ON cedargate_records (namespace, expires) WHERE expires IS NOT NULL;";
 
+/// A file of up to this many bytes is rebuilt after each deletion of a session, which takes about as long as a commit.
+const SMALL_FILE: u64 = 1 << 20;
+
+/// A larger file is rebuilt less often. Past this size that would keep other steps waiting too long.
+const LARGE_FILE: u64 = 32 << 20;
+const BETWEEN_REBUILDS: Duration = Duration::from_secs(60);
+
 thread_local! {
     /// When to stop waiting for other processes. SQLite's busy handler is a plain function, which can be given no state.
     static DEADLINE: Cell<Option<Instant>> = const { Cell::new(None) };
@@ -39,6 +47,9 @@ struct Sqlite {
     /// The file that was at the path when it was opened.
     file: Option<FileId>,
     timeout: Arc<Timeout>,
+    /// Whether this connection has deleted a session since it last rebuilt the file.
+    has_deleted: bool,
+    rebuilt: Option<Instant>,
 }
 
 /// A device and an inode.
@@ -85,7 +96,14 @@ impl File {
             }
             database.execute_batch("COMMIT")?;
         }
-        Ok(Sqlite { database, path: self.path.clone(), file, timeout: self.timeout.clone() })
+        Ok(Sqlite {
+            database,
+            path: self.path.clone(),
+            file,
+            timeout: self.timeout.clone(),
+            has_deleted: false,
+            rebuilt: None,
+        })
     }
 }
 
@@ -140,19 +158,30 @@ fn waits_again(_tries: i32) -> bool {
 
 impl Sqlite {
     /// Rebuilds, once, a file whose free pages may hold what was deleted without being overwritten.
-    fn clean_free_pages(&self) -> rusqlite::Result<()> {
+    fn clean_free_pages(&mut self) -> rusqlite::Result<()> {
         if self.database.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))? == 0 {
-            self.database.execute_batch("VACUUM; PRAGMA user_version = 1")?;
-            self.empty_write_ahead_log();
+            self.rebuild()?;
+            self.database.pragma_update(None, "user_version", 1)?;
         }
         Ok(())
     }
 
+    fn is_rebuild_due(&self) -> bool {
+        let is_rested = || self.rebuilt.is_none_or(|rebuilt| rebuilt.elapsed() >= BETWEEN_REBUILDS);
+        let fits = |file: fs::Metadata| file.len() <= SMALL_FILE || (file.len() <= LARGE_FILE && is_rested());
+        self.has_deleted && self.path.metadata().is_ok_and(fits)
+    }
+
+    /// When SQLite moves rows between pages it can leave a copy behind, which even `secure_delete` never overwrites.
+    fn rebuild(&mut self) -> rusqlite::Result<()> {
+        (self.has_deleted, self.rebuilt) = (false, Some(Instant::now()));
+        self.database.execute_batch("VACUUM")?;
+        self.empty_write_ahead_log()
+    }
+
     /// A file that someone has switched to a write-ahead log has old pages in that. Other files are not affected.
-    fn empty_write_ahead_log(&self) {
-        // The commit stands, so a reader that is in the way leaves this to the next deletion.
-        DEADLINE.set(Some(Instant::now() + self.timeout.left().min(Duration::from_secs(1))));
-        let _ = self.database.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()));
+    fn empty_write_ahead_log(&self) -> rusqlite::Result<()> {
+        self.database.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))
     }
 
     fn write(&self, namespace: &Digest, writes: &Writes) -> rusqlite::Result<()> {
@@ -208,8 +237,14 @@ impl Connection for Sqlite {
 
     fn commit(&mut self, namespace: &Digest, writes: &Writes) -> Result<()> {
         timed(&self.timeout, || self.write(namespace, writes)).map_err(failed)?;
-        if !writes.emptied.is_empty() {
-            self.empty_write_ahead_log();
+        let saved: HashSet<_> = writes.saved.iter().map(|(shelf, _)| shelf).collect();
+        self.has_deleted |= writes.emptied.iter().any(|shelf| !saved.contains(shelf));
+        // The commit stands, so what a busy file keeps from being cleaned is left for later.
+        DEADLINE.set(Some(Instant::now() + self.timeout.left().min(Duration::from_secs(1))));
+        if self.is_rebuild_due() {
+            let _ = self.rebuild();
+        } else if !writes.emptied.is_empty() {
+            let _ = self.empty_write_ahead_log();
         }
         Ok(())
     }
@@ -229,7 +264,7 @@ impl Connection for Sqlite {
                 .map_err(|cause| failure(format!("the store's file `{}` cannot be used: {cause}", path.display())))?;
         }
         // If the file is busy or the disk is full, the next gate to open it tries again.
-        let _ = timed(&self.timeout, || self.clean_free_pages());
+        let _ = timed(&self.timeout.clone(), || self.clean_free_pages());
         Ok(())
     }
 }
