@@ -124,8 +124,9 @@ def holds_canary(data):
 class Trial:
     """An agent on a SQLite store and a log. `found` has each place where the canary has been seen."""
 
-    def __init__(self, framework, folder, hiding=(), **options):
+    def __init__(self, framework, folder, hiding=(), mode="async", **options):
         self.folder, self.found, self.ran, self.crashed = folder, set(), [], set()
+        self.mode = mode if mode in framework.modes else "async"
         folder.mkdir()
 
         def lookup(name: str):
@@ -153,7 +154,7 @@ class Trial:
 
     def run(self, place, conversation, *turns, prompt="Go."):
         try:
-            self.agent.run(*turns, prompt=prompt, conversation=conversation)
+            self.agent.run(*turns, prompt=prompt, conversation=conversation, mode=self.mode)
         except Exception:
             # A framework cannot carry every shape. The test compares this with the runs that hide nothing.
             self.crashed.add(place)
@@ -203,10 +204,13 @@ def test_the_canary_is_found_where_no_rule_hides_it(control):
     assert bool(histories) == ("messages" not in framework.lacks)
 
 
-@pytest.mark.parametrize("hiding", PLAN["hiding"])
-def test_the_canary_is_nowhere_once_rules_hide_it(control, hiding, tmp_path):
+# One of the trials streams, which takes other paths through each framework.
+@pytest.mark.parametrize(("hiding", "mode"), [("redacted", "async"), ("withheld", "stream")])
+def test_the_canary_is_nowhere_once_rules_hide_it(control, hiding, mode, tmp_path):
     framework, unhidden, histories = control
-    trial, restarted = (Trial(framework, tmp_path / name, PLAN["hiding"][hiding]) for name in ("first", "restarted"))
+    trial, restarted = (
+        Trial(framework, tmp_path / name, PLAN["hiding"][hiding], mode) for name in ("first", "restarted")
+    )
     trial.plant(bool(histories))
     restarted.resume(histories)
     places = trial.places() | restarted.places()

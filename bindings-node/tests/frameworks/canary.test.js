@@ -163,7 +163,9 @@ for (const { name, node } of FRAMEWORKS) {
 
     for (const [how, hiding] of Object.entries(PLAN.hiding)) {
       await t.test(`${name}: it is nowhere once it is ${how}`, async (t) => {
-        const [trial, restarted] = [await Trial.start({ name, t }, hiding), await Trial.start({ name, t }, hiding)];
+        // One of the trials streams, which takes other paths through each framework.
+        const context = { name, t, mode: how === "withheld" ? "stream" : "async" };
+        const [trial, restarted] = [await Trial.start(context, hiding), await Trial.start(context, hiding)];
         await trial.plant(seesMessages);
         await restarted.resume(histories);
         const places = [...trial.places(), ...restarted.places()];

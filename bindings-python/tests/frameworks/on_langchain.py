@@ -164,7 +164,7 @@ class LangGraph(LangChain):
         "A plain `ToolNode` runs all of a message's calls again on resume. So a call that needs approval pauses "
         "only if it is alone, and the model is otherwise told to make it alone."
     )
-    _YOUR_NODE = "Your own node calls the model, so the gate sees neither the tools that it offers nor its reply."
+    _YOUR_NODE = "Your own node calls the model, so the gate does not see which tools it offers."
     lacks: ClassVar = LangChain.lacks | {"model_calls": _YOUR_NODE}
     limits: ClassVar = LangChain.limits | {
         "asks_beside_other_calls": _ALONE,
@@ -181,7 +181,8 @@ class LangGraph(LangChain):
         if self.show_error:
             settings["handle_tool_errors"] = lambda error: self.show_error(error)
         prompts = [(f"prompt-{number}", each.before_agent) for number, each in enumerate(ours)]
-        nodes = [*prompts, ("model", lambda state: {"messages": [model.invoke(state["messages"])]})]
-        graph.add_sequence(nodes).add_edge(START, nodes[0][0]).add_conditional_edges("model", tools_condition)
+        replies = [(f"reply-{number}", each.record_reply) for number, each in enumerate(ours)]
+        nodes = [*prompts, ("model", lambda state: {"messages": [model.invoke(state["messages"])]}), *replies]
+        graph.add_sequence(nodes).add_edge(START, nodes[0][0]).add_conditional_edges(nodes[-1][0], tools_condition)
         graph.add_node("tools", ToolNode(tools, **settings)).add_edge("tools", "model")
         self.graph = graph.compile()

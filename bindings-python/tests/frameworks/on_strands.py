@@ -7,12 +7,19 @@ from mcp import StdioServerParameters, stdio_client
 from strands.hooks import BeforeToolCallEvent
 from strands.middleware.stages import ExecuteToolStage
 from strands.models import Model as BaseModel
+from strands.multiagent import Swarm
 from strands.tools.mcp import MCPClient
 from strands.tools.tools import PythonAgentTool
 
 from cedargate.strands import GateIntervention
 
 from .base import Agent
+
+# A swarm adds this tool to its agents when it is built, which is after the gate.
+HANDOFF = {
+    "name": "handoff_to_agent",
+    "inputSchema": {"type": "object", "properties": {"agent_name": {"type": "string"}, "message": {}, "context": {}}},
+}
 
 
 def text_of(blocks):
@@ -58,10 +65,6 @@ class Strands(Agent):
         "run_is_a_session": "An agent object keeps its messages from run to run, so they are the conversation. "
         "Its session ends when the agent next starts with none.",
     }
-    lacks: ClassVar = {
-        "handoffs": "The agents of a `Swarm` or `Graph` run side by side, and none is a child of another. "
-        "Give each the intervention and the same `session`.",
-    }
     tool = staticmethod(strands.tool)
 
     @staticmethod
@@ -86,7 +89,7 @@ class Strands(Agent):
 
     def build(self, gates, tools, edit, options):
         interventions = [GateIntervention(gate, **options) for gate in gates]
-        model = Model(self.script)
+        model, self.tools, self.swarm = Model(self.script), tools, None
         self.agent = strands.Agent(model=model, tools=tools, interventions=interventions, callback_handler=None)
         self.blank = self.agent.take_snapshot(preset="session")
 
@@ -118,12 +121,27 @@ class Strands(Agent):
     def as_tool(self):
         return self.agent.as_tool(name="helper", description="Delegate.")
 
+    def hands_off_to(self, other):
+        self.agent.name, other.agent.name = "desk", "helper"
+        self.swarm, self.swarm_asks = Swarm([self.agent, other.agent]), []
+        return [*self.tools, HANDOFF], (HANDOFF["name"], {"agent_name": "helper", "message": "Help."})
+
+    async def _run_swarm(self, user, prompt, approved, edit):
+        answers = [{"interruptResponse": {"interruptId": ask.id, "response": approved}} for ask in self.swarm_asks]
+        result = await self.swarm.invoke_async(prompt or answers, invocation_state={"user": user})
+        self.swarm_asks = result.interrupts
+        if result.interrupts:
+            return None, len(result.interrupts)
+        return str(result.results[result.node_history[-1].node_id].result).strip(), 0
+
     def call(self, conversation, user, **request):
         return self._ended(
             conversation, self.agent(self._given(conversation, **request), invocation_state={"user": user})
         )
 
     async def acall(self, mode, conversation, user, **request):
+        if self.swarm:
+            return await self._run_swarm(user, **request)
         given, state = self._given(conversation, **request), {"user": user}
         if mode == "async":
             return self._ended(conversation, await self.agent.invoke_async(given, invocation_state=state))
