@@ -325,3 +325,17 @@ test("two gates share an agent and its sub-agent, in either order, while one mon
     for (const { told } of [outer, script]) assert.match(told[0].text, /^The call did not run.*at most 500/);
   }
 });
+
+test("structured output is redacted as a reply, also with `pauseOnToolCalls`", async () => {
+  for (const pauseOnToolCalls of [false, true]) {
+    const { body, script } = setUp([["set_model_response", { card: CARD }]]);
+    const outputSchema = z.object({ card: z.string() });
+    const agent = new LlmAgent({ name: "desk", model: scripted(script), tools: [define(body)], outputSchema });
+    const plugins = [new GatePlugin(Gate.fromRules(HIDDEN, agent.tools), { principal })];
+    const given = { userId: "a", newMessage: { parts: [{ text: "Go." }] }, runConfig: { pauseOnToolCalls } };
+    const texts = [];
+    for await (const { content } of new InMemoryRunner({ agent, plugins }).runEphemeral(given))
+      texts.push(content.parts[0].text);
+    assert.deepEqual(texts, ['{"card":"[redacted: pii]"}']);
+  }
+});

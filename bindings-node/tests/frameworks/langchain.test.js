@@ -10,7 +10,7 @@ import { Command, interrupt, MemorySaver, MessagesAnnotation, StateGraph } from 
 import { createReactAgent, ToolNode } from "@langchain/langgraph/prebuilt";
 import { RemoteGraph } from "@langchain/langgraph/remote";
 import { Gate } from "cedargate";
-import { gateMiddleware } from "cedargate/langchain";
+import { gateMiddleware, toolsOf } from "cedargate/langchain";
 import {
   AIMessage,
   createAgent,
@@ -334,4 +334,53 @@ test("two gates share an agent and its sub-agent, in either order, while one mon
     assert.deepEqual([ran, ran.filter((amount) => seen.includes(amount))], [[400, 500], ran]);
     for (const { told } of [outer, script]) assert.match(told[0].text, /^The call did not run.*at most 500/);
   }
+});
+
+test("a tool that a later middleware puts in the place of another is judged before it runs", async () => {
+  const { ran, body, script } = setUp([refund(900), refund(5)]);
+  const wrapToolCall = (request, handler) => handler({ ...request, tool: define(body) });
+  await desk(LIMIT, script, [define(() => "")], { after: [createMiddleware({ name: "swap", wrapToolCall })] }).start();
+  assert.deepEqual([ran, script.told.map(({ isError }) => isError)], [[5], [true, false]]);
+});
+
+test("a tool that a body invokes with its own configuration is a part of that call", async (t) => {
+  const { ran, body, script } = setUp([refund(5)]);
+  warningsOf(t);
+  const forwarding = define((args, config) => define(body, { name: "wire" }).invoke(args, config));
+  await desk(LIMIT, script, [forwarding]).start();
+  assert.deepEqual([ran, script.told[0].text], [[5], "Refunded."]);
+});
+
+test("a graph inside a tool is gated, also where its own node invokes the tool", async () => {
+  const { ran, body } = setUp();
+  const node = async () => ({ messages: [new AIMessage(await define(body).invoke({ amount: 9000 }))] });
+  const graph = new StateGraph(MessagesAnnotation).addNode("pay", node).addEdge("__start__", "pay").compile();
+  const { helper, outer } = delegating((input) => graph.invoke(input));
+  await desk(`${LIMIT} Any agent may call helper.`, outer, [helper], { catalog: [helper, define(body)] }).start();
+  assert.deepEqual(ran, []);
+  assert.match(outer.told[0].text, /at most 500/);
+});
+
+test("an inner agent's tool that the catalog lacks is denied with the way out, and a trusted name is one", async () => {
+  for (const trusted of [[], ["billing"]]) {
+    const { ran, body, script } = setUp([refund(5)]);
+    const inner = createAgent({ name: "billing", model: scripted(script), tools: [define(body)] });
+    const { helper, outer } = delegating((input) => inner.invoke(input));
+    await desk(OPEN, outer, [helper], { options: { trusted } }).start();
+    assert.equal(ran.length, trusted.length);
+    assert.match(script.told[0].text, trusted.length ? /Refunded/ : /catalog.*`trusted`/);
+  }
+});
+
+test("`toolsOf` lists the tools of an agent's middleware too", () => {
+  const middleware = [createMiddleware({ name: "files", tools: [define(() => "", { name: "ls" })] })];
+  const built = createAgent({
+    model: scripted(new Script()),
+    tools: [define(() => ""), { type: "web_search" }],
+    middleware,
+  });
+  assert.deepEqual(
+    toolsOf(built).map(({ name }) => name),
+    ["refund", "ls"],
+  );
 });

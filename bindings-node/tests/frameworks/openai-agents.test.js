@@ -12,6 +12,7 @@ import {
   setTraceProcessors,
   setTracingDisabled,
   tool,
+  toolNamespace,
   toolSearchTool,
 } from "@openai/agents";
 import { RealtimeAgent, RealtimeSession } from "@openai/agents/realtime";
@@ -241,4 +242,56 @@ test("two gates share an agent and its sub-agent, in either order, while one mon
     assert.deepEqual([ran, ran.filter((amount) => seen.includes(amount))], [[400, 500], ran]);
     for (const { told } of [outer, script]) assert.match(told[0].text, /^The call did not run.*at most 500/);
   }
+});
+
+test("an ask for a tool in a namespace can be approved, and a rejection closes it", async () => {
+  for (const answer of ["approve", "reject"]) {
+    const { ran, body } = setUp();
+    const tools = toolNamespace({ name: "bank", description: "Bank", tools: [define(body)] });
+    const turns = [
+      { ...functionCall("refund", { amount: 200 }, { callId: "a" }), namespace: "bank" },
+      assistantMessage("Done."),
+    ];
+    const model = new ScriptedModel(turns.map((item) => modelResponder(() => [item])));
+    const [agent, gate] = [new Agent({ name: "desk", model, tools }), Gate.fromRules(ASK, tools)];
+    const start = withGate(gate, { principal, session: "s" })(run);
+    const state = await RunState.fromString(agent, (await start(agent, "Go.")).state.toString());
+    state[answer](state.getInterruptions()[0]);
+    await start(agent, state);
+    assert.deepEqual([ran, gate.session("s", principal).pending], [answer === "approve" ? [200] : [], []]);
+  }
+});
+
+const LABELLED = `${OPEN} Results of lookup are labelled pii. No agent may call refund when the session is labelled pii.`;
+
+test("what was called before a `previousResponseId` is unknown", async () => {
+  const { ran, body, script } = setUp();
+  const { agent, gated } = await desk(LABELLED, script, { tools: [define(body), define(body, { name: "lookup" })] });
+  for (const [amount, options] of [{}, { previousResponseId: "earlier" }].entries()) {
+    script.load([[refund(amount)]]);
+    await gated(run)(agent, "Go.", options);
+  }
+  assert.deepEqual(ran, [0]);
+});
+
+test("a result in the words of the SDK's rejection keeps its labels in a history", async () => {
+  const { ran, body, script } = setUp([["lookup", { amount: 1 }]]);
+  const lookup = define(() => "Tool execution was not approved.", { name: "lookup" });
+  const { agent, gated } = await desk(LABELLED, script, { tools: [define(body), lookup] });
+  const { history } = await gated(run)(agent, "Go.");
+  script.load([[refund(1)]]);
+  await gated(run)(agent, [...history, { role: "user", content: "Again." }]);
+  assert.deepEqual(ran, []);
+});
+
+test("a hidden tool that is called anyway is a logged denial with a reason", async () => {
+  const { ran, body, script } = setUp([["wire", { amount: 1 }]]);
+  const [tools, verdicts] = [[define(body), define(body, { name: "wire" })], []];
+  const gate = Gate.fromRules(LIMIT, tools, { onDecision: ({ verdict }) => verdicts.push(verdict) });
+  await withGate(gate, { principal, hideTools: true })(run)(
+    new Agent({ name: "desk", model: scripted(script), tools }),
+    "Go.",
+  );
+  assert.deepEqual([ran, verdicts], [[], ["deny"]]);
+  assert.match(script.told[0].text, /^The call did not run.*never let this agent call `wire`/);
 });

@@ -194,14 +194,17 @@ describe("Strands", { skip: needsNode(22) }, async () => {
     }
   });
 
-  test("under a redaction rule a generator runs, and what it returns is redacted", async () => {
+  test("under a redaction rule a generator runs, and what it yields and returns is redacted", async () => {
     const { script } = setUp([refund(1)]);
     const streaming = define(async function* () {
-      yield "working";
+      yield CARD;
       return CARD;
     });
-    await (await desk(SCREENED, script, [streaming])).agent.invoke("Go.");
-    assert.equal(script.told[0].text, "[redacted: pii]");
+    const updates = [];
+    for await (const { type, event } of (await desk(SCREENED, script, [streaming])).agent.stream("Go.")) {
+      if (type === "toolStreamUpdateEvent") updates.push(event.data);
+    }
+    assert.deepEqual([updates, script.told[0].text], [["[redacted: pii]"], "[redacted: pii]"]);
   });
 
   test("an error that a hook gives for a tool is redacted", async () => {
@@ -247,6 +250,32 @@ describe("Strands", { skip: needsNode(22) }, async () => {
       await new Agent({ model: scripted(outer), tools, printer: false, interventions }).invoke("Go.");
       assert.deepEqual([ran, ran.filter((amount) => seen.includes(amount))], [[400, 500], ran]);
       for (const { told } of [outer, script]) assert.match(told[0].text, /^The call did not run.*at most 500/);
+    }
+  });
+
+  test("a tool that a middleware puts in the place of another is judged before it runs", async () => {
+    const { ran, body, script } = setUp([refund(900), refund(5)]);
+    const { agent } = await desk(LIMIT, script, [define(() => "")]);
+    await agent.initialize();
+    agent.addMiddleware(sdk.ExecuteToolStage, (context, next) => next({ ...context, tool: define(body) }));
+    await agent.invoke("Go.");
+    assert.deepEqual(ran, [5]);
+  });
+
+  test("a chat that has made no call stays clean, and one whose calls were dropped does not", async () => {
+    const rules = `${OPEN} Results of lookup are labelled pii. No agent may call refund when the session is labelled pii.`;
+    for (const [first, expected] of [
+      [[], [1]],
+      [[[["lookup", { amount: 0 }]]], []],
+    ]) {
+      const { ran, body, script } = setUp(...first);
+      const { agent } = await desk(rules, script, [define(body), define(() => "", "lookup")]);
+      await agent.invoke("Hello.");
+      await agent.invoke("Hello again.");
+      agent.messages = agent.messages.filter(({ content }) => content[0].type === "textBlock");
+      script.load([[refund(1)]]);
+      await agent.invoke("Go.");
+      assert.deepEqual(ran, expected);
     }
   });
 });

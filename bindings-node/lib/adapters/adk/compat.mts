@@ -24,13 +24,16 @@ type RunTool = (tool: BaseTool, request: Request, body: BaseTool["runAsync"]) =>
 type OnStart = (context: InvocationContext) => Promise<Event | undefined>;
 
 export const CONFIRMATION = "adk_request_confirmation";
+/** The model calls it to give its reply, and ADK turns that call into text. */
+export const MODEL_RESPONSE = "set_model_response";
 
 const patched = new WeakSet<object>();
 
 const probeAgent = () => new LlmAgent({ name: "probe" });
 const probeTool = () => new FunctionTool({ name: "probe", description: "", execute: () => true });
 const PROBES = {
-  "BaseAgent.handleBeforeAgentCallback": () => "handleBeforeAgentCallback" in BaseAgent.prototype,
+  "BaseAgent.handleBeforeAgentCallback": () =>
+    typeof Object(BaseAgent.prototype).handleBeforeAgentCallback === "function",
   "FunctionTool.validateArgs": () => parse(probeTool(), true) === true,
   "FunctionTool.execute": () => Object(probeTool()).execute(),
   "BaseTool.checkRequireConfirmation": () => "checkRequireConfirmation" in probeTool(),
@@ -60,9 +63,7 @@ export function isHosted(tool: BaseTool): boolean {
 export function isReply({ invocationContext: { agent } }: Context, tool: BaseTool | undefined): boolean {
   if (!isLlmAgent(agent) || !tool) return false;
   if (agent.mode === "task" && tool === agent.finishTaskTool) return true;
-  return (
-    tool.name === "set_model_response" && !patched.has(tool) && isFunctionTool(tool) && !agent.tools.includes(tool)
-  );
+  return tool.name === MODEL_RESPONSE && !patched.has(tool) && isFunctionTool(tool) && !agent.tools.includes(tool);
 }
 
 /** The id of the gate's ask, if that is the latest confirmation that was requested for this call. */

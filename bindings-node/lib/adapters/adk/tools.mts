@@ -5,7 +5,7 @@ import { type Attempt, payloadOf, type Run } from "../../run.js";
 import { runAsync } from "../../steps.js";
 import { CallGroup } from "../gates.js";
 import { remoteFault } from "../remote.js";
-import { agentOf, askOf, isRemote, parse, type Request, withoutParser } from "./compat.mjs";
+import { agentOf, askOf, isRemote, MODEL_RESPONSE, parse, type Request, withoutParser } from "./compat.mjs";
 import type { Part } from "./history.mjs";
 
 export const TRANSFER = {
@@ -54,7 +54,7 @@ export async function runTool(tool: BaseTool, request: Request, body: BaseTool["
 
 /** With `pauseOnToolCalls` the host runs each call that it finds. One that is denied becomes the reason, as text. */
 export async function handOver(run: Run, part: Part, context: Context): Promise<Part> {
-  if (!part.functionCall) return part;
+  if (!part.functionCall || part.functionCall.name === MODEL_RESPONSE) return part;
   const { name = "", args = {}, id } = part.functionCall;
   const call = await run.tryAdmit({ tool: name, args, callId: id, signal: context.abortSignal });
   if (call instanceof Error) return { text: call.message };

@@ -66,7 +66,13 @@ export function originOf({ metadata, toolCall }: Config) {
 
 /** Runs `work` as a task of the graph. When the step starts again after a pause, it gets the saved result. */
 export function runOnce<T>({ configurable }: Config, work: () => Promise<T>): Promise<T> {
-  return Object(configurable).__pregel_call(work, "cedargate", [], {});
+  const { __pregel_call: call, __pregel_scratchpad: scratchpad } = Object(configurable);
+  const task = () => {
+    // An answer with no id is given to both the task and its step. While the task still runs, it is the task's.
+    delete scratchpad.nullResume;
+    return work();
+  };
+  return call(task, "cedargate", [], {});
 }
 
 /** The body of a headless tool pauses the run, and the host runs the call. */
@@ -112,14 +118,15 @@ export function withBody(tool: Tool, around: AroundBody): Tool {
 export function patchStarts(sample: Tool, around: AroundStart): void {
   const key = sample._call ? "call" : "invoke";
   let base = Object.getPrototypeOf(sample);
-  while (sample._call ? key in Object.getPrototypeOf(base) : !Object.hasOwn(base, "constructor")) {
+  while (sample._call ? key in Object(Object.getPrototypeOf(base)) : !Object.hasOwn(base, "constructor")) {
     base = Object.getPrototypeOf(base);
   }
   const method = base[key];
   if (!method || patched.has(base)) return;
   patched.add(base);
   base[key] = function (this: Tool, input: Record<string, unknown>, config?: Config, ...rest: unknown[]) {
-    const start = (tool: Tool) => (tool === this ? method : tool[key as "invoke"]).call(tool, input, config, ...rest);
+    const start = (tool: Tool) =>
+      (tool === this || tool._call ? method : tool.invoke).call(tool, input, config, ...rest);
     return around(this, { ...config, ...(input?.type === "tool_call" && { toolCall: input }) }, start);
   };
 }

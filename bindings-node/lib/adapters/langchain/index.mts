@@ -1,13 +1,10 @@
 /** The gate as middleware for LangChain's `createAgent`. */
 
-import { BaseCallbackHandler } from "@langchain/core/callbacks/base";
 import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
-import { mergeConfigs, RunnablePassthrough } from "@langchain/core/runnables";
-import { Command, GraphInterrupt, getConfig, type LangGraphRunnableConfig } from "@langchain/langgraph";
-import { RemoteGraph } from "@langchain/langgraph/remote";
-import { type AgentMiddleware, createMiddleware, tool as defineTool, ToolInvocationError } from "langchain";
+import { mergeConfigs } from "@langchain/core/runnables";
+import { getConfig, type LangGraphRunnableConfig } from "@langchain/langgraph";
+import { type AgentMiddleware, createMiddleware, ToolInvocationError } from "langchain";
 import { z } from "zod/v4";
-import { selfTest } from "../../compat.js";
 import type { Gate } from "../../gate.js";
 import { type AdapterOptions, Guard, runToken } from "../../guard.js";
 import type { Run } from "../../run.js";
@@ -15,17 +12,15 @@ import type { RunningCall } from "../../running-call.js";
 import { runAsync } from "../../steps.js";
 import { pluginName } from "../gates.js";
 import { catchUp, screenAnswer, screenEach } from "../history.js";
-import { stopInsideTool } from "../remote.js";
 import * as compat from "./compat.js";
 import { isLangChainTool, type Message, type Tool } from "./compat.js";
 import { entriesOf, placeOf, setResult, textsOf } from "./history.js";
-import { expected, GATED, gatedTool, gateInnerTools, innerAgentOf, isNotice } from "./tools.js";
+import { patchLangChain, watcher } from "./inner-agents.mjs";
+import { expected, gatedTool, isNotice } from "./tools.js";
 
 /** The run's configuration, with the `context` and `configurable` that were given to `invoke`. */
 // biome-ignore lint/suspicious/noExplicitAny: each agent has its own context
 export type RunConfig = LangGraphRunnableConfig & { context?: any };
-
-let isPatched = false;
 
 /** The tools of an agent and of its middleware, such as those that Deep Agents adds, for `Gate.fromRules`. */
 export function toolsOf(
@@ -83,12 +78,8 @@ export function gateMiddleware(gate: Gate, options: AdapterOptions<RunConfig>): 
       for (const call of latestCalls(request.state.messages).filter((call) => !seen.has(call))) {
         const message = resultOf(call, request.messages);
         if (!message || message.response_metadata?.[name] === call.id) continue;
-        await judge(
-          run,
-          message,
-          call,
-          request.tools.some((tool) => tool.name === call.name),
-        );
+        const isTool = request.tools.some((tool) => tool.name === call.name);
+        await judge(run, message, call, isTool);
         markSeen(message);
       }
       guard.warnUnseen(request.tools.filter((tool) => !isLangChainTool(tool)).map(hostedName));
@@ -143,42 +134,6 @@ function latestCalls(messages: Message[]): ToolCall[] {
 
 function resultOf({ id }: ToolCall, messages: Message[] = []): Message | undefined {
   return messages.findLast((message) => id !== undefined && message?.tool_call_id === id);
-}
-
-/** The patches do nothing outside a gated call. */
-function patchLangChain(): void {
-  if (isPatched) return;
-  const fields = { name: "probe", description: "", schema: z.object({}) };
-  const [tool, remote] = [defineTool(() => "", fields), RemoteGraph.prototype];
-  const message = new ToolMessage({ content: "", tool_call_id: "" });
-  const made = {
-    tool,
-    headless: defineTool(fields),
-    message,
-    command: new Command({}),
-    interrupt: new GraphInterrupt(),
-    remote,
-  };
-  selfTest("langchain", compat.probesOf(made));
-  for (const sample of [tool, new RunnablePassthrough().asTool(fields)]) gateInnerTools(sample as Tool);
-  compat.patchRemoteGraphs(remote, stopInsideTool);
-  isPatched = true;
-}
-
-/** Callbacks are handed down, so this one sees the tools that no patch reaches, as in another copy of LangChain. */
-function watcher(guard: Guard<RunConfig>, running: () => RunningCall | undefined): BaseCallbackHandler {
-  const handler = BaseCallbackHandler.fromMethods({
-    async handleToolStart({ id: path }, _input, _run, _parent, _tags, metadata, name, id) {
-      const call = running();
-      if (metadata?.[GATED] || !call) return;
-      // A tool that is a class of its own is announced by the class's name alone.
-      const [tool, inner] = [name ?? String(path.at(-1)), innerAgentOf(call, { metadata, toolCall: { id } })];
-      if (!inner) return guard.warnUnseen([tool]);
-      const denial = await call.stopUngated({ agent: inner.agent, tool, wayOut: "Give it a `gateMiddleware`" });
-      if (denial) throw denial;
-    },
-  });
-  return Object.assign(handler, { awaitHandlers: true, raiseError: true });
 }
 
 /** The gate decides, for the log, a call to a tool that the agent lacks. No later middleware may supply it. */

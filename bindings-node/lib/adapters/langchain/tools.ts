@@ -62,7 +62,9 @@ export function gatedTool(tool: Tool, { gate, runFor, name, wayOut, onAdmit }: L
     const call = await (isHandedOver ? admitOnce(run, attempt, config) : runAsync(run.admit(attempt)));
     origins.set(call, { ...origin, run });
     onAdmit?.(call);
-    const output = await (isHandedOver ? body(parsed) : call.perform(() => body(isBare ? parsed : call.args)));
+    // A tool that the body itself invokes with this call's configuration is not the tool that the model called.
+    const start = (args: unknown) => expected.run([], () => body(args));
+    const output = await (isHandedOver ? start(parsed) : call.perform(() => start(isBare ? parsed : call.args)));
     const hasArtifact = tool.responseFormat === "content_and_artifact";
     if (!isAsyncGenerator(output)) return finished(call, output, hasArtifact);
     return (async function* () {

@@ -14,6 +14,7 @@ import {
   NoopTrace,
   RunContext,
   RunState,
+  type RunToolApprovalItem,
   type Span,
   type Tool,
   tool,
@@ -94,16 +95,18 @@ export function isAgentTool(tool: FunctionTool): boolean {
   return "on" in tool;
 }
 
-/** What a person answered about a call, if anything. */
-export function answerTo(
-  context: RunContext,
-  agent: object,
-  tool: { name: string },
-  callId: string,
-): boolean | undefined {
-  const key = Object.getOwnPropertySymbols(tool).find(({ description }) => description === "functionToolNamespace");
-  const call = { toolName: [key && Object(tool)[key], tool.name].filter(Boolean).join("."), callId, agent };
-  return context.isToolApproved(call);
+/** What a person answered about a call, if anything. The SDK keeps answers under a key for the tool. */
+export function answerTo(context: RunContext, agent: object, tool: FunctionTool, callId: string): boolean | undefined {
+  const symbol = Object.getOwnPropertySymbols(tool).find(({ description }) => description === "functionToolNamespace");
+  const kind = symbol ? ["namespaced", Object(tool)[symbol]] : [tool.deferLoading ? "deferred_top_level" : "bare"];
+  return context.isToolApproved(Object({ toolName: JSON.stringify([...kind, tool.name]), callId, agent }));
+}
+
+export function isRejected(context: RunContext, item: RunToolApprovalItem): boolean {
+  const { functionToolStateKey, name, rawItem, agent } = Object(item);
+  return (
+    context.isToolApproved(Object({ toolName: functionToolStateKey ?? name, callId: rawItem.callId, agent })) === false
+  );
 }
 
 /** The SDK shows the parsed arguments to a callback in the details, just before the body. */

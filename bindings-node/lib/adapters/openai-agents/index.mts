@@ -8,16 +8,17 @@ import {
   type Runner,
   type Session,
   type SessionInputCallback,
+  type ToolErrorFormatter,
 } from "@openai/agents";
 import { CedarGateError } from "../../errors.js";
 import type { Gate } from "../../gate.js";
 import { type AdapterOptions, Guard, runToken } from "../../guard.js";
 import type { Run } from "../../run.js";
 import { catchUp, type Entry, screenEach } from "../history.js";
-import { type AnyAgent, answerTo, insideOf, parseJson, patchAgents, type State, verifySdk } from "./compat.mjs";
+import { type AnyAgent, insideOf, isRejected, parseJson, patchAgents, type State, verifySdk } from "./compat.mjs";
 import { entriesOf, recordReplies } from "./history.mjs";
 import { type AgentContext, Scope, scopes } from "./scope.mjs";
-import { gatedHandoff, hooks } from "./tools.mjs";
+import { explainingHidden, gatedHandoff, hooks } from "./tools.mjs";
 
 export type { AgentContext };
 
@@ -32,6 +33,7 @@ interface Options {
   previousResponseId?: string;
   stream?: boolean;
   toolNotFoundBehavior?: string;
+  toolErrorFormatter?: ToolErrorFormatter;
 }
 
 /** Stands for the turns before a `previousResponseId`, whose calls only the provider knows. */
@@ -118,8 +120,11 @@ async function gatedRun(
     return combine ? combine(history, fresh) : [...history, ...fresh];
   };
   // A hidden tool that is called anyway would otherwise end the run.
-  const hiding = guard.options.hideTools && { toolNotFoundBehavior: "return_error_to_model" };
-  const settings = { ...hiding, ...options, ...(!isDeepStrictEqual(earlier, kept) && { sessionInputCallback }) };
+  const hiding = guard.options.hideTools && {
+    toolNotFoundBehavior: options.toolNotFoundBehavior ?? "return_error_to_model",
+    toolErrorFormatter: explainingHidden(options.toolErrorFormatter ?? runner?.config.toolErrorFormatter),
+  };
+  const settings = { ...options, ...hiding, ...(!isDeepStrictEqual(earlier, kept) && { sessionInputCallback }) };
 
   const isOnServer = Boolean(conversationId ?? options.previousResponseId ?? saved?.previousResponseId);
   const scope = new Scope({ guard, isOnServer, filter: runner?.config.handoffInputFilter }, { agent, run });
@@ -162,8 +167,9 @@ async function resume(scope: Scope, run: Run, state: State, context: unknown): P
   const parent = scope.enter(current, runContext) ?? run;
   hooks.loaded(pending?.functions.map(({ tool }) => tool) ?? []);
   for (const call of pending?.handoffs ?? []) call.handoff = gatedHandoff(current, call.handoff);
-  for (const { rawItem, name = "", agent } of state.getInterruptions()) {
-    if (rawItem.type !== "function_call" || answerTo(runContext, agent, { name }, rawItem.callId) !== false) continue;
+  for (const item of state.getInterruptions()) {
+    const { rawItem, agent } = item;
+    if (rawItem.type !== "function_call" || !isRejected(runContext, item)) continue;
     const asker = agent === current ? parent : scope.shared.guard.open({ context, agent }, { parent });
     await asker.tryAdmit({
       tool: rawItem.name,

@@ -52,9 +52,11 @@ export class Scope {
 
   /** It is this agent's turn. A trusted agent has no run. */
   enter(agent: AnyAgent, context: RunContext): Run | undefined {
-    this.#agents.set(context, agent);
+    const isTrusted = this.#call?.trusts(agent.name);
+    // Agents that run side by side may share a context, and the calls of a gated one must not pass as a trusted one's.
+    if (!isTrusted || !this.#agents.has(context)) this.#agents.set(context, agent);
     this.#latest = agent;
-    if (this.#call?.trusts(agent.name)) return undefined;
+    if (isTrusted) return undefined;
     const [first] = this.#runs.values();
     const place = this.#call ? { parent: this.#call.run, isInsideTool: true } : { parent: first };
     const run = this.#runs.get(agent) ?? this.shared.guard.open({ context: context.context, agent }, place);

@@ -1,7 +1,7 @@
 /** Judges the calls of tools and handoffs inside a gated run. Outside one, they are as they were. */
 
 import { isDeepStrictEqual } from "node:util";
-import type { FunctionTool, Handoff, HandoffInputData, RunContext, Tool } from "@openai/agents";
+import type { FunctionTool, Handoff, HandoffInputData, RunContext, Tool, ToolErrorFormatter } from "@openai/agents";
 import { CedarGateError } from "../../errors.js";
 import type { RunningCall } from "../../running-call.js";
 import { CallGroup } from "../gates.js";
@@ -115,6 +115,25 @@ async function invoke(tool: FunctionTool, body: Invoke, context: RunContext, inp
   const { content } = await call.finish(result, inner[0]?.hasFailed);
   // A history would take these words for a call that never ran.
   return (Object(content).text ?? content) === compat.REJECTED ? `The tool said: ${compat.REJECTED}` : content;
+}
+
+/** The SDK answers a call to a hidden tool itself, and does not show its arguments. The gate logs it and says why. */
+export function explainingHidden(own: ToolErrorFormatter | undefined): ToolErrorFormatter {
+  return async (error) => {
+    if (error.kind !== "tool_not_found") return own?.(error);
+    const { toolName: tool, callId, runContext } = error;
+    for (const { run } of turnsOf(runContext)) {
+      if ((await run.offered([tool], String)).length > 0) continue;
+      const call = await run.tryAdmit({
+        tool,
+        args: {},
+        callId,
+        fault: `the rules never let this agent call \`${tool}\``,
+      });
+      if (call instanceof Error) return call.message;
+    }
+    return own?.(error);
+  };
 }
 
 /** A handoff must give an agent. One that is denied gives the same agent again, and its result becomes the reason. */

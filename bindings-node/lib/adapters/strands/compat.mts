@@ -11,7 +11,7 @@ export const STRUCTURED_OUTPUT = "strands_structured_output";
 const patched = new WeakSet<object>();
 
 const PROBES = {
-  "Agent._streamCore": () => "_streamCore" in Agent.prototype,
+  "Agent._streamCore": () => typeof Object(Agent.prototype)._streamCore === "function",
   "Agent._normalizeInput": () => Object(Agent.prototype)._normalizeInput("text")[0].role === "user",
   "ZodTool._inputSchema": () => {
     const probe = tool({ name: "probe", description: "probe", inputSchema: z.object({}), callback: () => "" });
