@@ -384,3 +384,18 @@ test("`toolsOf` lists the tools of an agent's middleware too", () => {
     ["refund", "ls"],
   );
 });
+
+test("an agent that a tool leaves running cannot make calls once that tool has ended", async () => {
+  const { ran, body, script } = setUp([refund(9000)]);
+  const inner = createAgent({ model: scripted(script), tools: [define(body)] });
+  let running;
+  const { helper, outer } = delegating(() => {
+    // With a signal of its own it does not stop with its caller.
+    running = setTimeout(100).then(() => inner.invoke({ messages: "Help." }, { signal: new AbortController().signal }));
+    return { messages: [{ content: "Started." }] };
+  });
+  await desk(OPEN, outer, [helper], { checkpointer: undefined }).start();
+  await running;
+  assert.deepEqual(ran, []);
+  assert.match(script.told[0].text, /trusted/);
+});

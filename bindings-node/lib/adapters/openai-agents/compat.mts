@@ -21,10 +21,8 @@ import {
   withTraceContext,
 } from "@openai/agents";
 import { selfTestAsync } from "../../compat.js";
+import type { Any, AnyAgent } from "./types.mjs";
 
-// biome-ignore lint/suspicious/noExplicitAny: each host has its own context and output
-export type Any = any;
-export type AnyAgent = Agent<Any, Any>;
 export type State = RunState<Any, AnyAgent>;
 export type Invoke = FunctionTool["invoke"];
 export type Details = Parameters<Invoke>[2];

@@ -5,7 +5,8 @@ import type { CallMessage } from "../../messages.js";
 import type { Run } from "../../run.js";
 import type { Recorded } from "../../types.js";
 import { type Entry, screenEach, type TextKind } from "../history.js";
-import { type Any, insideOf, REJECTED, type State } from "./compat.mjs";
+import { insideOf, REJECTED, type State } from "./compat.mjs";
+import type { Any } from "./types.mjs";
 
 /** The user's items from `firstNew` on are new prompts. Each entry writes to its own item. */
 export function entriesOf(items: Any[], firstNew = Infinity): Entry[] {

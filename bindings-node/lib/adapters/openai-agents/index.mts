@@ -15,10 +15,11 @@ import type { Gate } from "../../gate.js";
 import { type AdapterOptions, Guard, runToken } from "../../guard.js";
 import type { Run } from "../../run.js";
 import { catchUp, type Entry, screenEach } from "../history.js";
-import { type AnyAgent, insideOf, isRejected, parseJson, patchAgents, type State, verifySdk } from "./compat.mjs";
+import { insideOf, isRejected, parseJson, patchAgents, type State, verifySdk } from "./compat.mjs";
 import { entriesOf, recordReplies } from "./history.mjs";
-import { type AgentContext, Scope, scopes } from "./scope.mjs";
+import { Scope, scopes } from "./scope.mjs";
 import { explainingHidden, gatedHandoff, hooks } from "./tools.mjs";
+import type { AgentContext, AnyAgent } from "./types.mjs";
 
 export type { AgentContext };
 

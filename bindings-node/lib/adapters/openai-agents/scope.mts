@@ -5,13 +5,7 @@ import type { Handoff, RunContext } from "@openai/agents";
 import { CedarGateError } from "../../errors.js";
 import type { Guard } from "../../guard.js";
 import type { Run } from "../../run.js";
-import type { Any, AnyAgent } from "./compat.mjs";
-
-/** The `context` that was given to `run`, and the agent whose turn it is. */
-export interface AgentContext {
-  context: Any;
-  agent: AnyAgent;
-}
+import type { AgentContext, AnyAgent } from "./types.mjs";
 
 /** What all the scopes of one gated run share. */
 interface Shared {

@@ -6,9 +6,10 @@ import { CedarGateError } from "../../errors.js";
 import type { RunningCall } from "../../running-call.js";
 import { CallGroup } from "../gates.js";
 import { stopInsideTool } from "../remote.js";
-import type { AnyAgent, Details, Invoke } from "./compat.mjs";
+import type { Details, Invoke } from "./compat.mjs";
 import * as compat from "./compat.mjs";
 import { Scope, scopes, turnsOf } from "./scope.mjs";
+import type { AnyAgent } from "./types.mjs";
 
 const originals = new WeakMap<Handoff, Handoff>();
 

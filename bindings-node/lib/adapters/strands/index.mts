@@ -18,8 +18,9 @@ import { screenAnswer, screenEach } from "../history.js";
 import { stopInsideTool } from "../remote.js";
 import * as compat from "./compat.mjs";
 import { screened, textsOf } from "./history.mjs";
-import { FIRST, followInvocations, type Invocation, LAST, ownGuards, sourcesOf } from "./invocations.mjs";
+import { FIRST, followInvocations, LAST, ownGuards, sourcesOf } from "./invocations.mjs";
 import { gatedTool, subAgentOf } from "./tools.mjs";
+import type { Invocation } from "./types.mjs";
 
 export type { Invocation };
 

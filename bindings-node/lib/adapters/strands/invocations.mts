@@ -14,13 +14,7 @@ import { callersOf } from "../gates.js";
 import { catchUp } from "../history.js";
 import * as compat from "./compat.mjs";
 import { entriesOf, isCallFree, markIfCallFree } from "./history.mjs";
-
-/** One invocation of an agent or a sub-agent. */
-export interface Invocation {
-  agent: LocalAgent;
-  // biome-ignore lint/suspicious/noExplicitAny: each host has its own state
-  invocationState: Record<string, any>;
-}
+import type { Invocation } from "./types.mjs";
 
 /** What gates an invocation. An agent inside a tool has its caller's for that call, as many callers may share it. */
 interface Source {
