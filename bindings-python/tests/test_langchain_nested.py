@@ -185,3 +185,21 @@ def test_a_result_that_a_later_middleware_supplies_is_redacted_and_labels(shop):
     model, gate = model_of([lookup("ana")], [send("a")]), shop.gate(f"{ALL}\n{PRIVATE}\n{REDACTS}", **MARKED)
     create_agent(model, shop.tools, middleware=[GateMiddleware(gate, principal=ME), cache]).invoke(PROMPT)
     assert (shop.ran, model.script.run.told[0]) == ([], f"a {MARK}")
+
+
+def test_a_bodys_own_loop_is_not_paused_and_a_graph_with_no_messages_is(shop):
+    def node(state):
+        shop.tools[0].invoke({"amount": 30})
+
+    @tool
+    def helper() -> str:
+        """Delegate."""
+        told = shop.tools[0].run({"amount": 20}, color="blue")  # This is how `AgentExecutor` runs a tool.
+        told += shop.tools[0].invoke({"type": "tool_call", "id": "1", "name": "refund", "args": {"amount": 20}}).text
+        StateGraph(dict).add_node(node).add_edge(START, "node").compile().invoke({})
+        return told
+
+    model, gate = model_of([HELP]), Gate.from_rules(ASKS, [*shop.tools, helper])
+    agent = create_agent(model, [helper], middleware=[GateMiddleware(gate, principal=ME)], checkpointer=InMemorySaver())
+    agent.invoke(answer(agent.invoke(PROMPT, THREAD)), THREAD)
+    assert (shop.ran, model.script.run.told[0].count("No one can be asked")) == ([30], 2)

@@ -95,4 +95,8 @@ def is_own_task(config: Mapping[str, Any]) -> bool:
 
 
 def read_messages(config: Mapping[str, Any]) -> object:
-    return config["configurable"][_keys().CONFIG_KEY_READ](["messages"], False)
+    read = config["configurable"][_keys().CONFIG_KEY_READ]
+    try:
+        return read(["messages"], False)
+    except KeyError:  # The graph's state has no messages.
+        return None

@@ -255,7 +255,7 @@ class GatedTool(ParsingTool):
             supplied[config_name] = config
         # LangChain puts these in the place of any argument of the same name, so the body never gets that one.
         named = {key: value for key, value in call.named.items() if call.is_positional or key not in supplied}
-        calls, gates = [], layers_of(self)
+        calls, gates, config = [], layers_of(self), config or {}
         is_async = isinstance(layers, contextlib.AsyncExitStack)
         approvals = next((layer.context.approvals for layer in gates if layer.context), None)
         for layer in gates:
@@ -266,6 +266,9 @@ class GatedTool(ParsingTool):
             context.was_judged, context.run.is_async = True, is_async
             # A gate that monitors never asks, and a no must reach the gate that did.
             asks = not guard.monitors or len(gates) == 1
+            if not (approvals or layer.context or guard.wraps) and task_of(config) == scope.get().task:
+                # A body makes this call in a loop of its own, and would run again from its start after a pause.
+                approvals = Approvals()
             if asks and not approvals:
                 approvals = await take_approvals(context.run, layer.gate_name, config, context.state)
             if (
