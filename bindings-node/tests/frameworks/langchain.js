@@ -8,10 +8,10 @@ import { AIMessage, createAgent, createMiddleware, humanInTheLoopMiddleware, too
 import { z } from "zod";
 import { asText, helper } from "./script.js";
 
+const NO_THREAD = "LangGraph pauses only with a `thread_id`, so an ask in a run without one is refused.";
+
 export const lacks = { handoffs: "A handoff is a jump in your graph, and the gate does not see which agent made it." };
-export const limits = {
-  run_keeps_its_session: "LangGraph pauses only with a `thread_id`, so an ask in a run without one is refused.",
-};
+export const limits = { run_keeps_its_session: NO_THREAD, paused_history_without_calls: NO_THREAD };
 
 export function scripted(script) {
   let offered = [];

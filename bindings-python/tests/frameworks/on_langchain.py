@@ -58,9 +58,10 @@ class LangChain(Agent):
         "handoffs": "A handoff is a jump in your graph, and the gate does not see which agent made it. "
         "The tool that jumps is checked, and each agent's calls are checked for its own principal in the same session.",
     }
-    limits: ClassVar = {
-        "run_keeps_its_session": "LangGraph pauses only with a `thread_id`, so an ask in a run without one is refused.",
-    }
+    limits: ClassVar = dict.fromkeys(
+        ("run_keeps_its_session", "paused_history_without_calls"),
+        "LangGraph pauses only with a `thread_id`, so an ask in a run without one is refused.",
+    )
     tool = staticmethod(tool)
 
     @staticmethod
