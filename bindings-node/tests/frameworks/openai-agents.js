@@ -10,7 +10,7 @@ setTracingDisabled(true);
 export const lacks = {};
 export const limits = {
   hidden_tool_is_denied:
-    "The SDK answers a call to a hidden tool itself, as one that it does not know. The body does not run.",
+    "The SDK does not show the arguments of a call to a hidden tool, so the gate denies it with a reason of its own.",
 };
 
 export function scripted(script) {
