@@ -6,6 +6,7 @@ import copy
 import httpx
 import pytest
 from google.adk.agents.langgraph_agent import LangGraphAgent
+from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
 from google.adk.apps import App
 from google.adk.plugins import BasePlugin
 from google.adk.runners import InMemoryRunner
@@ -172,9 +173,6 @@ def test_an_agent_that_runs_its_tools_elsewhere_starts_only_if_it_is_trusted(way
 
 
 def test_a_remote_agent_is_sent_nothing(shop):
-    pytest.importorskip("a2a")
-    from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
-
     sent = []
     client = httpx.AsyncClient(
         transport=httpx.MockTransport(lambda request: sent.append(request) or httpx.Response(404))
