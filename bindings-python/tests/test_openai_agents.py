@@ -9,6 +9,8 @@ import agents
 import pydantic
 import pytest
 from agents.realtime import RealtimeAgent
+from agents.testing import ScriptedModel, assistant_message
+from openai.types.responses import ResponseCustomToolCall
 
 from cedargate import Gate
 from cedargate.openai_agents import gate_agent
@@ -159,9 +161,58 @@ def test_a_result_that_reads_as_a_refusal_is_still_adopted(shop):
     assert shop.ran == []
 
 
-def test_a_shell_is_named(shop, caplog):
-    OpenAI(shop.gate(ALL), [agents.ShellTool(executor=lambda request: "")]).run()
+@pytest.mark.parametrize(
+    "tool",
+    [
+        agents.ShellTool(executor=print),
+        agents.LocalShellTool(executor=print),
+        agents.ApplyPatchTool(editor=object()),
+        agents.ComputerTool(computer=print),
+        agents.CustomTool("custom", "Free text.", print),
+    ],
+    ids=lambda tool: tool.name,
+)
+def test_a_local_tool_that_cannot_be_judged_is_refused_by_name(shop, tool):
+    with pytest.raises(agents.UserError, match=f"list `{tool.name}` in `trusted`"):
+        gate_agent(agent_for([], handoffs=[agent_for([tool], name="helper")]), shop.gate(ALL), principal=ME)
+
+
+def with_custom_tool(shop):
+    """A tool of free text, and a model that calls it."""
+    tool = agents.CustomTool("custom", "Free text.", lambda context, text: shop.ran.append(text) or "done")
+    call = ResponseCustomToolCall(type="custom_tool_call", call_id="1", name="custom", input="hello")
+    return tool, ScriptedModel([[call], [assistant_message("Done.")]])
+
+
+def test_such_a_tool_does_not_run_when_it_is_added_later(shop):
+    tool, model = with_custom_tool(shop)
+    agent = gate_agent(agents.Agent(name="desk", model=model), shop.gate(ALL), principal=ME)
+    with pytest.raises(agents.UserError, match="`custom`"):
+        run(agent.clone(tools=[tool]))
+    assert shop.ran == []
+
+
+@pytest.mark.parametrize(("mode", "trusted"), [("enforce", ["custom"]), ("monitor", [])])
+def test_such_a_tool_runs_if_it_is_trusted_or_the_gate_only_monitors(shop, caplog, mode, trusted):
+    tool, model = with_custom_tool(shop)
+    agent = agents.Agent(name="desk", model=model, tools=[tool])
+    run(gate_agent(agent, shop.gate(ALL, mode=mode), principal=ME, trusted=trusted))
+    assert (shop.ran, "cannot see `custom`" in caplog.text) == (["hello"], not trusted)
+
+
+def test_a_shell_that_the_provider_hosts_is_named(shop, caplog):
+    OpenAI(shop.gate(ALL), [agents.ShellTool(environment={"type": "container_auto"})]).run()
     assert "cannot see `shell`" in caplog.text
+
+
+@pytest.mark.parametrize("approves", [True, False])
+@pytest.mark.parametrize("earlier", [(), ("Look Ana up.", "I found her.")])
+def test_a_run_that_resumes_in_a_new_process_keeps_what_is_unknown(shop, earlier, approves):
+    rules = f"{ALL}\n{PRIVATE}\nCalls to refund need approval when amount is over 10."
+    before = shop.agent(rules)
+    assert before.run([refund(1)], [refund(20)], earlier=earlier).asks == 1
+    shop.agent(rules).load(before.save()).resume(approves, [send("a")])
+    assert ("a" in shop.ran) == (not earlier)
 
 
 def test_an_sdk_session_does_not_bring_a_redacted_prompt_back(shop):

@@ -1,10 +1,12 @@
 """The ways past a gate that are particular to Strands."""
 
 import importlib
+import itertools
 
 import pydantic
 import pytest
 import strands
+from strands.agent.a2a_agent import A2AAgent
 from strands.hooks import AfterToolCallEvent, BeforeToolCallEvent
 from strands.middleware.stages import ExecuteToolStage
 from strands.multiagent import GraphBuilder, Swarm
@@ -256,7 +258,7 @@ def test_the_agents_of_a_graph_share_a_session(shop):
 def test_a_tool_starts_a_remote_agent_only_if_that_is_trusted(options):
     sent = []
 
-    class Remote(pytest.importorskip("strands.agent.a2a_agent").A2AAgent):
+    class Remote(A2AAgent):
         async def _send_message(self, prompt):
             sent.append(prompt)
             return
@@ -268,3 +270,58 @@ def test_a_tool_starts_a_remote_agent_only_if_that_is_trusted(options):
 
     [told] = Strands(Gate.from_rules(ALL, [delegate]), [delegate], **options).run([("delegate", {})]).told
     assert (len(sent), "list `remote` in `trusted`" in told) == (len(options), not options)
+
+
+def in_order(*executors):
+    graph = GraphBuilder()
+    nodes = [graph.add_node(each, getattr(each, "name", "inner")) for each in executors]
+    for pair in itertools.pairwise(nodes):
+        graph.add_edge(*pair)
+    return graph.set_max_node_executions(10).build()
+
+
+TEAMS = {
+    "after": in_order,
+    "before": lambda desk, helper: in_order(helper, desk),
+    "in an inner graph": lambda desk, helper: in_order(desk, in_order(helper)),
+    "after an inner graph": lambda desk, helper: in_order(in_order(desk), helper),
+    "in an inner swarm": lambda desk, helper: in_order(desk, Swarm([helper])),
+    "first of a swarm": lambda desk, helper: Swarm([helper, desk]),
+}
+
+
+def ungated(shop, name):
+    helper = Strands(None, shop.tools)
+    helper.agent.name = name
+    helper.script.play([[refund(9000)]])
+    return helper.agent
+
+
+@pytest.mark.parametrize("team", TEAMS.values(), ids=TEAMS)
+def test_a_node_with_no_gate_does_not_start_beside_a_gated_one(shop, team):
+    with pytest.raises(PermissionError, match="list `helper` in `trusted`"):
+        team(agent_for(shop.gate(BUDGET), shop.tools, name="desk"), ungated(shop, "helper"))("Go.")
+    assert shop.ran == []
+
+
+@pytest.mark.parametrize(("mode", "trusted"), [("enforce", ["helper"]), ("monitor", [])])
+def test_such_a_node_runs_if_it_is_trusted_or_the_gate_only_monitors(shop, mode, trusted):
+    desk = Strands(shop.gate(BUDGET, mode=mode), shop.tools, principal=ME, trusted=trusted)
+    in_order(desk.agent, ungated(shop, "helper"))("Go.")
+    assert shop.ran == [9000]
+
+
+def test_a_graph_with_no_gate_at_all_is_left_alone(shop):
+    shop.agent(BUDGET).run()
+    in_order(ungated(shop, "first"), ungated(shop, "second"))("Go.")
+    assert shop.ran == [9000, 9000]
+
+
+def test_a_node_with_no_gate_gets_that_of_the_call_which_runs_its_graph(shop):
+    @strands.tool
+    async def delegate() -> str:
+        desk = agent_for(gate, shop.tools, [refund(1)], name="desk")
+        return (await in_order(desk, ungated(shop, "helper")).invoke_async("Go.")).status.value
+
+    gate = Gate.from_rules(BUDGET, [*shop.tools, delegate])
+    assert (Strands(gate, [delegate]).run([("delegate", {})]).told, shop.ran) == (["completed"], [1])

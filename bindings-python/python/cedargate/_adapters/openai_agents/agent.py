@@ -6,11 +6,12 @@ import contextlib
 import copy
 import dataclasses
 import inspect
+import itertools
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
 try:
-    from agents import Agent, FunctionTool, Handoff, RunContextWrapper
+    from agents import Agent, FunctionTool, Handoff, RunContextWrapper, UserError
 except ImportError as error:
     raise ImportError("`cedargate.openai_agents` needs the SDK: run `pip install 'openai-agents>=0.28'`") from error
 
@@ -20,7 +21,7 @@ from ..._guard import Guard, OnAsk, PrincipalSource, SessionSource, inherited
 from ..nesting import refuse_start
 from . import compat
 from .calls import GatedTool, history_fault
-from .catalog import handoffs_of, parsed
+from .catalog import handoffs_of, is_hosted, parsed
 from .runs import Guards, RunRecorder, note_call, open_runs, tools_in
 
 _A = TypeVar("_A", bound=Agent[Any])
@@ -40,8 +41,8 @@ def gate_agent(
     """A copy of `agent`, and of those that it reaches, whose tools run only if the gate allows the call.
 
     `principal` and `session` are values, or functions of a `RunContextWrapper`. With no principal every call is
-    denied. With no `session`, the conversation is the run. `trusted` names the agents, or the tools that start them,
-    which may run with no gate.
+    denied. With no `session`, the conversation is the run. `trusted` names the agents, the tools that start them, and
+    the local tools other than function tools, which may run with no gate.
     """
     compat.install(_agent_to_run)
     gated: _A = _gated(agent, (Guard(gate, principal, session, on_ask, hide_tools, trusted),), {})
@@ -68,12 +69,12 @@ class _Gated:
     async def get_all_tools(self: Any, run_context: RunContextWrapper[Any]) -> list[Any]:
         _gate_fields(self)
         tools = await super().get_all_tools(run_context)  # type: ignore[misc]
+        _check_unjudged(tools, self._guards)
         runs = await open_runs(self._guards, run_context) if any(each.hides_tools for each in self._guards) else []
         shown = []
         tools_in(run_context).clear()
         for tool in tools:
             if not isinstance(tool, FunctionTool):
-                self._guards[-1].report_unseen(f"`{tool.name}`, which is no function tool")
                 shown.append(tool)
                 continue
             gated = GatedTool(tool, self._guards)
@@ -97,9 +98,23 @@ def _gated(agent: Any, guards: Guards, copies: _Copies) -> Any:
         gated: Any = object.__new__(type(base.__name__, (_Gated, base), {"_guards": guards, "_copies": copies}))
         copies[id(agent), guards] = (agent, gated)
         vars(gated).update(vars(agent))
+        _check_unjudged(agent.tools, guards)
         gated.tools = [_with_gated_agent(tool, guards, copies) for tool in agent.tools]
         _gate_fields(gated)
     return copies[id(agent), guards][1]
+
+
+def _check_unjudged(tools: list[Any], guards: Guards) -> None:
+    """The gate judges only function tools, so any other that runs in this process must be trusted."""
+    for tool, guard in itertools.product(tools, guards):
+        if isinstance(tool, FunctionTool) or tool.name in guard.trusted:
+            continue
+        if not (is_hosted(tool) or guard.monitors):
+            raise UserError(
+                f"the gate cannot judge the calls of the {type(tool).__name__} `{tool.name}`, which run in this "
+                f"process: offer its actions as function tools, or list `{tool.name}` in `trusted`"
+            )
+        guard.report_unseen(f"`{tool.name}`, which is no function tool")
 
 
 def _gate_fields(agent: Any) -> None:

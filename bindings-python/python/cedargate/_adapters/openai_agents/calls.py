@@ -16,13 +16,12 @@ from ..._errors import CedarGateError
 from ..._guard import UNREAD, Run
 from . import compat
 from .catalog import Arguments, definition
-from .runs import Guards, note_call, noted_calls, open_runs
+from .runs import Guards, adopt_notes, note_call, open_runs
 
 
 async def history_fault(run: Run, context: RunContextWrapper[Any]) -> str | None:
-    """A resumed run comes to its tools before any hook, and perhaps in a process that has not seen it."""
     try:
-        await run.catch_up(noted_calls(context), is_complete=True, screen=False)
+        await adopt_notes(run, context)
     except CedarGateError:
         return UNREAD
     return None

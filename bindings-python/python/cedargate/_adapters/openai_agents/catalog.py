@@ -7,6 +7,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+import agents
 from agents import Agent, FunctionTool, Handoff, ModelBehaviorError, handoff
 
 from ..._calls import unless_undeclared
@@ -15,6 +16,20 @@ from ..._values import Unreadable
 from .compat import agent_of, prepare_arguments, target_of
 
 _REST = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+_HOSTED = (
+    agents.CodeInterpreterTool,
+    agents.FileSearchTool,
+    agents.HostedMCPTool,
+    agents.ImageGenerationTool,
+    agents.ProgrammaticToolCallingTool,
+    agents.ToolSearchTool,
+    agents.WebSearchTool,
+)
+
+
+def is_hosted(tool: object) -> bool:
+    """Whether the provider runs a tool. A kind that a later SDK adds counts as local."""
+    return isinstance(tool, _HOSTED) or (isinstance(tool, agents.ShellTool) and tool.executor is None)
 
 
 def definition(tool: FunctionTool | Handoff[Any, Any]) -> dict[str, Any]:
@@ -28,13 +43,13 @@ def definition(tool: FunctionTool | Handoff[Any, Any]) -> dict[str, Any]:
 def tools_of(root: Agent[Any]) -> list[object]:
     """The tools and handoffs of an agent and of those that it reaches, but for those of MCP servers."""
     tools: list[Any] = []
-    agents = [root]
-    for agent in agents:
+    found = [root]
+    for agent in found:
         functions, handoffs = [t for t in agent.tools if isinstance(t, FunctionTool)], handoffs_of(agent)
         tools += [*functions, *handoffs]
         for reached in (*(agent_of(tool) for tool in functions), *map(target_of, handoffs)):
-            if reached is not None and not any(reached is known for known in agents):
-                agents.append(reached)
+            if reached is not None and not any(reached is known for known in found):
+                found.append(reached)
     # Agents may share a tool. Two that differ under one name are both kept, for the catalog to refuse.
     return list({repr(definition(tool)): tool for tool in tools}.values())
 

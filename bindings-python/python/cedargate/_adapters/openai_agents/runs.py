@@ -5,6 +5,7 @@ from __future__ import annotations
 import uuid
 from collections.abc import Iterator
 from functools import partial
+from itertools import dropwhile
 from typing import Any
 
 from agents import AgentHooks, ModelResponse, RunContextWrapper
@@ -17,6 +18,8 @@ from ..history import catch_up, rewrite
 from .compat import has_own_history, notes_of
 
 Guards = tuple[Guard, ...]
+# The note that a run began with earlier turns which showed no calls.
+_UNSEEN = "unseen"
 
 
 async def open_runs(guards: Guards, context: RunContextWrapper[Any]) -> list[Run]:
@@ -42,6 +45,30 @@ def noted_calls(context: RunContextWrapper[Any]) -> list[PastCall]:
     return [PastCall(tool, args, key[2], has_result=False) for key, (tool, _, args) in notes if len(key) == 3]
 
 
+def _note_start(context: RunContextWrapper[Any], items: list[Any]) -> None:
+    notes_of(context)["id"] = uuid.uuid4().hex
+    vars(context)["_cedargate_shown"] = {}
+    messages = [message for message, _ in _messages(context, items, is_new=False)]
+    calls = [each for each in messages if isinstance(each, PastCall)]
+    for call in calls:
+        if call.args is not None and not _never_ran(call):
+            note_call(context, call.call_id, call.tool, str(call.args))
+    # A greeting before the user's first words is no turn.
+    kinds = dropwhile(lambda kind: kind != "earlier_prompt", (each[0] for each in messages))
+    if not (calls or has_own_history.get()) and "earlier_reply" in kinds:
+        notes_of(context)[_UNSEEN] = ""
+
+
+async def adopt_notes(run: Run, context: RunContextWrapper[Any]) -> None:
+    """A resumed run comes to its tools before any hook, and perhaps in a process that has not seen it."""
+    if _UNSEEN in notes_of(context):
+        # Beside the run's own calls, those turns would pass for a history that keeps its calls.
+        turn = [Message("earlier_prompt", ""), Message("earlier_reply", "")]
+        await run.catch_up(turn, is_complete=False, screen=False)
+    else:
+        await run.catch_up(noted_calls(context), is_complete=True, screen=False)
+
+
 def tools_in(context: RunContextWrapper[Any]) -> dict[str, Any]:
     """The gated tools of the run's current turn, by name."""
     tools: dict[str, Any] = vars(context).setdefault("_cedargate_tools", {})
@@ -61,11 +88,7 @@ class RunRecorder(AgentHooks[Any]):
         self, context: RunContextWrapper[Any], agent: Any, system_prompt: str | None, input_items: list[Any]
     ) -> None:
         if is_new := "id" not in notes_of(context):
-            notes_of(context)["id"] = uuid.uuid4().hex
-            vars(context)["_cedargate_shown"] = {}
-            for call, _ in _messages(context, input_items, is_new=False):
-                if isinstance(call, PastCall) and call.args is not None and not _never_ran(call):
-                    note_call(context, call.call_id, call.tool, str(call.args))
+            _note_start(context, input_items)
         for run in await open_runs(self.guards, context):
             await _screen_input(run, context, input_items, is_new=is_new)
         await self.own.on_llm_start(context, agent, system_prompt, input_items)
@@ -96,6 +119,8 @@ async def _screen_input(run: Run, context: RunContextWrapper[Any], items: list[A
     messages = [(message, index, _key_of(message)) for message, index in _messages(context, items, is_new=is_new)]
     entries = [(message, partial(shown.__setitem__, key)) for message, _, key in messages]
     if is_first:
+        if not is_new and _UNSEEN in notes_of(context):
+            await adopt_notes(run, context)
         await catch_up(run, entries, is_complete=has_own_history.get())
     else:
         # Replies and results that have come since the first turn are recorded already.

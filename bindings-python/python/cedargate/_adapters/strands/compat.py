@@ -6,7 +6,8 @@ from __future__ import annotations
 import copy
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from ..patching import patch, require
@@ -21,29 +22,44 @@ require(
     "strands.middleware._registry:MiddlewareRegistry.invoke",
     "strands.middleware.stages:ExecuteToolContext._interrupt_id",
     "strands.middleware.stages:ExecuteToolContext._interrupt_state",
+    "strands.multiagent:Swarm._initial_node",
     "strands.tools.decorator:DecoratedFunctionTool._metadata",
     "strands.tools.decorator:DecoratedFunctionTool._tool_func",
     "strands.types._events:ToolInterruptEvent",
     "strands.types._events:ToolResultEvent",
 )
 from strands.middleware._registry import MiddlewareRegistry
-from strands.multiagent import Swarm
+from strands.multiagent import MultiAgentBase, Swarm
+from strands.multiagent.graph import Graph
 from strands.types._events import ToolInterruptEvent, ToolResultEvent
 
 __all__ = ["ToolInterruptEvent", "ToolResultEvent"]
 
 
-def install(run_stage: Callable[..., Any], before_remote_agent: Callable[[Any], None]) -> None:
+def install(
+    run_stage: Callable[..., Any], before_team: Callable[[Any], None], before_remote: Callable[[Any], None]
+) -> None:
     """`run_stage` stands around an agent's middleware, so that it can put the check behind all of it."""
 
-    def stream(original: Any, agent: Any, *args: Any, **kwargs: Any) -> Any:
-        before_remote_agent(agent)
+    def stream(check: Callable[[Any], None], original: Any, agent: Any, /, *args: Any, **kwargs: Any) -> Any:
+        check(agent)
         return original(agent, *args, **kwargs)
 
     patch(MiddlewareRegistry, "invoke", run_stage)
+    for team in (Graph, Swarm):
+        patch(team, "stream_async", partial(stream, before_team))
     # This module needs an extra. A program that has not imported it has no remote agent.
     if remote := sys.modules.get("strands.agent.a2a_agent"):
-        patch(remote.A2AAgent, "stream_async", stream)
+        patch(remote.A2AAgent, "stream_async", partial(stream, before_remote))
+
+
+def members_of(team: Graph | Swarm) -> Iterator[tuple[Any, bool]]:
+    """The node of each agent at any depth, and whether it starts with no handoff that a gate could judge."""
+    for node in team.nodes.values():
+        if isinstance(node.executor, Graph | Swarm):
+            yield from members_of(node.executor)
+        elif not isinstance(node.executor, MultiAgentBase):
+            yield node, isinstance(team, Graph) or node is team._initial_node()
 
 
 def interventions_of(agent: Any) -> list[Any]:

@@ -58,6 +58,7 @@ class GateIntervention(InterventionHandler):
         trusted: Iterable[str] = (),
     ) -> None:
         self._guard = Guard(gate, principal, session, on_ask, hide_tools, trusted, signals=_SIGNALS)
+        install()
 
     @property
     def name(self) -> str:
@@ -107,7 +108,7 @@ class GateIntervention(InterventionHandler):
 
     def _join(self, agent: Any) -> None:
         """Note the gate on its agent, whose own list may hold it inside a handler of the host's."""
-        compat.install(_run_stage, lambda remote: refuse_start(remote.name or remote.endpoint, (), "gate it there"))
+        install()  # The program may have imported `A2AAgent` since the intervention was made.
         vars(agent).setdefault("_cedargate", {})[self] = None
 
     async def _open(self, agent: Any, invocation_state: Mapping[str, Any]) -> Run:
@@ -200,6 +201,26 @@ class GateIntervention(InterventionHandler):
         if node is None or any(gate._guard.gate is self._guard.gate for gate in _gates_of(node.executor)):
             return None
         return self._guard.ungated_fault(node.node_id, remedy="give it a `GateIntervention` with this gate")
+
+
+def install() -> None:
+    compat.install(
+        _run_stage, _check_team, lambda agent: refuse_start(agent.name or agent.endpoint, (), "gate it there")
+    )
+
+
+def _check_team(team: Any) -> None:
+    """A `Graph` or `Swarm` with a gated agent must not start one that has no gate."""
+    members = list(compat.members_of(team))
+    guards = [gate._guard for node, _ in members for gate in _gates_of(node.executor) if not gate._guard.monitors]
+    for node, starts_unjudged in members:
+        name = getattr(node.executor, "name", None) or node.node_id
+        # Inside a gated call, the agent gets that call's gate.
+        inherits = any(not guard.monitors for guard in inherited(name, ()))
+        if starts_unjudged and not (inherits or _gates_of(node.executor)):
+            for guard in guards:
+                if fault := guard.ungated_fault(node.node_id, name, remedy="give it a `GateIntervention`"):
+                    raise PermissionError(fault)
 
 
 def _gates_of(agent: Any) -> list[GateIntervention]:
