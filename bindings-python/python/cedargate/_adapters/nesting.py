@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
-from .._guard import Guard, inherited
+from .._calls import Signals
+from .._guard import inherited
 
 
-def with_guard(adapter: Callable[..., Any], guard: Guard) -> Any:
-    """A plugin, capability or intervention that works with an inherited guard."""
-    made = adapter(guard.gate, principal=None)
-    made._guard = guard
-    return made
+def inherited_by(agent: str | None, own: Iterable[Any], adapter: Callable[..., Any], signals: Signals) -> list[Any]:
+    """The plugins, capabilities or interventions that an agent gets beside its `own`."""
+    guards = inherited(agent, [each._guard.gate for each in own], signals)
+    adapters = [adapter(guard.gate, principal=None) for guard in guards]
+    for each, guard in zip(adapters, guards, strict=True):
+        each._guard = guard
+    return adapters
 
 
 def refuse_start(agent: str, gates: Collection[object], remedy: str) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Iterator
 from typing import Any
 
 from google.adk.agents import SequentialAgent
@@ -36,8 +35,8 @@ def definition(tool: BaseTool) -> dict[str, Any]:
 
 def tools_of(root: Any) -> list[object]:
     """The tools of an agent and of those below it, but for toolsets, which are listed by awaiting `get_tools`."""
-    agents = list(agents_under(root))
-    tools = [t for agent in agents for t in own_tools(agent) if not (isinstance(t, BaseToolset) or is_output(t))]
+    agents = _agents_under(root)
+    tools = [t for agent in agents for t in _own_tools(agent) if not (isinstance(t, BaseToolset) or is_output(t))]
     tools = [tool if isinstance(tool, BaseTool) else FunctionTool(tool) for tool in tools]
     if any(getattr(agent, "sub_agents", ()) for agent in agents):
         tools.append(TransferToAgentTool(agent_names=list(dict.fromkeys(agent.name for agent in agents))))
@@ -45,22 +44,21 @@ def tools_of(root: Any) -> list[object]:
     return list({repr(definition(tool)): tool for tool in tools}.values())
 
 
-def own_tools(node: Any) -> list[Any]:
+def _own_tools(node: Any) -> list[Any]:
     """Those of an agent, or the one that a workflow's node calls."""
     return [node.tool] if isinstance(getattr(node, "tool", None), BaseTool) else list(getattr(node, "tools", ()))
 
 
-def agents_under(agent: Any) -> Iterator[Any]:
+def _agents_under(root: Any) -> list[Any]:
     """An agent or a workflow, and each agent and node that it can start."""
-    waiting, seen = [agent], set()
-    while waiting:
-        if id(agent := waiting.pop(0)) not in seen:
-            seen.add(id(agent))
-            yield agent
-            waiting += getattr(agent, "sub_agents", ())
-            waiting += agent.graph.nodes if isinstance(agent, Workflow) and agent.graph else ()
-            waiting += [tool.agent for tool in own_tools(agent) if isinstance(tool, AgentTool)]
-            waiting += [tool.node for tool in own_tools(agent) if isinstance(tool, NodeTool)]
+    found = [root]
+    for agent in found:
+        below = [*getattr(agent, "sub_agents", ())]
+        below += agent.graph.nodes if isinstance(agent, Workflow) and agent.graph else ()
+        below += [tool.agent for tool in _own_tools(agent) if isinstance(tool, AgentTool)]
+        below += [tool.node for tool in _own_tools(agent) if isinstance(tool, NodeTool)]
+        found += [each for each in below if not any(each is known for known in found)]
+    return found
 
 
 def converted(tool: BaseTool, given: dict[str, Any]) -> dict[str, Any] | Unreadable:

@@ -26,13 +26,13 @@ from google.genai import types
 
 from ..._calls import Answer, Approvals, Refused, RunningCall, Signals
 from ..._gate import Gate
-from ..._guard import Guard, OnAsk, PrincipalSource, Run, SessionSource, inherited
+from ..._guard import Guard, OnAsk, PrincipalSource, Run, SessionSource
 from ..._native import NOT_RUN
 from ..._values import lineage
 from ..history import catch_up, screen_supplied
-from ..nesting import with_guard
+from ..nesting import inherited_by
 from . import compat
-from .catalog import agents_under, converted, definition, is_output
+from .catalog import converted, definition, is_output
 from .messages import LiveInput, history, screen, transcript_of
 
 # A plugin that returns a value from one of these keeps it from the plugins after it.
@@ -81,7 +81,6 @@ class GatePlugin(BasePlugin):
             if replaces and not isinstance(plugin, GatePlugin):
                 what = f"the prompts and replies that the plugin `{plugin.name}` replaces: list the gate before it"
                 self._guard.report_unseen(what)
-        self._report_executors(invocation.agent)
         if self not in vars(invocation).get("_cedargate_caught_up", ()):
             await catch_up(await self._open(invocation), history(invocation.session.events), is_complete=True)
         if invocation.live_request_queue:
@@ -92,7 +91,8 @@ class GatePlugin(BasePlugin):
             raise live.failures[0]
 
     async def before_agent_callback(self, *, agent: Any, callback_context: ToolContext) -> types.Content | None:
-        self._report_executors(agent)  # A workflow's run does not show its agents at the start.
+        if getattr(agent, "code_executor", None):
+            self._guard.report_unseen(f"the code that the agent `{agent.name}` executes")
         if fault := self._start_fault(agent):
             try:
                 await (await self._open(callback_context.get_invocation_context())).admit(agent.name, {}, fault=fault)
@@ -261,15 +261,9 @@ class GatePlugin(BasePlugin):
             return None
         return self._guard.ungated_fault(agent.name, remedy="gate it where it runs")
 
-    def _report_executors(self, root: Any) -> None:
-        for agent in agents_under(root):
-            if getattr(agent, "code_executor", None):
-                self._guard.report_unseen(f"the code that the agent `{agent.name}` executes")
-
 
 def _inherited_plugins(agent: Any, plugins: list[Any]) -> list[Any]:
-    guards = inherited(agent.name, [each._guard.gate for each in plugins if isinstance(each, GatePlugin)], _SIGNALS)
-    return [with_guard(GatePlugin, guard) for guard in guards]
+    return inherited_by(agent.name, [each for each in plugins if isinstance(each, GatePlugin)], GatePlugin, _SIGNALS)
 
 
 def _gates_of(invocation: InvocationContext) -> list[GatePlugin]:
@@ -284,9 +278,7 @@ async def _run_gated(tool: BaseTool, context: ToolContext, args: dict[str, Any],
 
 
 async def _start_task(start: Callable[..., Any], agent: Any, task: types.FunctionCall, context: Any) -> Any:
-    if not (gates := _gates_of(context.get_invocation_context())):
-        return await start(agent, task, context)
-    for gate in reversed(gates):
+    for gate in reversed(_gates_of(context.get_invocation_context())):
         start = partial(gate._delegate, start)
     return await _or_denial(start(agent, task, context))
 

@@ -97,8 +97,8 @@ class GatedTool:
         fault = fault or (None if is_validated else run.guard.schema_fault(name, definition(self._tool)))
         approvals = Approvals(answer=Answer(True) if self._is_approved(context) else None)
         # A run that resumes here may be in a store that has not had its prompts.
-        options: dict[str, Any] = {"fault": fault, "sees_messages": approvals.answer is None}
-        return await run.admit(name, args, approvals, call_id=context.tool_call_id, **options)
+        is_new = approvals.answer is None
+        return await run.admit(name, args, approvals, call_id=context.tool_call_id, fault=fault, sees_messages=is_new)
 
     def _is_approved(self, context: ToolContext[Any]) -> bool:
         if context.tool_call is None or not isinstance(context.agent, Agent):

@@ -69,7 +69,8 @@ def install(agent_to_run: Callable[[Any, Any], Any]) -> None:
 
     def note_error(original: Any, *_: Any, **call: Any) -> Any:
         # This is the only place where the SDK shows an MCP result's error flag.
-        _mcp_errors.get([]).append(getattr(call["result"], "is_error", getattr(call["result"], "isError", 0)) is True)
+        flag = "is_error" if hasattr(call["result"], "is_error") else "isError"
+        _mcp_errors.get([]).append(getattr(call["result"], flag, False) is True)
         return original(**call)
 
     patch(AgentRunner, "run", run)

@@ -31,9 +31,9 @@ from pydantic_ai.toolsets import AbstractToolset
 
 from ..._calls import Signals
 from ..._gate import Gate
-from ..._guard import Guard, Kind, Message, OnAsk, PastCall, PrincipalSource, SessionSource, inherited
+from ..._guard import Guard, Kind, Message, OnAsk, PastCall, PrincipalSource, SessionSource
 from ..history import Entry, catch_up, rewrite
-from ..nesting import with_guard
+from ..nesting import inherited_by
 from . import compat
 from .calls import GatedToolset, execute
 
@@ -93,13 +93,13 @@ class GateCapability(AbstractCapability[Any]):
         for function in _output_functions(ctx.agent and ctx.agent.output_type):
             self._guard.report_unseen(f"the output function `{function.__name__}`")
         await catch_up(await self._guard.open(ctx, ctx.conversation_id), _history(ctx.messages), is_complete=False)
-        self._screened.update(part.tool_call_id for part in _unanswered(ctx.messages) if _is_result(part))
+        self._screened.update(p.tool_call_id for p in _unanswered(ctx.messages) if isinstance(p, ToolReturnPart))
 
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
         run, parts = await self._guard.open(ctx, ctx.conversation_id), _unanswered(request_context.messages)
-        results = [part for part in parts if _is_result(part)]
+        results = [part for part in parts if isinstance(part, ToolReturnPart)]
         if any(result.outcome == "denied" for result in results):
             await run.catch_up([each for each, _ in _history(request_context.messages)], is_complete=True, screen=False)
         late = [each for each in results if each.outcome not in _NOT_RUN and each.tool_call_id not in self._screened]
@@ -148,8 +148,7 @@ def _gates_in(*capabilities: Any) -> list[GateCapability]:
 
 
 def _inherited_capabilities(agent: Any, capabilities: list[Any]) -> list[Any]:
-    guards = inherited(agent.name, [gate._guard.gate for gate in _gates_in(*capabilities)], _SIGNALS)
-    return [with_guard(GateCapability, guard) for guard in guards]
+    return inherited_by(agent.name, _gates_in(*capabilities), GateCapability, _SIGNALS)
 
 
 async def _execute(original: Any, manager: Any, validated: Any, **options: Any) -> Any:
@@ -194,10 +193,6 @@ def _unanswered(messages: list[ModelMessage]) -> list[Any]:
     """The parts of the requests that the model has not answered."""
     start = max((n + 1 for n, message in enumerate(messages) if isinstance(message, ModelResponse)), default=0)
     return [part for message in messages[start:] for part in message.parts]
-
-
-def _is_result(part: object) -> bool:
-    return isinstance(part, ToolReturnPart)
 
 
 def _items_of(part: Any) -> list[Any]:

@@ -28,7 +28,7 @@ from ..._guard import Guard, OnAsk, PrincipalSource, Run, SessionSource, inherit
 from ..._native import NOT_RUN
 from ..._values import Unreadable, record_keys
 from ..history import catch_up, screen_supplied
-from ..nesting import refuse_start, with_guard
+from ..nesting import inherited_by, refuse_start
 from . import compat
 from .catalog import definition
 from .compat import ToolInterruptEvent, ToolResultEvent
@@ -234,8 +234,8 @@ def _run_stage(original: Any, registry: Any, stage: Any, context: Any, terminal:
         for gate in gates:
             terminal = partial(gate._hide, terminal)
     elif stage is ExecuteToolStage:
-        guards = inherited(getattr(agent, "name", None), [gate._guard.gate for gate in gates], _SIGNALS)
-        if gates := gates + [with_guard(GateIntervention, guard) for guard in guards]:
+        gates += inherited_by(getattr(agent, "name", None), gates, GateIntervention, _SIGNALS)
+        if gates:
             return _run_tool(gates, partial(original, registry, stage), context, terminal)
     return original(registry, stage, context, terminal)
 
