@@ -69,12 +69,14 @@ class _Gated:
     async def get_all_tools(self: Any, run_context: RunContextWrapper[Any]) -> list[Any]:
         _gate_fields(self)
         tools = await super().get_all_tools(run_context)  # type: ignore[misc]
-        _check_unjudged(tools, self._guards)
+        _refuse_local(tools, self._guards)
         runs = await open_runs(self._guards, run_context) if any(each.hides_tools for each in self._guards) else []
         shown = []
         tools_in(run_context).clear()
         for tool in tools:
             if not isinstance(tool, FunctionTool):
+                if tool.name not in self._guards[-1].trusted:
+                    self._guards[-1].report_unseen(f"`{tool.name}`, which is no function tool")
                 shown.append(tool)
                 continue
             gated = GatedTool(tool, self._guards)
@@ -98,23 +100,20 @@ def _gated(agent: Any, guards: Guards, copies: _Copies) -> Any:
         gated: Any = object.__new__(type(base.__name__, (_Gated, base), {"_guards": guards, "_copies": copies}))
         copies[id(agent), guards] = (agent, gated)
         vars(gated).update(vars(agent))
-        _check_unjudged(agent.tools, guards)
+        _refuse_local(agent.tools, guards)
         gated.tools = [_with_gated_agent(tool, guards, copies) for tool in agent.tools]
         _gate_fields(gated)
     return copies[id(agent), guards][1]
 
 
-def _check_unjudged(tools: list[Any], guards: Guards) -> None:
+def _refuse_local(tools: list[Any], guards: Guards) -> None:
     """The gate judges only function tools, so any other that runs in this process must be trusted."""
     for tool, guard in itertools.product(tools, guards):
-        if isinstance(tool, FunctionTool) or tool.name in guard.trusted:
-            continue
-        if not (is_hosted(tool) or guard.monitors):
+        if not (isinstance(tool, FunctionTool) or is_hosted(tool) or tool.name in guard.trusted or guard.monitors):
             raise UserError(
                 f"the gate cannot judge the calls of the {type(tool).__name__} `{tool.name}`, which run in this "
                 f"process: offer its actions as function tools, or list `{tool.name}` in `trusted`"
             )
-        guard.report_unseen(f"`{tool.name}`, which is no function tool")
 
 
 def _gate_fields(agent: Any) -> None:
