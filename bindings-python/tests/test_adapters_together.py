@@ -180,3 +180,15 @@ def test_a_denial_is_told_from_an_error_that_reads_like_one(shop):
     before.run([("lookup", {"name": "a"})])
     shop.agent(f"{ALL}\n{PRIVATE}").load(before.save()).run([send("a")])
     assert shop.ran == []
+
+
+@pytest.mark.parametrize("framework", [on_openai.OpenAI, on_pydantic.Pydantic, on_strands.Strands])
+@pytest.mark.parametrize("approves", [True, False])
+@pytest.mark.parametrize("earlier", [(), ("Look Ana up.", "I found her.")])
+def test_a_run_that_resumes_in_a_new_process_keeps_what_is_unknown(framework, earlier, approves):
+    shop = Shop(framework)
+    rules = f"{ALL}\n{PRIVATE}\nCalls to refund need approval when amount is over 10."
+    before = shop.agent(rules)
+    assert before.run([refund(1)], [refund(20)], earlier=earlier).asks == 1
+    shop.agent(rules).load(before.save()).resume(approves, [send("a")])
+    assert ("a" in shop.ran) == (not earlier)

@@ -205,16 +205,6 @@ def test_a_shell_that_the_provider_hosts_is_named(shop, caplog):
     assert "cannot see `shell`" in caplog.text
 
 
-@pytest.mark.parametrize("approves", [True, False])
-@pytest.mark.parametrize("earlier", [(), ("Look Ana up.", "I found her.")])
-def test_a_run_that_resumes_in_a_new_process_keeps_what_is_unknown(shop, earlier, approves):
-    rules = f"{ALL}\n{PRIVATE}\nCalls to refund need approval when amount is over 10."
-    before = shop.agent(rules)
-    assert before.run([refund(1)], [refund(20)], earlier=earlier).asks == 1
-    shop.agent(rules).load(before.save()).resume(approves, [send("a")])
-    assert ("a" in shop.ran) == (not earlier)
-
-
 def test_an_sdk_session_does_not_bring_a_redacted_prompt_back(shop):
     history = agents.SQLiteSession("c1")
     for prompt in ("A SECRET.", "Again."):

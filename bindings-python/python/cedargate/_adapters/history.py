@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from itertools import dropwhile
 from typing import Any, TypeAlias
 
 from .._guard import Message, PastCall, Run
@@ -11,12 +12,33 @@ from .._guard import Message, PastCall, Run
 Entry: TypeAlias = tuple[Message | PastCall, Callable[[Any], object] | None]
 
 
-async def catch_up(run: Run, history: Iterable[Entry], *, is_complete: bool) -> None:
+async def catch_up(run: Run, history: Iterable[Entry], *, is_complete: bool, resumes: bool = False) -> None:
+    """If the run `resumes`, the last turn of the history is its own."""
     entries = list(history)
-    screened = await run.catch_up([message for message, _ in entries], is_complete=is_complete)
+    messages = [message for message, _ in entries]
+    if resumes and not is_complete:
+        start = max((n for n, each in enumerate(messages) if _kind_of(each) == "earlier_prompt"), default=0)
+        if lacks_calls(messages[:start]):
+            await adopt_unseen(run)
+    screened = await run.catch_up(messages, is_complete=is_complete)
     for (message, replace), recorded in zip(entries, screened, strict=True):
         if replace and recorded.content is not (message.content if isinstance(message, Message) else message.result):
             replace(recorded.content)
+
+
+def lacks_calls(messages: Sequence[Message | PastCall]) -> bool:
+    """Whether there are earlier turns, and they show no calls. A greeting before the user's first words is no turn."""
+    kinds = [_kind_of(each) for each in messages]
+    return "call" not in kinds and "earlier_reply" in dropwhile(lambda kind: kind != "earlier_prompt", kinds)
+
+
+async def adopt_unseen(run: Run) -> None:
+    """Tell a store of such turns alone. Beside a paused run's calls, they would pass for turns that called nothing."""
+    await run.catch_up([Message("earlier_prompt", ""), Message("earlier_reply", "")], is_complete=False, screen=False)
+
+
+def _kind_of(message: Message | PastCall) -> str:
+    return message.kind if isinstance(message, Message) else "call"
 
 
 async def rewrite(run: Run, entries: Iterable[Entry]) -> None:

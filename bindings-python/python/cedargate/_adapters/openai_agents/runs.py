@@ -5,7 +5,6 @@ from __future__ import annotations
 import uuid
 from collections.abc import Iterator
 from functools import partial
-from itertools import dropwhile
 from typing import Any
 
 from agents import AgentHooks, ModelResponse, RunContextWrapper
@@ -14,7 +13,7 @@ from agents.tool import DEFAULT_APPROVAL_REJECTION_MESSAGE
 
 from ..._guard import Guard, Message, PastCall, Run
 from ..._native import NOT_RUN
-from ..history import catch_up, rewrite
+from ..history import adopt_unseen, catch_up, lacks_calls, rewrite
 from .compat import has_own_history, notes_of
 
 Guards = tuple[Guard, ...]
@@ -49,22 +48,17 @@ def _note_start(context: RunContextWrapper[Any], items: list[Any]) -> None:
     notes_of(context)["id"] = uuid.uuid4().hex
     vars(context)["_cedargate_shown"] = {}
     messages = [message for message, _ in _messages(context, items, is_new=False)]
-    calls = [each for each in messages if isinstance(each, PastCall)]
-    for call in calls:
-        if call.args is not None and not _never_ran(call):
+    for call in messages:
+        if isinstance(call, PastCall) and call.args is not None and not _never_ran(call):
             note_call(context, call.call_id, call.tool, str(call.args))
-    # A greeting before the user's first words is no turn.
-    kinds = dropwhile(lambda kind: kind != "earlier_prompt", (each[0] for each in messages))
-    if not (calls or has_own_history.get()) and "earlier_reply" in kinds:
+    if not has_own_history.get() and lacks_calls(messages):
         notes_of(context)[_UNSEEN] = ""
 
 
 async def adopt_notes(run: Run, context: RunContextWrapper[Any]) -> None:
     """A resumed run comes to its tools before any hook, and perhaps in a process that has not seen it."""
     if _UNSEEN in notes_of(context):
-        # Beside the run's own calls, those turns would pass for a history that keeps its calls.
-        turn = [Message("earlier_prompt", ""), Message("earlier_reply", "")]
-        await run.catch_up(turn, is_complete=False, screen=False)
+        await adopt_unseen(run)
     else:
         await run.catch_up(noted_calls(context), is_complete=True, screen=False)
 
@@ -120,7 +114,7 @@ async def _screen_input(run: Run, context: RunContextWrapper[Any], items: list[A
     entries = [(message, partial(shown.__setitem__, key)) for message, _, key in messages]
     if is_first:
         if not is_new and _UNSEEN in notes_of(context):
-            await adopt_notes(run, context)
+            await adopt_unseen(run)
         await catch_up(run, entries, is_complete=has_own_history.get())
     else:
         # Replies and results that have come since the first turn are recorded already.

@@ -92,7 +92,9 @@ class GateCapability(AbstractCapability[Any]):
     async def before_run(self, ctx: RunContext[Any]) -> None:
         for function in _output_functions(ctx.agent and ctx.agent.output_type):
             self._guard.report_unseen(f"the output function `{function.__name__}`")
-        await catch_up(await self._guard.open(ctx, ctx.conversation_id), _history(ctx.messages), is_complete=False)
+        run, entries = await self._guard.open(ctx, ctx.conversation_id), list(_history(ctx.messages))
+        resumes = bool(entries) and isinstance(entries[-1][0], PastCall)
+        await catch_up(run, entries, is_complete=False, resumes=resumes)
         self._screened.update(p.tool_call_id for p in _unanswered(ctx.messages) if isinstance(p, ToolReturnPart))
 
     async def before_model_request(
