@@ -13,7 +13,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::log::{self, Answered, CheckAnswer, Event};
 use crate::principal::Principal;
 use crate::safety;
-use crate::state::{Approval, CallRef, Footprint, Ledger, Past, Start};
+use crate::state::{Approval, CallRef, Ledger, Past, Start, StateAccess};
 use crate::value::Value;
 
 /// What a decision may change.
@@ -202,8 +202,8 @@ impl Check<'_> {
 
     fn run_locked(&mut self, tool: usize, callers: &[Caller], validity: Result<(), String>) -> Result<()> {
         let (step, attempt) = (self.step, self.attempt);
-        let footprint = step.footprint(tool, &self.decision.args);
-        let mut ledger = step.open(footprint.shelves())?;
+        let access = step.access(tool, &self.decision.args);
+        let mut ledger = step.open(access.partitions())?;
         if self.repeats_open_ask(&mut ledger)? {
             return Ok(());
         }
@@ -222,7 +222,7 @@ impl Check<'_> {
         if step.enforced.plan.keeps_calls || step.enforced.plan.keeps_prompts {
             ledger.note_history()?;
         }
-        self.apply(&mut ledger, &footprint)?;
+        self.apply(&mut ledger, &access)?;
 
         let is_stale = attempt.answer.as_ref().is_some_and(|yes| !yes.may_ask_again);
         match &attempt.on_ask {
@@ -240,7 +240,7 @@ impl Check<'_> {
                 let ask = std::mem::replace(&mut self.decision.id, new_id());
                 step.approve_ask(&mut ledger, &ask, Some(by))?;
                 self.judge(tool, callers, &mut ledger, Some(&ask))?;
-                self.apply(&mut ledger, &footprint)?;
+                self.apply(&mut ledger, &access)?;
                 if !self.decision.allowed {
                     step.close_ask(&mut ledger, &ask, None)?;
                 }
@@ -320,11 +320,11 @@ impl Check<'_> {
     }
 
     /// Gives an allowed call its share or makes an ask pending, and logs the decision.
-    fn apply(&mut self, ledger: &mut Ledger<'_>, footprint: &Footprint<'_>) -> Result<()> {
+    fn apply(&mut self, ledger: &mut Ledger<'_>, access: &StateAccess<'_>) -> Result<()> {
         if self.decision.allowed {
             let used = self.approval.clone().map(|approval| ledger.use_approval(approval, self.call().id));
             let start = Start { approval: used.transpose()?, key: self.attempt.key.clone() };
-            ledger.admit(&self.decision.id, footprint, start)?;
+            ledger.admit(&self.decision.id, access, start)?;
         } else if !self.is_new {
             return Ok(());
         } else if self.is_ask() {

@@ -74,8 +74,8 @@ impl Session {
 
     pub(super) fn give_back(&self, id: &str, paused: bool) -> Result<()> {
         self.step("release", |step| {
-            let shelves = step.open(Vec::new())?.shelves_to_release(id)?;
-            let mut ledger = step.open(shelves)?;
+            let partitions = step.open(Vec::new())?.partitions_to_release(id)?;
+            let mut ledger = step.open(partitions)?;
             ledger.release(id, paused)?;
             step.commit(ledger, |_| Event::Release(Release { id: id.to_owned(), paused }))
         })

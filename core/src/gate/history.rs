@@ -14,7 +14,7 @@ use crate::decision::Mode;
 use crate::error::Result;
 use crate::log::{AdoptedCall, Adoption, Event};
 use crate::rules::{Effect, Intent};
-use crate::state::{self, CallRef, Footprint};
+use crate::state::{self, CallRef, StateAccess};
 use crate::value::Value;
 
 /// A conversation as the model is about to be shown it.
@@ -168,12 +168,12 @@ impl Session {
                 return Ok(());
             }
             let tools = calls.iter().filter_map(|(tool, args)| Some((catalog.index_of(tool)?, args)));
-            let footprints: Vec<_> = tools.map(|(tool, args)| step.footprint(tool, &state::parsed(args))).collect();
-            let mut ledger = step.open(footprints.iter().flat_map(Footprint::shelves).collect())?;
+            let accesses: Vec<_> = tools.map(|(tool, args)| step.access(tool, &state::parsed(args))).collect();
+            let mut ledger = step.open(accesses.iter().flat_map(StateAccess::partitions).collect())?;
             if ledger.has_history()? {
                 return Ok(());
             }
-            ledger.adopt(&footprints)?;
+            ledger.adopt(&accesses)?;
             let Earlier { has_prompts, has_unseen_calls } = earlier;
             if has_unseen_calls {
                 ledger.adopt_unseen_calls(plan)?;

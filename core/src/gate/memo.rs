@@ -1,10 +1,12 @@
 //! Small texts that a host keeps in the gate's store, so that it needs no store of its own.
 
+use std::time::Duration;
+
 use super::Gate;
 use crate::error::{Error, ErrorKind, Result};
 use crate::safety;
 use crate::seal::Digest;
-use crate::store::{FRONT, Place, Transaction};
+use crate::store::{FIRST_KEY, Place, Transaction};
 
 impl Gate {
     /// The text that was left under `key` in this gate's store and namespace. No rule reads it.
@@ -21,17 +23,18 @@ impl Gate {
     /// gate's idle time-out. `change` runs under the store's lock, and must not use the gate.
     pub fn update_memo(&self, key: &str, change: impl FnOnce(Option<&str>) -> Option<String>) -> Result<()> {
         let (gate, options) = (&self.shared, &self.shared.options);
-        let shelf = Digest::of(&[b"memo", options.namespace.as_bytes(), key.as_bytes()]);
+        let partition = Digest::of(&[b"memo", options.namespace.as_bytes(), key.as_bytes()]);
         let update = || {
-            let (now, place) = (gate.now()?, Place { shelf, key: FRONT });
-            let mut records = Transaction::begin(&*gate.store, vec![shelf], now)?;
+            let (now, place) = (gate.now()?, Place { partition, key: FIRST_KEY });
+            let mut records = Transaction::begin(&*gate.store, vec![partition], now)?;
             let Some(text) = change(records.get::<String>(place)?.as_deref().map(String::as_str)) else {
                 return Ok(());
             };
             records.put(place, text);
-            records.keep_until(shelf, now.plus(options.idle_timeout.as_secs()))?;
+            records.keep_until(partition, now.plus(options.idle_timeout.as_secs()))?;
             records.commit()
         };
-        safety::catching(update).map_err(|cause| Error::new(ErrorKind::Store, cause))?
+        safety::catching(|| self.after_waiting(Duration::ZERO, update))
+            .map_err(|cause| Error::new(ErrorKind::Store, cause))?
     }
 }

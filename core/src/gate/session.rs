@@ -11,7 +11,7 @@ use crate::log::{self, Entry, Event, Failure, Note};
 use crate::principal::Principal;
 use crate::rules::Intent;
 use crate::seal::Digest;
-use crate::state::{self, Address, Footprint, Ledger};
+use crate::state::{self, Address, Ledger, StateAccess};
 use crate::time::Time;
 use crate::value::Value;
 use crate::{safety, wording};
@@ -24,7 +24,7 @@ pub struct Session(pub(super) Arc<Opened>);
 pub(super) struct Opened {
     gate: Gate,
     id: String,
-    shelf: Digest,
+    partition: Digest,
     /// The principal, and then those of the sessions above this one.
     pub(super) agents: Vec<Arc<Principal>>,
     pub(super) callers: Result<Vec<Caller>, String>,
@@ -49,8 +49,8 @@ impl Session {
             _ => Caller::new(agent),
         };
         let callers = gate.shared.enforced.load().proven.engine.with_stack(|| agents.iter().map(caller).collect());
-        let shelf = state::shelf_of_session(&gate.shared.options.namespace, &id);
-        Self(Arc::new(Opened { gate, id, shelf, agents, callers }))
+        let partition = state::partition_of_session(&gate.shared.options.namespace, &id);
+        Self(Arc::new(Opened { gate, id, partition, agents, callers }))
     }
 
     /// The conversation's id.
@@ -86,7 +86,7 @@ impl Session {
     pub fn end(&self) -> Result<()> {
         self.step("end", |step| {
             step.log(|_| Event::End {})?;
-            if self.0.agents.len() == 1 { step.gate.store.forget(self.0.shelf) } else { Ok(()) }
+            if self.0.agents.len() == 1 { step.gate.store.forget(self.0.partition) } else { Ok(()) }
         })
     }
 
@@ -175,22 +175,22 @@ impl<'a> Step<'a> {
         )
     }
 
-    pub(super) fn open(&self, shelves: Vec<Digest>) -> Result<Ledger<'a>> {
+    pub(super) fn open(&self, partitions: Vec<Digest>) -> Result<Ledger<'a>> {
         let options = &self.gate.options;
         let address = Address {
             store: &*self.gate.store,
             sealer: &self.gate.sealer,
             namespace: &options.namespace,
-            shelf: self.session.shelf,
+            partition: self.session.partition,
             idle_seconds: options.idle_timeout.as_secs(),
         };
-        Ledger::open(address, shelves, self.now)
+        Ledger::open(address, partitions, self.now)
     }
 
-    pub(super) fn footprint(&self, tool: usize, args: &Value) -> Footprint<'a> {
+    pub(super) fn access(&self, tool: usize, args: &Value) -> StateAccess<'a> {
         let Enforced { proven, plan } = self.enforced;
         let namespace = &self.gate.options.namespace;
-        Footprint::new(&proven.engine, (tool, &plan.tools[tool]), args, namespace, &self.session.agents)
+        StateAccess::new(&proven.engine, (tool, &plan.tools[tool]), args, namespace, &self.session.agents)
     }
 
     /// Logs under the session's lock, so that the log has the store's order and lacks nothing that it holds.

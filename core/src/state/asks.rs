@@ -88,7 +88,7 @@ impl Ledger<'_> {
     /// The open asks for a call: the one that is `named`, or else those with its id, or else those for an equal call.
     pub(crate) fn asks_for_call(&mut self, call: CallRef<'_>, named: Option<&str>) -> Result<OpenAsks> {
         let mut open = OpenAsks::default();
-        if self.front()?.open_asks == 0 {
+        if self.header()?.open_asks == 0 {
             return Ok(open);
         }
         let ids = match (named, self.call_id_place(call.agent, call.id)) {
@@ -187,7 +187,7 @@ impl Ledger<'_> {
             self.records.remove(self.place(call));
         }
         self.records.remove(self.ask_place(id));
-        self.update_front(|front| front.open_asks = front.open_asks.saturating_sub(1))
+        self.update_header(|header| header.open_asks = header.open_asks.saturating_sub(1))
     }
 
     pub(crate) fn pending(&mut self) -> Result<Vec<Decision>> {
@@ -223,11 +223,11 @@ impl Ledger<'_> {
             self.records.update(place, |ids: &mut Vec<String>| ids.push(id.to_owned()))?;
         }
         self.records.put(self.ask_place(id), ask);
-        self.update_front(|front| front.open_asks += 1)
+        self.update_header(|header| header.open_asks += 1)
     }
 
     fn asks_of(&mut self, call: CallRef<'_>) -> Result<Option<Arc<Asks>>> {
-        if self.front()?.open_asks == 0 {
+        if self.header()?.open_asks == 0 {
             return Ok(None);
         }
         self.records.get(self.place(key_of_call(call)))

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::access::{Sames, StateAccess};
 use super::asks::UsedApproval;
-use super::footprint::{Footprint, Sames};
 use super::plan::{Kind, Measure, Plan};
 use super::results::Outcome;
 use super::tally::Tally;
@@ -44,7 +44,8 @@ struct Ticket {
     at: Time,
     sames: Sames,
     shares: Vec<(Digest, Number)>,
-    seats: Vec<WindowSlot>,
+    #[serde(rename = "seats")]
+    slots: Vec<WindowSlot>,
     called: Vec<Digest>,
     /// The labels that its success makes sure.
     labels: Vec<String>,
@@ -68,19 +69,19 @@ type Latest = Vec<(String, Stored)>;
 
 impl Ledger<'_> {
     /// Reserves an allowed call's share of every sum, and sets its labels.
-    pub(crate) fn admit(&mut self, id: &str, call: &Footprint<'_>, start: Start) -> Result<()> {
+    pub(crate) fn admit(&mut self, id: &str, call: &StateAccess<'_>, start: Start) -> Result<()> {
         if let Some(key) = &start.key {
             self.records.update(self.key_place(key), |ids: &mut Vec<String>| {
                 ids.push(id.to_owned());
                 ids.drain(..ids.len().saturating_sub(MOST_WITH_ONE_KEY));
             })?;
-        } else if call.watch.keeps_nothing() && start.approval.is_none() {
+        } else if call.plan.keeps_nothing() && start.approval.is_none() {
             return Ok(());
         }
         let at = self.now;
         let labels = self.count_and_label(call)?;
-        let seats = call.window_shares.iter().map(|(window, share)| self.enter(*window, call.tool, share));
-        let seats = seats.collect::<Result<_>>()?;
+        let slots = call.window_shares.iter().map(|(window, share)| self.enter(*window, call.tool, share));
+        let slots = slots.collect::<Result<_>>()?;
         let called: Vec<_> = keys(call, |kind| *kind == Kind::Called).collect();
         self.update_times(&called, call.tool, |times| {
             times.running.push(at);
@@ -89,7 +90,7 @@ impl Ledger<'_> {
             }
         })?;
         let (tool, sames, shares) = (call.tool.to_owned(), call.sames.clone(), call.shares.clone());
-        self.records.put(self.ticket_place(id), Ticket { tool, at, sames, shares, seats, called, labels, start });
+        self.records.put(self.ticket_place(id), Ticket { tool, at, sames, shares, slots, called, labels, start });
         Ok(())
     }
 
@@ -170,10 +171,10 @@ impl Ledger<'_> {
         Ok(self.records.get::<Ticket>(self.ticket_place(id))?.map(|ticket| ticket.tool.clone()))
     }
 
-    /// The shelves beside the session's own that releasing a call takes.
-    pub(crate) fn shelves_to_release(&mut self, id: &str) -> Result<Vec<Digest>> {
+    /// The partitions beside the session's own that releasing a call takes.
+    pub(crate) fn partitions_to_release(&mut self, id: &str) -> Result<Vec<Digest>> {
         let ticket = self.records.get::<Ticket>(self.ticket_place(id))?;
-        Ok(ticket.iter().flat_map(|ticket| &ticket.seats).map(|seat| seat.shelf).collect())
+        Ok(ticket.iter().flat_map(|ticket| &ticket.slots).map(|slot| slot.partition).collect())
     }
 
     /// Undoes a running call, but for its labels. One that has paused gets its approval back.
@@ -186,26 +187,26 @@ impl Ledger<'_> {
         for (key, share) in &ticket.shares {
             self.records.update(self.place(*key), |sums: &mut Tally| sums.subtract(&ticket.tool, share))?;
         }
-        ticket.seats.iter().try_for_each(|seat| self.vacate(seat))?;
+        ticket.slots.iter().try_for_each(|slot| self.vacate(slot))?;
         self.update_times(&ticket.called, &ticket.tool, |times| times.stop(ticket.at))
     }
 
     pub(crate) fn has_history(&mut self) -> Result<bool> {
-        Ok(self.front()?.has_history)
+        Ok(self.header()?.has_history)
     }
 
     pub(crate) fn note_history(&mut self) -> Result<()> {
-        if self.has_history()? { Ok(()) } else { self.update_front(|front| front.has_history = true) }
+        if self.has_history()? { Ok(()) } else { self.update_header(|header| header.has_history = true) }
     }
 
     /// Takes on calls that the store has not seen: they count and label, and prove nothing.
-    pub(crate) fn adopt(&mut self, calls: &[Footprint<'_>]) -> Result<()> {
+    pub(crate) fn adopt(&mut self, calls: &[StateAccess<'_>]) -> Result<()> {
         let now = Some(self.now);
         let mut claimed: BTreeMap<(Window, &str), Number> = BTreeMap::new();
         for call in calls {
             self.count_and_label(call)?;
             // Its result was never scanned.
-            self.add_labels(call.watch.scanned_labels.iter().map(|label| (label, false)))?;
+            self.add_labels(call.plan.scanned_labels.iter().map(|label| (label, false)))?;
             let called: Vec<_> = keys(call, |kind| *kind == Kind::Called).collect();
             self.update_times(&called, call.tool, |times| times.unsure = times.unsure.max(now))?;
             keys(call, |kind| matches!(kind, Kind::Text(_))).try_for_each(|key| self.note_gap(key, call.tool))?;
@@ -227,7 +228,7 @@ impl Ledger<'_> {
     /// Takes on turns whose calls are unknown. Any tool may have been called, with any result.
     pub(crate) fn adopt_unseen_calls(&mut self, plan: &Plan) -> Result<()> {
         self.add_labels(plan.call_labels.iter().map(|label| (label, false)))?;
-        self.update_front(|front| front.has_unseen_calls = true)
+        self.update_header(|header| header.has_unseen_calls = true)
     }
 
     pub(super) fn was_called(&mut self, key: Digest, tools: &Tools, within_seconds: Option<u64>) -> Result<Truth> {
@@ -254,11 +255,11 @@ impl Ledger<'_> {
     }
 
     /// Gives the labels that the call's success would make sure.
-    fn count_and_label(&mut self, call: &Footprint<'_>) -> Result<Vec<String>> {
+    fn count_and_label(&mut self, call: &StateAccess<'_>) -> Result<Vec<String>> {
         for (key, share) in &call.shares {
             self.records.update(self.place(*key), |sums: &mut Tally| sums.add(call.tool, share))?;
         }
-        let mut labels: Labels = call.watch.labels.iter().map(|label| (label.clone(), true)).collect();
+        let mut labels: Labels = call.plan.labels.iter().map(|label| (label.clone(), true)).collect();
         for (carrier, by) in &call.takes {
             merge(&mut labels, &self.labels_left(carrier, by)?);
         }
@@ -297,7 +298,7 @@ impl Times {
     }
 }
 
-fn keys<'a>(call: &'a Footprint<'_>, is_wanted: fn(&Kind) -> bool) -> impl Iterator<Item = Digest> + 'a {
-    let wanted = call.watch.kept.iter().filter(move |measure| is_wanted(&measure.kind));
+fn keys<'a>(call: &'a StateAccess<'_>, is_wanted: fn(&Kind) -> bool) -> impl Iterator<Item = Digest> + 'a {
+    let wanted = call.plan.kept.iter().filter(move |measure| is_wanted(&measure.kind));
     wanted.filter_map(|measure: &Measure| measure.key_for(&call.sames))
 }

@@ -1,6 +1,6 @@
 //! Labels that follow a value, such as a file's path, from one session into later ones.
 //!
-//! Values share a shelf by their last part. That brings together the spellings of one file, even
+//! Values share a partition by their last part. That brings together the spellings of one file, even
 //! those that cannot be resolved, and a label that may have followed is taken up as unknown.
 //!
 //! Where many files have one name, their marks are split up by the folder above, and so on, into a trie.
@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::principal::Principal;
 use crate::rules::{Tools, Truth};
 use crate::seal::Digest;
-use crate::store::{FRONT, Place};
+use crate::store::{FIRST_KEY, Place};
 use crate::text::composed;
 use crate::text::paths::Resolved;
 use crate::value::Value;
@@ -28,7 +28,7 @@ const DEEPEST: usize = 64;
 
 /// One value of one argument, which labels can be left on.
 pub(super) struct Carrier {
-    pub(super) shelf: Digest,
+    pub(super) partition: Digest,
     path: Path,
 }
 
@@ -79,11 +79,11 @@ impl Carrier {
             None => Path { text, is_resolved: false },
         };
         let last = path.parts().pop().unwrap_or_default();
-        Self { shelf: Digest::of(&[b"carried", namespace.as_bytes(), argument.as_bytes(), last.as_bytes()]), path }
+        Self { partition: Digest::of(&[b"carried", namespace.as_bytes(), argument.as_bytes(), last.as_bytes()]), path }
     }
 
     fn place(&self) -> Place {
-        Place { shelf: self.shelf, key: FRONT }
+        Place { partition: self.partition, key: FIRST_KEY }
     }
 }
 
@@ -118,7 +118,7 @@ impl Path {
 
 impl Ledger<'_> {
     pub(super) fn leave_labels(&mut self, carrier: &Carrier, tool: &str) -> Result<()> {
-        let labels = self.front()?.labels.clone();
+        let labels = self.header()?.labels.clone();
         if labels.is_empty() {
             return Ok(());
         }

@@ -72,6 +72,6 @@ impl Ledger<'_> {
 
     /// It differs from session to session. With the gate's key, it cannot be used to test a guess.
     fn salted(&self, value: &Value) -> Digest {
-        self.sealer.seal(&[b"hidden", &self.shelf.0, &Digest::of_value(value).0])
+        self.sealer.seal(&[b"hidden", &self.partition.0, &Digest::of_value(value).0])
     }
 }

@@ -3,10 +3,10 @@
 //! A session has two partitions, and normally only one exists. If it has expired by a time that the store does not trust yet,
 //! the session starts anew in the other. The old one is deleted once that time is trusted, or put back if the clock returns.
 
-use super::{Front, Labels};
+use super::{Labels, SessionHeader};
 use crate::error::Result;
 use crate::seal::Digest;
-use crate::store::{FRONT, Place, Transaction};
+use crate::store::{FIRST_KEY, Place, Transaction};
 use crate::time::{SKEW_SECONDS, Time};
 
 /// The partition that holds the session at this time, and the labels that it must take over from the other.
@@ -31,7 +31,7 @@ pub(super) fn choose(
     if !old_expiry.is_some_and(|expiry| now < expiry && expiry <= now.plus(idle_seconds).plus(SKEW_SECONDS)) {
         return Ok((newer, Labels::new()));
     }
-    let labels = records.read::<Front>(Place { shelf: newer, key: FRONT })?.labels.clone();
+    let labels = records.read::<SessionHeader>(Place { partition: newer, key: FIRST_KEY })?.labels.clone();
     records.clear(newer)?;
     // The clock that is ahead will then share this state, and cannot start the session anew again.
     records.keep_until(older, new_expiry)?;

@@ -3,10 +3,10 @@
 //! Records are keyed by what they measure and hold a figure for each tool, so they outlive a change
 //! of a rule's wording, limit or tools. Their JSON and their keys are part of the store's format.
 
+mod access;
 mod asks;
 mod calls;
 mod carried;
-mod footprint;
 mod hidden;
 mod lifetime;
 mod past;
@@ -22,9 +22,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use access::StateAccess;
 pub(crate) use asks::{Approval, CallRef};
 pub(crate) use calls::Start;
-pub(crate) use footprint::Footprint;
 pub(crate) use hidden::Content;
 pub(crate) use past::Past;
 pub(crate) use plan::Plan;
@@ -32,7 +32,7 @@ pub(crate) use results::{is_error, parsed};
 
 use crate::error::Result;
 use crate::seal::{Digest, Sealer};
-use crate::store::{FRONT, Place, Store, Transaction, sibling};
+use crate::store::{FIRST_KEY, Place, Store, Transaction, sibling};
 use crate::time::Time;
 
 /// Labels, each with whether it is sure.
@@ -40,7 +40,7 @@ type Labels = BTreeMap<String, bool>;
 
 /// The record that every step of a session reads.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-struct Front {
+struct SessionHeader {
     labels: Labels,
     /// Whether the store has seen the conversation's calls, so that none is left to adopt.
     has_history: bool,
@@ -60,7 +60,7 @@ pub(crate) struct Address<'a> {
     pub(crate) store: &'a dyn Store,
     pub(crate) sealer: &'a Sealer,
     pub(crate) namespace: &'a str,
-    pub(crate) shelf: Digest,
+    pub(crate) partition: Digest,
     pub(crate) idle_seconds: u64,
 }
 
@@ -71,24 +71,24 @@ pub(crate) struct Ledger<'a> {
     /// Whether what is written outlives the process.
     is_database: bool,
     namespace: &'a str,
-    shelf: Digest,
+    partition: Digest,
     now: Time,
 }
 
-pub(crate) fn shelf_of_session(namespace: &str, id: &str) -> Digest {
+pub(crate) fn partition_of_session(namespace: &str, id: &str) -> Digest {
     Digest::of(&[b"session", namespace.as_bytes(), id.as_bytes()])
 }
 
 impl<'a> Ledger<'a> {
-    /// Locks the session, with the `shelves` outside it that the step uses.
-    pub(crate) fn open(address: Address<'a>, mut shelves: Vec<Digest>, now: Time) -> Result<Self> {
-        let Address { store, sealer, namespace, shelf, idle_seconds } = address;
-        let pair = [shelf, sibling(shelf)];
-        shelves.extend(pair);
-        let mut records = Transaction::begin(store, shelves, now)?;
-        let (shelf, labels) = lifetime::choose(&mut records, pair, now, idle_seconds)?;
-        records.keep_until(shelf, store.expiry().start_of_lifetime(now).plus(idle_seconds))?;
-        let mut ledger = Self { records, sealer, is_database: store.blocks(), namespace, shelf, now };
+    /// Locks the session, with the `partitions` outside it that the step uses.
+    pub(crate) fn open(address: Address<'a>, mut partitions: Vec<Digest>, now: Time) -> Result<Self> {
+        let Address { store, sealer, namespace, partition, idle_seconds } = address;
+        let pair = [partition, sibling(partition)];
+        partitions.extend(pair);
+        let mut records = Transaction::begin(store, partitions, now)?;
+        let (partition, labels) = lifetime::choose(&mut records, pair, now, idle_seconds)?;
+        records.keep_until(partition, store.expiry().start_of_lifetime(now).plus(idle_seconds))?;
+        let mut ledger = Self { records, sealer, is_database: store.blocks(), namespace, partition, now };
         ledger.add_labels(labels.iter().map(|(label, is_sure)| (label, *is_sure)))?;
         Ok(ledger)
     }
@@ -98,7 +98,7 @@ impl<'a> Ledger<'a> {
     }
 
     pub(crate) fn labels(&mut self) -> Result<Vec<String>> {
-        Ok(self.front()?.labels.keys().cloned().collect())
+        Ok(self.header()?.labels.keys().cloned().collect())
     }
 
     /// Labels the session for sure.
@@ -109,8 +109,8 @@ impl<'a> Ledger<'a> {
     /// Each comes with whether it is sure.
     pub(crate) fn add_labels<'l>(&mut self, labels: impl IntoIterator<Item = (&'l String, bool)>) -> Result<()> {
         for (label, is_sure) in labels {
-            if self.front()?.labels.get(label) < Some(&is_sure) {
-                self.update_front(|front| front.labels.extend([(label.clone(), is_sure)]))?;
+            if self.header()?.labels.get(label) < Some(&is_sure) {
+                self.update_header(|header| header.labels.extend([(label.clone(), is_sure)]))?;
             }
         }
         Ok(())
@@ -118,23 +118,23 @@ impl<'a> Ledger<'a> {
 
     /// Notes that the host shows this session its messages, and says whether that is new.
     pub(crate) fn note_message(&mut self, plan: &Plan) -> Result<bool> {
-        let is_new = !plan.message_labels.is_empty() && !self.front()?.has_messages;
+        let is_new = !plan.message_labels.is_empty() && !self.header()?.has_messages;
         if is_new {
-            self.update_front(|front| front.has_messages = true)?;
+            self.update_header(|header| header.has_messages = true)?;
         }
         Ok(is_new)
     }
 
-    fn front(&mut self) -> Result<Arc<Front>> {
-        self.records.read(self.place(FRONT))
+    fn header(&mut self) -> Result<Arc<SessionHeader>> {
+        self.records.read(self.place(FIRST_KEY))
     }
 
-    fn update_front(&mut self, change: impl FnOnce(&mut Front)) -> Result<()> {
-        self.records.update(self.place(FRONT), change)
+    fn update_header(&mut self, change: impl FnOnce(&mut SessionHeader)) -> Result<()> {
+        self.records.update(self.place(FIRST_KEY), change)
     }
 
     fn place(&self, key: Digest) -> Place {
-        Place { shelf: self.shelf, key }
+        Place { partition: self.partition, key }
     }
 }
 

@@ -73,13 +73,13 @@ impl<'a, 'store> Past<'a, 'store> {
     }
 
     fn has_unseen_calls(&self) -> bool {
-        self.read(Ledger::front).is_some_and(|front| front.has_unseen_calls)
+        self.read(Ledger::header).is_some_and(|header| header.has_unseen_calls)
     }
 
     fn has_unseen_messages(&self) -> bool {
         !self.sees_messages
             && !self.plan.message_labels.is_empty()
-            && self.read(Ledger::front).is_some_and(|front| !front.has_messages)
+            && self.read(Ledger::header).is_some_and(|header| !header.has_messages)
     }
 
     /// What is not found among the known calls may be among those that were not seen.
@@ -94,7 +94,7 @@ impl<'a, 'store> Past<'a, 'store> {
                 Ok(ledger.slide(Window::new(ledger.namespace, self.agent, key, seconds))?.sums.over(tools))
             }
             // Cedar is promised a number here, so the call cannot be decided at all.
-            None if ledger.front()?.has_unseen_calls => {
+            None if ledger.header()?.has_unseen_calls => {
                 Err(Error::new(ErrorKind::Usage, format!("a rule counts this session's calls, but {UNSEEN_CALLS}")))
             }
             None => Ok(ledger.records.read::<Tally>(ledger.place(key))?.over(tools)),
@@ -105,11 +105,11 @@ impl<'a, 'store> Past<'a, 'store> {
 
 impl History for Past<'_, '_> {
     fn labels(&self) -> Vec<(String, Truth)> {
-        let front = self.read(Ledger::front).unwrap_or_default();
+        let header = self.read(Ledger::header).unwrap_or_default();
         let truth = |is_sure: &bool| if *is_sure { Truth::True } else { Truth::Unknown };
-        let mut labels: Vec<_> = front.labels.iter().map(|(label, is_sure)| (label.clone(), truth(is_sure))).collect();
+        let mut labels: Vec<_> = header.labels.iter().map(|(label, is_sure)| (label.clone(), truth(is_sure))).collect();
         if self.has_unseen_messages() {
-            let possible = self.plan.message_labels.iter().filter(|label| !front.labels.contains_key(*label));
+            let possible = self.plan.message_labels.iter().filter(|label| !header.labels.contains_key(*label));
             labels.extend(possible.map(|label| (label.clone(), Truth::Unknown)));
         }
         labels

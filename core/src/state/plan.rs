@@ -32,7 +32,7 @@ pub(super) enum Kind {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Plan {
     /// By the tools' places in the catalog.
-    pub(crate) tools: Vec<Watch>,
+    pub(crate) tools: Vec<ToolPlan>,
     pub(crate) prompt_labels: BTreeSet<String>,
     pub(crate) reply_labels: BTreeSet<String>,
     /// Every label that a prompt or a reply may give.
@@ -58,7 +58,7 @@ pub(crate) struct Plan {
 
 /// What calls to one tool leave behind, and what deciding them takes beside their session.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Watch {
+pub(crate) struct ToolPlan {
     pub(super) kept: BTreeSet<Measure>,
     pub(super) labels: BTreeSet<String>,
     /// The arguments on whose values a call leaves the session's labels.
@@ -121,7 +121,7 @@ impl Measure {
     }
 }
 
-impl Watch {
+impl ToolPlan {
     pub(crate) fn keeps_nothing(&self) -> bool {
         !self.is_followed
             && self.kept.is_empty()
@@ -133,8 +133,8 @@ impl Watch {
 
 impl Plan {
     pub(crate) fn new(engine: &Engine) -> Self {
-        let mut plan = Self { tools: vec![Watch::default(); engine.slices.len()], ..Self::default() };
-        let watch = |plan: &mut Self, tools: &Tools, note: &dyn Fn(&mut Watch) -> bool| {
+        let mut plan = Self { tools: vec![ToolPlan::default(); engine.slices.len()], ..Self::default() };
+        let for_tools = |plan: &mut Self, tools: &Tools, note: &dyn Fn(&mut ToolPlan) -> bool| {
             for index in tools.indexes(&engine.catalog) {
                 note(&mut plan.tools[index]);
             }
@@ -144,14 +144,14 @@ impl Plan {
                 Intent::Label { texts: Texts::Prompts, label } => drop(plan.prompt_labels.insert(label.clone())),
                 Intent::Label { texts: Texts::Replies, label } => drop(plan.reply_labels.insert(label.clone())),
                 Intent::Label { texts: Texts::Results(tools), label } => {
-                    watch(&mut plan, tools, &|tool| tool.labels.insert(label.clone()));
+                    for_tools(&mut plan, tools, &|tool| tool.labels.insert(label.clone()));
                 }
                 Intent::Screen { texts, scan, effect } => {
                     plan.classifies |= !scan.classes().is_empty();
                     plan.screen(place, texts, effect, engine);
                 }
                 Intent::Carry { argument, from, to } => {
-                    watch(&mut plan, from, &|tool| tool.leaves.insert(argument.clone()));
+                    for_tools(&mut plan, from, &|tool| tool.leaves.insert(argument.clone()));
                     for index in to.indexes(&engine.catalog) {
                         plan.tools[index].takes.push((argument.clone(), from.clone()));
                     }
@@ -161,20 +161,20 @@ impl Plan {
             let Some((decided, _)) = rule.intent.decides() else { continue };
             for test in rule.intent.tests() {
                 if let Claim::Passes(check) = &test.claim {
-                    watch(&mut plan, decided, &|tool| tool.checks.insert(check.clone()));
+                    for_tools(&mut plan, decided, &|tool| tool.checks.insert(check.clone()));
                 }
                 if let Claim::Value { predicate: Predicate::Content(content), .. } = &test.claim {
                     plan.classifies |= !content.classes().is_empty();
                     plan.reads_files |= content.reads_files();
-                    watch(&mut plan, decided, &|tool| std::mem::replace(&mut tool.is_inspected, true));
+                    for_tools(&mut plan, decided, &|tool| std::mem::replace(&mut tool.is_inspected, true));
                 }
                 for (measure, tools) in measures(&test.claim) {
                     match tools {
-                        Some(tools) => watch(&mut plan, tools, &|tool| tool.kept.insert(measure.clone())),
+                        Some(tools) => for_tools(&mut plan, tools, &|tool| tool.kept.insert(measure.clone())),
                         None => plan.keeps_prompts = true,
                     }
                     if measure.window().is_some() {
-                        watch(&mut plan, decided, &|tool| tool.windows_read.insert(measure.clone()));
+                        for_tools(&mut plan, decided, &|tool| tool.windows_read.insert(measure.clone()));
                     }
                 }
             }

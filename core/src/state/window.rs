@@ -13,7 +13,7 @@ use super::Ledger;
 use super::tally::Tally;
 use crate::error::Result;
 use crate::seal::Digest;
-use crate::store::{FRONT, Place};
+use crate::store::{FIRST_KEY, Place};
 use crate::time::{JUMP_SECONDS, SKEW_SECONDS, Time};
 use crate::value::Number;
 
@@ -25,14 +25,15 @@ const MOST_OFFSETS: usize = 4;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Window {
-    pub(super) shelf: Digest,
+    pub(super) partition: Digest,
     seconds: u64,
 }
 
 /// Where a call stands in a window's queue.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct WindowSlot {
-    pub(super) shelf: Digest,
+    #[serde(rename = "shelf")]
+    pub(super) partition: Digest,
     number: u64,
     at: Time,
 }
@@ -75,7 +76,7 @@ type Page = Vec<Entry>;
 
 impl Window {
     pub(super) fn new(namespace: &str, agent: &str, measure: Digest, seconds: u64) -> Self {
-        Self { shelf: Digest::of(&[b"window", namespace.as_bytes(), agent.as_bytes(), &measure.0]), seconds }
+        Self { partition: Digest::of(&[b"window", namespace.as_bytes(), agent.as_bytes(), &measure.0]), seconds }
     }
 }
 
@@ -131,7 +132,7 @@ impl Queue {
 impl Ledger<'_> {
     /// The window as it is now. A call exactly one period old has left it.
     pub(super) fn slide(&mut self, window: Window) -> Result<Arc<Queue>> {
-        let known: Arc<Queue> = self.records.read(front(window.shelf))?;
+        let known: Arc<Queue> = self.records.read(queue_of(window.partition))?;
         let time = known.time(self.now, window.seconds);
         if time.is_some_and(|time| !known.has_calls_to_drop(time, window.seconds) && !known.is_back_at(time)) {
             return Ok(known);
@@ -143,16 +144,16 @@ impl Ledger<'_> {
             None => queue.add_offset(self.now, window.seconds),
         }
         self.save(window, queue)?;
-        self.records.read(front(window.shelf))
+        self.records.read(queue_of(window.partition))
     }
 
     pub(super) fn enter(&mut self, window: Window, tool: &str, amount: &Number) -> Result<WindowSlot> {
         let mut queue = Arc::unwrap_or_clone(self.slide(window)?);
         // Machines' clocks differ, and the queue must stay in order.
         let at = queue.time(self.now, window.seconds).map_or(queue.latest, |time| time.max(queue.latest));
-        let slot = WindowSlot { shelf: window.shelf, number: queue.end, at };
+        let slot = WindowSlot { partition: window.partition, number: queue.end, at };
         let entry = Entry { at, tool: tool.to_owned(), amount: amount.clone() };
-        self.records.update(page_of(window.shelf, slot.number).0, |page: &mut Page| page.push(entry))?;
+        self.records.update(page_of(window.partition, slot.number).0, |page: &mut Page| page.push(entry))?;
         if queue.first == queue.end {
             queue.oldest = at;
         }
@@ -165,25 +166,26 @@ impl Ledger<'_> {
 
     /// Gives a call's share back, if it is still in the window.
     pub(super) fn vacate(&mut self, slot: &WindowSlot) -> Result<()> {
-        let queue: Arc<Queue> = self.records.read(front(slot.shelf))?;
+        let queue: Arc<Queue> = self.records.read(queue_of(slot.partition))?;
         if !(queue.first..queue.end).contains(&slot.number) {
             return Ok(());
         }
-        let (place, index) = page_of(slot.shelf, slot.number);
+        let (place, index) = page_of(slot.partition, slot.number);
         let entry = self.records.need::<Page>(place)?[index].clone();
         // A window that has emptied and begun again gives out its numbers anew.
         if entry.at != slot.at {
             return Ok(());
         }
         self.records.update(place, |page: &mut Page| page[index].amount = Number::default())?;
-        self.records.update(front(slot.shelf), |queue: &mut Queue| queue.sums.subtract(&entry.tool, &entry.amount))
+        self.records
+            .update(queue_of(slot.partition), |queue: &mut Queue| queue.sums.subtract(&entry.tool, &entry.amount))
     }
 
     /// Drops the calls that have left by `time`.
-    fn advance(&mut self, Window { shelf, seconds }: Window, queue: &mut Queue, time: Time) -> Result<()> {
+    fn advance(&mut self, Window { partition, seconds }: Window, queue: &mut Queue, time: Time) -> Result<()> {
         let mut left = Batch { sums: Tally::default(), from: queue.latest, until: queue.latest };
         if queue.latest.plus(seconds) <= time {
-            self.records.clear(shelf)?;
+            self.records.clear(partition)?;
             (left.sums, left.until) = (queue.sums.clone(), queue.latest.plus(seconds));
             (queue.first, queue.end, queue.restored) = (0, 0, Vec::new());
         }
@@ -192,7 +194,7 @@ impl Ledger<'_> {
             left.until = left.until.max(batch.until);
         }
         while queue.first < queue.end {
-            let (place, index) = page_of(shelf, queue.first);
+            let (place, index) = page_of(partition, queue.first);
             let page = self.records.need::<Page>(place)?;
             let Entry { at, tool, amount } = &page[index];
             queue.oldest = *at;
@@ -215,16 +217,16 @@ impl Ledger<'_> {
 
     fn save(&mut self, window: Window, queue: Queue) -> Result<()> {
         // The store trusts a small jump of the clock at once, and must not delete the window for one.
-        self.records.keep_until(window.shelf, queue.latest.plus(window.seconds).plus(JUMP_SECONDS))?;
-        self.records.put(front(window.shelf), queue);
+        self.records.keep_until(window.partition, queue.latest.plus(window.seconds).plus(JUMP_SECONDS))?;
+        self.records.put(queue_of(window.partition), queue);
         Ok(())
     }
 }
 
-fn front(shelf: Digest) -> Place {
-    Place { shelf, key: FRONT }
+fn queue_of(partition: Digest) -> Place {
+    Place { partition, key: FIRST_KEY }
 }
 
-fn page_of(shelf: Digest, number: u64) -> (Place, usize) {
-    (Place { shelf, key: Digest::of(&[b"page", &(number / PAGE).to_be_bytes()]) }, (number % PAGE) as usize)
+fn page_of(partition: Digest, number: u64) -> (Place, usize) {
+    (Place { partition, key: Digest::of(&[b"page", &(number / PAGE).to_be_bytes()]) }, (number % PAGE) as usize)
 }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 
 use serde::{Deserialize, Serialize};
 
-use super::{FRONT, Place, Store, Transaction, is_damage};
+use super::{FIRST_KEY, Place, Store, Transaction, is_damage};
 use crate::error::Result;
 use crate::seal::Digest;
 use crate::time::{JUMP_SECONDS, Time};
@@ -21,7 +21,7 @@ const PROBATION_SECONDS: u64 = 60 * 60;
 /// One gate's copy of the trusted time, and its schedule of sweeps.
 pub(crate) struct Expiry {
     /// Holds the namespace's [`Readings`].
-    shelf: Digest,
+    partition: Digest,
     /// When this gate last compared its clock.
     compared: AtomicI64,
     trusted: AtomicI64,
@@ -43,7 +43,7 @@ struct Readings {
 impl Expiry {
     pub(super) fn new(namespace: &str) -> Self {
         Self {
-            shelf: Digest::of(&[b"clock", namespace.as_bytes()]),
+            partition: Digest::of(&[b"clock", namespace.as_bytes()]),
             compared: AtomicI64::new(i64::MIN),
             trusted: AtomicI64::new(i64::MIN),
             is_confirmed: AtomicBool::new(false),
@@ -67,7 +67,11 @@ impl Expiry {
         let Ok(before) = self.compared.fetch_update(Relaxed, Relaxed, claim) else { return Ok(()) };
         let readings = self.record(store, now).or_else(|cause| {
             // Starting this record anew only puts deletions off, so its damage need not deny every session.
-            if is_damage(&cause) { store.forget(self.shelf).and_then(|()| self.record(store, now)) } else { Err(cause) }
+            if is_damage(&cause) {
+                store.forget(self.partition).and_then(|()| self.record(store, now))
+            } else {
+                Err(cause)
+            }
         });
         let readings = readings.inspect_err(|_| self.compared.store(before, Relaxed))?;
         self.trusted.store(readings.trusted.0, Relaxed);
@@ -85,8 +89,8 @@ impl Expiry {
     }
 
     fn record(&self, store: &dyn Store, now: Time) -> Result<Readings> {
-        let place = Place { shelf: self.shelf, key: FRONT };
-        let mut records = Transaction::lock(store, vec![self.shelf], now)?;
+        let place = Place { partition: self.partition, key: FIRST_KEY };
+        let mut records = Transaction::lock(store, vec![self.partition], now)?;
         let readings = match records.get::<Readings>(place)? {
             // Processes that make one call each would otherwise all write to the disk.
             Some(known) if now.is_within(SECONDS_BETWEEN_SWEEPS / 2, known.latest) => return Ok(*known),

@@ -13,7 +13,7 @@ use crate::seal::Digest;
 use crate::time::Time;
 use crate::timeout::Timeout;
 
-/// Shelves share a lock by their first byte, so sorted shelves take locks in order.
+/// Partitions share a lock by their first byte, so sorted partitions take locks in order.
 pub(super) struct Memory {
     shards: [Mutex<Shard>; 256],
     timeout: Timeout,
@@ -24,12 +24,12 @@ pub(super) struct Memory {
 
 #[derive(Default)]
 struct Shard {
-    shelves: HashMap<Digest, Shelf>,
+    partitions: HashMap<Digest, Partition>,
     /// The cutoff by which it was last swept.
     swept: Time,
 }
 
-struct Shelf {
+struct Partition {
     expires: Time,
     records: HashMap<Digest, Arc<dyn Record>>,
 }
@@ -47,17 +47,17 @@ impl Memory {
     }
 
     /// The lock's holder may itself be waiting for the log, so this wait has a time-out too.
-    fn shard(&self, shelf: &Digest) -> Result<MutexGuard<'_, Shard>> {
-        let shard = &self.shards[usize::from(shelf.0[0])];
+    fn shard(&self, partition: &Digest) -> Result<MutexGuard<'_, Shard>> {
+        let shard = &self.shards[usize::from(partition.0[0])];
         let wait = |deadline| shard.try_lock_until(deadline).ok_or_else(|| busy(self.timeout.limit()));
         shard.try_lock().map_or_else(|| self.timeout.wait(wait), Ok)
     }
 }
 
 impl Store for Memory {
-    fn lock(&self, shelves: &[Digest]) -> Result<Box<dyn Locked + '_>> {
+    fn lock(&self, partitions: &[Digest]) -> Result<Box<dyn Locked + '_>> {
         let mut held = Vec::new();
-        for neighbours in shelves.chunk_by(|a, b| a.0[0] == b.0[0]) {
+        for neighbours in partitions.chunk_by(|a, b| a.0[0] == b.0[0]) {
             let mut shard = self.shard(&neighbours[0])?;
             shard.sweep(Time(self.cutoff.load(Ordering::Relaxed)));
             held.push((neighbours[0].0[0], shard));
@@ -65,10 +65,10 @@ impl Store for Memory {
         Ok(Box::new(Held(held)))
     }
 
-    fn forget(&self, shelf: Digest) -> Result<()> {
-        let mut shard = self.shard(&shelf)?;
-        shard.shelves.remove(&shelf);
-        shard.shelves.remove(&sibling(shelf));
+    fn forget(&self, partition: Digest) -> Result<()> {
+        let mut shard = self.shard(&partition)?;
+        shard.partitions.remove(&partition);
+        shard.partitions.remove(&sibling(partition));
         Ok(())
     }
 
@@ -93,46 +93,46 @@ impl Store for Memory {
 impl Shard {
     fn sweep(&mut self, cutoff: Time) {
         if std::mem::replace(&mut self.swept, cutoff) != cutoff {
-            self.shelves.retain(|_, shelf| shelf.expires > cutoff);
-            self.shelves.shrink_to(self.shelves.len() * 2);
+            self.partitions.retain(|_, partition| partition.expires > cutoff);
+            self.partitions.shrink_to(self.partitions.len() * 2);
         }
     }
 }
 
 impl Held<'_> {
-    fn shelves_beside(&mut self, shelf: &Digest) -> &mut HashMap<Digest, Shelf> {
-        let index = self.0.partition_point(|(first_byte, _)| *first_byte < shelf.0[0]);
-        &mut self.0[index].1.shelves
+    fn partitions_beside(&mut self, partition: &Digest) -> &mut HashMap<Digest, Partition> {
+        let index = self.0.partition_point(|(first_byte, _)| *first_byte < partition.0[0]);
+        &mut self.0[index].1.partitions
     }
 }
 
 impl Locked for Held<'_> {
-    fn expiry(&self, shelf: Digest) -> Option<Time> {
-        let (_, shard) = self.0.get(self.0.partition_point(|(first_byte, _)| *first_byte < shelf.0[0]))?;
-        shard.shelves.get(&shelf).map(|shelf| shelf.expires)
+    fn expiry(&self, partition: Digest) -> Option<Time> {
+        let (_, shard) = self.0.get(self.0.partition_point(|(first_byte, _)| *first_byte < partition.0[0]))?;
+        shard.partitions.get(&partition).map(|partition| partition.expires)
     }
 
     fn get(&mut self, place: Place) -> Result<Option<Found>> {
-        let shelf = self.shelves_beside(&place.shelf).get(&place.shelf);
-        Ok(shelf.and_then(|shelf| shelf.records.get(&place.key)).cloned().map(Found::Live))
+        let partition = self.partitions_beside(&place.partition).get(&place.partition);
+        Ok(partition.and_then(|partition| partition.records.get(&place.key)).cloned().map(Found::Live))
     }
 
     fn commit(mut self: Box<Self>, changes: Vec<Change>) -> Result<()> {
         for change in changes {
-            let shelves = self.shelves_beside(&change.shelf);
+            let partitions = self.partitions_beside(&change.partition);
             if change.is_cleared {
-                shelves.remove(&change.shelf);
+                partitions.remove(&change.partition);
             }
-            if change.records.is_empty() && !shelves.contains_key(&change.shelf) {
+            if change.records.is_empty() && !partitions.contains_key(&change.partition) {
                 continue;
             }
-            let new = || Shelf { expires: change.keep_until.unwrap_or(Time::NEVER), records: HashMap::new() };
-            let shelf = shelves.entry(change.shelf).or_insert_with(new);
-            shelf.expires = shelf.expires.max(change.keep_until.unwrap_or(shelf.expires));
+            let new = || Partition { expires: change.keep_until.unwrap_or(Time::NEVER), records: HashMap::new() };
+            let partition = partitions.entry(change.partition).or_insert_with(new);
+            partition.expires = partition.expires.max(change.keep_until.unwrap_or(partition.expires));
             for (key, record) in change.records {
                 match record {
-                    Some(record) => shelf.records.insert(key, record),
-                    None => shelf.records.remove(&key),
+                    Some(record) => partition.records.insert(key, record),
+                    None => partition.records.remove(&key),
                 };
             }
         }
@@ -143,21 +143,21 @@ impl Locked for Held<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::{FRONT, Transaction};
+    use crate::store::{FIRST_KEY, Transaction};
 
     #[test]
-    fn shelves_that_nobody_returns_to_are_freed() {
+    fn partitions_that_nobody_returns_to_are_freed() {
         let memory = Memory::new("");
         let fill = |round: u8, now: Time| {
             for number in 0..5_000_u32 {
-                let shelf = Digest::of(&[&[round], &number.to_be_bytes()]);
-                let mut records = Transaction::begin(&memory, vec![shelf], now).unwrap();
-                records.put(Place { shelf, key: FRONT }, number);
-                records.keep_until(shelf, now.plus(100)).unwrap();
+                let partition = Digest::of(&[&[round], &number.to_be_bytes()]);
+                let mut records = Transaction::begin(&memory, vec![partition], now).unwrap();
+                records.put(Place { partition, key: FIRST_KEY }, number);
+                records.keep_until(partition, now.plus(100)).unwrap();
                 records.commit().unwrap();
             }
             // One more holds the store's time.
-            memory.shards.iter().map(|shard| shard.lock().shelves.len()).sum::<usize>() - 1
+            memory.shards.iter().map(|shard| shard.lock().partitions.len()).sum::<usize>() - 1
         };
         assert_eq!(fill(0, Time(0)), 5_000);
         assert_eq!(fill(1, Time(0).plus(99)), 10_000);

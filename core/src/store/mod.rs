@@ -1,6 +1,6 @@
 //! Where sessions are kept: memory, SQLite or PostgreSQL.
 //!
-//! A store holds records on shelves. A shelf, such as one session or one sliding window, is locked
+//! A store holds records in partitions. A partition, such as one session or one sliding window, is locked
 //! and forgotten as a whole. A store knows nothing of what its records mean.
 
 mod expiry;
@@ -23,15 +23,15 @@ use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::seal::{Digest, Sealer};
 use crate::time::Time;
 
-/// The key of the record that is read first on a shelf.
-pub(crate) const FRONT: Digest = Digest::ZERO;
+/// The key of the record that is read first in a partition.
+pub(crate) const FIRST_KEY: Digest = Digest::ZERO;
 
 const DAMAGED: &str = "the store is damaged";
 
 /// Where a record lies.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Place {
-    pub(crate) shelf: Digest,
+    pub(crate) partition: Digest,
     pub(crate) key: Digest,
 }
 
@@ -52,25 +52,25 @@ pub(crate) enum Found {
     Json(String),
 }
 
-/// What a transaction did to one shelf. A shelf comes to be with its first record.
+/// What a transaction did to one partition. A partition comes to be with its first record.
 pub(crate) struct Change {
-    pub(crate) shelf: Digest,
+    pub(crate) partition: Digest,
     /// Whether all that it held is removed first.
     pub(crate) is_cleared: bool,
-    /// The shelf is kept at least until then.
+    /// The partition is kept at least until then.
     pub(crate) keep_until: Option<Time>,
     /// `None` removes a record.
     pub(crate) records: Vec<(Digest, Option<Arc<dyn Record>>)>,
 }
 
 pub(crate) trait Store: Send + Sync {
-    /// Waits for these shelves, which are sorted. One that has expired can be read until it is swept.
-    fn lock(&self, shelves: &[Digest]) -> Result<Box<dyn Locked + '_>>;
+    /// Waits for these partitions, which are sorted. One that has expired can be read until it is swept.
+    fn lock(&self, partitions: &[Digest]) -> Result<Box<dyn Locked + '_>>;
 
-    /// Empties a shelf and its [`sibling`], even if they are damaged.
-    fn forget(&self, shelf: Digest) -> Result<()>;
+    /// Empties a partition and its [`sibling`], even if they are damaged.
+    fn forget(&self, partition: Digest) -> Result<()>;
 
-    /// Deletes some of the shelves that expired by `cutoff`, and says whether more may be left.
+    /// Deletes some of the partitions that expired by `cutoff`, and says whether more may be left.
     fn sweep(&self, cutoff: Time) -> Result<bool>;
 
     fn expiry(&self) -> &Expiry;
@@ -82,10 +82,10 @@ pub(crate) trait Store: Send + Sync {
     fn timeout(&self) -> Duration;
 }
 
-/// Shelves that nobody else can use until this is committed or dropped.
+/// Partitions that nobody else can use until this is committed or dropped.
 pub(crate) trait Locked {
-    /// `None` for a shelf that does not exist.
-    fn expiry(&self, shelf: Digest) -> Option<Time>;
+    /// `None` for a partition that does not exist.
+    fn expiry(&self, partition: Digest) -> Option<Time>;
 
     fn get(&mut self, place: Place) -> Result<Option<Found>>;
 
@@ -117,10 +117,10 @@ pub(crate) fn open(address: &str, namespace: &str, sealer: &Sealer) -> Result<Ar
     }
 }
 
-/// A second shelf that goes with this one. The two differ only in their last bit, so they share a lock in every store.
-pub(crate) fn sibling(mut shelf: Digest) -> Digest {
-    shelf.0[31] ^= 1;
-    shelf
+/// A second partition that goes with this one. The two differ only in their last bit, so they share a lock in every store.
+pub(crate) fn sibling(mut partition: Digest) -> Digest {
+    partition.0[31] ^= 1;
+    partition
 }
 
 fn failure(cause: impl Display) -> Error {

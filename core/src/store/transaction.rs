@@ -1,4 +1,4 @@
-//! Typed records on locked shelves. Nothing reaches the store before the commit.
+//! Typed records in locked partitions. Nothing reaches the store before the commit.
 
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -15,7 +15,7 @@ pub(crate) struct Transaction<'a> {
     store: &'a dyn Store,
     now: Time,
     locked: Box<dyn Locked + 'a>,
-    /// One for each locked shelf, in their order.
+    /// One for each locked partition, in their order.
     changes: Vec<Change>,
     seen: BTreeMap<Place, Slot>,
 }
@@ -26,31 +26,31 @@ struct Slot {
 }
 
 impl<'a> Transaction<'a> {
-    /// Locks shelves. One that has expired by a time that the store trusts reads as empty.
-    pub(crate) fn begin(store: &'a dyn Store, shelves: Vec<Digest>, now: Time) -> Result<Self> {
+    /// Locks partitions. One that has expired by a time that the store trusts reads as empty.
+    pub(crate) fn begin(store: &'a dyn Store, partitions: Vec<Digest>, now: Time) -> Result<Self> {
         store.expiry().observe(store, now)?;
-        let mut records = Self::lock(store, shelves, now)?;
+        let mut records = Self::lock(store, partitions, now)?;
         let cutoff = store.expiry().cutoff(now);
         for change in &mut records.changes {
-            change.is_cleared = records.locked.expiry(change.shelf).is_some_and(|expiry| expiry <= cutoff);
+            change.is_cleared = records.locked.expiry(change.partition).is_some_and(|expiry| expiry <= cutoff);
         }
         Ok(records)
     }
 
     /// All take their locks in one order, so that none waits for another that waits for it.
-    pub(super) fn lock(store: &'a dyn Store, mut shelves: Vec<Digest>, now: Time) -> Result<Self> {
-        shelves.sort_unstable();
-        shelves.dedup();
-        let unchanged = |&shelf| Change { shelf, is_cleared: false, keep_until: None, records: Vec::new() };
-        let changes = shelves.iter().map(unchanged).collect();
-        Ok(Self { store, now, locked: store.lock(&shelves)?, changes, seen: BTreeMap::new() })
+    pub(super) fn lock(store: &'a dyn Store, mut partitions: Vec<Digest>, now: Time) -> Result<Self> {
+        partitions.sort_unstable();
+        partitions.dedup();
+        let unchanged = |&partition| Change { partition, is_cleared: false, keep_until: None, records: Vec::new() };
+        let changes = partitions.iter().map(unchanged).collect();
+        Ok(Self { store, now, locked: store.lock(&partitions)?, changes, seen: BTreeMap::new() })
     }
 
     pub(crate) fn get<T: Record + DeserializeOwned>(&mut self, place: Place) -> Result<Option<Arc<T>>> {
         let record = match self.seen.get(&place) {
             Some(slot) => slot.record.clone(),
             None => {
-                let is_cleared = change_of(&mut self.changes, place.shelf)?.is_cleared;
+                let is_cleared = change_of(&mut self.changes, place.partition)?.is_cleared;
                 let found = if is_cleared { None } else { self.locked.get(place)? };
                 let record = found.map(decoded::<T>).transpose()?;
                 self.seen.insert(place, Slot { record: record.clone(), is_changed: false });
@@ -91,22 +91,22 @@ impl<'a> Transaction<'a> {
     }
 
     /// Whole seconds spare a database the write, for all but the first call in each.
-    pub(crate) fn keep_until(&mut self, shelf: Digest, time: Time) -> Result<()> {
-        let change = change_of(&mut self.changes, shelf)?;
+    pub(crate) fn keep_until(&mut self, partition: Digest, time: Time) -> Result<()> {
+        let change = change_of(&mut self.changes, partition)?;
         change.keep_until = change.keep_until.max(Some(time.rounded_up()));
         Ok(())
     }
 
-    /// When a shelf expires, or `None` if it holds nothing from before this transaction.
-    pub(crate) fn expiry(&self, shelf: Digest) -> Option<Time> {
-        let index = self.changes.binary_search_by_key(&shelf, |change| change.shelf).ok()?;
-        self.locked.expiry(shelf).filter(|_| !self.changes[index].is_cleared)
+    /// When a partition expires, or `None` if it holds nothing from before this transaction.
+    pub(crate) fn expiry(&self, partition: Digest) -> Option<Time> {
+        let index = self.changes.binary_search_by_key(&partition, |change| change.partition).ok()?;
+        self.locked.expiry(partition).filter(|_| !self.changes[index].is_cleared)
     }
 
-    /// Removes all of a shelf's records.
-    pub(crate) fn clear(&mut self, shelf: Digest) -> Result<()> {
-        change_of(&mut self.changes, shelf)?.is_cleared = self.locked.expiry(shelf).is_some();
-        let places = Place { shelf, key: Digest::ZERO }..=Place { shelf, key: Digest([u8::MAX; 32]) };
+    /// Removes all of a partition's records.
+    pub(crate) fn clear(&mut self, partition: Digest) -> Result<()> {
+        change_of(&mut self.changes, partition)?.is_cleared = self.locked.expiry(partition).is_some();
+        let places = Place { partition, key: Digest::ZERO }..=Place { partition, key: Digest([u8::MAX; 32]) };
         self.seen.range_mut(places).for_each(|(_, slot)| *slot = Slot { record: None, is_changed: false });
         Ok(())
     }
@@ -120,14 +120,14 @@ impl<'a> Transaction<'a> {
 
     pub(super) fn write(mut self) -> Result<()> {
         for (place, slot) in self.seen.into_iter().filter(|(_, slot)| slot.is_changed) {
-            change_of(&mut self.changes, place.shelf)?.records.push((place.key, slot.record));
+            change_of(&mut self.changes, place.partition)?.records.push((place.key, slot.record));
         }
         self.locked.commit(self.changes)
     }
 }
 
-fn change_of(changes: &mut [Change], shelf: Digest) -> Result<&mut Change> {
-    let index = changes.binary_search_by_key(&shelf, |change| change.shelf);
+fn change_of(changes: &mut [Change], partition: Digest) -> Result<&mut Change> {
+    let index = changes.binary_search_by_key(&partition, |change| change.partition);
     index.map(|index| &mut changes[index]).map_err(|_| failure("internal error: a record was used without its lock"))
 }
 

@@ -1,14 +1,14 @@
-//! One shelf as sealed rows, each naming the key of the next.
+//! One partition as sealed rows, each naming the key of the next.
 //!
 //! A seal shows an edited row. The links show a deleted one: a key is absent only when a sealed
-//! row spans it. Each look-up takes one query, however large the shelf is.
+//! row spans it. Each look-up takes one query, however large the partition is.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Connection, FORMAT, Row, Writes};
 use crate::error::Result;
 use crate::seal::{Digest, Sealer};
-use crate::store::{Change, FRONT, Place, damaged, failure};
+use crate::store::{Change, FIRST_KEY, Place, damaged, failure};
 use crate::time::Time;
 
 type Key = [u8; 32];
@@ -17,30 +17,30 @@ type Key = [u8; 32];
 const END: Key = [u8::MAX; 32];
 
 pub(super) struct Chain<'a> {
-    shelf: Digest,
+    partition: Digest,
     sealer: &'a Sealer,
     /// The rows read so far, as they will be after the commit.
     rows: BTreeMap<Key, Row>,
     changed: BTreeSet<Key>,
-    /// `None` if the shelf does not exist.
+    /// `None` if the partition does not exist.
     pub(super) expiry: Option<Time>,
 }
 
 impl<'a> Chain<'a> {
-    /// `first` is the shelf's row with the least key.
-    pub(super) fn open(shelf: Digest, sealer: &'a Sealer, first: Option<Row>) -> Result<Self> {
-        let mut chain = Self::empty(shelf, sealer);
+    /// `first` is the partition's row with the least key.
+    pub(super) fn open(partition: Digest, sealer: &'a Sealer, first: Option<Row>) -> Result<Self> {
+        let mut chain = Self::empty(partition, sealer);
         if let Some(first) = first {
-            let first = Some(chain.verified(first)?).filter(|row| row.key == FRONT.0).ok_or_else(missing)?;
+            let first = Some(chain.verified(first)?).filter(|row| row.key == FIRST_KEY.0).ok_or_else(missing)?;
             chain.expiry = Some(first.expires.map_or(Time::NEVER, Time));
-            chain.rows.insert(FRONT.0, first);
+            chain.rows.insert(FIRST_KEY.0, first);
         }
         Ok(chain)
     }
 
-    fn empty(shelf: Digest, sealer: &'a Sealer) -> Self {
-        let first = Row { key: FRONT.0, next: END, expires: None, body: None, seal: Vec::new() };
-        Self { shelf, sealer, rows: BTreeMap::from([(FRONT.0, first)]), changed: BTreeSet::new(), expiry: None }
+    fn empty(partition: Digest, sealer: &'a Sealer) -> Self {
+        let first = Row { key: FIRST_KEY.0, next: END, expires: None, body: None, seal: Vec::new() };
+        Self { partition, sealer, rows: BTreeMap::from([(FIRST_KEY.0, first)]), changed: BTreeSet::new(), expiry: None }
     }
 
     pub(super) fn get(&mut self, key: Digest, database: &mut dyn Connection) -> Result<Option<String>> {
@@ -50,20 +50,20 @@ impl<'a> Chain<'a> {
 
     pub(super) fn apply(mut self, change: Change, database: &mut dyn Connection, writes: &mut Writes) -> Result<()> {
         if change.is_cleared {
-            writes.emptied.push(self.shelf);
-            self = Self::empty(self.shelf, self.sealer);
+            writes.emptied.push(self.partition);
+            self = Self::empty(self.partition, self.sealer);
         }
         if self.expiry.is_none() && change.records.is_empty() {
             return Ok(());
         }
-        let front = self.spanning(FRONT.0, database)?;
-        let expires = front.expires.max(change.keep_until.map(|time| time.0)).or(Some(Time::NEVER.0));
-        if std::mem::replace(&mut front.expires, expires) != expires {
-            self.changed.insert(FRONT.0);
+        let header = self.spanning(FIRST_KEY.0, database)?;
+        let expires = header.expires.max(change.keep_until.map(|time| time.0)).or(Some(Time::NEVER.0));
+        if std::mem::replace(&mut header.expires, expires) != expires {
+            self.changed.insert(FIRST_KEY.0);
         }
         for (key, record) in change.records {
             match record.map(|record| record.to_json()).transpose().map_err(failure)? {
-                None if key != FRONT => self.unlink(key.0, database)?,
+                None if key != FIRST_KEY => self.unlink(key.0, database)?,
                 body => self.link(key.0, body, database)?,
             }
         }
@@ -71,9 +71,9 @@ impl<'a> Chain<'a> {
             match self.rows.remove(&key) {
                 Some(row) => {
                     let seal = self.with_sealed_parts(&row, |parts| self.sealer.seal(parts)).0.to_vec();
-                    writes.saved.push((self.shelf, Row { seal, ..row }));
+                    writes.saved.push((self.partition, Row { seal, ..row }));
                 }
-                None => writes.removed.push(Place { shelf: self.shelf, key: Digest(key) }),
+                None => writes.removed.push(Place { partition: self.partition, key: Digest(key) }),
             }
         }
         Ok(())
@@ -115,7 +115,10 @@ impl<'a> Chain<'a> {
     }
 
     fn fetch(&self, key: Key, database: &mut dyn Connection) -> Result<Option<Row>> {
-        database.row_up_to(Place { shelf: self.shelf, key: Digest(key) })?.map(|row| self.verified(row)).transpose()
+        database
+            .row_up_to(Place { partition: self.partition, key: Digest(key) })?
+            .map(|row| self.verified(row))
+            .transpose()
     }
 
     fn verified(&self, row: Row) -> Result<Row> {
@@ -127,7 +130,7 @@ impl<'a> Chain<'a> {
         let expires = row.expires.map(i64::to_be_bytes);
         let expires = expires.as_ref().map_or(&[][..], |bytes| bytes);
         let body = row.body.as_deref().unwrap_or_default().as_bytes();
-        work(&[b"record", &FORMAT.to_be_bytes(), &self.shelf.0, &row.key, &row.next, expires, body])
+        work(&[b"record", &FORMAT.to_be_bytes(), &self.partition.0, &row.key, &row.next, expires, body])
     }
 }
 

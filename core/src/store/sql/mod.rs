@@ -26,15 +26,15 @@ const FORMAT: i64 = 1;
 /// It names both tables, so that it fails where either is gone.
 const READ_HEADER: &str = "SELECT format, identity FROM cedargate_store LEFT JOIN cedargate_records ON false";
 
-const SHELVES_IN_A_SWEEP: i64 = 32;
+const PARTITIONS_IN_A_SWEEP: i64 = 32;
 
-/// A row of `cedargate_records`.
+/// A row of `cedargate_records`. The column `shelf` names its partition.
 #[derive(Debug, Clone)]
 pub(super) struct Row {
     key: [u8; 32],
-    /// The key that follows on the shelf.
+    /// The key that follows in the partition.
     next: [u8; 32],
-    /// On a shelf's first row alone.
+    /// In a partition's first row alone.
     expires: Option<i64>,
     /// JSON. Only a first row may have none.
     body: Option<String>,
@@ -65,14 +65,14 @@ pub(super) trait Driver: Send + Sync + 'static {
 }
 
 pub(super) trait Connection: Send {
-    /// Starts a transaction that holds these shelves against every other connection.
+    /// Starts a transaction that holds these partitions against every other connection.
     /// It reads the header each time, as a store can be replaced or upgraded under an open connection.
-    fn begin(&mut self, namespace: &Digest, shelves: &[Digest]) -> Result<Option<Header>>;
-    /// The row with the least key on each of these shelves, in their order.
-    fn first_rows(&mut self, shelves: &[Digest]) -> Result<Vec<Option<Row>>>;
-    /// The shelf's row with the greatest key that is not past this one.
+    fn begin(&mut self, namespace: &Digest, partitions: &[Digest]) -> Result<Option<Header>>;
+    /// The row with the least key in each of these partitions, in their order.
+    fn first_rows(&mut self, partitions: &[Digest]) -> Result<Vec<Option<Row>>>;
+    /// The partition's row with the greatest key that is not past this one.
     fn row_up_to(&mut self, place: Place) -> Result<Option<Row>>;
-    /// The latest shelves to have expired.
+    /// The latest partitions to have expired.
     fn expired(&mut self, namespace: &Digest, now: Time, most: i64) -> Result<Vec<[u8; 32]>>;
     fn commit(&mut self, namespace: &Digest, writes: &Writes) -> Result<()>;
     fn rollback(&mut self) -> Result<()>;
@@ -107,35 +107,35 @@ pub(super) fn open(driver: impl Driver, namespace: &str, sealer: &Sealer) -> Res
 }
 
 impl Store for Database {
-    fn lock(&self, shelves: &[Digest]) -> Result<Box<dyn Locked + '_>> {
-        let mut lease = self.pool.begin(shelves)?;
-        let rows = shelves.iter().zip(lease.connection()?.first_rows(shelves)?);
-        let chains = rows.map(|(&shelf, first)| Ok((shelf, Chain::open(shelf, &self.sealer, first)?)));
+    fn lock(&self, partitions: &[Digest]) -> Result<Box<dyn Locked + '_>> {
+        let mut lease = self.pool.begin(partitions)?;
+        let rows = partitions.iter().zip(lease.connection()?.first_rows(partitions)?);
+        let chains = rows.map(|(&partition, first)| Ok((partition, Chain::open(partition, &self.sealer, first)?)));
         Ok(Box::new(Held { database: self, lease, chains: chains.collect::<Result<_>>()? }))
     }
 
-    fn forget(&self, shelf: Digest) -> Result<()> {
-        let writes = Writes { emptied: vec![shelf, sibling(shelf)], ..Writes::default() };
-        self.pool.begin(&[shelf])?.commit(&self.namespace, &writes)
+    fn forget(&self, partition: Digest) -> Result<()> {
+        let writes = Writes { emptied: vec![partition, sibling(partition)], ..Writes::default() };
+        self.pool.begin(&[partition])?.commit(&self.namespace, &writes)
     }
 
     fn sweep(&self, cutoff: Time) -> Result<bool> {
-        let found = self.pool.begin(&[])?.connection()?.expired(&self.namespace, cutoff, SHELVES_IN_A_SWEEP)?;
-        let mut shelves: Vec<_> = found.into_iter().map(Digest).collect();
-        if shelves.is_empty() {
+        let found = self.pool.begin(&[])?.connection()?.expired(&self.namespace, cutoff, PARTITIONS_IN_A_SWEEP)?;
+        let mut partitions: Vec<_> = found.into_iter().map(Digest).collect();
+        if partitions.is_empty() {
             return Ok(false);
         }
-        shelves.sort_unstable();
-        let mut lease = self.pool.begin(&shelves)?;
+        partitions.sort_unstable();
+        let mut lease = self.pool.begin(&partitions)?;
         let connection = lease.connection()?;
         // One may have been used meanwhile, and one whose seal is broken must go on denying.
-        shelves.retain(|&shelf| {
-            let first = connection.first_rows(&[shelf]).map(|mut rows| rows.pop().flatten());
-            let chain = first.and_then(|first| Chain::open(shelf, &self.sealer, first));
+        partitions.retain(|&partition| {
+            let first = connection.first_rows(&[partition]).map(|mut rows| rows.pop().flatten());
+            let chain = first.and_then(|first| Chain::open(partition, &self.sealer, first));
             chain.is_ok_and(|chain| chain.expiry.is_some_and(|expiry| expiry <= cutoff))
         });
-        let may_be_more = shelves.len() as i64 > SHELVES_IN_A_SWEEP / 2;
-        lease.commit(&self.namespace, &Writes { emptied: shelves, ..Writes::default() }).map(|()| may_be_more)
+        let may_be_more = partitions.len() as i64 > PARTITIONS_IN_A_SWEEP / 2;
+        lease.commit(&self.namespace, &Writes { emptied: partitions, ..Writes::default() }).map(|()| may_be_more)
     }
 
     fn expiry(&self) -> &Expiry {
@@ -152,12 +152,12 @@ impl Store for Database {
 }
 
 impl Locked for Held<'_> {
-    fn expiry(&self, shelf: Digest) -> Option<Time> {
-        self.chains.get(&shelf)?.expiry
+    fn expiry(&self, partition: Digest) -> Option<Time> {
+        self.chains.get(&partition)?.expiry
     }
 
     fn get(&mut self, place: Place) -> Result<Option<Found>> {
-        let chain = self.chains.get_mut(&place.shelf).ok_or_else(|| failure("a shelf is not locked"))?;
+        let chain = self.chains.get_mut(&place.partition).ok_or_else(|| failure("a partition is not locked"))?;
         Ok(chain.get(place.key, self.lease.connection()?)?.map(Found::Json))
     }
 

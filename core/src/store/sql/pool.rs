@@ -53,10 +53,10 @@ impl Pool {
         self.driver.timeout()
     }
 
-    pub(super) fn begin(&self, shelves: &[Digest]) -> Result<Lease> {
+    pub(super) fn begin(&self, partitions: &[Digest]) -> Result<Lease> {
         let mut lease = self.lease()?;
         if let Some(mut reused) = lease.connection.take() {
-            match self.begin_on(&mut *reused, shelves) {
+            match self.begin_on(&mut *reused, partitions) {
                 Ok(()) => {
                     lease.connection = Some(reused);
                     return Ok(lease);
@@ -72,13 +72,13 @@ impl Pool {
             }
         }
         let mut connection = self.driver.connect(None)?;
-        self.begin_on(&mut *connection, shelves)?;
+        self.begin_on(&mut *connection, partitions)?;
         lease.connection = Some(connection);
         Ok(lease)
     }
 
-    fn begin_on(&self, connection: &mut dyn Connection, shelves: &[Digest]) -> Result<()> {
-        let is_ours = Header::checked(connection.begin(&self.namespace, shelves)?)?.identity == self.identity;
+    fn begin_on(&self, connection: &mut dyn Connection, partitions: &[Digest]) -> Result<()> {
+        let is_ours = Header::checked(connection.begin(&self.namespace, partitions)?)?.identity == self.identity;
         if is_ours { Ok(()) } else { Err(damaged("another store has taken its place")) }
     }
 

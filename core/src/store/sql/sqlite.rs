@@ -185,20 +185,20 @@ impl Sqlite {
     }
 
     fn write(&self, namespace: &Digest, writes: &Writes) -> rusqlite::Result<()> {
-        for shelf in &writes.emptied {
-            self.database.prepare_cached("DELETE FROM cedargate_records WHERE shelf = ?")?.execute([shelf.0])?;
+        for partition in &writes.emptied {
+            self.database.prepare_cached("DELETE FROM cedargate_records WHERE shelf = ?")?.execute([partition.0])?;
         }
-        for Place { shelf, key } in &writes.removed {
+        for Place { partition, key } in &writes.removed {
             self.database
                 .prepare_cached("DELETE FROM cedargate_records WHERE shelf = ? AND key = ?")?
-                .execute([shelf.0, key.0])?;
+                .execute([partition.0, key.0])?;
         }
-        for (shelf, row) in &writes.saved {
+        for (partition, row) in &writes.saved {
             let mut save = self.database.prepare_cached(
                 "INSERT INTO cedargate_records VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
                  ON CONFLICT (shelf, key) DO UPDATE SET next = ?3, expires = ?5, body = ?6, seal = ?7",
             )?;
-            save.execute(params![shelf.0, row.key, row.next, namespace.0, row.expires, row.body, row.seal])?;
+            save.execute(params![partition.0, row.key, row.next, namespace.0, row.expires, row.body, row.seal])?;
         }
         self.database.execute_batch("COMMIT")
     }
@@ -215,17 +215,17 @@ impl Connection for Sqlite {
         self.database.prepare_cached(READ_HEADER).map_err(failed)?.query_row([], header).optional().map_err(failed)
     }
 
-    fn first_rows(&mut self, shelves: &[Digest]) -> Result<Vec<Option<Row>>> {
+    fn first_rows(&mut self, partitions: &[Digest]) -> Result<Vec<Option<Row>>> {
         let query = "SELECT key, next, expires, body, seal FROM cedargate_records WHERE shelf = ? ORDER BY key LIMIT 1";
         let mut query = self.database.prepare_cached(query).map_err(failed)?;
-        shelves.iter().map(|shelf| query.query_row([shelf.0], read_row).optional().map_err(failed)).collect()
+        partitions.iter().map(|partition| query.query_row([partition.0], read_row).optional().map_err(failed)).collect()
     }
 
     fn row_up_to(&mut self, place: Place) -> Result<Option<Row>> {
         let query = "SELECT key, next, expires, body, seal FROM cedargate_records
                      WHERE shelf = ? AND key <= ? ORDER BY key DESC LIMIT 1";
         let mut query = self.database.prepare_cached(query).map_err(failed)?;
-        query.query_row([place.shelf.0, place.key.0], read_row).optional().map_err(failed)
+        query.query_row([place.partition.0, place.key.0], read_row).optional().map_err(failed)
     }
 
     fn expired(&mut self, namespace: &Digest, now: Time, most: i64) -> Result<Vec<[u8; 32]>> {
@@ -237,8 +237,8 @@ impl Connection for Sqlite {
 
     fn commit(&mut self, namespace: &Digest, writes: &Writes) -> Result<()> {
         timed(&self.timeout, || self.write(namespace, writes)).map_err(failed)?;
-        let saved: HashSet<_> = writes.saved.iter().map(|(shelf, _)| shelf).collect();
-        self.has_deleted |= writes.emptied.iter().any(|shelf| !saved.contains(shelf));
+        let saved: HashSet<_> = writes.saved.iter().map(|(partition, _)| partition).collect();
+        self.has_deleted |= writes.emptied.iter().any(|partition| !saved.contains(partition));
         // The commit stands, so what a busy file keeps from being cleaned is left for later.
         DEADLINE.set(Some(Instant::now() + self.timeout.left().min(Duration::from_secs(1))));
         if self.is_rebuild_due() {

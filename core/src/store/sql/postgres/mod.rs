@@ -113,19 +113,19 @@ fn opening(timeout: Duration, schema: Option<&str>) -> String {
 }
 
 impl Postgres {
-    /// Starts a transaction. One with too many shelves locks the whole namespace, whose lock all others share.
-    fn locking(&self, namespace: &Digest, shelves: &[Digest]) -> String {
+    /// Starts a transaction. One with too many partitions locks the whole namespace, whose lock all others share.
+    fn locking(&self, namespace: &Digest, partitions: &[Digest]) -> String {
         // The server does not notice a client that has given up on a lock, and would keep its connection.
         let limit = self.clock.timeout.left().as_millis().saturating_add(100).min(i32::MAX.unsigned_abs().into());
         let mut script = format!("{}SET LOCAL lock_timeout = {limit};", self.opening);
         let mut lock = |kind: &str, key: i64| {
             let _ = write!(script, "SELECT pg_advisory_xact_{kind}('{key}'::bigint);");
         };
-        if shelves.len() > MOST_LOCKS {
+        if partitions.len() > MOST_LOCKS {
             lock("lock", namespace.first_word());
-        } else if !shelves.is_empty() {
+        } else if !partitions.is_empty() {
             lock("lock_shared", namespace.first_word());
-            shelves.iter().for_each(|shelf| lock("lock", shelf.first_word()));
+            partitions.iter().for_each(|partition| lock("lock", partition.first_word()));
         }
         script
     }
@@ -148,8 +148,8 @@ impl Postgres {
 }
 
 impl Connection for Postgres {
-    fn begin(&mut self, namespace: &Digest, shelves: &[Digest]) -> Result<Option<Header>> {
-        let script = self.locking(namespace, shelves) + READ_HEADER;
+    fn begin(&mut self, namespace: &Digest, partitions: &[Digest]) -> Result<Option<Header>> {
+        let script = self.locking(namespace, partitions) + READ_HEADER;
         let answers = self.clock.run(self.client.simple_query(&script))?;
         // Only the header has two columns.
         Ok(answers.iter().find_map(|answer| match answer {
@@ -160,12 +160,12 @@ impl Connection for Postgres {
         }))
     }
 
-    fn first_rows(&mut self, shelves: &[Digest]) -> Result<Vec<Option<Row>>> {
+    fn first_rows(&mut self, partitions: &[Digest]) -> Result<Vec<Option<Row>>> {
         let query =
             "SELECT key, next, expires, body, seal, number FROM unnest($1) WITH ORDINALITY AS wanted (id, number),
                      LATERAL (SELECT * FROM cedargate_records WHERE shelf = id ORDER BY key LIMIT 1) AS first";
-        let ids: Vec<_> = shelves.iter().map(|shelf| shelf.0.as_slice()).collect();
-        let mut firsts = vec![None; shelves.len()];
+        let ids: Vec<_> = partitions.iter().map(|partition| partition.0.as_slice()).collect();
+        let mut firsts = vec![None; partitions.len()];
         for row in self.clock.run(self.client.query_typed(query, &[(&ids, Type::BYTEA_ARRAY)]))? {
             let number = usize::try_from(row.try_get::<_, i64>(5).map_err(damaged)?).ok();
             let first = number.and_then(|number| firsts.get_mut(number.checked_sub(1)?));
@@ -177,8 +177,8 @@ impl Connection for Postgres {
     fn row_up_to(&mut self, place: Place) -> Result<Option<Row>> {
         let query = "SELECT key, next, expires, body, seal FROM cedargate_records
                      WHERE shelf = $1 AND key <= $2 ORDER BY key DESC LIMIT 1";
-        let (shelf, key) = (place.shelf.0.as_slice(), place.key.0.as_slice());
-        let rows = self.clock.run(self.client.query_typed(query, &[(&shelf, Type::BYTEA), (&key, Type::BYTEA)]))?;
+        let (partition, key) = (place.partition.0.as_slice(), place.key.0.as_slice());
+        let rows = self.clock.run(self.client.query_typed(query, &[(&partition, Type::BYTEA), (&key, Type::BYTEA)]))?;
         rows.first().map(read_row).transpose()
     }
 
@@ -198,15 +198,15 @@ impl Connection for Postgres {
         let client = &self.client;
         self.clock.run(async {
             if !writes.emptied.is_empty() {
-                let shelves: Vec<_> = writes.emptied.iter().map(|shelf| shelf.0.as_slice()).collect();
+                let partitions: Vec<_> = writes.emptied.iter().map(|partition| partition.0.as_slice()).collect();
                 let query = "DELETE FROM cedargate_records WHERE shelf = ANY ($1)";
-                client.query_typed(query, &[(&shelves, Type::BYTEA_ARRAY)]).await?;
+                client.query_typed(query, &[(&partitions, Type::BYTEA_ARRAY)]).await?;
             }
             if !writes.removed.is_empty() {
-                let (shelves, keys): (Vec<_>, Vec<_>) =
-                    writes.removed.iter().map(|place| (place.shelf.0.as_slice(), place.key.0.as_slice())).unzip();
+                let (partitions, keys): (Vec<_>, Vec<_>) =
+                    writes.removed.iter().map(|place| (place.partition.0.as_slice(), place.key.0.as_slice())).unzip();
                 let query = "DELETE FROM cedargate_records WHERE (shelf, key) IN (SELECT * FROM unnest($1, $2))";
-                client.query_typed(query, &[(&shelves, Type::BYTEA_ARRAY), (&keys, Type::BYTEA_ARRAY)]).await?;
+                client.query_typed(query, &[(&partitions, Type::BYTEA_ARRAY), (&keys, Type::BYTEA_ARRAY)]).await?;
             }
             if !writes.saved.is_empty() {
                 save(client, namespace, &writes.saved).await?;
@@ -222,7 +222,7 @@ impl Connection for Postgres {
 
 async fn save(client: &Client, namespace: &Digest, rows: &[(Digest, Row)]) -> Result<(), tokio_postgres::Error> {
     fn column<'a, T>(rows: &'a [(Digest, Row)], cell: impl Fn(&'a Digest, &'a Row) -> T) -> Vec<T> {
-        rows.iter().map(|(shelf, row)| cell(shelf, row)).collect()
+        rows.iter().map(|(partition, row)| cell(partition, row)).collect()
     }
     let query = "INSERT INTO cedargate_records (namespace, shelf, key, next, expires, body, seal)
                  SELECT $1, * FROM unnest($2, $3, $4, $5, $6, $7) ON CONFLICT (shelf, key) DO UPDATE
@@ -232,7 +232,7 @@ async fn save(client: &Client, namespace: &Digest, rows: &[(Digest, Row)]) -> Re
             query,
             &[
                 (&namespace.0.as_slice(), Type::BYTEA),
-                (&column(rows, |shelf, _| shelf.0.as_slice()), Type::BYTEA_ARRAY),
+                (&column(rows, |partition, _| partition.0.as_slice()), Type::BYTEA_ARRAY),
                 (&column(rows, |_, row| row.key.as_slice()), Type::BYTEA_ARRAY),
                 (&column(rows, |_, row| row.next.as_slice()), Type::BYTEA_ARRAY),
                 (&column(rows, |_, row| row.expires), Type::INT8_ARRAY),

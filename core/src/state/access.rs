@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::carried::Carrier;
-use super::plan::{Kind, Measure, Watch};
+use super::plan::{Kind, Measure, ToolPlan};
 use super::window::Window;
 use crate::engine::Engine;
 use crate::principal::Principal;
@@ -15,9 +15,9 @@ use crate::value::{Number, Value};
 /// The digest of each argument that `with the same` compares.
 pub(super) type Sames = BTreeMap<String, Digest>;
 
-pub(crate) struct Footprint<'a> {
+pub(crate) struct StateAccess<'a> {
     pub(super) tool: &'a str,
-    pub(super) watch: &'a Watch,
+    pub(super) plan: &'a ToolPlan,
     pub(super) sames: Sames,
     /// What it adds to sums of the session.
     pub(super) shares: Vec<(Digest, Number)>,
@@ -37,17 +37,17 @@ impl Measure {
     }
 }
 
-impl<'a> Footprint<'a> {
+impl<'a> StateAccess<'a> {
     /// `agents` are the caller and then its ancestors, in all of whose windows the call counts.
     pub(crate) fn new(
         engine: &'a Engine,
-        (tool, watch): (usize, &'a Watch),
+        (tool, plan): (usize, &'a ToolPlan),
         args: &Value,
         namespace: &str,
         agents: &[Arc<Principal>],
     ) -> Self {
         let arguments = &engine.slices[tool].needs.arguments;
-        let compared = watch.kept.iter().chain(&watch.windows_read).filter_map(|measure| measure.same.as_ref());
+        let compared = plan.kept.iter().chain(&plan.windows_read).filter_map(|measure| measure.same.as_ref());
         let sames: Sames =
             compared.filter_map(|path| Some((path.clone(), Digest::of_value(arguments.given(path, args)?)))).collect();
         let windows = |key: Digest, seconds: u64| -> BTreeSet<_> {
@@ -55,7 +55,7 @@ impl<'a> Footprint<'a> {
         };
 
         let (mut shares, mut window_shares) = (Vec::new(), Vec::new());
-        for measure in &watch.kept {
+        for measure in &plan.kept {
             let Kind::Sum { of, window } = &measure.kind else { continue };
             let share =
                 of.as_ref().map_or(Some(1.into()), |path| arguments.share(path, args).or_else(|| spelt(path, args)));
@@ -67,16 +67,16 @@ impl<'a> Footprint<'a> {
                 (None, _) => {}
             }
         }
-        let read = watch.windows_read.iter();
+        let read = plan.windows_read.iter();
         let windows_read =
             read.filter_map(|measure| Some(windows(measure.key_for(&sames)?, measure.window()?))).flatten().collect();
 
         let carrier = |path: &str| Carrier::new(namespace, path, arguments.given(path, args), &agents[0]);
         Self {
             tool: engine.catalog.tool(tool).full_name(),
-            watch,
-            leaves: watch.leaves.iter().map(|path| carrier(path)).collect(),
-            takes: watch.takes.iter().map(|(path, from)| (carrier(path), from)).collect(),
+            plan,
+            leaves: plan.leaves.iter().map(|path| carrier(path)).collect(),
+            takes: plan.takes.iter().map(|(path, from)| (carrier(path), from)).collect(),
             sames,
             shares,
             window_shares,
@@ -84,11 +84,11 @@ impl<'a> Footprint<'a> {
         }
     }
 
-    /// The shelves beside the session's own.
-    pub(crate) fn shelves(&self) -> Vec<Digest> {
+    /// The partitions beside the session's own.
+    pub(crate) fn partitions(&self) -> Vec<Digest> {
         let windows = self.window_shares.iter().map(|(window, _)| window).chain(&self.windows_read);
         let carriers = self.takes.iter().map(|(carrier, _)| carrier).chain(&self.leaves);
-        windows.map(|window| window.shelf).chain(carriers.map(|carrier| carrier.shelf)).collect()
+        windows.map(|window| window.partition).chain(carriers.map(|carrier| carrier.partition)).collect()
     }
 }
 
