@@ -59,10 +59,14 @@ export class Guard<Context> {
   readonly #named = new Set<string>();
   readonly #inspected = new WeakMap<object, number>();
 
-  constructor(gate: object, options: AdapterOptions<Context>, { seesMessages = true } = {}) {
+  constructor(
+    gate: object,
+    options: AdapterOptions<Context>,
+    { seesMessages = true, ownOptions = [] as string[] } = {},
+  ) {
     const state = gateStates.get(gate);
     if (!state) throw new CedarGateError("expected a gate, from `Gate.fromRules` or `Gate.load`");
-    checkOptions(options, ["principal", "session", "onAsk", "hideTools", "trusted"]);
+    checkOptions(options, ["principal", "session", "onAsk", "hideTools", "trusted", ...ownOptions]);
     const { principal, session, onAsk, hideTools = false, trusted = [] } = options;
     if (onAsk !== undefined && typeof onAsk !== "function") throw new CedarGateError("`onAsk` must be a function");
     if (typeof hideTools !== "boolean") throw new CedarGateError("`hideTools` must be true or false");

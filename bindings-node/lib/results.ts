@@ -55,6 +55,10 @@ class Reader {
   #isCyclic = false;
   /** The other forms that have been found, and not yet read. */
   #found: unknown[] = [];
+  /** Whether what is being read is an error's or another form, which a host shows only by printing it. */
+  #isPrinted = false;
+  /** Other forms have other forms, such as the cause of a cause. Each round reads those that the last one found. */
+  #round = 0;
 
   constructor(depth: Depth) {
     this.#depth = depth;
@@ -73,14 +77,18 @@ class Reader {
       return this.#isCyclic ? null : this.#copies.get(value);
     }
     this.#copies.set(value, undefined);
+    const wasPrinted = this.#isPrinted;
+    this.#isPrinted ||= isError(value);
     const copy = this.#object(value, levels - 1) ?? null;
+    this.#isPrinted = wasPrinted;
     this.#copies.set(value, copy);
     return copy;
   }
 
   readOtherForms(): unknown[] {
     const forms: unknown[][] = [];
-    while (this.#found.length > 0 && forms.length < GETTER_LEVELS) {
+    this.#isPrinted = true;
+    while (this.#found.length > 0 && ++this.#round <= native.NESTING) {
       forms.push(this.#found.splice(0).map((form) => this.read(form, native.NESTING) ?? null));
     }
     return forms.flat();
@@ -88,10 +96,14 @@ class Reader {
 
   #object(given: object, levels: number): unknown {
     if (ArrayBuffer.isView(given) || types.isAnyArrayBuffer(given))
-      return this.#depth === "data" ? given : textIn(given);
+      return this.#depth === "data" ? given : textIn(given, this.#isPrinted);
     const value = this.#depth === "data" ? jsonFormOf(given) : this.#mainFormOf(given);
     if (typeof value !== "object" || value === null) return this.read(value, levels);
-    if (this.#depth !== "data" && isUnscannable(value)) return new NoText();
+    if (this.#depth !== "data" && isUnscannable(value)) {
+      if (!this.#isPrinted) return new NoText();
+      this.#found.push(printed(value));
+      return null;
+    }
     if (types.isBoxedPrimitive(value)) return this.read(value.valueOf(), levels);
     if (Array.isArray(value) || types.isSet(value)) return Array.from(value, (item) => this.read(item, levels) ?? null);
     const entries: [unknown, unknown][] = types.isMap(value) ? [...value] : Object.entries(value);
@@ -116,7 +128,8 @@ class Reader {
 
     const text = ownTextOf(given);
     // A `toJSON` says which properties are shown, and often leaves out secrets on purpose.
-    const properties = json === given || isError(given) ? unlistedProperties(given) : [];
+    const properties =
+      (json === given && this.#round < GETTER_LEVELS) || isError(given) ? unlistedProperties(given) : [];
     const others = properties.length > 0 ? new Map(properties) : undefined;
     this.#found.push(...[text, others].filter((form) => form !== undefined));
     const hasData = json !== given || isError(given) || isPlainObject(given) || Object.keys(given).length > 0;
@@ -131,13 +144,14 @@ function isError(value: unknown): value is Error {
   return value instanceof Error || types.isNativeError(value);
 }
 
-/** Promises, iterators, streams and bodies. A collection of an unknown class may be a cursor, so it is not iterated. */
+/** Promises, iterators, streams and bodies. A collection with no fields may be a cursor, so it is not iterated. */
 function isUnscannable(value: unknown): boolean {
   if (typeof value !== "object" || value === null || Array.isArray(value)) return false;
   const isLazy = isPromise(value) || Symbol.asyncIterator in value;
-  const isIterable = Symbol.iterator in value && !types.isMap(value) && !types.isSet(value);
+  const isIterable =
+    Symbol.iterator in value && !types.isMap(value) && !types.isSet(value) && !types.isStringObject(value);
   const isBody = typeof (value as Blob).arrayBuffer === "function";
-  return isLazy || isBody || (isIterable && !types.isStringObject(value));
+  return isLazy || isBody || (isIterable && ("next" in value || Object.keys(value).length === 0));
 }
 
 function jsonFormOf(value: object): unknown {
@@ -145,12 +159,12 @@ function jsonFormOf(value: object): unknown {
   return typeof toJSON === "function" && !Array.isArray(value) ? toJSON.call(value, "") : value;
 }
 
-/** Bytes that are text give that text. Other bytes, and arrays of wider numbers, stay as they are. */
-function textIn(given: ArrayBufferView | ArrayBufferLike): unknown {
+/** Bytes give their text if they are text, or if `isAlwaysText`. An array of wider numbers gives a list. */
+function textIn(given: ArrayBufferView | ArrayBufferLike, isAlwaysText: boolean): unknown {
   const isView = ArrayBuffer.isView(given);
   if (isView && !types.isUint8Array(given) && !types.isDataView(given)) return Array.from(given as Float64Array);
   const bytes = isView ? Buffer.from(given.buffer, given.byteOffset, given.byteLength) : Buffer.from(given);
-  return isUtf8(bytes) && !bytes.includes(0) ? bytes.toString() : given;
+  return isAlwaysText || (isUtf8(bytes) && !bytes.includes(0)) ? bytes.toString() : given;
 }
 
 /** A key that comes more than once gets a list. */
@@ -166,10 +180,13 @@ function ownTextOf(value: object): string | undefined {
   const methods = value as Record<PropertyKey, unknown>;
   if (methods.toString !== Object.prototype.toString || Symbol.toPrimitive in value)
     texts.add(attempt(() => String(value)));
-  if (inspect.custom in value)
-    texts.add(attempt(() => inspect(value, { maxStringLength: null, maxArrayLength: null })));
+  if (inspect.custom in value) texts.add(printed(value));
   const own = [...texts].filter((text) => typeof text === "string" && text !== "[object Object]");
   return own.length > 0 ? own.join("\n") : undefined;
+}
+
+function printed(value: object): unknown {
+  return attempt(() => inspect(value, { maxStringLength: null, maxArrayLength: null }).toWellFormed());
 }
 
 /** What `Object.entries` leaves out: properties that are not enumerable, such as an error's `cause`, and a class's getters. */

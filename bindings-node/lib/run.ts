@@ -69,6 +69,8 @@ export class Run implements Caller {
   readonly gate: GateState;
   /** Whether it runs inside a tool, and so speaks to a model. An agent that is handed over to speaks to the user. */
   readonly isInsideTool: boolean;
+  /** Whether it has no conversation id, so that its session is its own. */
+  readonly endsWithRun: boolean;
   readonly #settings: Settings;
   #session: SessionSteps | (() => Steps<SessionSteps>);
   #history: History["history"];
@@ -81,6 +83,7 @@ export class Run implements Caller {
     this.guard = guard;
     this.gate = guard.gate;
     this.isInsideTool = settings.isInsideTool;
+    this.endsWithRun = settings.endsWithRun ?? false;
     this.#settings = settings;
     this.#session = session;
     this.#history = settings.history;
@@ -188,7 +191,7 @@ export class Run implements Caller {
 
   /** Forgets the session, if it was this run's alone. */
   async end(): Promise<void> {
-    if (!this.#settings.endsWithRun || this.#hasEnded) return;
+    if (!this.endsWithRun || this.#hasEnded) return;
     this.#hasEnded = true;
     await runAsync((this.#session as SessionSteps).end()).catch((thrown) => warn(messageOf(thrown)));
   }

@@ -4,7 +4,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { CedarGateError, denial, warn } from "./errors.js";
 import { textsOf } from "./results.js";
 import type { GateState, SessionSteps } from "./session-steps.js";
-import { host, runAsync, runNow, type Steps } from "./steps.js";
+import { host, isPromise, runAsync, runNow, type Steps } from "./steps.js";
 import type { Decision, Recorded } from "./types.js";
 
 /** What a call, and an agent that starts inside it, need of the run that made the call. */
@@ -63,6 +63,8 @@ export class RunningCall {
   readonly outer = current.getStore();
   isOver = false;
   #hasSecondLayer = false;
+  /** Ends the wait for the body, if there is one. */
+  #stopWaiting: ((error: Error) => void) | undefined;
   readonly #session: SessionSteps;
   readonly #details: Details;
 
@@ -106,10 +108,15 @@ export class RunningCall {
   /** Runs the body, and records its error if it has one. */
   async perform<T>(body: () => T): Promise<Awaited<T>> {
     try {
-      return await this.within(body);
+      return await this.#waitFor(this.within(body));
     } catch (thrown) {
       return runAsync(this.fail(thrown));
     }
+  }
+
+  /** Fails the call with this error, without waiting for its body to end. */
+  abandon(error: Error): void {
+    this.#stopWaiting?.(error);
   }
 
   /** What goes on in the place of the result. */
@@ -200,7 +207,7 @@ export class RunningCall {
     ): Steps<IteratorResult<unknown>> {
       let next: IteratorResult<T> | undefined;
       try {
-        next = yield* host(() => call.within(() => values[method]?.(sent)));
+        next = yield* host(() => call.#waitFor(call.within(() => values[method]?.(sent))));
         if (!next && method === "throw") throw sent;
       } catch (thrown) {
         return yield* call.fail(thrown);
@@ -214,6 +221,14 @@ export class RunningCall {
     }
     const method = (name: Parameters<typeof step>[1]) => (sent: unknown) => run(step(this, name, sent));
     return [seen, { next: method("next"), throw: method("throw"), return: method("return") }];
+  }
+
+  #waitFor<T>(value: T): T {
+    if (!isPromise(value)) return value;
+    return new Promise((resolve, reject) => {
+      this.#stopWaiting = reject;
+      value.then(resolve, reject);
+    }) as T;
   }
 
   /** Marks the call as over, and says whether this layer must record that. */

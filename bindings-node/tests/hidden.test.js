@@ -84,6 +84,7 @@ const errors = {
   "its name": (text) => Object.assign(new Error("Declined"), { name: text }),
   "its stack": (text) => Object.assign(new Error("Declined"), { stack: `at pay (${text})` }),
   "its cause": (text) => new Error("Declined", { cause: new Error("Inner", { cause: text }) }),
+  "the last of many causes": (text) => [1, 2, 3, 4, 5].reduce((cause) => new Error("Declined", { cause }), text),
   "an AggregateError's errors": (text) => new AggregateError([new Error(text)], "Declined"),
   "a property that its `toJSON` omits": (text) => Object.assign(new Error("Declined"), { text, toJSON: () => ({}) }),
   "an object that is no error": (text) => ({ status: 402, body: text }),
@@ -189,4 +190,43 @@ test("where no rule scans a tool's results, no getter of a class runs", async ()
   await outcome(open, () => new Lazy());
   await gates.redacted.wrap({ send: async () => new Lazy() }, { principal: agent }).send({});
   assert.equal(reads, 0);
+});
+
+const connection = () => ({ ready: Promise.resolve(), socket: Readable.from([]), header: Buffer.from([0, 255]) });
+const ordinary = {
+  "a row that holds its connection": () => Object.defineProperty({ id: 7 }, "db", { value: connection() }),
+  "an error that holds its response": () =>
+    Object.assign(new Error("Not found"), connection(), { response: new Response("") }),
+  "a page of rows that can be iterated": () => new Page(["nothing much"]),
+};
+
+class Page {
+  constructor(rows) {
+    this.rows = rows;
+  }
+  [Symbol.iterator]() {
+    return this.rows.values();
+  }
+}
+
+for (const [name, make] of Object.entries(ordinary)) {
+  test(`${name} goes on as it is, and sets no label`, async () => {
+    const value = make();
+    const body = () => (value instanceof Error ? Promise.reject(value) : value);
+    for (const gate of [...Object.values(gates), labelling]) assert.equal(await outcome(gate, body, name), value);
+    assert.equal(labelling.session(name, agent).peek("send", {}).allowed, true);
+  });
+}
+
+test("hidden text is still found in those", async () => {
+  for (const make of [
+    () => new Page([CARD]),
+    () => Promise.reject(Object.assign(new Error("Declined"), { body: Promise.resolve(CARD) })),
+    () => Promise.reject(Object.assign(new Error("Declined"), { body: Buffer.from(`\0 ${CARD}`) })),
+  ]) {
+    for (const gate of Object.values(gates)) {
+      const value = await outcome(gate, make);
+      assert.ok(value.body === undefined && !inspect(value).includes(CARD));
+    }
+  }
 });

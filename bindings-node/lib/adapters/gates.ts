@@ -10,9 +10,17 @@ import type { Recorded } from "../types.js";
 /** Follows the denial of a tool that the catalog lacks, for an agent that is gated because a tool started it. */
 export const INNER_WAY_OUT = "Add this agent's tools to the catalog, or list the agent in `trusted`.";
 
-/** Frameworks refuse two plugins of one name. The name must be the same in every process, as checkpoints hold it. */
-export function pluginName({ isMonitor }: GateState): string {
-  return isMonitor ? "cedargate_monitor" : "cedargate";
+/** A name for what a gate saves with a paused run. It depends only on the agent's gates, so every process has the same. */
+export function savedName({ isMonitor }: GateState, earlierGates: GateState[] = []): string {
+  const earlier = earlierGates.filter((gate) => gate.isMonitor === isMonitor).length;
+  return `cedargate${isMonitor ? "_monitor" : ""}${earlier > 0 ? `_${earlier + 1}` : ""}`;
+}
+
+let pluginCount = 0;
+
+/** Strands and ADK refuse two plugins of one name, and save no plugin's name. */
+export function pluginName(): string {
+  return ++pluginCount === 1 ? "cedargate" : `cedargate_${pluginCount}`;
 }
 
 /** For each gate, what is noted of its nearest call that is running here, unless that call trusts the agent. */

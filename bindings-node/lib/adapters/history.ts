@@ -9,6 +9,12 @@ export type Entry = Message & { replace?(recorded: Recorded): void };
 
 export type TextKind = "Prompt" | "Reply" | "EarlierPrompt" | "EarlierReply";
 
+/**
+ * Marks a reply that was written before its conversation had made any call. Without it, a history of small talk looks
+ * like one whose calls a client has dropped, and its labels would be unknown.
+ */
+export const CALL_FREE = "cedargateCallFree";
+
 /** For the start of a run. If it fails, the run must stop. */
 export async function catchUp(run: Run, entries: Entry[]): Promise<void> {
   const all = await run.catchUp(entries);

@@ -22,7 +22,7 @@ import { z } from "zod";
 import { LIMIT, agent as principal, warningsOf } from "../common.js";
 import { scripted } from "./adk.js";
 import { Script } from "./script.js";
-import { ASK, CARD, ONCE, OPEN, refund, SCREENED, schema, setUp } from "./traps.js";
+import { ASK, CARD, ONCE, OPEN, refund, SCREENED, schema, setUp, TWO_RULES, tryTwoGates } from "./traps.js";
 
 const define = (execute, fields) =>
   new FunctionTool({ name: "refund", description: "Refund", parameters: schema, execute, ...fields });
@@ -339,3 +339,19 @@ test("structured output is redacted as a reply, also with `pauseOnToolCalls`", a
     assert.deepEqual(texts, ['{"card":"[redacted: pii]"}']);
   }
 });
+
+test("two gates that enforce share a runner, and one answer serves both", () =>
+  tryTwoGates(
+    async (script, body) => {
+      const tools = [define(body)];
+      const before = [new GatePlugin(Gate.fromRules(TWO_RULES[1], tools), { principal })];
+      const { run } = await desk(TWO_RULES[0], script, { tools }, { before });
+      let last;
+      return async (confirmed) => {
+        const parts = last && [{ functionResponse: { id: last.id, name: last.name, response: { confirmed } } }];
+        last = await run({ parts });
+        return last?.name === "adk_request_confirmation";
+      };
+    },
+    { hasOnePause: true },
+  ));

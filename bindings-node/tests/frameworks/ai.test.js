@@ -17,7 +17,19 @@ import { Gate } from "cedargate";
 import { withGate } from "cedargate/ai";
 import { agent, freshStore, LIMIT, runNode, warningsOf } from "../common.js";
 import { scripted } from "./ai.js";
-import { ASK, CARD, OPEN, PAID_FIRST, refund, SCREENED, schema, setUp } from "./traps.js";
+import {
+  ASK,
+  CARD,
+  OPEN,
+  PAID_FIRST,
+  refund,
+  SCREENED,
+  schema,
+  setUp,
+  TWO_RULES,
+  tryChat,
+  tryTwoGates,
+} from "./traps.js";
 
 function desk(rules, turns, own, gateOptions) {
   const { ran, body, script } = setUp(...turns);
@@ -231,7 +243,8 @@ for (const [version, ai, specification] of [
     async streamText(wrap, settings) {
       const result = wrap(ai.streamText)(settings);
       await result.consumeStream();
-      return { content: await result.content, steps: await result.steps, response: await result.response };
+      const keys = ["content", "steps", "response", "responseMessages"];
+      return Object.fromEntries(await Promise.all(keys.map(async (key) => [key, await result[key]])));
     },
     ToolLoopAgent: (wrap, { prompt, messages, ...settings }) =>
       wrap(new ai.ToolLoopAgent(settings)).generate(messages ? { messages } : { prompt }),
@@ -247,7 +260,7 @@ for (const [version, ai, specification] of [
   /** A gated agent whose tool `helper` starts an agent with no gate. */
   function nested(loop, { options, inner: innerSettings, own, change = bare } = {}) {
     const inner = bank(LIMIT, [[refund(900), refund(5)]], own);
-    change(inner.tools.refund);
+    change(inner.tools.refund, inner.tools);
     const start = () => loop(bare, { ...inner.settings, ...innerSettings, prompt: "Go." });
     const tools = { helper: ai.tool({ inputSchema: schema.partial(), execute: () => start().then(() => "Done.") }) };
     const gate = Gate.fromRules(`${LIMIT} Any agent may call helper.`, { ...tools, ...inner.tools });
@@ -268,6 +281,19 @@ for (const [version, ai, specification] of [
         await start();
         assert.deepEqual(ran, [5, 900]);
       });
+
+      test(`a ${name} chat with no session may begin with small talk`, () =>
+        tryChat(
+          (rules, script, execute) => {
+            const tools = { refund: ai.tool({ inputSchema: schema, execute }) };
+            const gated = withGate(Gate.fromRules(rules, tools), { principal: agent });
+            return async (messages) => {
+              const { response, responseMessages } = await loop(gated, { ...settingsOf(script, tools), messages });
+              return [...messages, ...(responseMessages ?? response.messages)];
+            };
+          },
+          ({ content }) => content[0].toolCallId !== undefined,
+        ));
 
       test(`two gates share a ${name}, one of them monitoring`, async () => {
         for (const monitorsOutside of [true, false]) {
@@ -383,17 +409,55 @@ for (const [version, ai, specification] of [
       assert.match(outer.told[0].text, /at most 500/);
     });
 
-    test("an agent whose tools cannot be reached is stopped", {
-      skip: version === 6 && "version 6 cannot",
-    }, async (t) => {
-      warningsOf(t);
-      for (const spec of [{ change: Object.freeze }, { inner: { telemetry: { recordInputs: false } } }]) {
-        const { ran, script, run } = nested(loops.generateText, spec);
-        await run();
-        assert.deepEqual(ran, []);
-        assert.match(script.told[0].text, /`withGate`, or list `helper` in `trusted`/);
-      }
+    const freezeAll = (tool, tools) => [tool.execute, tool, tools].map(Object.freeze);
+    const unreachable = [{ change: freezeAll }];
+    if (version === 7) {
+      unreachable.push(
+        { change: Object.freeze, inner: { telemetry: { integrations: [] } } },
+        { inner: { telemetry: { recordInputs: false } } },
+        { inner: { telemetry: { recordInputs: false, integrations: [{}] } } },
+      );
+    }
+    for (const [name, loop] of Object.entries(loops)) {
+      test(`a ${name} whose tools cannot be reached is stopped, unless it is trusted`, async (t) => {
+        warningsOf(t);
+        for (const spec of unreachable) {
+          const { ran, outer, script, run, start } = nested(loop, spec);
+          await run();
+          assert.deepEqual(ran, []);
+          assert.match(outer.told[0].text, /`withGate`, or list `helper` in `trusted`/);
+          script.load([[refund(900)]]);
+          await start();
+          const trusted = nested(loop, { ...spec, options: { trusted: ["helper"] } });
+          await trusted.run();
+          assert.deepEqual([ran, trusted.ran], [[900], [900, 5]]);
+        }
+      });
+    }
+
+    test("an agent that hides its tools and calls none goes on, with no warning", async (t) => {
+      const warnings = warningsOf(t);
+      const { script, outer, run } = nested(loops.generateText, { inner: { telemetry: { recordInputs: false } } });
+      script.load([]);
+      await run();
+      assert.deepEqual([outer.told[0].text, warnings], ["Done.", []]);
     });
+
+    test("two gates that enforce share a call, and one answer serves both", () =>
+      tryTwoGates(
+        (script, execute) => {
+          const tools = { refund: ai.tool({ inputSchema: schema, execute }) };
+          const layers = TWO_RULES.map((rules) => withGate(Gate.fromRules(rules, tools), { principal: agent }));
+          const generate = layers[0](layers[1](ai.generateText));
+          let result;
+          return async (answer) => {
+            const input = result ? { messages: answered(result, answer) } : { prompt: "Go." };
+            result = await generate({ ...settingsOf(script, tools), ...input });
+            return result.content.some(({ type }) => type === "tool-approval-request");
+          };
+        },
+        { hasOnePause: true },
+      ));
 
     for (const way of ["withGate", "wrap"]) {
       const generator = (gate, settings, options) => (given) =>

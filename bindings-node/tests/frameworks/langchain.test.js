@@ -25,7 +25,20 @@ import { z as z3 } from "zod/v3";
 import { agent, LIMIT, warningsOf } from "../common.js";
 import { scripted } from "./langchain.js";
 import { Script } from "./script.js";
-import { ASK, CARD, ONCE, OPEN, PAID_FIRST, refund, SCREENED, schema, setUp } from "./traps.js";
+import {
+  ASK,
+  CARD,
+  ONCE,
+  OPEN,
+  PAID_FIRST,
+  refund,
+  SCREENED,
+  schema,
+  setUp,
+  TWO_RULES,
+  tryChat,
+  tryTwoGates,
+} from "./traps.js";
 
 const config = { configurable: { thread_id: "t" } };
 const define = (body, fields) => tool(body, { name: "refund", description: "Refund", schema, ...fields });
@@ -399,3 +412,26 @@ test("an agent that a tool leaves running cannot make calls once that tool has e
   assert.deepEqual(ran, []);
   assert.match(script.told[0].text, /trusted/);
 });
+
+test("two gates that enforce share an agent, and each gets its own answer", () =>
+  tryTwoGates((script, body) => {
+    const tools = [define(body)];
+    const after = [gateMiddleware(Gate.fromRules(TWO_RULES[1], tools), { principal: agent, name: "second" })];
+    const { start, resume } = desk(TWO_RULES[0], script, tools, { after });
+    let id;
+    return async (answer) => {
+      id = (await (id ? resume({ [id]: answer }) : start())).__interrupt__?.[0].id;
+      return id !== undefined;
+    };
+  }));
+
+test("a chat with no thread may begin with small talk", () =>
+  tryChat(
+    (rules, script, body) => {
+      const tools = [define(body)];
+      const middleware = [gateMiddleware(Gate.fromRules(rules, tools), { principal: agent })];
+      const built = createAgent({ model: scripted(script), tools, middleware });
+      return async (messages) => (await built.invoke({ messages: JSON.parse(JSON.stringify(messages)) })).messages;
+    },
+    ({ type, tool_calls }) => type === "tool" || tool_calls?.length > 0,
+  ));

@@ -4,6 +4,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
   Agent,
+  applyPatchTool,
+  computerTool,
   handoff,
   MemorySession,
   Runner,
@@ -11,6 +13,7 @@ import {
   run,
   setTraceProcessors,
   setTracingDisabled,
+  shellTool,
   tool,
   toolNamespace,
   toolSearchTool,
@@ -20,10 +23,10 @@ import { assistantMessage, functionCall, modelResponder, ScriptedModel } from "@
 import { Gate } from "cedargate";
 import { toolsOf, withGate } from "cedargate/openai-agents";
 import { z } from "zod";
-import { LIMIT, agent as principal, refundSchema } from "../common.js";
+import { LIMIT, agent as principal, refundSchema, warningsOf } from "../common.js";
 import { scripted } from "./openai-agents.js";
 import { Script } from "./script.js";
-import { ASK, CARD, OPEN, refund, schema, setUp } from "./traps.js";
+import { ASK, CARD, OPEN, refund, schema, setUp, TWO_RULES, tryChat, tryTwoGates } from "./traps.js";
 
 setTraceProcessors([]);
 
@@ -294,4 +297,72 @@ test("a hidden tool that is called anyway is a logged denial with a reason", asy
   );
   assert.deepEqual([ran, verdicts], [[], ["deny"]]);
   assert.match(script.told[0].text, /^The call did not run.*never let this agent call `wire`/);
+});
+
+test("two gates that enforce share a run, and one answer serves both", () =>
+  tryTwoGates(
+    async (script, body) => {
+      const { agent, gated } = await desk(TWO_RULES[0], script, { tools: [define(body)] });
+      const start = withGate(Gate.fromRules(TWO_RULES[1], agent.tools), { principal })(gated(run));
+      let state;
+      return async (answer) => {
+        state?.[answer ? "approve" : "reject"](state.getInterruptions()[0]);
+        state = await RunState.fromString(agent, (await start(agent, state ?? "Go.")).state.toString());
+        return state.getInterruptions().length > 0;
+      };
+    },
+    { hasOnePause: true },
+  ));
+
+test("what a tool's guardrail gives in the place of its result is screened, in a gated run alone", async () => {
+  const rules = `${OPEN} Results of refund are redacted where they match signature pii.`;
+  const guardrail = { name: "cache", run: async () => ({ behavior: { type: "rejectContent", message: CARD } }) };
+  for (const key of ["inputGuardrails", "outputGuardrails"]) {
+    const { body, script } = setUp([refund(5)]);
+    const { agent, gated } = await desk(rules, script, { tools: [define(body, { [key]: [guardrail] })] });
+    await gated(run)(agent, "Go.");
+    assert.equal(script.told[0].text, "[redacted: pii]");
+    script.load([[refund(5)]]);
+    await run(agent, "Go.");
+    assert.equal(script.told[0].text, CARD);
+  }
+});
+
+test("a tool that runs in this process and cannot be judged is refused by name, unless it is trusted", async (t) => {
+  warningsOf(t);
+  const actions = ["screenshot", "click", "doubleClick", "drag", "keypress", "move", "scroll", "type", "wait"];
+  const computer = {
+    ...Object.fromEntries(actions.map((name) => [name, assert.fail])),
+    environment: "mac",
+    dimensions: [1, 1],
+  };
+  const start = async (other, options, mode) => {
+    const agent = new Agent({ name: "desk", model: scripted(new Script().load()), tools: [define(() => ""), other] });
+    const gate = Gate.fromRules(OPEN, await toolsOf(agent), { mode });
+    return (await withGate(gate, { principal, ...options })(run)(agent, "Go.")).finalOutput;
+  };
+  for (const local of [shellTool({ shell: {} }), applyPatchTool({ editor: {} }), computerTool({ computer })]) {
+    await assert.rejects(start(local), new RegExp(`\`${local.name}\`.*\`trusted\``, "s"));
+    assert.equal(await start(local, { trusted: [local.name] }), "Done.");
+    assert.equal(await start(local, {}, "monitor"), "Done.");
+  }
+  assert.equal(await start(shellTool({ environment: { type: "container_auto" } })), "Done.");
+});
+
+test("a chat with no session may begin with small talk", async () => {
+  for (const stream of [false, true]) {
+    await tryChat(
+      async (rules, script, body) => {
+        const { agent, gated } = await desk(rules, script, { tools: [define(body)] });
+        return async (items) => {
+          const result = await gated(run)(agent, JSON.parse(JSON.stringify(items)), { stream });
+          if (stream) for await (const _ of result);
+          await result.completed;
+          await RunState.fromString(agent, result.state.toString());
+          return result.history;
+        };
+      },
+      ({ callId }) => callId !== undefined,
+    );
+  }
 });

@@ -7,7 +7,7 @@ import { Gate } from "cedargate";
 import { z } from "zod";
 import { LIMIT, needsNode, agent as principal, warningsOf } from "../common.js";
 import { Script } from "./script.js";
-import { ASK, CARD, ONCE, OPEN, PAID_FIRST, refund, SCREENED, schema, setUp } from "./traps.js";
+import { ASK, CARD, ONCE, OPEN, PAID_FIRST, refund, SCREENED, schema, setUp, TWO_RULES, tryTwoGates } from "./traps.js";
 
 describe("Strands", { skip: needsNode(22) }, async () => {
   const sdk = await import("@strands-agents/sdk");
@@ -22,6 +22,19 @@ describe("Strands", { skip: needsNode(22) }, async () => {
     const interventions = [new GateIntervention(gate, { principal, ...options })];
     return { gate, agent: new Agent({ model, tools, printer: false, interventions, ...fields }) };
   }
+
+  test("two gates that enforce share an agent, and each gets its own answer", () =>
+    tryTwoGates((script, body) => {
+      const tools = [define(body)];
+      const interventions = TWO_RULES.map((rules) => new GateIntervention(Gate.fromRules(rules, tools), { principal }));
+      const agent = new Agent({ model: scripted(script), tools, printer: false, interventions });
+      let interruptId;
+      return async (response) => {
+        const input = interruptId ? [new InterruptResponseContent({ interruptId, response })] : "Go.";
+        interruptId = (await agent.invoke(input)).interrupts?.[0]?.id;
+        return interruptId !== undefined;
+      };
+    }));
 
   test("a direct call is gated", async () => {
     const { ran, body, script } = setUp();

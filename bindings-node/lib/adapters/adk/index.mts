@@ -12,6 +12,7 @@ import {
   isLlmAgent,
   type LiveRequestQueue,
 } from "@google/adk";
+import { CedarGateError } from "../../errors.js";
 import type { Gate } from "../../gate.js";
 import { type AdapterOptions, Guard } from "../../guard.js";
 import type { Run } from "../../run.js";
@@ -49,9 +50,8 @@ export class GatePlugin extends BasePlugin {
   readonly #recorded = new WeakSet<InvocationContext | Part>();
 
   constructor(gate: Gate, options: AdapterOptions<Context>) {
-    const guard = new Guard(gate, options);
-    super(pluginName(guard.gate));
-    this.#guard = guard;
+    super(pluginName());
+    this.#guard = new Guard(gate, options);
     compat.verifyAdk();
     compat.patchStarts(BaseAgent.prototype, GatePlugin.#onStart);
   }
@@ -150,6 +150,8 @@ export class GatePlugin extends BasePlugin {
       compat.putFirst(plugin, context);
       plugin.#callers.set(context.session, caller);
     }
+    if (new Set(gates().map((plugin) => plugin.#guard.gate)).size < gates().length)
+      throw new CedarGateError("a runner takes one `GatePlugin` for each gate");
     for (const plugin of gates()) {
       const text = await plugin.#whyNotStart(context);
       const { invocationId, agent, branch } = context;

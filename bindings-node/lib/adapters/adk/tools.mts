@@ -23,20 +23,24 @@ export async function runTool(tool: BaseTool, request: Request, body: BaseTool["
   if (!judges.delete(toolContext) || !runs) return body.call(tool, request);
 
   const { toolConfirmation, actions, functionCallId: callId = "", abortSignal: signal } = toolContext;
-  const [args, askId] = [parse(tool, request.args), toolConfirmation && askOf(toolContext)];
-  const answer = askId === undefined ? undefined : toolConfirmation?.confirmed;
+  const args = parse(tool, request.args);
+  const shownAsk = toolConfirmation && askOf(toolContext);
+  const answer = shownAsk === undefined ? undefined : toolConfirmation?.confirmed;
+  // A pause carries one ask's id. Where several gates may have asked, each finds its own ask by the call's id.
+  const askId = runs.filter(({ gate }) => !gate.isMonitor).length > 1 ? undefined : shownAsk;
   const attemptFor = (run: Run): Attempt => {
     const fault = faultOf(run, tool, args, toolContext);
     return { tool: tool.name, args, callId, definition: tool, fault, answer, askId, signal };
   };
   // Neither a live run nor the runner inside a tool can pause.
   const canPause = !toolConfirmation && !toolContext.invocationContext.liveRequestQueue;
-  for (const run of runs.filter(({ isInsideTool }) => canPause && !isInsideTool)) {
-    const ask = await run.ask(attemptFor(run));
-    if (!ask) continue;
-    toolContext.requestConfirmation({ hint: ask.reason, payload: payloadOf(ask) });
+  const askers = runs.filter(({ isInsideTool }) => canPause && !isInsideTool);
+  const asks = (await Promise.all(askers.map((run) => run.ask(attemptFor(run))))).filter((ask) => ask !== undefined);
+  if (asks[0]) {
+    const hint = asks.map(({ reason }) => reason).join(" ");
+    toolContext.requestConfirmation({ hint, payload: payloadOf({ ...asks[0], reason: hint }) });
     actions.skipSummarization = true;
-    return { error: ask.reason };
+    return { error: hint };
   }
   const call = await CallGroup.admit(runs, attemptFor);
   if (call instanceof Error) return { error: call.message };

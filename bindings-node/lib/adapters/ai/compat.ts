@@ -1,6 +1,7 @@
 /** Everything that this adapter knows of the AI SDK's private names, and the self-tests that try them. */
 
-import { subscribe } from "node:diagnostics_channel";
+import { AsyncLocalStorage } from "node:async_hooks";
+import { channel } from "node:diagnostics_channel";
 import { type Definition, fieldsOf, isBody } from "../../catalog.js";
 import { selfTest, selfTestAsync } from "../../compat.js";
 
@@ -82,22 +83,31 @@ export interface Start {
 interface Watcher {
   /** A `generateText` or a `streamText` begins. It may be announced twice, and this must not throw. */
   onStart(start: Start): void;
-  /** Version 7 is about to run a tool, unless this rejects. */
-  beforeTool(name: string): Promise<void>;
+  /** A tool is about to run. A promise means that it must not, and settles when the denial has been delivered. */
+  stopTool(name: string): Promise<void> | undefined;
 }
 
-/** The SDK's telemetry is the only sign of a call that was not given to `withGate`. */
-export function watchCalls({ onStart, beforeTool }: Watcher): void {
-  subscribe(`tracing:${CHANNEL}:start`, (message) => {
+/**
+ * The SDK's telemetry is the only sign of a call that was not given to `withGate`. The SDK ignores a listener's errors,
+ * so a tool can be stopped only by not letting the SDK go on to it.
+ */
+export function watchCalls({ onStart, stopTool }: Watcher): void {
+  const starts = channel(`tracing:${CHANNEL}:start`);
+  starts.subscribe((message) => {
     const { type, event } = message as Loose;
     if (type === "generateText" || type === "streamText") onStart(event);
   });
+  // Version 7 runs each tool through the stores that are bound to the channel, whichever integrations the call has.
+  const run = ({ type, event }: Loose, next: () => unknown) =>
+    (type === "executeTool" && stopTool(String(event.toolCall?.toolName))) || next();
+  starts.bindStore(Object.assign(new AsyncLocalStorage(), { run }));
+
+  // Version 6 waits for this listener before it runs a tool. Version 7 does too, should it get past the store.
+  const hold = ({ toolCall }: Loose) => stopTool(String(toolCall?.toolName)) && new Promise(() => {});
   const integration = {
     onStart: (event: Start) => ("tools" in event ? onStart(event) : undefined),
-    async executeTool({ toolCall, execute }: Loose) {
-      await beforeTool(String(toolCall?.toolName));
-      return execute();
-    },
+    onToolCallStart: hold,
+    onToolExecutionStart: hold,
   };
   const globals = globalThis as Loose;
   globals[INTEGRATIONS] = [...(globals[INTEGRATIONS] ?? []), integration];

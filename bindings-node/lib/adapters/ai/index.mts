@@ -9,7 +9,17 @@ import type { Run } from "../../run.js";
 import { isPromise, runAsync } from "../../steps.js";
 import { isCaller, isRunElsewhere, type Loose, settingsOf, testAgent, testSdk, withSettings } from "./compat.js";
 import { gatedHostTool, labelResults, renamingInvalid } from "./host-tools.mjs";
-import { answersOf, historyOf, latestOf, type Part, recordPrompts, type SdkMessage, screened } from "./messages.js";
+import {
+  answersOf,
+  historyOf,
+  isCallFree,
+  latestOf,
+  type Part,
+  recordPrompts,
+  type SdkMessage,
+  screened,
+} from "./messages.js";
+import { gatedModel } from "./model.js";
 import { startGated, watchInside } from "./nested.js";
 import { gatedTool, type Route, requestFor } from "./tools.js";
 
@@ -80,7 +90,12 @@ class Loop {
     const layer = layers.get(settings.tools) ?? 0;
     const markKey = layer === 0 ? "run" : `run${layer}`;
     const token = runToken(answersOf(messages)[0]?.call.providerOptions?.cedargate?.[markKey]);
-    const run = this.#guard.open(context, { token, history: () => historyOf(messages) });
+    const marks = { onCalls: { [markKey]: token }, isCallFree: isCallFree(messages) };
+    const run = this.#guard.open(context, {
+      token,
+      history: () => historyOf(messages),
+      isHistoryComplete: marks.isCallFree,
+    });
     this.#run = run;
 
     // `streamText` cannot wait, so whatever comes first does.
@@ -101,15 +116,12 @@ class Loop {
         throw new CedarGateError("the gate needs a model object from `prepareStep`", { help: "use `gateway(id)`" });
       }
       await recordPrompts(run, step.experimental_steeringMessages ?? []);
-      const mark = run.id === token ? { [markKey]: token } : undefined;
-      return { ...prepared, model: this.#model(prepared?.model ?? step.model, run, mark) };
+      return { ...prepared, model: gatedModel(prepared?.model ?? step.model, run, marks) };
     };
 
-    const [tools, refiners, routes] = [
-      { ...settings.tools },
-      { ...settings.experimental_refineToolInput },
-      new Map<string, Route>(),
-    ];
+    const tools = { ...settings.tools };
+    const refiners = { ...settings.experimental_refineToolInput };
+    const routes = new Map<string, Route>();
     for (const [key, tool] of own) {
       if (hostTools.includes(key)) {
         tools[key] = gatedHostTool(started, key, tool, refiners[key]);
@@ -153,49 +165,6 @@ class Loop {
     };
     const onEnd = ending(own.onEnd ?? own.onFinish);
     return { onEnd, onFinish: onEnd, onAbort: ending(own.onAbort) };
-  }
-
-  /** A hidden tool stays in the SDK's set, so that a call to it reaches the gate. */
-  #model(model: Loose, run: Run, mark: Loose | undefined): Loose {
-    const request = async ({ prompt, tools, ...rest }: Loose) => ({
-      ...rest,
-      prompt: await screened(run, prompt),
-      tools: tools && (await run.offered(tools, (tool: Loose) => (tool.type === "function" ? tool.name : undefined))),
-    });
-    // The run's name travels in the history, so that an approval finds its session with no conversation id.
-    const marked = (part: Loose) =>
-      mark && part.type === "tool-call"
-        ? {
-            ...part,
-            providerMetadata: { ...part.providerMetadata, cedargate: { ...part.providerMetadata?.cedargate, ...mark } },
-          }
-        : part;
-
-    const doGenerate = async (params: Loose) => {
-      const result = await model.doGenerate(await request(params));
-      const content: Loose[] = [];
-      for (const part of result.content) {
-        content.push(part.type === "text" ? { ...part, text: await run.reply(part.text) } : marked(part));
-      }
-      return { ...result, content };
-    };
-    const doStream = async (params: Loose) => {
-      const result = await model.doStream(await request(params));
-      let text = "";
-      const watcher = new TransformStream<Loose, Loose>({
-        async transform(part, out) {
-          if (part.type === "text-delta") text += part.delta;
-          if (part.type === "text-end") {
-            await run.reply(text);
-            text = "";
-          }
-          out.enqueue(marked(part));
-        },
-      });
-      return { ...result, stream: result.stream.pipeThrough(watcher) };
-    };
-    const { specificationVersion, provider, modelId, supportedUrls } = model;
-    return { specificationVersion, provider, modelId, supportedUrls, doGenerate, doStream };
   }
 }
 

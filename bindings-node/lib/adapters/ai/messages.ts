@@ -3,6 +3,7 @@
 import type { Definition } from "../../catalog.js";
 import type { CallMessage, Message } from "../../messages.js";
 import type { Run } from "../../run.js";
+import { CALL_FREE } from "../history.js";
 
 /** The fields of any kind of part that are read here. */
 export interface Part {
@@ -30,6 +31,12 @@ export function partsOf({ content }: SdkMessage): Part[] {
 /** The messages since the model last spoke. */
 export function latestOf(messages: SdkMessage[]): SdkMessage[] {
   return messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1);
+}
+
+/** Whether the conversation is known to have made no call. */
+export function isCallFree(messages: SdkMessage[]): boolean {
+  const last = messages.findLast(({ role }) => role === "assistant");
+  return !last || partsOf(last).some(({ providerOptions }) => providerOptions?.cedargate?.[CALL_FREE] === true);
 }
 
 /** The calls that a person has just answered, and that have not run. */

@@ -7,7 +7,6 @@
 
 import { AsyncLocalStorage } from "node:async_hooks";
 import { type Definition, fieldsOf, isBody } from "../../catalog.js";
-import { warn } from "../../errors.js";
 import type { Body } from "../../functions.js";
 import type { Run } from "../../run.js";
 import { enclosingCall, type RunningCall, runningCalls } from "../../running-call.js";
@@ -30,7 +29,7 @@ let isWatching = false;
 /** The SDK is first watched when a gated tool runs, so that importing the adapter changes nothing. */
 export function watchInside(run: Run): void {
   runs.add(run);
-  if (!isWatching) watchCalls({ onStart, beforeTool });
+  if (!isWatching) watchCalls({ onStart, stopTool });
   isWatching = true;
 }
 
@@ -50,10 +49,7 @@ function onStart({ tools: given, recordInputs, functionId, callId }: Start): voi
     if (callId === undefined && Object.isSealed(tools[name])) Reflect.set(tools, name, { ...tools[name] });
     return !gateInPlace(here, callers, name, fieldsOf(tools[name]));
   });
-  if (unreached.length === 0 && recordInputs !== false) return;
-  if (!stoppers.has(here))
-    warn(`the tools of an agent inside \`${here.decision.tool}\` are frozen or hidden: use \`withGate\``);
-  stoppers.set(here, callers);
+  if (unreached.length > 0 || recordInputs === false) stoppers.set(here, callers);
 }
 
 /** Says whether that worked. The calls are judged in the run of the tool that started the agent. */
@@ -96,10 +92,14 @@ function patch(tool: Definition, key: string): boolean {
   return Reflect.defineProperty(tool, key, { get, set, enumerable, configurable: true }) && Boolean(patched.add(tool));
 }
 
-async function beforeTool(tool: string): Promise<void> {
+/** Such an agent's model cannot be told why, so the denial ends the call that started the agent. */
+function stopTool(tool: string): Promise<void> | undefined {
   const here = enclosingCall();
-  for (const call of (here && gatedStart.getStore() !== here && stoppers.get(here)) || []) {
+  const callers = (here && gatedStart.getStore() !== here && stoppers.get(here)) || [];
+  const stop = async (call: RunningCall) => {
     const denial = await call.stopUngated({ tool, wayOut: "Start it through `withGate`" });
-    if (denial) throw denial;
-  }
+    if (denial) call.abandon(denial);
+  };
+  const stopped = Promise.allSettled(callers.map(stop)).then(() => {});
+  return callers.some(({ gate }) => !gate.isMonitor) ? stopped : undefined;
 }

@@ -3,7 +3,7 @@
 import type { Place } from "../../guard.js";
 import type { CallMessage } from "../../messages.js";
 import type { Recorded } from "../../types.js";
-import type { Entry, TextKind } from "../history.js";
+import { CALL_FREE, type Entry, type TextKind } from "../history.js";
 import { type Config, hasCheckpointer, isResuming, type Message, update } from "./compat.js";
 
 /** The place of a step in the middle of a run. */
@@ -21,6 +21,16 @@ export function placeOf(config: Config, given: unknown, callId = config.toolCall
     ],
     isHistoryComplete: hasCheckpointer(config),
   };
+}
+
+/** Whether the conversation is known to have made no call. */
+export function isCallFree(messages: Message[]): boolean {
+  const last = messages.findLast(({ type }) => type === "ai");
+  return !last || last.response_metadata?.[CALL_FREE] === true;
+}
+
+export function mark(message: Message, key: string, value: unknown): void {
+  update(message, { response_metadata: { ...message.response_metadata, [key]: value } });
 }
 
 /** The human messages from `firstNew` on are new prompts. Each entry writes to its own message. */

@@ -5,16 +5,17 @@ import { mergeConfigs } from "@langchain/core/runnables";
 import { getConfig, type LangGraphRunnableConfig } from "@langchain/langgraph";
 import { type AgentMiddleware, createMiddleware, ToolInvocationError } from "langchain";
 import { z } from "zod/v4";
+import { CedarGateError } from "../../errors.js";
 import type { Gate } from "../../gate.js";
 import { type AdapterOptions, Guard, runToken } from "../../guard.js";
 import type { Run } from "../../run.js";
 import type { RunningCall } from "../../running-call.js";
 import { runAsync } from "../../steps.js";
-import { pluginName } from "../gates.js";
-import { catchUp, screenAnswer, screenEach } from "../history.js";
+import { savedName } from "../gates.js";
+import { CALL_FREE, catchUp, screenAnswer, screenEach } from "../history.js";
 import * as compat from "./compat.js";
 import { isLangChainTool, type Message, type Tool } from "./compat.js";
-import { entriesOf, placeOf, setResult, textsOf } from "./history.js";
+import { entriesOf, isCallFree, mark, placeOf, setResult, textsOf } from "./history.js";
 import { patchLangChain, watcher } from "./inner-agents.mjs";
 import { expected, gatedTool, isNotice } from "./tools.js";
 
@@ -31,11 +32,18 @@ export function toolsOf(
   return [...new Map(tools.map((tool) => [tool.name, tool])).values()];
 }
 
+export interface MiddlewareOptions extends AdapterOptions<RunConfig> {
+  /** For a second gate of the same mode on one agent. Checkpoints hold it, so it must be the same in every process. */
+  name?: string | undefined;
+}
+
 /** List it after any middleware that supplies tools, and before any that handles their errors. */
-export function gateMiddleware(gate: Gate, options: AdapterOptions<RunConfig>): AgentMiddleware {
-  const guard = new Guard(gate, options);
+export function gateMiddleware(gate: Gate, options: MiddlewareOptions): AgentMiddleware {
+  const guard = new Guard(gate, options, { ownOptions: ["name"] });
+  const { name = savedName(guard.gate) } = options;
+  if (typeof name !== "string" || !/^\w+$/.test(name))
+    throw new CedarGateError("`name` must be letters, digits and `_`");
   patchLangChain();
-  const name = pluginName(guard.gate);
   const tokenKey = `_${name}Run`;
   // A hook's own `runtime` lacks whatever context the middleware does not declare.
   const open = (
@@ -46,9 +54,7 @@ export function gateMiddleware(gate: Gate, options: AdapterOptions<RunConfig>): 
 
   /** The model's calls that this middleware has dealt with. Their results are marked too, for a later process. */
   const seen = new WeakSet<object>();
-  const markSeen = (message: Message) => {
-    compat.update(message, { response_metadata: { ...message.response_metadata, [name]: message.tool_call_id } });
-  };
+  const markSeen = (message: Message) => mark(message, name, message.tool_call_id);
   const judge = async (run: Run, message: Message, call: ToolCall, isTool = true) => {
     const attempt = { tool: call.name, args: call.args, callId: call.id };
     setResult(message, await screenAnswer(run, attempt, message.content, message.status === "error" || !isTool));
@@ -61,7 +67,8 @@ export function gateMiddleware(gate: Gate, options: AdapterOptions<RunConfig>): 
     async beforeAgent(state) {
       const token = runToken();
       // A client may have sent the history of a thread that no run has passed through yet.
-      const run = open(state, { token, isHistoryComplete: Object(state)[tokenKey] !== undefined });
+      const isHistoryComplete = Object(state)[tokenKey] !== undefined || isCallFree(state.messages);
+      const run = open(state, { token, isHistoryComplete });
       // A message may be the host's own object. Its id makes a copy take its place.
       const copies: Message[] = state.messages.map((message) =>
         Object.create(Object.getPrototypeOf(message), Object.getOwnPropertyDescriptors(message)),
@@ -84,7 +91,11 @@ export function gateMiddleware(gate: Gate, options: AdapterOptions<RunConfig>): 
       }
       guard.warnUnseen(request.tools.filter((tool) => !isLangChainTool(tool)).map(hostedName));
       const tools = await run.offered(request.tools, (tool) => (isLangChainTool(tool) ? String(tool.name) : undefined));
-      return screenedReply(run, await handler({ ...request, tools }));
+      const reply = await screenedReply(run, await handler({ ...request, tools }));
+      const isSmallTalk =
+        AIMessage.isInstance(reply) && !reply.tool_calls?.length && isCallFree(request.state.messages);
+      if (isSmallTalk && run.endsWithRun) mark(reply, CALL_FREE, true);
+      return reply;
     },
 
     async wrapToolCall(request, handler) {

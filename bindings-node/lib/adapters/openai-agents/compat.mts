@@ -26,11 +26,13 @@ import type { Any, AnyAgent } from "./types.mjs";
 export type State = RunState<Any, AnyAgent>;
 export type Invoke = FunctionTool["invoke"];
 export type Details = Parameters<Invoke>[2];
-export type ToolMethods = Pick<FunctionTool, "invoke" | "needsApproval">;
+export type GatedParts = Pick<FunctionTool, (typeof GATED_KEYS)[number]>;
 
 /** What the SDK tells the model of a call that a person has rejected. */
 export const REJECTED = "Tool execution was not approved.";
 const PARSED_INPUT = "openai.agents.functionToolParsedInputCallback";
+
+const GATED_KEYS = ["invoke", "needsApproval", "inputGuardrails", "outputGuardrails"] as const;
 
 const patched = new WeakSet<object>();
 
@@ -198,13 +200,13 @@ export function patchAgents(sample: AnyAgent, hooks: AgentHooks): void {
   };
 }
 
-/** While `isGated` holds, the tool has the gated methods. It changes in place, as the SDK knows an `asTool()` by identity. */
-export function patchTool(tool: FunctionTool, isGated: () => boolean, gate: (own: ToolMethods) => ToolMethods): void {
+/** While `isGated` holds, the tool has the gated parts. It changes in place, as the SDK knows an `asTool()` by identity. */
+export function patchTool(tool: FunctionTool, isGated: () => boolean, gate: (own: GatedParts) => GatedParts): void {
   if (patched.has(tool) || patched.has(tool.invoke)) return;
-  const own = { invoke: tool.invoke, needsApproval: tool.needsApproval };
+  const own: GatedParts = { ...tool, invoke: tool.invoke, needsApproval: tool.needsApproval };
   const gated = gate(own);
   patched.add(tool).add(gated.invoke);
-  for (const key of ["invoke", "needsApproval"] as const) {
+  for (const key of GATED_KEYS) {
     const get = () => (isGated() ? gated : own)[key];
     Object.defineProperty(tool, key, { get, set: (value) => Object.assign(own, { [key]: value }) });
   }

@@ -4,7 +4,7 @@ import type { RunItem } from "@openai/agents";
 import type { CallMessage } from "../../messages.js";
 import type { Run } from "../../run.js";
 import type { Recorded } from "../../types.js";
-import { type Entry, screenEach, type TextKind } from "../history.js";
+import { CALL_FREE, type Entry, screenEach, type TextKind } from "../history.js";
 import { insideOf, REJECTED, type State } from "./compat.mjs";
 import type { Any } from "./types.mjs";
 
@@ -23,6 +23,20 @@ export function entriesOf(items: Any[], firstNew = Infinity): Entry[] {
     const content = output?.type === "text" ? output.text : output;
     return [{ kind: "Call", tool, ...calls.get(callId), callId, content, refused: content === REJECTED, replace }];
   });
+}
+
+/** Whether the conversation is known to have made no call. */
+export function isCallFree(items: Any[]): boolean {
+  return (
+    items.findLast(({ role }) => role === "assistant")?.[CALL_FREE] === true ||
+    items.every(({ role }) => role && role !== "assistant")
+  );
+}
+
+/** For the end of a run that began call-free. The mark is not in `providerData`, which the SDK sends to the provider. */
+export function markIfCallFree(items: RunItem[]): void {
+  if (!items.every(({ type }) => type === "message_output_item" || type === "reasoning_item")) return;
+  for (const item of items) if (item.type === "message_output_item") Object.assign(item.rawItem, { [CALL_FREE]: true });
 }
 
 /** A final output that is a tool's result has been recorded as one. */

@@ -14,9 +14,10 @@ import { CedarGateError } from "../../errors.js";
 import type { Gate } from "../../gate.js";
 import { type AdapterOptions, Guard, runToken } from "../../guard.js";
 import type { Run } from "../../run.js";
+import { savedName } from "../gates.js";
 import { catchUp, type Entry, screenEach } from "../history.js";
 import { insideOf, isRejected, parseJson, patchAgents, type State, verifySdk } from "./compat.mjs";
-import { entriesOf, recordReplies } from "./history.mjs";
+import { entriesOf, isCallFree, markIfCallFree, recordReplies } from "./history.mjs";
 import { Scope, scopes } from "./scope.mjs";
 import { explainingHidden, gatedHandoff, hooks } from "./tools.mjs";
 import type { AgentContext, AnyAgent } from "./types.mjs";
@@ -94,7 +95,11 @@ async function gatedRun(
   const context = Object(outer).isToolApproved ? (outer as RunContext).context : outer;
   const conversationId = options.conversationId ?? saved?.conversationId;
   const conversation = conversationId ?? (await options.session?.getSessionId());
-  const noteKey = guard.gate.isMonitor ? "cedargateMonitor" : "cedargate";
+  const others = (scopes.getStore() ?? []).filter(({ shared }) => shared.guard.gate !== guard.gate);
+  const noteKey = savedName(
+    guard.gate,
+    others.map(({ shared }) => shared.guard.gate),
+  );
   const token = runToken(saved?.response?.providerData?.[noteKey]?.run);
 
   // The gate changes copies, since the items are the host's.
@@ -106,10 +111,9 @@ async function gatedRun(
   ];
   const firstNew = added.findLastIndex((item) => !("role" in item) || item.role === "assistant") + 1;
   const unseen = options.previousResponseId ? UNSEEN_TURN : [];
-  const run = guard.open(
-    { context, agent },
-    { conversation, token, isHistoryComplete: firstNew === 0 && unseen.length === 0 },
-  );
+  const wasCallFree = !state && unseen.length === 0 && isCallFree([...earlier, ...added]);
+  const isHistoryComplete = wasCallFree || (firstNew === 0 && unseen.length === 0);
+  const run = guard.open({ context, agent }, { conversation, token, isHistoryComplete });
   await catchUp(run, [...unseen, ...entriesOf([...earlier, ...added], earlier.length + firstNew)]);
   const input = state ?? (typeof given === "string" ? Object(added[0]).content : added);
 
@@ -137,15 +141,12 @@ async function gatedRun(
   const finish = async (ended: State) => {
     const isPaused = ended.getInterruptions().length > 0;
     if (isPaused) notePause(ended);
-    await recordReplies(
-      run,
-      ended,
-      insideOf(ended).items.filter((item) => !seen.has(item)),
-    );
+    const fresh = insideOf(ended).items.filter((item) => !seen.has(item));
+    await recordReplies(run, ended, fresh);
+    if (wasCallFree && run.endsWithRun) markIfCallFree(fresh);
     if (!isPaused) await run.end();
   };
   const fail = (thrown: unknown) => run.end().then(() => Promise.reject(thrown));
-  const others = (scopes.getStore() ?? []).filter(({ shared }) => shared.guard.gate !== guard.gate);
   const result = await scopes
     .run([...others, scope], async () => {
       if (state) await resume(scope, run, state, context);

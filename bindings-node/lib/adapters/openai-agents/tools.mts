@@ -1,8 +1,19 @@
 /** Judges the calls of tools and handoffs inside a gated run. Outside one, they are as they were. */
 
 import { isDeepStrictEqual } from "node:util";
-import type { FunctionTool, Handoff, HandoffInputData, RunContext, Tool, ToolErrorFormatter } from "@openai/agents";
+import type {
+  FunctionTool,
+  Handoff,
+  HandoffInputData,
+  RunContext,
+  Tool,
+  ToolErrorFormatter,
+  ToolInputGuardrailDefinition,
+  ToolOutputGuardrailData,
+  ToolOutputGuardrailDefinition,
+} from "@openai/agents";
 import { CedarGateError } from "../../errors.js";
+import type { Run } from "../../run.js";
 import type { RunningCall } from "../../running-call.js";
 import { CallGroup } from "../gates.js";
 import { stopInsideTool } from "../remote.js";
@@ -19,6 +30,7 @@ export const hooks: compat.AgentHooks = {
     let offered = hooks.loaded(tools);
     for (const { scope, run } of turnsOf(context, agent)) {
       for (const server of agent.mcpServers) compat.patchServer(server, noteFailure);
+      refuseLocalTools(run, tools);
       scope.shared.guard.warnUnseen(tools.filter(({ type }) => type !== "function").map(({ name }) => name));
       offered = await run.offered(offered, ({ type, name }) => (type === "function" ? name : undefined));
     }
@@ -35,6 +47,32 @@ export const hooks: compat.AgentHooks = {
   },
 };
 
+/** The SDK runs a shell, an editor or a computer in this process, in a form that no rule can judge. */
+function refuseLocalTools(run: Run, tools: Tool[]): void {
+  const isLocal = (tool: Tool) =>
+    tool.type === "shell" ? tool.shell !== undefined : tool.type === "apply_patch" || tool.type === "computer";
+  const name = tools.find((tool) => isLocal(tool) && !run.trusts(tool.name))?.name;
+  if (name === undefined || run.gate.isMonitor) return;
+  const help = `offer its actions as function tools, or list \`${name}\` in \`trusted\``;
+  throw new CedarGateError(`\`${name}\` runs in this process, and its calls cannot be judged`, { help });
+}
+
+/** A guardrail may give a text in the place of a tool's result. It is screened as that tool's result would be. */
+function screening<T extends ToolInputGuardrailDefinition | ToolOutputGuardrailDefinition>(
+  tool: string,
+  guardrail: T,
+): T {
+  const run = async (data: ToolOutputGuardrailData) => {
+    const output = await guardrail.run(data);
+    if (output.behavior?.type !== "rejectContent") return output;
+    let content: unknown = output.behavior.message;
+    for (const { run } of turnsOf(data.context, data.agent))
+      ({ content } = await run.screen({ kind: "Call", tool, content }));
+    return { ...output, behavior: { ...output.behavior, message: content } };
+  };
+  return { ...guardrail, run };
+}
+
 function noteFailure(): void {
   for (const scope of scopes.getStore() ?? []) scope.hasFailed = true;
 }
@@ -45,6 +83,12 @@ function gateTool(tool: FunctionTool): void {
     () => scopes.getStore() !== undefined,
     (own) => ({
       invoke: (context, input, details) => invoke(tool, own.invoke, context, input, details),
+      get inputGuardrails() {
+        return (own.inputGuardrails ?? []).map((guardrail) => screening(tool.name, guardrail));
+      },
+      get outputGuardrails() {
+        return (own.outputGuardrails ?? []).map((guardrail) => screening(tool.name, guardrail));
+      },
       // The SDK parses only for an `invoke` of its own, so these arguments are the model's.
       needsApproval: async (context, raw, callId = "") => {
         const parsed = await compat.parse(own.invoke, context, JSON.stringify(raw));

@@ -3,7 +3,7 @@
 import { type JSONValue, JsonBlock, type Message, TextBlock, ToolResultBlock } from "@strands-agents/sdk";
 import type { CallMessage } from "../../messages.js";
 import type { Recorded } from "../../types.js";
-import type { Entry, TextKind } from "../history.js";
+import { CALL_FREE, type Entry, type TextKind } from "../history.js";
 
 /** The user's messages from `firstNew` on are new prompts. Each entry writes to its own message. */
 export function entriesOf(messages: Message[], firstNew = Infinity): Entry[] {
@@ -29,20 +29,17 @@ export function textsOf({ content }: Message, kind: TextKind): Entry[] {
   });
 }
 
-/**
- * Whether the messages are known to lack no call. The host may have set them, and Strands trims them, so a reply is
- * marked if the conversation had made no call when it was written.
- */
+/** Whether the messages are known to lack no call. The host may have set them, and Strands trims them. */
 export function isCallFree(messages: Message[]): boolean {
   const last = messages.findLast(({ role }) => role === "assistant");
-  return !last || last.metadata?.custom?.cedargateCallFree === true;
+  return !last || last.metadata?.custom?.[CALL_FREE] === true;
 }
 
 /** For the end of an invocation that began call-free. */
 export function markIfCallFree(messages: Message[]): void {
   const last = messages.findLast(({ role }) => role === "assistant");
   if (!last || messages.some(({ content }) => content.some(({ type }) => type === "toolUseBlock"))) return;
-  const custom = { ...last.metadata?.custom, cedargateCallFree: true };
+  const custom = { ...last.metadata?.custom, [CALL_FREE]: true };
   Object.assign(last, { metadata: { ...last.metadata, custom } });
 }
 

@@ -10,6 +10,7 @@ import {
   type LocalAgent,
   type Tool,
 } from "@strands-agents/sdk";
+import { CedarGateError } from "../../errors.js";
 import type { Gate } from "../../gate.js";
 import { type AdapterOptions, Guard } from "../../guard.js";
 import type { Run } from "../../run.js";
@@ -33,13 +34,12 @@ export async function toolsOf(agent: Agent): Promise<object[]> {
 
 /** An intervention's own hooks come before other middleware, so this one puts the gate around each tool's body. */
 export class GateIntervention extends InterventionHandler {
-  readonly name: string;
+  readonly name = pluginName();
   readonly #guard: Guard<Invocation>;
 
   constructor(gate: Gate, options: AdapterOptions<Invocation>) {
     super();
     this.#guard = new Guard(gate, options);
-    this.name = pluginName(this.#guard.gate);
     compat.verifyStrands();
     compat.patchStarts((agent) => sourcesOf(agent).length > 0 && attach(agent));
   }
@@ -47,7 +47,9 @@ export class GateIntervention extends InterventionHandler {
   /** Strands calls this as the agent initialises. */
   async observeAgent(agent: LocalAgent): Promise<void> {
     const guards = attach(agent as Agent);
-    if (!guards.some(({ gate }) => gate === this.#guard.gate)) guards.push(this.#guard);
+    const same = guards.find(({ gate }) => gate === this.#guard.gate);
+    if (same && same !== this.#guard) throw new CedarGateError("an agent takes one `GateIntervention` for each gate");
+    if (!same) guards.push(this.#guard);
     await compat.patchRemoteAgents(stopInsideTool);
   }
 }

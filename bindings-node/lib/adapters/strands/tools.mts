@@ -13,7 +13,7 @@ import { CedarGateError, messageOf } from "../../errors.js";
 import { isDenial, payloadOf, type Run } from "../../run.js";
 import type { RunningCall } from "../../running-call.js";
 import type { Decision } from "../../types.js";
-import { CallGroup, pluginName } from "../gates.js";
+import { CallGroup, savedName } from "../gates.js";
 import { answerTo, controlFlow, split } from "./compat.mjs";
 import { screened } from "./history.mjs";
 
@@ -32,7 +32,10 @@ export function gatedTool(tool: Tool, runs: Run[], onReached?: () => void): Tool
       return failure(toolUse.toolUseId, error);
     }
     const call = await CallGroup.admit(runs, (run) => {
-      const name = pluginName(run.gate);
+      const name = savedName(
+        run.gate,
+        runs.slice(0, runs.indexOf(run)).map(({ gate }) => gate),
+      );
       const interrupt = (ask: Decision) => context.interrupt({ name, reason: payloadOf(ask) as JSONValue }) === true;
       // Strands does not pass a sub-agent's pause on.
       const pausing = onReached && !run.isInsideTool && { interrupt, answer: answerTo(context, name) };
