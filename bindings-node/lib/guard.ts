@@ -98,11 +98,14 @@ export class Guard<Context> {
       return new Run(this, parent.id, () => child(parent), { ...place, onAsk, isInsideTool });
     }
 
-    const endsWithRun = where == null && place.conversation === undefined && place.token !== undefined;
+    const hasId = where != null || place.conversation !== undefined;
+    const endsWithRun = !hasId && place.token !== undefined;
+    // `wrap` first hears of a conversation at its first call, so any turns of small talk come before that.
+    const isHistoryComplete = place.isHistoryComplete || (hasId && !this.seesMessages);
     const idOf = () => (where == null ? (place.conversation ?? place.token) : (read(where, context) ?? ""));
     const session =
       lookUp(() => SessionSteps.open(this.gate, idOf(), principal)) ?? SessionSteps.open(this.gate, undefined, null);
-    return new Run(this, session.id, session, { ...place, onAsk, isInsideTool: false, endsWithRun });
+    return new Run(this, session.id, session, { ...place, onAsk, isInsideTool: false, endsWithRun, isHistoryComplete });
   }
 
   /** Whether the host can say by now who calls and where. */

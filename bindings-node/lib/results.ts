@@ -13,7 +13,7 @@ import { native, type Wire } from "./native.js";
 import { isPromise } from "./steps.js";
 import { isPlainObject, snapshot } from "./values.js";
 
-/** `data` runs no getter of a class and decodes nothing. `decoded` is `all`, with each URL's escapes undone. */
+/** `data` runs no getter of a class and decodes nothing. `decoded` is `all`, with URLs and lists of bytes as their text. */
 type Depth = "data" | "all" | "decoded";
 
 /** A getter may make a new object each time, which has getters of its own. */
@@ -114,10 +114,10 @@ class Reader {
 
   /** Gives the form that stands for an object if it is redacted, and notes its other forms. */
   #mainFormOf(given: object): unknown {
-    if (given instanceof URL) {
-      const decoded = percentDecoded(given.href.replaceAll("+", " "));
+    const decoded = given instanceof URL ? percentDecoded(given.href.replaceAll("+", " ")) : textOfJsonBytes(given);
+    if (decoded !== undefined) {
       this.#found.push(decoded);
-      return this.#depth === "decoded" ? decoded : given.href;
+      return this.#depth === "decoded" ? decoded : jsonFormOf(given);
     }
     const tag = (given as { [Symbol.toStringTag]?: unknown })[Symbol.toStringTag];
     if (tag === "URLSearchParams" || tag === "Headers" || tag === "FormData") return groupedEntries(given as never);
@@ -167,6 +167,19 @@ function textIn(given: ArrayBufferView | ArrayBufferLike, isAlwaysText: boolean)
   return isAlwaysText || (isUtf8(bytes) && !bytes.includes(0)) ? bytes.toString() : given;
 }
 
+/** JSON writes bytes as numbers, which a model can read and a signature cannot. Strands writes every result so. */
+function textOfJsonBytes(value: object): string | undefined {
+  if (!isPlainObject(value)) return undefined;
+  const isBuffer = value.type === "Buffer" && Array.isArray(value.data) && Object.keys(value).length === 2;
+  // Fewer than eight numbers are more likely counts by number, and too few to hold a secret.
+  if (!isBuffer && !("7" in value)) return undefined;
+  const entries = Object.entries(isBuffer ? (value.data as unknown[]) : value);
+  const isBytes = entries.every(
+    ([key, byte], index) => key === `${index}` && typeof byte === "number" && byte === (byte & 255),
+  );
+  return isBytes ? Buffer.from(entries.map(([, byte]) => byte as number)).toString() : undefined;
+}
+
 /** A key that comes more than once gets a list. */
 function groupedEntries(entries: Iterable<[string, unknown]>): Map<string, unknown> {
   const grouped = new Map<string, unknown>();
@@ -191,7 +204,10 @@ function printed(value: object): unknown {
 
 /** What `Object.entries` leaves out: properties that are not enumerable, such as an error's `cause`, and a class's getters. */
 function unlistedProperties(value: object): [string, unknown][] {
-  const names = new Set(Object.getOwnPropertyNames(value));
+  // A row hides its connection and its model in such properties, and no host shows those.
+  const isShown = (name: string) =>
+    isError(value) || typeof Object.getOwnPropertyDescriptor(value, name)?.value !== "object";
+  const names = new Set(Object.getOwnPropertyNames(value).filter(isShown));
   // An error's `toJSON` does not keep a logger or a framework from showing its properties.
   if (!isError(value) || !("toJSON" in value)) for (const name of Object.keys(value)) names.delete(name);
   // The last prototype is that of every object.

@@ -194,7 +194,10 @@ test("where no rule scans a tool's results, no getter of a class runs", async ()
 
 const connection = () => ({ ready: Promise.resolve(), socket: Readable.from([]), header: Buffer.from([0, 255]) });
 const ordinary = {
-  "a row that holds its connection": () => Object.defineProperty({ id: 7 }, "db", { value: connection() }),
+  "a row that holds its connection": () =>
+    Object.defineProperty({ id: 7 }, "db", { value: { ...connection(), user: CARD } }),
+  "a row with a getter for its connection": () => new Getter(connection()),
+  "counts by number": () => ({ counts: { ...[200, 7, 0, 1, 1, 1, 1, 1, 1] } }),
   "an error that holds its response": () =>
     Object.assign(new Error("Not found"), connection(), { response: new Response("") }),
   "a page of rows that can be iterated": () => new Page(["nothing much"]),
@@ -228,5 +231,13 @@ test("hidden text is still found in those", async () => {
       const value = await outcome(gate, make);
       assert.ok(value.body === undefined && !inspect(value).includes(CARD));
     }
+  }
+});
+
+test("bytes that a tool has written as JSON are scanned as text", async () => {
+  for (const bytes of [Buffer.from(CARD), new TextEncoder().encode(CARD)]) {
+    const body = () => JSON.parse(JSON.stringify({ bytes }));
+    assert.deepEqual(await outcome(gates.redacted, body), { bytes: "[redacted: pii]" });
+    assert.match((await outcome(gates.withheld, body)).message, /withheld/);
   }
 });

@@ -507,3 +507,18 @@ for (const [version, ai, specification] of [
     }
   });
 }
+
+test("wrapped tools with a `session` may be called after small talk", async () => {
+  const rules = `${OPEN} Results of refund are labelled paid. No agent may call refund when the session is labelled paid.`;
+  const messages = [user("Hello."), { role: "assistant", content: "Hello." }, user("Go.")];
+  for (const [session, expected] of [
+    ["s", [5]],
+    [undefined, []],
+  ]) {
+    const { ran, body, script } = setUp([refund(5)]);
+    const own = { refund: tool({ inputSchema: schema, execute: body }) };
+    const tools = Gate.fromRules(rules, own).wrap(own, { principal: agent, session });
+    await generateText({ model: scripted(script), tools, messages });
+    assert.deepEqual(ran, expected);
+  }
+});

@@ -16,6 +16,7 @@ import {
   createAgent,
   createMiddleware,
   humanInTheLoopMiddleware,
+  providerStrategy,
   ToolMessage,
   tool,
   toolRetryMiddleware,
@@ -425,13 +426,19 @@ test("two gates that enforce share an agent, and each gets its own answer", () =
     };
   }));
 
-test("a chat with no thread may begin with small talk", () =>
-  tryChat(
-    (rules, script, body) => {
-      const tools = [define(body)];
-      const middleware = [gateMiddleware(Gate.fromRules(rules, tools), { principal: agent })];
-      const built = createAgent({ model: scripted(script), tools, middleware });
-      return async (messages) => (await built.invoke({ messages: JSON.parse(JSON.stringify(messages)) })).messages;
-    },
-    ({ type, tool_calls }) => type === "tool" || tool_calls?.length > 0,
-  ));
+test("a chat with no thread may begin with small talk", async () => {
+  for (const responseFormat of [undefined, providerStrategy(z.object({}))]) {
+    await tryChat(
+      (rules, script, body) => {
+        const tools = [define(body)];
+        const middleware = [gateMiddleware(Gate.fromRules(rules, tools), { principal: agent })];
+        const built = createAgent({ model: scripted(script), tools, middleware, responseFormat });
+        return async (messages) => {
+          script.reply = "{}";
+          return (await built.invoke({ messages: JSON.parse(JSON.stringify(messages)) })).messages;
+        };
+      },
+      ({ type, tool_calls }) => type === "tool" || tool_calls?.length > 0,
+    );
+  }
+});

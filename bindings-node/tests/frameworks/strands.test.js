@@ -36,6 +36,13 @@ describe("Strands", { skip: needsNode(22) }, async () => {
       };
     }));
 
+  test("a result with numbers for keys is not taken for bytes", async () => {
+    const { script } = setUp([refund(5)]);
+    const rules = `${OPEN} Results of refund are redacted where they match signature pii.`;
+    await (await desk(rules, script, [define(() => ({ 0: 200, 1: 7 }))])).agent.invoke("Go.");
+    assert.match(script.told[0].text, /"0":200,"1":7/);
+  });
+
   test("a direct call is gated", async () => {
     const { ran, body, script } = setUp();
     const { agent } = await desk(LIMIT, script, [define(body)]);

@@ -92,9 +92,11 @@ export function gateMiddleware(gate: Gate, options: MiddlewareOptions): AgentMid
       guard.warnUnseen(request.tools.filter((tool) => !isLangChainTool(tool)).map(hostedName));
       const tools = await run.offered(request.tools, (tool) => (isLangChainTool(tool) ? String(tool.name) : undefined));
       const reply = await screenedReply(run, await handler({ ...request, tools }));
+      // A structured response comes with its messages.
+      const [first] = Object(reply).messages ?? [reply];
       const isSmallTalk =
-        AIMessage.isInstance(reply) && !reply.tool_calls?.length && isCallFree(request.state.messages);
-      if (isSmallTalk && run.endsWithRun) mark(reply, CALL_FREE, true);
+        AIMessage.isInstance(first) && !first.tool_calls?.length && isCallFree(request.state.messages);
+      if (isSmallTalk && run.endsWithRun) mark(first, CALL_FREE, true);
       return reply;
     },
 

@@ -55,7 +55,7 @@ export async function screened(
 
 function contentOf({ content }: ToolResultBlock): unknown {
   const values = content.map((block) => {
-    if (block.type === "jsonBlock") return withBytes(Object(block.json).$value ?? block.json);
+    if (block.type === "jsonBlock") return Object(block.json).$value ?? block.json;
     return block.type === "textBlock" ? block.text : block;
   });
   if (values.length === 1) return values[0];
@@ -65,18 +65,6 @@ function contentOf({ content }: ToolResultBlock): unknown {
     text: typeof value === "string" ? value : JSON.stringify(value),
   });
   return isText ? values.map(asBlock) : values;
-}
-
-/** Strands has written a result's bytes as JSON does, in numbers that a model can read and a signature cannot. */
-function withBytes(json: unknown): unknown {
-  return JSON.parse(JSON.stringify(json), (_, value) => {
-    if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
-    const entries = Object.entries(
-      value.type === "Buffer" && Object.keys(value).length === 2 ? Object(value.data) : value,
-    );
-    const isBytes = entries.every(([key, byte], index) => key === `${index}` && byte === (Number(byte) & 255));
-    return isBytes && entries.length > 1 ? Buffer.from(entries.map(([, byte]) => Number(byte))) : value;
-  });
 }
 
 function withContent({ toolUseId, status }: ToolResultBlock, { content, withheld }: Recorded): ToolResultBlock {
