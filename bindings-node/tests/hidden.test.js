@@ -196,7 +196,7 @@ const connection = () => ({ ready: Promise.resolve(), socket: Readable.from([]),
 const ordinary = {
   "a row that holds its connection": () =>
     Object.defineProperty({ id: 7 }, "db", { value: { ...connection(), user: CARD } }),
-  "a row with a getter for its connection": () => new Getter(connection()),
+  "a row with a getter for its connection": () => new GetterAndField(connection()),
   "counts by number": () => ({ counts: { ...[200, 7, 0, 1, 1, 1, 1, 1, 1] } }),
   "an error that holds its response": () =>
     Object.assign(new Error("Not found"), connection(), { response: new Response("") }),
