@@ -1,4 +1,4 @@
-"""The rows of the conformance suite, and docs/python/support.md, which is written once they have all passed."""
+"""The rows of the conformance suite, and docs/python/support.md, which is written from their outcomes."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ class Row:
         return [] if self.lack_in(framework) else [mode for mode in self.modes or ["async"] if mode in framework.modes]
 
 
-def page(rows, frameworks):
+def page(rows, frameworks, outcomes):
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
     lines = [HEAD, "| Extra | Release |", "|---|---|"]
     for extra, needs in extras.items():
@@ -48,6 +48,8 @@ def page(rows, frameworks):
     numbers = {}
 
     def cell(row, framework):
+        if not all(outcomes[row.key, framework, mode] for mode in row.modes_in(framework)):
+            return "**FAILED**"
         lack = row.lack_in(framework)
         if reason := lack or framework.limits.get(row.key):
             return f"{'n/a' if lack else '**no**'} ({numbers.setdefault(reason, len(numbers) + 1)})"

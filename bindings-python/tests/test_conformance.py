@@ -24,8 +24,8 @@ ROWS = [
     for section in (json.loads(path.read_text()) for path in sorted(FOLDER.glob("scenarios/*.json")))
     for key, each in section["scenarios"].items()
 ]
-# The key of a row, a framework and a mode, for each test that has passed.
-PASSED = set()
+# Whether each test has passed, by its row's key, its framework and its mode.
+OUTCOMES = {}
 
 
 def row(section, modes=None):
@@ -91,13 +91,14 @@ CASES = [(row, framework, mode) for row in ROWS for framework in FRAMEWORKS for 
     ("row", "framework", "mode"), CASES, ids=[f"{row.key}-{each.__name__}-{mode}" for row, each, mode in CASES]
 )
 def test_row(row, framework, mode, tmp_path):
+    OUTCOMES[row.key, framework, mode] = False
     if row.key in framework.limits:
         # A limit is run too, so that the table claims none that has gone.
         with pytest.raises(Unmet):
             row.check(framework, mode, tmp_path)
     else:
         row.check(framework, mode, tmp_path)
-    PASSED.add((row.key, framework, mode))
+    OUTCOMES[row.key, framework, mode] = True
 
 
 def test_each_limit_names_a_row_that_runs():
@@ -108,9 +109,9 @@ def test_each_limit_names_a_row_that_runs():
 
 
 def test_the_support_table_shows_these_results():
-    if len(PASSED) < len(CASES):
-        pytest.skip("some of the conformance suite failed or did not run")
-    page = support_table.page(ROWS, FRAMEWORKS)
+    if len(OUTCOMES) < len(CASES):
+        pytest.skip("only a part of the conformance suite ran")
+    page = support_table.page(ROWS, FRAMEWORKS, OUTCOMES)
     if os.environ.get("CEDARGATE_UPDATE"):
         support_table.PATH.write_text(page)
     assert support_table.PATH.read_text() == page, "run `CEDARGATE_UPDATE=1 scripts/test-python`"

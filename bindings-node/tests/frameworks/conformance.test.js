@@ -17,7 +17,7 @@ const rows = [
   ),
   ...Object.entries(checks).map(([key, row]) => ({ ...row, key })),
 ];
-/** For each row and framework, the cell's word and its reason. A cell is set once all of its tests have passed. */
+/** For each row and framework, the cell's word and its reason. A cell is set once all of its tests have passed, or one has failed. */
 const cells = new Map(rows.map((row) => [row, {}]));
 
 for (const { name, title, node } of FRAMEWORKS) {
@@ -41,7 +41,10 @@ for (const { name, title, node } of FRAMEWORKS) {
         test(`${row.key}-${name}-${mode}`, { skip: row.skip }, async (t) => {
           const run = row.check({ name, mode, t });
           // A limit is run too, so that the table claims none that has gone.
-          await (limit ? assert.rejects(run, Unmet) : run);
+          await (limit ? assert.rejects(run, Unmet) : run).catch((thrown) => {
+            cells.get(row)[name] = ["**FAILED**"];
+            throw thrown;
+          });
           left.delete(mode);
           if (left.size === 0) cells.get(row)[name] = limit ? ["**no**", limit] : ["yes"];
         });
@@ -92,7 +95,7 @@ These are the versions that are tested, and the lowest that are supported. The s
 
 test("the support table is current", (t) => {
   const isComplete = [...cells.values()].every((row) => FRAMEWORKS.every(({ name }) => row[name]));
-  if (!isComplete) return t.skip("skipped: some checks failed or were skipped");
+  if (!isComplete) return t.skip("skipped: only a part of the conformance suite ran");
   const path = join(root, "docs", "node", "support.md");
   if (process.env.CEDARGATE_UPDATE) writeFileSync(path, page());
   assert.equal(readFileSync(path, "utf8"), page(), "run CEDARGATE_UPDATE=1 scripts/test-node");
