@@ -1,4 +1,4 @@
-/** Self-tests for the adapters, which rest on details of their frameworks that a new version may change. */
+/** Self-tests and aids to patching for the adapters, which rest on details of their frameworks that a new version may change. */
 
 import { CedarGateError } from "./errors.js";
 import { host, runAsync, runNow, type Steps } from "./steps.js";
@@ -28,4 +28,15 @@ function* tryAll(packageName: string, probes: Probes<boolean | PromiseLike<boole
     }
   }
   passed.add(probes);
+}
+
+/** The highest prototype of an object that has this key, so that a patch there reaches every subclass. */
+export function baseWith<T extends object>(sample: T, key: string): T {
+  const above = Object.getPrototypeOf(sample);
+  return key in Object(above) ? baseWith(above, key) : sample;
+}
+
+/** A view of an object with other members. Its getters run on the object itself, which may have private fields. */
+export function overriding<T extends object>(target: T, members: Record<PropertyKey, unknown>): T {
+  return new Proxy(target, { get: (_, key) => Reflect.get(Object.hasOwn(members, key) ? members : target, key) });
 }

@@ -19,6 +19,12 @@ export function declaredBy(tool: Fields): Fields | undefined {
   return undefined;
 }
 
+/** A name for a tool that a provider runs, whose form differs with the provider. */
+export function hostedName(tool: object): string {
+  const { name, type, function: declared } = Object(tool);
+  return name ?? declared?.name ?? type ?? Object.keys(tool).join();
+}
+
 /** The declaration is in Gemini's dialect, which has lost some of what the tool was given. */
 function adkSchemaOf(tool: Fields): unknown {
   if ("_zod" in Object(tool.parameters) && "toJSONSchema" in Object(tool.parameters)) return tool.parameters;

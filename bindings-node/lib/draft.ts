@@ -1,11 +1,12 @@
 /** Drafting and proving as steps of their own. */
 
 import { catalogOf } from "./catalog.js";
-import { translated, translating } from "./errors.js";
+import { translating } from "./errors.js";
 import { checkOptions, pathOf, textOf } from "./inputs.js";
 import { type NativeDraft, native } from "./native.js";
 import { type GateOptions, readOptions } from "./options.js";
-import { buildQueue } from "./queue.js";
+import { buildStep } from "./queue.js";
+import { runAsync, runNow, type Steps } from "./steps.js";
 import type { Diagnostic, Proof, Rules, Tools } from "./types.js";
 
 /** Cedar policies drafted from sentences, and not yet proved. */
@@ -43,23 +44,22 @@ export function draft(rules: Rules, tools: Tools, options: Pick<GateOptions, "si
  * not `accepted`. A folder whose draft needs the solver gets a `proof.json`, with which it loads where there is none.
  */
 export function prove(draftOrFolder: Draft | string | URL): Proof {
-  const [inner, folder] = opened(draftOrFolder);
-  return JSON.parse(translating(() => inner.prove(folder)));
+  return runNow(proving(draftOrFolder));
 }
 
 /** Proves on another thread. */
-export async function proveAsync(draftOrFolder: Draft | string | URL): Promise<Proof> {
-  const [inner, folder] = opened(draftOrFolder);
-  try {
-    return JSON.parse(await buildQueue.run(() => inner.proveAsync(folder)));
-  } catch (cause) {
-    throw translated(cause);
-  }
+export function proveAsync(draftOrFolder: Draft | string | URL): Promise<Proof> {
+  return runAsync(proving(draftOrFolder));
 }
 
-function opened(draftOrFolder: Draft | string | URL): [NativeDraft, string | undefined] {
+function* proving(draftOrFolder: Draft | string | URL): Steps<Proof> {
   const drafted = drafts.get(draftOrFolder as object);
-  if (drafted) return [drafted, undefined];
-  const folder = pathOf(draftOrFolder as string | URL);
-  return [translating(() => native.Draft.load(folder)), folder];
+  const folder = drafted ? undefined : pathOf(draftOrFolder as string | URL);
+  const inner = drafted ?? translating(() => native.Draft.load(folder as string));
+  return JSON.parse(
+    yield* buildStep(
+      () => inner.prove(folder),
+      () => inner.proveAsync(folder),
+    ),
+  );
 }

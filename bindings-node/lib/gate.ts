@@ -1,15 +1,15 @@
 /** Decides tool calls in the caller's own process. */
 
 import { catalogOf } from "./catalog.js";
-import { CedarGateError, translated, translating, warn } from "./errors.js";
+import { CedarGateError, translating, warn } from "./errors.js";
 import { type AdapterOptions, Guard, gateStates } from "./guard.js";
 import { checkOptions, pathOf, textOf } from "./inputs.js";
 import { type Building, type NativeGate, native } from "./native.js";
 import { type GateOptions, type Host, OPTIONS, readOptions } from "./options.js";
-import { buildQueue, Queue } from "./queue.js";
+import { buildStep, Queue } from "./queue.js";
 import { Session } from "./session.js";
 import { type GateState, SessionSteps } from "./session-steps.js";
-import { perform, runAsync, runNow, type Steps } from "./steps.js";
+import { runAsync, runNow, type Steps } from "./steps.js";
 import type { Diagnostic, Principal, Rules, Tools } from "./types.js";
 import { Wrapper } from "./wrap.js";
 
@@ -107,7 +107,7 @@ export class Gate {
   }
 
   static *#build(building: Building, host: Host): Steps<Gate> {
-    const inner = yield* slowly(
+    const inner = yield* buildStep(
       () => native.Gate.build(...building),
       () => native.Gate.buildAsync(...building),
     );
@@ -118,7 +118,7 @@ export class Gate {
     const rules = given === undefined && tools === undefined ? this.#file : given;
     const text = rules === undefined ? undefined : textOf(rules);
     const catalog = tools === undefined ? undefined : catalogOf(tools);
-    yield* slowly(
+    yield* buildStep(
       () => this.#state.native.reload(text, catalog),
       () => this.#state.native.reloadAsync(text, catalog),
     );
@@ -136,12 +136,4 @@ export class Gate {
 
 function fileOf(rules: Rules | undefined): URL | undefined {
   return rules instanceof URL ? new URL(rules) : undefined;
-}
-
-function* slowly<T>(now: () => T, start: () => Promise<T>): Steps<T> {
-  try {
-    return yield* perform({ now, later: () => buildQueue.run(start) });
-  } catch (cause) {
-    throw translated(cause);
-  }
 }

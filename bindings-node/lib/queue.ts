@@ -1,5 +1,8 @@
 /** Bounds the threads that native work takes. Each gate has its own queue, so a stalled store holds up no other gate. */
 
+import { translated } from "./errors.js";
+import { perform, type Steps } from "./steps.js";
+
 const MOST_THREADS = 32;
 
 export class Queue {
@@ -35,5 +38,13 @@ export class Queue {
   }
 }
 
-/** For proving and connecting, which belong to no gate yet. */
-export const buildQueue = new Queue();
+const buildQueue = new Queue();
+
+/** Proving and connecting belong to no gate yet, so they share one queue. */
+export function* buildStep<T>(now: () => T, start: () => Promise<T>): Steps<T> {
+  try {
+    return yield* perform({ now, later: () => buildQueue.run(start) });
+  } catch (cause) {
+    throw translated(cause);
+  }
+}

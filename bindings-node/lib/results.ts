@@ -36,11 +36,11 @@ export function readResult(result: unknown, depth: Depth): { data: unknown; othe
 }
 
 /** What frameworks tell a model of a thrown value: its message, all of it as text, or its name and its message. */
-export function textsOf(thrown: unknown): [message: string, whole: string, name: string] {
+export function errorTextsOf(thrown: unknown): [message: string, whole: string, name: string] {
   const isData = typeof thrown === "object" && !isError(thrown);
-  const whole = attempt(() => (isData ? JSON.stringify(thrown) : String(thrown))) as string | undefined;
-  const message = isData && attempt(() => Object(thrown).message) === undefined ? whole : undefined;
-  const name = isError(thrown) ? attempt(() => String(thrown.name)) : undefined;
+  const whole = unlessThrown(() => (isData ? JSON.stringify(thrown) : String(thrown))) as string | undefined;
+  const message = isData && unlessThrown(() => Object(thrown).message) === undefined ? whole : undefined;
+  const name = isError(thrown) ? unlessThrown(() => String(thrown.name)) : undefined;
   return [message ?? messageOf(thrown), whole ?? "", String(name ?? "Error")];
 }
 
@@ -123,7 +123,8 @@ class Reader {
     if (tag === "URLSearchParams" || tag === "Headers" || tag === "FormData") return groupedEntries(given as never);
     const json = jsonFormOf(given);
     const isBuiltIn = Array.isArray(given) || types.isDate(given) || types.isMap(given) || types.isSet(given);
-    if (Array.isArray(given) && Object.hasOwn(given, "toJSON")) this.#found.push(attempt(() => JSON.stringify(given)));
+    if (Array.isArray(given) && Object.hasOwn(given, "toJSON"))
+      this.#found.push(unlessThrown(() => JSON.stringify(given)));
     if (isBuiltIn || types.isBoxedPrimitive(given) || isUnscannable(json)) return json;
 
     const text = ownTextOf(given);
@@ -192,14 +193,14 @@ function ownTextOf(value: object): string | undefined {
   const texts = new Set<unknown>();
   const methods = value as Record<PropertyKey, unknown>;
   if (methods.toString !== Object.prototype.toString || Symbol.toPrimitive in value)
-    texts.add(attempt(() => String(value)));
+    texts.add(unlessThrown(() => String(value)));
   if (inspect.custom in value) texts.add(printed(value));
   const own = [...texts].filter((text) => typeof text === "string" && text !== "[object Object]");
   return own.length > 0 ? own.join("\n") : undefined;
 }
 
 function printed(value: object): unknown {
-  return attempt(() => inspect(value, { maxStringLength: null, maxArrayLength: null }).toWellFormed());
+  return unlessThrown(() => inspect(value, { maxStringLength: null, maxArrayLength: null }).toWellFormed());
 }
 
 /** What `Object.entries` leaves out: properties that are not enumerable, such as an error's `cause`, and a class's getters. */
@@ -218,11 +219,11 @@ function unlistedProperties(value: object): [string, unknown][] {
   ) {
     for (const [name, { get }] of Object.entries(Object.getOwnPropertyDescriptors(above))) if (get) names.add(name);
   }
-  return [...names].map((name) => [name, attempt(() => (value as Record<string, unknown>)[name])]);
+  return [...names].map((name) => [name, unlessThrown(() => (value as Record<string, unknown>)[name])]);
 }
 
 /** What throws for the gate throws for the host too, and so shows nothing. */
-function attempt(read: () => unknown): unknown {
+function unlessThrown(read: () => unknown): unknown {
   try {
     const value = read();
     if (!types.isPromise(value)) return value;

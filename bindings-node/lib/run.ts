@@ -6,11 +6,9 @@ import type { Circumstances } from "./native.js";
 import { readResult, wireOf } from "./results.js";
 import { type Caller, type ControlFlow, RunningCall, runningCalls } from "./running-call.js";
 import { type StandardSchema, settledArguments } from "./schemas.js";
-import { type Admission, copyOf, type GateState, SessionSteps, textOrNone } from "./session-steps.js";
+import { type Admission, copyOfDecision, type GateState, SessionSteps, textOrNone } from "./session-steps.js";
 import { host, runAsync, type Steps } from "./steps.js";
 import type { Decision, Diagnostic, Recorded } from "./types.js";
-
-export { isDenial };
 
 /** A call, with its arguments as the body will get them. */
 export interface Attempt {
@@ -216,7 +214,7 @@ export class Run implements Caller {
     return messages.map((message) => byMessage.get(message) ?? unchanged(message));
   }
 
-  /** The message comes back as part of the history, as it was written or as it was changed. */
+  /** Notes both the original and the screened form of a message, as either may come back in the history. */
   #remember(message: Message, recorded: Recorded): Recorded {
     const kind = message.kind.replace(/^(?=Prompt|Reply)/, "Earlier");
     const note = (content: unknown, standIn: Recorded | undefined) => {
@@ -261,7 +259,10 @@ export class Run implements Caller {
       return { approved, ask: decision.id };
     }
     try {
-      return { approved: (yield* host(() => this.#settings.onAsk?.(copyOf(decision)))) === true, ask: decision.id };
+      return {
+        approved: (yield* host(() => this.#settings.onAsk?.(copyOfDecision(decision)))) === true,
+        ask: decision.id,
+      };
     } catch (thrown) {
       warn(`\`onAsk\` failed, so the call is refused: ${messageOf(thrown)}`);
       return { approved: false, ask: decision.id };

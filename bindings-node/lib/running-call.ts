@@ -2,7 +2,7 @@
 
 import { AsyncLocalStorage } from "node:async_hooks";
 import { CedarGateError, denial, warn } from "./errors.js";
-import { textsOf } from "./results.js";
+import { errorTextsOf } from "./results.js";
 import type { GateState, SessionSteps } from "./session-steps.js";
 import { host, isPromise, runAsync, runNow, type Steps } from "./steps.js";
 import type { Decision, Recorded } from "./types.js";
@@ -28,11 +28,12 @@ interface Details {
   isSecondLayer?: boolean;
 }
 
+type Method = "next" | "throw" | "return";
+
 /** How a generator ended. */
-export interface Followed {
-  isComplete?: boolean;
+interface Followed {
   returned?: unknown;
-  /** The last value that it yielded, as it was and as it went on. */
+  /** The last value that it yielded, as it was and as it was passed on. */
   last?: unknown;
   lastShown?: unknown;
 }
@@ -45,11 +46,11 @@ export function enclosingCall(): RunningCall | undefined {
 }
 
 /** The innermost running call of each gate. A timer or a server that a finished tool started has none. */
-export function runningCalls(): RunningCall[] {
+export function runningCalls(fits: (call: RunningCall) => unknown = () => true): RunningCall[] {
   const calls: RunningCall[] = [];
   for (let call = current.getStore(); call; call = call.outer) {
     const { gate, isOver } = call;
-    if (!isOver && !calls.some((inner) => inner.gate === gate)) calls.push(call);
+    if (!isOver && fits(call) && !calls.some((inner) => inner.gate === gate)) calls.push(call);
   }
   return calls;
 }
@@ -77,7 +78,7 @@ export class RunningCall {
     this.#details = details;
   }
 
-  /** This call again, if another guard of the same gate has met it around the same body. That happens once. */
+  /** Where an adapter's tool has a wrapped function as its body, the inner check reuses this call, once. */
   secondLayer(run: Caller, session: SessionSteps, tool: string, args: unknown): RunningCall | undefined {
     if (this.#hasSecondLayer || run.guard === this.run.guard || !session.isSameCall(this.decision, tool, args)) return;
     this.#hasSecondLayer = true;
@@ -150,7 +151,7 @@ export class RunningCall {
     if (flow === "paused") yield* this.pause();
     else if (flow === "returned") yield* this.finish(null);
     else if (!this.#details.isSecondLayer) {
-      const texts = textsOf(thrown);
+      const texts = errorTextsOf(thrown);
       const isWhole = Object.is((yield* this.partial(thrown)).content, thrown);
       const { content } = yield* this.finish(texts, true);
       if (!isWhole || content !== texts) {
@@ -172,39 +173,22 @@ export class RunningCall {
     if (this.#close()) yield* this.#session.finish(this.decision, "NeverRan", null);
   }
 
-  /** Screens and passes on what a generator yields. One that is left early has failed. */
-  async *follow<T>(values: AsyncIterable<T>, screen?: (value: T) => Promise<T>): AsyncGenerator<T, Followed> {
-    const [seen, watched] = this.#watch(values[Symbol.asyncIterator](), runAsync, screen);
-    try {
-      seen.returned = yield* { [Symbol.asyncIterator]: () => watched as AsyncIterator<T> };
-      return seen;
-    } finally {
-      if (!seen.isComplete && !this.isOver) await runAsync(this.finish(seen.last, true));
-    }
+  /** Runs a generator inside this call, and screens what it yields. A `yield*` of this gives how it ended. */
+  follow<T>(values: AsyncIterable<T>, screen?: (value: T) => Promise<T>): AsyncIterable<T, Followed> {
+    return { [Symbol.asyncIterator]: () => this.#iterator(values[Symbol.asyncIterator](), runAsync, screen) as never };
   }
 
-  *followNow(values: Generator): Generator<unknown, Followed> {
-    const [seen, watched] = this.#watch(values, runNow);
-    try {
-      seen.returned = yield* { [Symbol.iterator]: () => watched as Iterator<unknown> };
-      return seen;
-    } finally {
-      if (!seen.isComplete && !this.isOver) runNow(this.finish(seen.last, true));
-    }
+  followNow(values: Generator): Iterable<unknown, Followed> {
+    return { [Symbol.iterator]: () => this.#iterator(values, runNow) as never };
   }
 
-  /** An iterator that steps `values` inside this call, and a note of what it has given so far. */
-  #watch<T>(
+  #iterator<T>(
     values: Iterator<T> | AsyncIterator<T>,
     run: (steps: Steps<unknown>) => unknown,
     screen?: (value: T) => Promise<T>,
-  ): [Followed, object] {
+  ): object {
     const seen: Followed = {};
-    function* step(
-      call: RunningCall,
-      method: "next" | "throw" | "return",
-      sent: unknown,
-    ): Steps<IteratorResult<unknown>> {
+    function* step(call: RunningCall, method: Method, sent: unknown): Steps<IteratorResult<unknown>> {
       let next: IteratorResult<T> | undefined;
       try {
         next = yield* host(() => call.#waitFor(call.within(() => values[method]?.(sent))));
@@ -212,15 +196,19 @@ export class RunningCall {
       } catch (thrown) {
         return yield* call.fail(thrown);
       }
-      seen.isComplete = next?.done === true && method !== "return";
-      if (!next || next.done) return next ?? { done: true, value: sent };
-      const { value } = next;
-      seen.last = value;
-      seen.lastShown = screen ? yield* host(() => screen(value)) : (yield* call.partial(value)).content;
-      return { done: false, value: seen.lastShown };
+      if (next && !next.done) {
+        const { value } = next;
+        seen.last = value;
+        seen.lastShown = screen ? yield* host(() => screen(value)) : (yield* call.partial(value)).content;
+        return { done: false, value: seen.lastShown };
+      }
+      if (method !== "return") return { done: true, value: { ...seen, returned: next?.value } };
+      // A generator that is left early has failed.
+      if (!call.isOver) yield* call.finish(seen.last, true);
+      return next ?? { done: true, value: sent };
     }
-    const method = (name: Parameters<typeof step>[1]) => (sent: unknown) => run(step(this, name, sent));
-    return [seen, { next: method("next"), throw: method("throw"), return: method("return") }];
+    const method = (name: Method) => (sent: unknown) => run(step(this, name, sent));
+    return { next: method("next"), throw: method("throw"), return: method("return") };
   }
 
   #waitFor<T>(value: T): T {

@@ -1,7 +1,7 @@
 /** A tool's JSON Schema and its parser, from whichever schema library describes it. */
 
 import { isDeepStrictEqual } from "node:util";
-import { host, type Steps } from "./steps.js";
+import { host, isPromise, type Steps } from "./steps.js";
 import { isPlainObject, snapshot } from "./values.js";
 
 /** Marks what the AI SDK's `jsonSchema()` and `zodSchema()` return. */
@@ -25,15 +25,15 @@ export function jsonSchemaOf(schema: unknown): unknown {
   if (Object(schema) !== schema) return schema;
   const object = schema as object;
   if (AI_SCHEMA in object) return ready((object as { jsonSchema?: unknown }).jsonSchema);
-  // zod hides a `~standard` in the JSON Schemas that it writes.
-  if (isPlainObject(object) && !Object.prototype.propertyIsEnumerable.call(object, "~standard")) return object;
-  if ("~standard" in object) return ready(fromStandard(object as StandardSchema));
+  const parser = parserOf(object);
+  if (parser) return ready(fromStandard(parser));
   // The AI SDK's `lazySchema()`.
   return typeof object === "function" ? jsonSchemaOf(object()) : ready(object);
 }
 
 /** The schema, if it can parse and so change arguments. JSON Schema cannot, even where zod has written it. */
 export function parserOf(schema: unknown): StandardSchema | undefined {
+  // zod hides a `~standard` in the JSON Schemas that it writes.
   const isJson = isPlainObject(schema) && !Object.prototype.propertyIsEnumerable.call(schema, "~standard");
   return !isJson && "~standard" in Object(schema) ? (schema as StandardSchema) : undefined;
 }
@@ -75,8 +75,6 @@ function installed(name: string): Record<string, (schema: unknown) => { jsonSche
 }
 
 function ready(schema: unknown): unknown {
-  if (typeof (schema as PromiseLike<unknown> | undefined)?.then === "function") {
-    throw new Error("it is a promise: await it before you define the tool");
-  }
+  if (isPromise(schema)) throw new Error("it is a promise: await it before you define the tool");
   return schema;
 }

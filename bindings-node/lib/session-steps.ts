@@ -232,7 +232,7 @@ export class SessionSteps {
     if (!onDecision) return;
     const report = (thrown: unknown) => warn(`\`onDecision\` failed: ${messageOf(thrown)}`);
     try {
-      const shown = onDecision(copyOf(decision));
+      const shown = onDecision(copyOfDecision(decision));
       if (isPromise(shown)) shown.then(undefined, report);
     } catch (thrown) {
       report(thrown);
@@ -265,7 +265,7 @@ export class SessionSteps {
 }
 
 /** For a function of the host's, so that nothing that it does to a decision changes the call. */
-export function copyOf(decision: Decision): Decision {
+export function copyOfDecision(decision: Decision): Decision {
   return { ...decision, rules: [...decision.rules], args: snapshot(decision.args).copy };
 }
 

@@ -46,7 +46,7 @@ export function isPromise(value: unknown): value is PromiseLike<unknown> {
   return typeof (value as PromiseLike<unknown> | null | undefined)?.then === "function";
 }
 
-/** Calls a function of the host's. Where nothing can be awaited, a promise is a failure. */
+/** Calls a function that the user gave. In a synchronous run, a promise from it is a failure. */
 export function host<T>(call: () => T | PromiseLike<T>): Steps<T> {
   const now = () => {
     const answer = call();

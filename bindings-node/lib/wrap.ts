@@ -1,10 +1,11 @@
 /** Gated copies of AI SDK and LangChain tools, tool definitions that hold a function, and functions. */
 
-import { copyOf, isRunElsewhere } from "./adapters/ai/compat.js";
+import { copyOfTool, isRunElsewhere } from "./adapters/ai/compat.js";
 import { historyOf } from "./adapters/ai/messages.js";
 import { watchInside } from "./adapters/ai/nested.js";
 import { gatedTool, gatesOf, type ToolOptions } from "./adapters/ai/tools.js";
-import { controlFlowOf, isLangChainTool, wrapLangChainTool } from "./adapters/langchain/tools.js";
+import { controlFlowOf, isLangChainTool } from "./adapters/langchain/compat.js";
+import { wrapLangChainTool } from "./adapters/langchain/tools.js";
 import {
   BODY_KEYS,
   type Definition,
@@ -71,7 +72,7 @@ export class Wrapper<Context> {
     const parser = isAiTool ? undefined : parserOf(schemaOf(tool));
     if (isAiShaped) return this.#aiTool(name, { tool: fullName, parser }, fields);
     const gated = (key: string) => [key, this.#gated({ tool: fullName, parser }, fields[key] as Body, tool)];
-    return copyOf(fields, Object.fromEntries(keys.map(gated)), (bound) => this.#copy(name, fullName, bound));
+    return copyOfTool(fields, Object.fromEntries(keys.map(gated)), (bound) => this.#copy(name, fullName, bound));
   }
 
   #aiTool(key: string, attempt: Omit<Attempt, "args">, tool: Definition): object {

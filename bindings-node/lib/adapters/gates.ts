@@ -2,7 +2,7 @@
 
 import type { CedarGateError } from "../errors.js";
 import type { Attempt, Run } from "../run.js";
-import { enclosingCall, type RunningCall } from "../running-call.js";
+import { type RunningCall, runningCalls } from "../running-call.js";
 import type { GateState } from "../session-steps.js";
 import { runAsync, type Steps } from "../steps.js";
 import type { Recorded } from "../types.js";
@@ -25,12 +25,7 @@ export function pluginName(): string {
 
 /** For each gate, what is noted of its nearest call that is running here, unless that call trusts the agent. */
 export function callersOf<T>(agent: string | undefined, notedOf: (call: RunningCall) => T | undefined): T[] {
-  const found = new Map<GateState, T[]>();
-  for (let call = enclosingCall(); call; call = call.outer) {
-    const noted = call.isOver || found.has(call.gate) ? undefined : notedOf(call);
-    if (noted) found.set(call.gate, call.trusts(agent) ? [] : [noted]);
-  }
-  return [...found.values()].flat();
+  return runningCalls(notedOf).flatMap((call) => (call.trusts(agent) ? [] : [notedOf(call) as T]));
 }
 
 /** One call, as each of the gates has admitted it. */

@@ -16,7 +16,7 @@ import {
   PluginManager,
   RemoteA2AAgent,
 } from "@google/adk";
-import { selfTest } from "../../compat.js";
+import { baseWith, overriding, selfTest } from "../../compat.js";
 import { messageOf } from "../../errors.js";
 
 export type Request = Parameters<BaseTool["runAsync"]>[0];
@@ -103,8 +103,7 @@ export function withoutParser(tool: BaseTool, onStart: () => void): BaseTool {
     onStart();
     return Object(tool).execute(...given);
   };
-  const own: Record<PropertyKey, unknown> = { execute, validateArgs: (args: unknown) => args };
-  return new Proxy(tool, { get: (_, key) => (Object.hasOwn(own, key) ? own[key] : Reflect.get(tool, key)) });
+  return overriding(tool, { execute, validateArgs: (args: unknown) => args });
 }
 
 /** ADK has no callback just before a body, so `around` takes the place of the tool's `runAsync`. */
@@ -138,8 +137,7 @@ export function patchToolsOf(agent: BaseAgent, around: RunTool): void {
  * takes the agent's place. An agent may be of ADK's CommonJS build, which has a class of its own.
  */
 export function patchStarts(sample: object, onStart: OnStart): void {
-  let base = sample as { handleBeforeAgentCallback: OnStart };
-  while ("handleBeforeAgentCallback" in Object.getPrototypeOf(base)) base = Object.getPrototypeOf(base);
+  const base = baseWith(sample as { handleBeforeAgentCallback: OnStart }, "handleBeforeAgentCallback");
   if (patched.has(base)) return;
   patched.add(base);
   const { handleBeforeAgentCallback: own } = base;

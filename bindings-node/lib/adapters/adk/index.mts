@@ -12,6 +12,7 @@ import {
   isLlmAgent,
   type LiveRequestQueue,
 } from "@google/adk";
+import { overriding } from "../../compat.js";
 import { CedarGateError } from "../../errors.js";
 import type { Gate } from "../../gate.js";
 import { type AdapterOptions, Guard } from "../../guard.js";
@@ -21,7 +22,7 @@ import { catchUp, screenAnswer, screenEach } from "../history.js";
 import { remoteFault } from "../remote.js";
 import * as compat from "./compat.mjs";
 import { asResponse, entriesOf, inputOf, type Part, textsOf, transcriptsOf } from "./history.mjs";
-import { handOver, judges, runTool, TRANSFER } from "./tools.mjs";
+import { handOver, runsToConsult, runTool, TRANSFER } from "./tools.mjs";
 
 type Given<Callback extends keyof BasePlugin> = BasePlugin[Callback] extends (given: infer T) => unknown ? T : never;
 
@@ -40,9 +41,10 @@ export async function toolsOf(...roots: BaseAgent[]): Promise<object[]> {
 
 /** `principal`, `session` and `onAsk` get ADK's `Context`, whose `agentName` tells sub-agents apart. */
 export class GatePlugin extends BasePlugin {
+  /** The plugin that opened each run, for a runner that one of the run's tools starts. */
   static readonly #owners = new WeakMap<object, [GatePlugin, Run]>();
   readonly #guard: Guard<Context>;
-  /** Each run loads its own copy of ADK's session. */
+  /** Each agent's run. They are kept by ADK's session object, of which each invocation loads its own copy. */
   readonly #runs = new WeakMap<object, Map<BaseAgent | undefined, Run>>();
   /** For the session of a runner inside a tool, the run that called the tool. */
   readonly #callers = new WeakMap<object, Run>();
@@ -125,14 +127,17 @@ export class GatePlugin extends BasePlugin {
     if (compat.isReply(toolContext, tool)) return undefined;
     compat.patchTool(tool, runTool);
     if (isAgentTool(tool)) compat.patchStarts(compat.agentOf(tool), GatePlugin.#onStart);
-    judges.set(toolContext, [...(judges.get(toolContext) ?? []), this.#run(toolContext.invocationContext)]);
+    runsToConsult.set(toolContext, [
+      ...(runsToConsult.get(toolContext) ?? []),
+      this.#run(toolContext.invocationContext),
+    ]);
     return undefined;
   }
 
   /** If the call has not reached its tool, a callback has answered for it. The first plugin here acts for every gate. */
   override async afterToolCallback({ tool, toolArgs, toolContext, result }: Given<"afterToolCallback">) {
-    const runs = judges.get(toolContext) ?? [];
-    judges.delete(toolContext);
+    const runs = runsToConsult.get(toolContext) ?? [];
+    runsToConsult.delete(toolContext);
     let response = result;
     for (const run of result == null ? [] : runs) {
       const attempt = { tool: tool.name, args: toolArgs, callId: toolContext.functionCallId };
@@ -155,10 +160,8 @@ export class GatePlugin extends BasePlugin {
     for (const plugin of gates()) {
       const text = await plugin.#whyNotStart(context);
       const { invocationId, agent, branch } = context;
-      if (text)
-        return createEvent(
-          Object({ invocationId, author: agent?.name, branch, content: { role: "model", parts: [{ text }] } }),
-        );
+      const content = { role: "model", parts: [{ text }] };
+      if (text) return createEvent(Object({ invocationId, author: agent?.name, branch, content }));
     }
     return undefined;
   }
@@ -188,16 +191,14 @@ export class GatePlugin extends BasePlugin {
     this.#runs.set(session, runs);
     if (!runs.has(agent)) {
       const caller = this.#callers.get(session);
-      const run = this.#guard.open(
-        new Context({ invocationContext: agent ? invocation.clone({ agent }) : invocation }),
-        {
-          conversation: [session.appName, session.userId, session.id].map(encodeURIComponent).join("/"),
-          parent: agent?.parentAgent ? this.#run(invocation, agent.parentAgent) : caller,
-          history: () => entriesOf(session.events.filter((event) => event.invocationId !== invocationId)),
-          isHistoryComplete: true,
-          ...(caller && { isInsideTool: true }),
-        },
-      );
+      const context = new Context({ invocationContext: agent ? invocation.clone({ agent }) : invocation });
+      const run = this.#guard.open(context, {
+        conversation: [session.appName, session.userId, session.id].map(encodeURIComponent).join("/"),
+        parent: agent?.parentAgent ? this.#run(invocation, agent.parentAgent) : caller,
+        history: () => entriesOf(session.events.filter((event) => event.invocationId !== invocationId)),
+        isHistoryComplete: true,
+        ...(caller && { isInsideTool: true }),
+      });
       runs.set(agent, run);
       GatePlugin.#owners.set(run, [this, run]);
     }
@@ -220,7 +221,7 @@ function screenedQueue(run: Run, queue: LiveRequestQueue): LiveRequestQueue {
     await screenEach(run, inputOf(content));
     return { ...request, content };
   };
-  return new Proxy(queue, { get: (_, key) => (key === "get" ? get : Reflect.get(queue, key)) });
+  return overriding(queue, { get });
 }
 
 function treeOf(agent: BaseAgent): BaseAgent[] {

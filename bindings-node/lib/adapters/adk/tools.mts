@@ -14,13 +14,13 @@ export const TRANSFER = {
 };
 
 /** For each call on its way to its tool, the runs that must judge it: one for each gate. */
-export const judges = new WeakMap<Context, Run[]>();
+export const runsToConsult = new WeakMap<Context, Run[]>();
 
 export async function runTool(tool: BaseTool, request: Request, body: BaseTool["runAsync"]): Promise<unknown> {
   const { toolContext } = request;
-  const runs = judges.get(toolContext);
+  const runs = runsToConsult.get(toolContext);
   // A tool that hands its context on to another is judged once.
-  if (!judges.delete(toolContext) || !runs) return body.call(tool, request);
+  if (!runsToConsult.delete(toolContext) || !runs) return body.call(tool, request);
 
   const { toolConfirmation, actions, functionCallId: callId = "", abortSignal: signal } = toolContext;
   const args = parse(tool, request.args);

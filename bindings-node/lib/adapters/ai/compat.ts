@@ -3,7 +3,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { channel } from "node:diagnostics_channel";
 import { type Definition, fieldsOf, isBody } from "../../catalog.js";
-import { selfTest, selfTestAsync } from "../../compat.js";
+import { baseWith, selfTest, selfTestAsync } from "../../compat.js";
 
 // biome-ignore lint/suspicious/noExplicitAny: the SDK's settings are generic in the user's tools and context
 export type Loose = Record<string, any>;
@@ -29,8 +29,7 @@ export function testSdk(sdk: Loose): void {
 
 /** The gate goes into an agent through its `settings`, so both of its methods must read them there. */
 export function testAgent(agent: Loose): Promise<void> {
-  let base = agent;
-  while ("prepareCall" in Object(Object.getPrototypeOf(base))) base = Object.getPrototypeOf(base);
+  const base = baseWith(agent, "prepareCall");
   const reached = new Error("the probe has been reached");
   const probe = withSettings(agent, { prepareCall: () => Promise.reject(reached) });
   // With no prompt, the call cannot reach a model even if the probe is passed over.
@@ -58,7 +57,7 @@ export function isCaller(tool: Definition): boolean {
 }
 
 /** A copy of a tool with other fields. `gate` is applied to each tool that the SDK makes from it for code mode. */
-export function copyOf(tool: Definition, fields: Definition, gate: (bound: Definition) => object): Definition {
+export function copyOfTool(tool: Definition, fields: Definition, gate: (bound: Definition) => object): Definition {
   const properties: PropertyDescriptorMap = Object.getOwnPropertyDescriptors(tool);
   for (const [key, value] of Object.entries(fields)) {
     properties[key] = { value, enumerable: true, writable: true, configurable: true };

@@ -7,8 +7,9 @@
 
 import { asSchema, jsonSchema } from "ai";
 import { type Definition, isBody } from "../../catalog.js";
-import { isDenial, type Run } from "../../run.js";
-import { copyOf, type Loose } from "./compat.js";
+import { isDenial } from "../../errors.js";
+import type { Run } from "../../run.js";
+import { copyOfTool, type Loose } from "./compat.js";
 import { latestOf, partsOf, type SdkMessage } from "./messages.js";
 
 /** `refine` is the user's `experimental_refineToolInput`, which would otherwise change the input after it is judged. */
@@ -23,7 +24,7 @@ export function gatedHostTool(started: Promise<Run>, name: string, tool: Definit
       ? { success: false as const, error: call }
       : { success: true as const, value: call.args };
   };
-  return copyOf(tool, { inputSchema: jsonSchema(() => schema.jsonSchema, { validate }) }, (bound) => bound);
+  return copyOfTool(tool, { inputSchema: jsonSchema(() => schema.jsonSchema, { validate }) }, (bound) => bound);
 }
 
 /**

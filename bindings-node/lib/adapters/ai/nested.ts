@@ -17,10 +17,10 @@ import { gatedExecute, gatesOf, type Route } from "./tools.js";
 
 /** The runs of this adapter and of `wrap`. An agent inside another adapter's tool is left alone. */
 const runs = new WeakSet<object>();
-/** For each gated call, the functions that stand in for those of the tools of the agents that it has started. */
-const standIns = new WeakMap<RunningCall, Map<Definition, Body>>();
+/** For each gated call, the gated function of each tool of the agents that it has started. */
+const replacements = new WeakMap<RunningCall, Map<Definition, Body>>();
 /** For each gated call that has started an agent whose tools cannot be reached, the calls that may stop it. */
-const stoppers = new WeakMap<RunningCall, RunningCall[]>();
+const callersToStop = new WeakMap<RunningCall, RunningCall[]>();
 const patched = new WeakSet<object>();
 /** Holds the enclosing call while `withGate` runs the SDK, which tells a gated call from one inside its tools. */
 const gatedStart = new AsyncLocalStorage<RunningCall | undefined>();
@@ -49,20 +49,20 @@ function onStart({ tools: given, recordInputs, functionId, callId }: Start): voi
     if (callId === undefined && Object.isSealed(tools[name])) Reflect.set(tools, name, { ...tools[name] });
     return !gateInPlace(here, callers, name, fieldsOf(tools[name]));
   });
-  if (unreached.length > 0 || recordInputs === false) stoppers.set(here, callers);
+  if (unreached.length > 0 || recordInputs === false) callersToStop.set(here, callers);
 }
 
-/** Says whether that worked. The calls are judged in the run of the tool that started the agent. */
+/** Gives false if the tool cannot be changed. Its calls are judged in the run of the tool that started the agent. */
 function gateInPlace(here: RunningCall, callers: RunningCall[], name: string, tool: Definition): boolean {
-  const own = standIns.get(here) ?? new Map<Definition, Body>();
-  standIns.set(here, own);
+  const own = replacements.get(here) ?? new Map<Definition, Body>();
+  replacements.set(here, own);
   if (own.has(tool) || isRunElsewhere(tool)) return true;
   // A tool with no function is judged when its input is complete, and a denial then ends the agent's run.
   const key = isBody(tool.execute) ? "execute" : "onInputAvailable";
-  let standIn = tool[key] as Body;
+  let gated = tool[key] as Body;
   for (const { gate, run: caller, decision } of callers) {
-    if (gatesOf.get(standIn)?.some((other) => other === gate || !other.isMonitor)) continue;
-    const [run, before] = [caller as Run, standIn];
+    if (gatesOf.get(gated)?.some((other) => other === gate || !other.isMonitor)) continue;
+    const [run, before] = [caller as Run, gated];
     const wayOut = `To let the agent inside \`${decision.tool}\` run with no gate, list that tool in \`trusted\`.`;
     const attempt = { tool: name, definition: tool, wayOut };
     const route: Route = { gate, key: name, attempt, runFor: () => run, onRun: watchInside };
@@ -70,11 +70,11 @@ function gateInPlace(here: RunningCall, callers: RunningCall[], name: string, to
       await before?.call(tool, given);
       await runAsync(run.admit({ ...attempt, args: given.input }));
     };
-    standIn = key === "execute" ? gatedExecute(route, tool, before) : (handOver as Body);
+    gated = key === "execute" ? gatedExecute(route, tool, before) : (handOver as Body);
   }
-  if (standIn === tool[key]) return true;
+  if (gated === tool[key]) return true;
   if (!patch(tool, key)) return false;
-  own.set(tool, standIn);
+  own.set(tool, gated);
   return true;
 }
 
@@ -83,7 +83,7 @@ function patch(tool: Definition, key: string): boolean {
   let own = tool[key];
   const get = function (this: Definition) {
     const here = enclosingCall();
-    return (here && standIns.get(here)?.get(this)) ?? own;
+    return (here && replacements.get(here)?.get(this)) ?? own;
   };
   const set = (value: unknown) => {
     own = value;
@@ -95,7 +95,7 @@ function patch(tool: Definition, key: string): boolean {
 /** Such an agent's model cannot be told why, so the denial ends the call that started the agent. */
 function stopTool(tool: string): Promise<void> | undefined {
   const here = enclosingCall();
-  const callers = (here && gatedStart.getStore() !== here && stoppers.get(here)) || [];
+  const callers = (here && gatedStart.getStore() !== here && callersToStop.get(here)) || [];
   const stop = async (call: RunningCall) => {
     const denial = await call.stopUngated({ tool, wayOut: "Start it through `withGate`" });
     if (denial) call.abandon(denial);

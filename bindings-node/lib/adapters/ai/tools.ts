@@ -7,7 +7,7 @@ import type { Attempt, Run } from "../../run.js";
 import { isAsyncIterable } from "../../running-call.js";
 import type { GateState } from "../../session-steps.js";
 import { runAsync } from "../../steps.js";
-import { copyOf } from "./compat.js";
+import { copyOfTool } from "./compat.js";
 import { answersOf, type SdkMessage } from "./messages.js";
 
 export interface ToolOptions {
@@ -56,7 +56,7 @@ export function gatedTool(route: Route, tool: Definition): Definition {
     return (await requestFor(route, args, options)) !== undefined || Boolean(isAsked);
   };
   const execute = gatedExecute(route, tool, tool.execute as Body);
-  return copyOf(tool, { execute, needsApproval }, (bound) => gatedTool(route, bound));
+  return copyOfTool(tool, { execute, needsApproval }, (bound) => gatedTool(route, bound));
 }
 
 export function gatedExecute(route: Route, tool: Definition, body: Body): Body {

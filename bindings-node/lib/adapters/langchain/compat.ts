@@ -1,6 +1,7 @@
 /** All that rests on LangChain's private names. `gate.wrap` loads this, so it imports nothing from LangChain. */
 
 import { fieldsOf, isBody } from "../../catalog.js";
+import { baseWith } from "../../compat.js";
 import type { Body } from "../../functions.js";
 import type { ControlFlow } from "../../running-call.js";
 
@@ -117,10 +118,8 @@ export function withBody(tool: Tool, around: AroundBody): Tool {
 /** Patches the base class of this tool, so that `around` can replace any tool of that class as it starts. */
 export function patchStarts(sample: Tool, around: AroundStart): void {
   const key = sample._call ? "call" : "invoke";
-  let base = Object.getPrototypeOf(sample);
-  while (sample._call ? key in Object(Object.getPrototypeOf(base)) : !Object.hasOwn(base, "constructor")) {
-    base = Object.getPrototypeOf(base);
-  }
+  // A runnable's `asTool()` shares its base class with every runnable, so only its own class is patched.
+  const base = sample._call ? baseWith(Object.getPrototypeOf(sample), key) : sample.constructor.prototype;
   const method = base[key];
   if (!method || patched.has(base)) return;
   patched.add(base);

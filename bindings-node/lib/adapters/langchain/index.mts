@@ -5,6 +5,7 @@ import { mergeConfigs } from "@langchain/core/runnables";
 import { getConfig, type LangGraphRunnableConfig } from "@langchain/langgraph";
 import { type AgentMiddleware, createMiddleware, ToolInvocationError } from "langchain";
 import { z } from "zod/v4";
+import { hostedName } from "../../declarations.js";
 import { CedarGateError } from "../../errors.js";
 import type { Gate } from "../../gate.js";
 import { type AdapterOptions, Guard, runToken } from "../../guard.js";
@@ -17,7 +18,7 @@ import * as compat from "./compat.js";
 import { isLangChainTool, type Message, type Tool } from "./compat.js";
 import { entriesOf, isCallFree, mark, placeOf, setResult, textsOf } from "./history.js";
 import { patchLangChain, watcher } from "./inner-agents.mjs";
-import { expected, gatedTool, isNotice } from "./tools.js";
+import { awaitingLayers, gatedTool, isNotice } from "./tools.js";
 
 /** The run's configuration, with the `context` and `configurable` that were given to `invoke`. */
 // biome-ignore lint/suspicious/noExplicitAny: each agent has its own context
@@ -113,8 +114,10 @@ export function gateMiddleware(gate: Gate, options: MiddlewareOptions): AgentMid
         const gated = gatedTool(request.tool as Tool, layer);
         const value = mergeConfigs(Object(gated).defaultConfig, { callbacks: [watcher(guard, () => admitted)] });
         const passOn = () => handler({ ...request, tool: Object.create(gated, { defaultConfig: { value } }) });
-        const others = expected.getStore()?.filter((other) => other.gate !== guard.gate && other.callId === callId);
-        const output = await expected.run([...(others ?? []), layer], passOn);
+        const others = awaitingLayers
+          .getStore()
+          ?.filter((other) => other.gate !== guard.gate && other.callId === callId);
+        const output = await awaitingLayers.run([...(others ?? []), layer], passOn);
         const message = resultOf(toolCall, compat.messagesIn(output));
         if (message && !admitted) await judge(run, message, toolCall);
         return output;
@@ -153,11 +156,6 @@ function resultOf({ id }: ToolCall, messages: Message[] = []): Message | undefin
 async function whyMissing(run: Run, { name, args, id }: ToolCall): Promise<string> {
   await runAsync((await runAsync(run.admit({ tool: name, args, callId: id }))).release());
   return `Error: ${name} is not a valid tool. A middleware that supplies it must be listed before the gate's.`;
-}
-
-function hostedName(tool: object): string {
-  const { name, type, function: declared } = tool as { name?: string; type?: string; function?: { name?: string } };
-  return name ?? declared?.name ?? type ?? Object.keys(tool).join();
 }
 
 /** A structured response comes with the messages that it was read from, and is dropped if they change. */

@@ -11,10 +11,8 @@ import type { Decision } from "../../types.js";
 import { callersOf, INNER_WAY_OUT } from "../gates.js";
 import { remoteFault } from "../remote.js";
 import * as compat from "./compat.js";
-import { type Config, controlFlowOf, isLangChainTool, type Tool } from "./compat.js";
+import { type Config, controlFlowOf, type Tool } from "./compat.js";
 import { placeOf, setResult } from "./history.js";
-
-export { controlFlowOf, isLangChainTool };
 
 /** One gate around a tool. */
 export interface Layer {
@@ -29,7 +27,7 @@ export interface Layer {
 /** Marks a gated tool in the metadata that callbacks get. */
 export const GATED = "cedargate";
 /** The layers whose middleware has passed a call on. A later middleware may yet replace that call's tool. */
-export const expected = new AsyncLocalStorage<(Layer & { callId: string })[]>();
+export const awaitingLayers = new AsyncLocalStorage<(Layer & { callId: string })[]>();
 
 const gatesOf = Symbol("the gates around a tool");
 const origins = new WeakMap<RunningCall, ReturnType<typeof compat.originOf> & { run: Run }>();
@@ -63,7 +61,7 @@ export function gatedTool(tool: Tool, { gate, runFor, name, wayOut, onAdmit }: L
     origins.set(call, { ...origin, run });
     onAdmit?.(call);
     // A tool that the body itself invokes with this call's configuration is not the tool that the model called.
-    const start = (args: unknown) => expected.run([], () => body(args));
+    const start = (args: unknown) => awaitingLayers.run([], () => body(args));
     const output = await (isHandedOver ? start(parsed) : call.perform(() => start(isBare ? parsed : call.args)));
     const hasArtifact = tool.responseFormat === "content_and_artifact";
     if (!isAsyncGenerator(output)) return finished(call, output, hasArtifact);
@@ -80,7 +78,7 @@ export function isNotice(thrown: unknown): thrown is CedarGateError {
   return thrown instanceof CedarGateError && thrown.decision !== undefined && thrown.name === "CedarGateError";
 }
 
-/** What a tool that starts inside `call` is, if it is called by a graph or a model there, and not by the body itself. */
+/** The agent that has called a tool inside `call`. Undefined means that the body of `call` has invoked the tool itself. */
 export function innerAgentOf(call: RunningCall, config: Config): { agent: string | undefined; run: Run } | undefined {
   const [outer, inner] = [origins.get(call), compat.originOf(config)];
   const differs = (key: "step" | "callId" | "agent") => inner[key] !== undefined && inner[key] !== outer?.[key];
@@ -96,7 +94,7 @@ export function gateInnerTools(sample: Tool): void {
     const callers = callersOf(agent, (call) => (origins.has(call) ? call : undefined));
     const inner = callers.flatMap((call) => innerAgentOf(call, config)?.run ?? []);
     const layers = [
-      ...(expected.getStore() ?? []).filter((layer) => layer.callId === callId),
+      ...(awaitingLayers.getStore() ?? []).filter((layer) => layer.callId === callId),
       ...inner.map((run) => ({ gate: run.gate, runFor: () => run, wayOut: INNER_WAY_OUT })),
     ];
     const gated = layers.reduce(

@@ -20,7 +20,7 @@ import {
   tool,
   withTraceContext,
 } from "@openai/agents";
-import { selfTestAsync } from "../../compat.js";
+import { baseWith, selfTestAsync } from "../../compat.js";
 import type { Any, AnyAgent } from "./types.mjs";
 
 export type State = RunState<Any, AnyAgent>;
@@ -182,8 +182,7 @@ export interface AgentHooks {
 
 /** Passes the tools and handoffs of every agent of this one's build through the hooks. */
 export function patchAgents(sample: AnyAgent, hooks: AgentHooks): void {
-  let base = sample as Agent;
-  while ("getAllTools" in Object.getPrototypeOf(base)) base = Object.getPrototypeOf(base);
+  const base = baseWith(sample as Agent, "getAllTools");
   if (patched.has(base)) return;
   const { getAllTools, getEnabledHandoffs } = base;
   patched.add(base);
@@ -194,7 +193,8 @@ export function patchAgents(sample: AnyAgent, hooks: AgentHooks): void {
     return hooks.handoffs(this, context, await getEnabledHandoffs.call(this, context));
   };
   if (patched.has(RunState.prototype)) return;
-  const { getToolSearchRuntimeTools } = patched.add(RunState.prototype) && RunState.prototype;
+  patched.add(RunState.prototype);
+  const { getToolSearchRuntimeTools } = RunState.prototype;
   RunState.prototype.getToolSearchRuntimeTools = function (agent) {
     return hooks.loaded(getToolSearchRuntimeTools.call(this, agent));
   };

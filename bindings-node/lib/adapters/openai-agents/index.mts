@@ -10,6 +10,7 @@ import {
   type SessionInputCallback,
   type ToolErrorFormatter,
 } from "@openai/agents";
+import { overriding } from "../../compat.js";
 import { CedarGateError } from "../../errors.js";
 import type { Gate } from "../../gate.js";
 import { type AdapterOptions, Guard, runToken } from "../../guard.js";
@@ -72,9 +73,7 @@ export function withGate(gate: Gate, options: AdapterOptions<AgentContext>): <T 
     const start = (typeof target === "function" ? target : runner?.run?.bind(runner)) as Start | undefined;
     if (!start) throw new CedarGateError("expected `run` or a `Runner`");
     const gated: Start = (agent, input, given) => gatedRun(guard, start, runner, agent, input, given ?? {});
-    return (
-      runner ? new Proxy(runner, { get: (_, key) => (key === "run" ? gated : Reflect.get(runner, key)) }) : gated
-    ) as T;
+    return (runner ? overriding(runner, { run: gated }) : gated) as T;
   };
 }
 
@@ -105,10 +104,8 @@ async function gatedRun(
   // The gate changes copies, since the items are the host's.
   const kept = state ? state.history : ((await options.session?.getItems()) ?? []);
   const items = typeof given === "string" ? [{ role: "user", content: given }] : Array.isArray(given) ? given : [];
-  const [earlier, added] = [kept, items].map((list) => list.map((item) => ({ ...item }))) as [
-    AgentInputItem[],
-    AgentInputItem[],
-  ];
+  const earlier = kept.map((item) => ({ ...item }));
+  const added = items.map((item) => ({ ...item }) as AgentInputItem);
   const firstNew = added.findLastIndex((item) => !("role" in item) || item.role === "assistant") + 1;
   const unseen = options.previousResponseId ? UNSEEN_TURN : [];
   const wasCallFree = !state && unseen.length === 0 && isCallFree([...earlier, ...added]);

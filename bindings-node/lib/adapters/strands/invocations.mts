@@ -8,6 +8,7 @@ import {
   InterruptEvent,
   type LocalAgent,
 } from "@strands-agents/sdk";
+import { hostedName } from "../../declarations.js";
 import { type Guard, runToken } from "../../guard.js";
 import type { Run } from "../../run.js";
 import { callersOf } from "../gates.js";
@@ -16,7 +17,7 @@ import * as compat from "./compat.mjs";
 import { entriesOf, isCallFree, markIfCallFree } from "./history.mjs";
 import type { Invocation } from "./types.mjs";
 
-/** What gates an invocation. An agent inside a tool has its caller's for that call, as many callers may share it. */
+/** One gate of an invocation. An agent inside a tool gets its caller's for that call alone, as callers may share the agent. */
 interface Source {
   guard: Guard<Invocation>;
   parent?: Run;
@@ -109,6 +110,5 @@ export function followInvocations(agent: Agent): (state: object) => Run[] {
 /** The provider's own tools are part of a model's configuration. */
 function hostedTools(agent: Agent): string[] {
   const { builtInTools = [], params } = Object(agent.model.getConfig());
-  const nameOf = (tool: { name?: string; type?: string }) => tool.name ?? tool.type ?? Object.keys(tool).join();
-  return [...builtInTools, ...(params?.tools ?? [])].map(nameOf);
+  return [...builtInTools, ...(params?.tools ?? [])].map(hostedName);
 }

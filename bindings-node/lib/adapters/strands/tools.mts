@@ -9,8 +9,9 @@ import {
   ToolResultBlock,
   ToolStreamEvent,
 } from "@strands-agents/sdk";
-import { CedarGateError, messageOf } from "../../errors.js";
-import { isDenial, payloadOf, type Run } from "../../run.js";
+import { overriding } from "../../compat.js";
+import { CedarGateError, isDenial, messageOf } from "../../errors.js";
+import { payloadOf, type Run } from "../../run.js";
 import type { RunningCall } from "../../running-call.js";
 import type { Decision } from "../../types.js";
 import { CallGroup, savedName } from "../gates.js";
@@ -19,7 +20,7 @@ import { screened } from "./history.mjs";
 
 type Stream = ReturnType<Tool["stream"]>;
 
-/** Without `onReached` it is for a direct call, which cannot pause. */
+/** `onReached` is told when a call reaches the gate. A direct call has none, and cannot pause. */
 export function gatedTool(tool: Tool, runs: Run[], onReached?: () => void): Tool {
   async function* stream(context: ToolContext): Stream {
     onReached?.();
@@ -63,8 +64,7 @@ export function gatedTool(tool: Tool, runs: Run[], onReached?: () => void): Tool
     }
     return await screened(result, (given) => call.finish(given, result.status === "error"));
   }
-  // Getters run on the tool itself, which may have private fields.
-  return new Proxy(tool, { get: (target, key) => (key === "stream" ? stream : Reflect.get(target, key)) });
+  return overriding(tool, { stream });
 }
 
 export function subAgentOf(tool: Tool): Agent | undefined {
