@@ -435,6 +435,20 @@ for (const [version, ai, specification] of [
       });
     }
 
+    test("an agent with a frozen tool that has no `execute` does not reach its model", async (t) => {
+      warningsOf(t);
+      for (const loop of Object.values(loops)) {
+        const { script, outer, run } = nested(loop, {
+          change: freezeAll,
+          own: { execute: undefined },
+          inner: { onError() {} },
+        });
+        await run();
+        assert.deepEqual(script.heard, []);
+        assert.match(outer.told[0].text, /`withGate`, or list `helper` in `trusted`/);
+      }
+    });
+
     test("an agent that hides its tools and calls none goes on, with no warning", async (t) => {
       const warnings = warningsOf(t);
       const { script, outer, run } = nested(loops.generateText, { inner: { telemetry: { recordInputs: false } } });

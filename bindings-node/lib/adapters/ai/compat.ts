@@ -82,31 +82,35 @@ export interface Start {
 interface Watcher {
   /** A `generateText` or a `streamText` begins. It may be announced twice, and this must not throw. */
   onStart(start: Start): void;
-  /** A tool is about to run. A promise means that it must not, and settles when the denial has been delivered. */
-  stopTool(name: string): Promise<void> | undefined;
+  /** A tool, or with no name the model, is about to be called. A promise forbids that, and settles once that is logged. */
+  stop(tool?: string): Promise<void> | undefined;
 }
 
 /**
  * The SDK's telemetry is the only sign of a call that was not given to `withGate`. The SDK ignores a listener's errors,
  * so a tool can be stopped only by not letting the SDK go on to it.
  */
-export function watchCalls({ onStart, stopTool }: Watcher): void {
+export function watchCalls({ onStart, stop }: Watcher): void {
   const starts = channel(`tracing:${CHANNEL}:start`);
   starts.subscribe((message) => {
     const { type, event } = message as Loose;
     if (type === "generateText" || type === "streamText") onStart(event);
   });
-  // Version 7 runs each tool through the stores that are bound to the channel, whichever integrations the call has.
-  const run = ({ type, event }: Loose, next: () => unknown) =>
-    (type === "executeTool" && stopTool(String(event.toolCall?.toolName))) || next();
+  // Version 7 makes each call through the stores that are bound to the channel, whichever integrations it has.
+  const run = ({ type, event }: Loose, next: () => unknown) => {
+    if (type === "executeTool") return stop(String(event.toolCall?.toolName)) ?? next();
+    return (type === "languageModelCall" && stop()) || next();
+  };
   starts.bindStore(Object.assign(new AsyncLocalStorage(), { run }));
 
-  // Version 6 waits for this listener before it runs a tool. Version 7 does too, should it get past the store.
-  const hold = ({ toolCall }: Loose) => stopTool(String(toolCall?.toolName)) && new Promise(() => {});
+  // The SDK waits for these listeners. Version 7 reaches the last one only if the store has failed to stop it.
+  const hold = (tool?: string) => stop(tool) && new Promise(() => {});
+  const holdTool = ({ toolCall }: Loose) => hold(String(toolCall?.toolName));
   const integration = {
     onStart: (event: Start) => ("tools" in event ? onStart(event) : undefined),
-    onToolCallStart: hold,
-    onToolExecutionStart: hold,
+    onStepStart: ({ callId }: Start) => (callId === undefined ? hold() : undefined),
+    onToolCallStart: holdTool,
+    onToolExecutionStart: holdTool,
   };
   const globals = globalThis as Loose;
   globals[INTEGRATIONS] = [...(globals[INTEGRATIONS] ?? []), integration];

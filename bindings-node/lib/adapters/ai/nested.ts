@@ -19,8 +19,8 @@ import { gatedExecute, gatesOf, type Route } from "./tools.js";
 const runs = new WeakSet<object>();
 /** For each gated call, the gated function of each tool of the agents that it has started. */
 const replacements = new WeakMap<RunningCall, Map<Definition, Body>>();
-/** For each gated call that has started an agent whose tools cannot be reached, the calls that may stop it. */
-const callersToStop = new WeakMap<RunningCall, RunningCall[]>();
+/** For each gated call that has started an agent whose tools cannot be reached, the calls that must stop it. */
+const ungated = new WeakMap<RunningCall, { callers: RunningCall[]; hostTool: string | undefined }>();
 const patched = new WeakSet<object>();
 /** Holds the enclosing call while `withGate` runs the SDK, which tells a gated call from one inside its tools. */
 const gatedStart = new AsyncLocalStorage<RunningCall | undefined>();
@@ -29,7 +29,7 @@ let isWatching = false;
 /** The SDK is first watched when a gated tool runs, so that importing the adapter changes nothing. */
 export function watchInside(run: Run): void {
   runs.add(run);
-  if (!isWatching) watchCalls({ onStart, stopTool });
+  if (!isWatching) watchCalls({ onStart, stop });
   isWatching = true;
 }
 
@@ -49,7 +49,9 @@ function onStart({ tools: given, recordInputs, functionId, callId }: Start): voi
     if (callId === undefined && Object.isSealed(tools[name])) Reflect.set(tools, name, { ...tools[name] });
     return !gateInPlace(here, callers, name, fieldsOf(tools[name]));
   });
-  if (unreached.length > 0 || recordInputs === false) callersToStop.set(here, callers);
+  // Nothing announces the call of a tool with no function, so an agent that has one is stopped before its model.
+  const hostTool = unreached.find((name) => !isBody(tools[name]?.execute));
+  if (unreached.length > 0 || recordInputs === false) ungated.set(here, { callers, hostTool });
 }
 
 /** Gives false if the tool cannot be changed. Its calls are judged in the run of the tool that started the agent. */
@@ -93,13 +95,15 @@ function patch(tool: Definition, key: string): boolean {
 }
 
 /** Such an agent's model cannot be told why, so the denial ends the call that started the agent. */
-function stopTool(tool: string): Promise<void> | undefined {
+function stop(calledTool?: string): Promise<void> | undefined {
   const here = enclosingCall();
-  const callers = (here && gatedStart.getStore() !== here && callersToStop.get(here)) || [];
-  const stop = async (call: RunningCall) => {
+  const found = here && gatedStart.getStore() !== here ? ungated.get(here) : undefined;
+  const tool = calledTool ?? found?.hostTool;
+  if (!found || tool === undefined) return undefined;
+  const deny = async (call: RunningCall) => {
     const denial = await call.stopUngated({ tool, wayOut: "Start it through `withGate`" });
     if (denial) call.abandon(denial);
   };
-  const stopped = Promise.allSettled(callers.map(stop)).then(() => {});
-  return callers.some(({ gate }) => !gate.isMonitor) ? stopped : undefined;
+  const denied = Promise.allSettled(found.callers.map(deny)).then(() => {});
+  return found.callers.some(({ gate }) => !gate.isMonitor) ? denied : undefined;
 }
