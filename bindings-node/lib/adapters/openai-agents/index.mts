@@ -108,8 +108,10 @@ async function gatedRun(
   const added = items.map((item) => ({ ...item }) as AgentInputItem);
   const firstNew = added.findLastIndex((item) => !("role" in item) || item.role === "assistant") + 1;
   const unseen = options.previousResponseId ? UNSEEN_TURN : [];
-  const wasCallFree = !state && unseen.length === 0 && isCallFree([...earlier, ...added]);
-  const isHistoryComplete = wasCallFree || (firstNew === 0 && unseen.length === 0);
+  // A saved state holds the input of its run, which a client may have sent.
+  const isAllSeen = !state && unseen.length === 0;
+  const wasCallFree = isAllSeen && isCallFree([...earlier, ...added]);
+  const isHistoryComplete = wasCallFree || (isAllSeen && firstNew === 0);
   const run = guard.open({ context, agent }, { conversation, token, isHistoryComplete });
   await catchUp(run, [...unseen, ...entriesOf([...earlier, ...added], earlier.length + firstNew)]);
   const input = state ?? (typeof given === "string" ? Object(added[0]).content : added);
