@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import cedargate
+from cedargate._adapters import attach
 from support import python
 
 PACKAGE = Path(cedargate.__file__).parent
@@ -32,8 +33,9 @@ def imports_in(folder):
 
 def test_no_module_imports_itself_by_way_of_others():
     graph = imports_in(PACKAGE)
-    # These are loaded by name: the catalog readers by `_tools`, and two modules by the native one.
+    # These are loaded by name: catalog readers by `_tools`, adapters by `attach`, and two modules by the native one.
     graph["_tools",] |= {name for name in graph if name[0] == "_adapters" and name[-1] == "catalog"}
+    graph["_adapters", "attach"] |= {("_adapters", *name.split(".")) for name in attach._ADAPTERS.values()}
     graph["_native",] |= {("_values",), ("_shown",)}
     assert ("_guard",) in graph["_gate",]
     graphlib.TopologicalSorter(graph).prepare()

@@ -17,6 +17,8 @@ Signals: TypeAlias = Mapping[type | tuple[str, str], Literal["paused", "returned
 
 _T = TypeVar("_T")
 _running: contextvars.ContextVar[RunningCall | None] = contextvars.ContextVar("cedargate", default=None)
+# What is done before the body of a gated agent's call. The package fills it, as the adapters import this module.
+before_body: list[Callable[[], None]] = []
 
 
 class Refused(Exception):
@@ -101,6 +103,8 @@ class RunningCall:
         return self.args if isinstance(self.args, dict) else unjudged
 
     def __enter__(self) -> None:
+        for prepare in () if self.guard.wraps else before_body:
+            prepare()
         self._token = _running.set(self)
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:

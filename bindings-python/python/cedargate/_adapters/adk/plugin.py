@@ -63,7 +63,7 @@ class GatePlugin(BasePlugin):
         super().__init__(f"cedargate-{id(gate):x}")
         self._guard = Guard(gate, principal, session, on_ask, hide_tools, trusted, signals=_SIGNALS)
         self._outside: set[str] = set()
-        compat.install(_start_task, _inherited_plugins)
+        install()
 
     async def on_user_message_callback(
         self, *, invocation_context: InvocationContext, user_message: types.Content
@@ -260,6 +260,10 @@ class GatePlugin(BasePlugin):
         if _OUTSIDE.isdisjoint(lineage(type(agent))):
             return None
         return self._guard.ungated_fault(agent.name, remedy="gate it where it runs")
+
+
+def install() -> None:
+    compat.install(_start_task, _inherited_plugins)
 
 
 def _inherited_plugins(agent: Any, plugins: list[Any]) -> list[Any]:

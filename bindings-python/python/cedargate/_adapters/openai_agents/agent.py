@@ -44,9 +44,13 @@ def gate_agent(
     denied. With no `session`, the conversation is the run. `trusted` names the agents, the tools that start them, and
     the local tools other than function tools, which may run with no gate.
     """
-    compat.install(_agent_to_run)
+    install()
     gated: _A = _gated(agent, (Guard(gate, principal, session, on_ask, hide_tools, trusted),), {})
     return gated
+
+
+def install() -> None:
+    compat.install(_agent_to_run)
 
 
 def _agent_to_run(agent: Any, resumed: Any) -> Any:

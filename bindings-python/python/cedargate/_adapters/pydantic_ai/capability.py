@@ -63,7 +63,7 @@ class GateCapability(AbstractCapability[Any]):
         self._guard = Guard(gate, principal, session, on_ask, hide_tools, trusted, signals=_SIGNALS)
         # The ids of a run's calls whose results the gate has had. The host hands in any other.
         self._screened: set[str | None] = set()
-        compat.install(_gates_in, _execute, _inherited_capabilities)
+        install()
 
     # The base is a dataclass, to which all gates would be equal.
     __eq__ = object.__eq__
@@ -137,6 +137,10 @@ class GateCapability(AbstractCapability[Any]):
                     part.args = recorded.content
         response.parts = parts
         return response
+
+
+def install() -> None:
+    compat.install(_gates_in, _execute, _inherited_capabilities)
 
 
 def _gates_in(*capabilities: Any) -> list[GateCapability]:

@@ -110,7 +110,6 @@ class GateIntervention(InterventionHandler):
 
     def _join(self, agent: Any) -> None:
         """Note the gate on its agent, whose own list may hold it inside a handler of the host's."""
-        install()  # The program may have imported `A2AAgent` since the intervention was made.
         vars(agent).setdefault("_cedargate", {})[self] = None
 
     async def _open(self, agent: Any, invocation_state: Mapping[str, Any]) -> Run:
