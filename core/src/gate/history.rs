@@ -5,6 +5,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use super::AGENT_SESSION;
 use super::admit::Answer;
 use super::denial;
 use super::record::{Author, Recorded};
@@ -163,23 +164,39 @@ impl Session {
     pub(super) fn adopt_calls(&self, calls: &[(&str, &Value)], earlier: Earlier) -> Result<()> {
         self.step("adopt", |step| {
             let (plan, catalog) = (&step.enforced.plan, &step.enforced.proven.engine.catalog);
-            // Asking first spares a known conversation the locks of its whole history.
-            if !(plan.keeps_calls || plan.keeps_prompts) || step.open(Vec::new())?.has_history()? {
+            if !(plan.keeps_calls || plan.keeps_prompts) {
                 return Ok(());
             }
-            let tools = calls.iter().filter_map(|(tool, args)| Some((catalog.index_of(tool)?, args)));
-            let accesses: Vec<_> = tools.map(|(tool, args)| step.access(tool, &state::parsed(args))).collect();
-            let mut ledger = step.open(accesses.iter().flat_map(StateAccess::partitions).collect())?;
-            if ledger.has_history()? {
-                return Ok(());
-            }
-            ledger.adopt(&accesses)?;
             let Earlier { has_prompts, has_unseen_calls } = earlier;
-            if has_unseen_calls {
-                ledger.adopt_unseen_calls(plan)?;
+            let tools = calls.iter().filter_map(|(tool, args)| Some((catalog.index_of(tool)?, args)));
+            let spans_conversations = self.id().starts_with(AGENT_SESSION);
+
+            // Asking first spares a known conversation the locks of its whole history.
+            let mut ledger = step.open(Vec::new())?;
+            let mut is_changed = !ledger.has_history()?;
+            if is_changed {
+                drop(ledger);
+                let accesses: Vec<_> =
+                    tools.clone().map(|(tool, args)| step.access(tool, &state::parsed(args))).collect();
+                ledger = step.open(accesses.iter().flat_map(StateAccess::partitions).collect())?;
+                is_changed = !ledger.has_history()?;
+                if is_changed {
+                    ledger.adopt(&accesses)?;
+                    if plan.keeps_prompts && (has_prompts || !calls.is_empty()) {
+                        ledger.note_lost_prompts()?;
+                    }
+                }
             }
-            if plan.keeps_prompts && (has_prompts || !calls.is_empty()) {
-                ledger.note_lost_prompts()?;
+            // An agent's own session may know other conversations and not this one. Calls could count twice there,
+            // but a label can be set again.
+            if spans_conversations {
+                is_changed |= ledger.adopt_labels(tools.map(|(tool, _)| &plan.tools[tool]))?;
+            }
+            if has_unseen_calls && (is_changed || spans_conversations) {
+                is_changed |= ledger.adopt_unseen_calls(plan, !spans_conversations)?;
+            }
+            if !is_changed {
+                return Ok(());
             }
             step.commit(ledger, |log| {
                 let logged = |(tool, args): &(&str, &Value)| {
@@ -260,14 +277,17 @@ impl History {
     }
 
     fn earlier(&self) -> Earlier {
-        let is_prompt = |message: &Message| matches!(message, Message::EarlierPrompt(_));
+        let is_prompt = |message: &Message| matches!(message, Message::EarlierPrompt(_) | Message::Prompt(_));
+        let is_reply = |message: &Message| matches!(message, Message::EarlierReply(_));
+        // The calls of a turn that is under way are the framework's own, and do not show that a client kept the others.
+        let finished = match self.messages.last() {
+            Some(last) if is_reply(last) => &self.messages[..],
+            _ => &self.messages[..self.messages.iter().rposition(is_prompt).unwrap_or(0)],
+        };
         // A greeting before the user's first words is no turn in which a tool could have been called.
-        let mut turns = self.messages.iter().skip_while(|message| !is_prompt(message));
-        let has_turns = turns.any(|message| matches!(message, Message::EarlierReply(_)));
-        Earlier {
-            has_prompts: has_turns,
-            has_unseen_calls: has_turns && !self.is_complete && self.calls().next().is_none(),
-        }
+        let has_turns = finished.iter().skip_while(|message| !is_prompt(message)).any(is_reply);
+        let shows_calls = finished.iter().any(|message| matches!(message, Message::Call(_)));
+        Earlier { has_prompts: has_turns, has_unseen_calls: has_turns && !self.is_complete && !shows_calls }
     }
 
     /// The refusals since the model last replied. An older one was dealt with then, and an equal call may wait now.

@@ -43,6 +43,9 @@ use crate::store::Store;
 use crate::time::Time;
 use crate::{log, safety, store, wording};
 
+/// Starts the id of the session that an agent has outside any conversation.
+const AGENT_SESSION: &str = "cedargate:agent:";
+
 /// Enforces proven rules. Clones share everything, and any thread may use one.
 #[derive(Clone)]
 pub struct Gate {
@@ -140,7 +143,7 @@ impl Gate {
 
     /// The one session of a principal whose calls name no conversation. Every gate on the store shares it.
     pub fn session_of(&self, principal: Principal) -> Session {
-        self.session(format!("cedargate:agent:{}", principal.id), principal)
+        self.session(format!("{AGENT_SESSION}{}", principal.id), principal)
     }
 
     fn build(proven: Proven, folder: Option<PathBuf>, options: Options) -> Result<Self> {

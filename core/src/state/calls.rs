@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::access::{Sames, StateAccess};
 use super::asks::UsedApproval;
-use super::plan::{Kind, Measure, Plan};
+use super::plan::{Kind, Measure, Plan, ToolPlan};
 use super::results::Outcome;
 use super::tally::Tally;
 use super::window::{Window, WindowSlot};
@@ -225,10 +225,23 @@ impl Ledger<'_> {
         self.note_history()
     }
 
-    /// Takes on turns whose calls are unknown. Any tool may have been called, with any result.
-    pub(crate) fn adopt_unseen_calls(&mut self, plan: &Plan) -> Result<()> {
+    /// Sets, as unknown, the labels that calls to these tools always give. It says whether one is new.
+    pub(crate) fn adopt_labels<'p>(&mut self, tools: impl Iterator<Item = &'p ToolPlan>) -> Result<bool> {
+        let before = self.header()?.labels.len();
+        self.add_labels(tools.flat_map(|tool| &tool.labels).map(|label| (label, false)))?;
+        Ok(self.header()?.labels.len() > before)
+    }
+
+    /// Takes on turns whose calls are unknown, and says whether that is new. Any tool may have been called.
+    ///
+    /// With `loses_counts`, no count of the session is known either.
+    pub(crate) fn adopt_unseen_calls(&mut self, plan: &Plan, loses_counts: bool) -> Result<bool> {
+        let before = self.header()?;
         self.add_labels(plan.call_labels.iter().map(|label| (label, false)))?;
-        self.update_header(|header| header.has_unseen_calls = true)
+        if !before.has_unseen_calls {
+            self.update_header(|header| (header.has_unseen_calls, header.has_lost_counts) = (true, loses_counts))?;
+        }
+        Ok(!before.has_unseen_calls || self.header()?.labels.len() > before.labels.len())
     }
 
     pub(super) fn was_called(&mut self, key: Digest, tools: &Tools, within_seconds: Option<u64>) -> Result<Truth> {

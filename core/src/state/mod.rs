@@ -49,6 +49,9 @@ struct SessionHeader {
     /// Whether the conversation had turns whose calls the store has not seen, and was not shown.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     has_unseen_calls: bool,
+    /// Whether those calls are missing from the session's counts and totals.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_lost_counts: bool,
     /// Whether the session has been shown a prompt or a reply while a rule labelled those.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     has_messages: bool,

@@ -94,7 +94,7 @@ impl<'a, 'store> Past<'a, 'store> {
                 Ok(ledger.slide(Window::new(ledger.namespace, self.agent, key, seconds))?.sums.over(tools))
             }
             // Cedar is promised a number here, so the call cannot be decided at all.
-            None if ledger.header()?.has_unseen_calls => {
+            None if ledger.header()?.has_lost_counts => {
                 Err(Error::new(ErrorKind::Usage, format!("a rule counts this session's calls, but {UNSEEN_CALLS}")))
             }
             None => Ok(ledger.records.read::<Tally>(ledger.place(key))?.over(tools)),

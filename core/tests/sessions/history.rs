@@ -144,3 +144,27 @@ fn a_denial_in_the_history_is_screened_and_stays_a_denial() {
         assert!(shown.as_text().is_some_and(|text| text.starts_with(NOT_RUN) && !text.contains("4111")), "{shown}");
     }
 }
+
+#[test]
+fn a_turn_that_is_under_way_shows_nothing_of_earlier_ones() {
+    let paused = |text: Option<&str>| {
+        let call = Message::Call(PastCall { tool: "refund".to_owned(), ..PastCall::default() });
+        let text = text.map(|text| Message::EarlierReply(text.into()));
+        [Message::EarlierPrompt("Refund it.".into())].into_iter().chain(text).chain([call]).collect::<Vec<_>>()
+    };
+    expect_code(fetch(&after(PRIVATE, history([turn(), paused(None)].concat()))), Code::Forbidden);
+    expect_code(fetch(&after(PRIVATE, history(paused(Some("One moment."))))), Code::Permitted);
+}
+
+#[test]
+fn an_agents_own_session_takes_the_labels_of_every_history_and_goes_on_counting() {
+    let rules = format!("{PRIVATE} Calls to refund are limited to 2 per session.");
+    for messages in [turn(), vec![lookup("Ana".into())]] {
+        let session = gate(&rules, Options::default()).session_of(cedargate::Principal::new("desk"));
+        let _ = session.catch_up(history(Vec::new())).unwrap();
+        expect_code(fetch(&session), Code::Permitted);
+        let _ = session.catch_up(history(messages)).unwrap();
+        expect_code(fetch(&session), Code::Forbidden);
+        let _ = runs(session.admit(refund(1, None)));
+    }
+}

@@ -12,15 +12,9 @@ from .._guard import Message, PastCall, Run
 Entry: TypeAlias = tuple[Message | PastCall, Callable[[Any], object] | None]
 
 
-async def catch_up(run: Run, history: Iterable[Entry], *, is_complete: bool, resumes: bool = False) -> None:
-    """If the run `resumes`, the last turn of the history is its own."""
+async def catch_up(run: Run, history: Iterable[Entry], *, is_complete: bool) -> None:
     entries = list(history)
-    messages = [message for message, _ in entries]
-    if resumes and not is_complete:
-        start = max((n for n, each in enumerate(messages) if _kind_of(each) == "earlier_prompt"), default=0)
-        if lacks_calls(messages[:start]):
-            await adopt_unseen(run)
-    screened = await run.catch_up(messages, is_complete=is_complete)
+    screened = await run.catch_up([message for message, _ in entries], is_complete=is_complete)
     for (message, replace), recorded in zip(entries, screened, strict=True):
         if replace and recorded.content is not (message.content if isinstance(message, Message) else message.result):
             replace(recorded.content)

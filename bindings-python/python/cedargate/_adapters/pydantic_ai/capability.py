@@ -93,8 +93,7 @@ class GateCapability(AbstractCapability[Any]):
         for function in _output_functions(ctx.agent and ctx.agent.output_type):
             self._guard.report_unseen(f"the output function `{function.__name__}`")
         run, entries = await self._guard.open(ctx, ctx.conversation_id), list(_history(ctx.messages))
-        resumes = bool(entries) and isinstance(entries[-1][0], PastCall)
-        await catch_up(run, entries, is_complete=False, resumes=resumes)
+        await catch_up(run, entries, is_complete=False)
         self._screened.update(p.tool_call_id for p in _unanswered(ctx.messages) if isinstance(p, ToolReturnPart))
 
     async def before_model_request(

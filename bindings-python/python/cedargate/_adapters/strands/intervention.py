@@ -90,9 +90,7 @@ class GateIntervention(InterventionHandler):
         notes.setdefault("agents", set()).add(id(agent))
         entries = history([agent.messages, compat.paused_turn(agent)], new, is_users=len(notes["agents"]) == 1)
         is_complete = compat.managed_session(agent) is not None and len(new) <= 1
-        await catch_up(
-            await self._open(agent, event.invocation_state), entries, is_complete=is_complete, resumes=not new
-        )
+        await catch_up(await self._open(agent, event.invocation_state), entries, is_complete=is_complete)
         if new and new != event.messages:
             event.messages = new
         return Proceed()
