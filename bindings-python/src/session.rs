@@ -10,7 +10,7 @@ use crate::principal::Principal;
 use crate::value;
 
 /// What takes a text's place and whether that is a notice, or `None` where the text stands.
-type Replacement<'py> = PyResult<Option<(Bound<'py, PyAny>, bool)>>;
+type Replacement<'py> = Option<(Bound<'py, PyAny>, bool)>;
 
 #[pyclass(module = "cedargate._native", frozen)]
 pub(crate) struct Session(pub(crate) cedargate::Session);
@@ -70,7 +70,7 @@ impl Session {
         self.0.is_same_call(&decision.0, tool, &value::read(args))
     }
 
-    fn finish<'py>(&self, decision: &Decision, ending: &str, result: &Bound<'py, PyAny>) -> Replacement<'py> {
+    fn finish<'py>(&self, decision: &Decision, ending: &str, result: &Bound<'py, PyAny>) -> PyResult<Replacement<'py>> {
         replaced(result, self.scans_results(&decision.0.tool), |content| {
             let ending = match ending {
                 "returned" => Ending::Returned(content),
@@ -82,12 +82,12 @@ impl Session {
         })
     }
 
-    fn screen<'py>(&self, message: &Bound<'py, PyTuple>) -> Replacement<'py> {
+    fn screen<'py>(&self, message: &Bound<'py, PyTuple>) -> PyResult<Replacement<'py>> {
         let (message, original, is_scanned) = self.message(message)?;
         replacement(&original, is_scanned, detached(original.py(), || self.0.screen(message))?)
     }
 
-    fn screen_partial<'py>(&self, tool: String, value: &Bound<'py, PyAny>) -> Replacement<'py> {
+    fn screen_partial<'py>(&self, tool: String, value: &Bound<'py, PyAny>) -> PyResult<Replacement<'py>> {
         replaced(value, self.scans_results(&tool), |value| self.0.screen(Message::Partial { tool, value }))
     }
 
@@ -97,7 +97,7 @@ impl Session {
         messages: Vec<Bound<'py, PyTuple>>,
         is_complete: bool,
         screen: bool,
-    ) -> PyResult<Vec<Option<(Bound<'py, PyAny>, bool)>>> {
+    ) -> PyResult<Vec<Replacement<'py>>> {
         let read = messages.into_iter().map(|each| self.message(&each).map(|(read, py, scans)| (read, (py, scans))));
         let (messages, originals): (Vec<_>, Vec<_>) = read.collect::<PyResult<_>>()?;
         let all = detached(py, || self.0.catch_up(History { messages, is_complete, screen }))?;
@@ -112,15 +112,21 @@ impl Session {
         self.0.scans_results(tool)
     }
 
-    fn record<'py>(&self, id: &str, tool: &str, result: &Bound<'py, PyAny>, failed: bool) -> Replacement<'py> {
+    fn record<'py>(
+        &self,
+        id: &str,
+        tool: &str,
+        result: &Bound<'py, PyAny>,
+        failed: bool,
+    ) -> PyResult<Replacement<'py>> {
         replaced(result, self.scans_results(tool), |result| self.0.record(id, result, failed))
     }
 
-    fn record_prompt<'py>(&self, text: &Bound<'py, PyAny>) -> Replacement<'py> {
+    fn record_prompt<'py>(&self, text: &Bound<'py, PyAny>) -> PyResult<Replacement<'py>> {
         replaced(text, true, |text| self.0.record_prompt(text))
     }
 
-    fn record_reply<'py>(&self, text: &Bound<'py, PyAny>) -> Replacement<'py> {
+    fn record_reply<'py>(&self, text: &Bound<'py, PyAny>) -> PyResult<Replacement<'py>> {
         replaced(text, true, |text| self.0.record_reply(text))
     }
 
@@ -198,12 +204,12 @@ fn replaced<'py>(
     original: &Bound<'py, PyAny>,
     is_scanned: bool,
     record: impl FnOnce(Value) -> cedargate::Result<Recorded> + Send,
-) -> Replacement<'py> {
+) -> PyResult<Replacement<'py>> {
     let content = value::read_content(original, is_scanned);
     replacement(original, is_scanned, detached(original.py(), || record(content))?)
 }
 
-fn replacement<'py>(original: &Bound<'py, PyAny>, is_scanned: bool, recorded: Recorded) -> Replacement<'py> {
+fn replacement<'py>(original: &Bound<'py, PyAny>, is_scanned: bool, recorded: Recorded) -> PyResult<Replacement<'py>> {
     let py = original.py();
     if let Some(failure) = recorded.failure {
         let logger = py.import("logging")?.call_method1("getLogger", ("cedargate",))?;
