@@ -56,11 +56,13 @@ const FOR_THE_DRIVER: [&str; 8] = [
 ];
 
 /// Parameters that tune other clients and their pools. None bears on security, or on where the tables are.
-const FOR_OTHERS: [&str; 7] = [
+const FOR_OTHERS: [&str; 9] = [
     "client_encoding",
     "connection_limit",
+    "fallback_application_name",
     "pgbouncer",
     "pool_timeout",
+    "sslcompression",
     "statement_cache_size",
     "supa",
     "uselibpqcompat",
@@ -96,7 +98,11 @@ impl Settings {
         let mut settings = Self { values: BTreeMap::new(), home };
         // Of two values in a URL, the later holds.
         for (name, value) in parameters(url)?.into_iter().rev() {
-            let name = if name == "ssl" { "sslmode" } else { name };
+            let name = match name {
+                "ssl" => "sslmode",
+                "keepalives_count" => "keepalives_retries",
+                _ => name,
+            };
             settings.add(name, percent_decode_str(&value).collect(), Origin::Url);
         }
         if let Some(service) = settings.get("service").or_else(|| variable("PGSERVICE")) {

@@ -72,7 +72,12 @@ impl Security {
         };
         // A file that the environment names may be meant for another server, so it asks for no more than it does in libpq.
         let insists = named.is_some() && (roots.is_none() || settings.is_in_url("sslrootcert"));
-        let given = settings.get("sslmode");
+        // A URL that asks for TLS outranks an `sslmode` from the environment.
+        let url_requires = settings.is_in_url("requiressl") && settings.get("requiressl").is_some_and(|it| it == "1");
+        let url_asks = url_requires || settings.is_in_url("sslrootcert");
+        let is_weak = |mode: &String| ["disable", "false", "allow", "prefer"].contains(&mode.as_str());
+        let given =
+            settings.get("sslmode").filter(|mode| settings.is_in_url("sslmode") || !(url_asks && is_weak(mode)));
         let is_default = given.is_none() && reach == Reach::Network;
         let requires = settings.get("requiressl").is_some_and(|value| value.starts_with('1'));
         let default = match reach {
@@ -260,6 +265,9 @@ mod tests {
             ("sslmode=prefer", "PGSSLMODE=verify-full", Network, (Prefer, Nothing)),
             ("", "PGSSLMODE=disable", Network, (Disable, Nothing)),
             ("sslmode=require", "PGSSLROOTCERT=ca.pem", Network, (Require, Authority)),
+            ("sslrootcert=system", "PGSSLMODE=disable", Network, (Require, Name)),
+            ("sslrootcert=ca.pem", "PGSSLMODE=disable", Loopback, (Require, Name)),
+            ("requiressl=1", "PGSSLMODE=prefer", Loopback, (Require, Nothing)),
             ("", "", Loopback, (Prefer, Nothing)),
             ("", "PGREQUIRESSL=1", Loopback, (Require, Nothing)),
             ("", "PGSSLROOTCERT=ca.pem", Loopback, (Prefer, Nothing)),
