@@ -79,6 +79,14 @@ pub enum Admission {
     Stop(Decision, String),
 }
 
+/// A person's no to one call.
+#[derive(Clone)]
+pub(super) struct Refusal {
+    call: Decision,
+    call_id: Option<String>,
+    no: Answer,
+}
+
 impl Attempt {
     /// A call with no answer, whose ask would wait.
     pub fn new(tool: impl Into<String>, args: impl Into<Value>) -> Self {
@@ -167,16 +175,33 @@ impl Session {
     fn refused(&self, Attempt { tool, args, call_id, .. }: Attempt, no: &Answer) -> Admission {
         let mut decision = self.with_step(|step, _| self.undecided(step, &tool, args));
         (decision.verdict, decision.code, decision.reason) = (Verdict::Ask, Code::NeedsApproval, REFUSED.to_owned());
-        // The call stops even if the store or the log is down.
-        let asked = self.step("refuse", |step| {
+        // The call stops even if the store or the log is down. The no is then kept, lest an approval serve a retry.
+        let refusal = Refusal { call: decision.clone(), call_id, no: no.clone() };
+        let asked = self.store_refusal(&refusal).inspect_err(|_| self.gate().shared.unstored.lock().push(refusal));
+        Admission::Stop(asked.ok().flatten().unwrap_or(decision), format!("{NOT_RUN}{REFUSED}"))
+    }
+
+    /// Gives the decision of the ask that it closed.
+    fn store_refusal(&self, Refusal { call, call_id, no }: &Refusal) -> Result<Option<Decision>> {
+        self.step("refuse", |step| {
             let mut ledger = step.open(Vec::new())?;
-            let asked = step.deliver_no(&mut ledger, CallRef::new(&decision, call_id.as_deref()), no)?;
+            let asked = step.deliver_no(&mut ledger, CallRef::new(call, call_id.as_deref()), no)?;
             if asked.is_none() {
-                step.log(|_| Event::Refusal(answered(no.ask.as_ref().unwrap_or(&decision.id), no.by.as_deref())))?;
+                step.log(|_| Event::Refusal(answered(no.ask.as_ref().unwrap_or(&call.id), no.by.as_deref())))?;
             }
             ledger.commit().map(|()| asked)
-        });
-        Admission::Stop(asked.ok().flatten().unwrap_or(decision), format!("{NOT_RUN}{REFUSED}"))
+        })
+    }
+
+    /// Stores the refusals of this session that failed earlier. Until that works, none of its calls may be decided.
+    pub(super) fn store_earlier_refusals(&self) -> Result<()> {
+        let unstored = &self.gate().shared.unstored;
+        let own: Vec<_> = unstored.lock().iter().filter(|it| it.call.session == self.id()).cloned().collect();
+        for refusal in own {
+            self.store_refusal(&refusal)?;
+            unstored.lock().retain(|other| other.call.id != refusal.call.id);
+        }
+        Ok(())
     }
 }
 

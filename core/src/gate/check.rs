@@ -150,7 +150,10 @@ impl Session {
             };
             let done = safety::catching(|| match &attempt.fault {
                 Some(cause) => Err(cause.clone()),
-                None => clock.and_then(|()| check.run()).map_err(|cause| cause.summary()),
+                None => clock
+                    .and_then(|()| self.store_earlier_refusals())
+                    .and_then(|()| check.run())
+                    .map_err(|cause| cause.summary()),
             });
             if let Err(cause) = done.flatten() {
                 (check.approval, check.closed, check.is_new) = (None, None, true);

@@ -59,6 +59,8 @@ struct Shared {
     store: Arc<dyn Store>,
     log: Option<log::Writer>,
     sealer: Sealer,
+    /// Refusals that came while the store or the log was down.
+    unstored: Mutex<Vec<admit::Refusal>>,
     workers: Arc<asynchronous::Workers>,
     options: Options,
 }
@@ -164,7 +166,19 @@ impl Gate {
         let open_log = |path: &PathBuf| log::Writer::open(path, sealer.clone(), options.log_content, store.timeout());
         let (log, workers) = (options.log.as_ref().map(open_log).transpose()?, Arc::default());
         let (enforced, reloading) = (ArcSwap::from_pointee(enforced), Mutex::new(()));
-        Ok(Self { shared: Arc::new(Shared { enforced, reloading, folder, store, log, sealer, workers, options }) })
+        Ok(Self {
+            shared: Arc::new(Shared {
+                enforced,
+                reloading,
+                folder,
+                store,
+                log,
+                sealer,
+                unstored: Mutex::default(),
+                workers,
+                options,
+            }),
+        })
     }
 }
 

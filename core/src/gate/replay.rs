@@ -222,6 +222,7 @@ impl Player {
                 store,
                 log: None,
                 sealer: Sealer::new(None)?,
+                unstored: Mutex::default(),
                 workers: Arc::default(),
                 options,
             }),

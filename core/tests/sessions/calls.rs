@@ -234,3 +234,16 @@ fn a_log_with_pauses_and_refusals_replays_the_same() {
     let replay = cedargate::Replay::run(proven, file).unwrap();
     assert_eq!((replay.calls, replay.differences.len()), (6, 0), "{replay:?}");
 }
+
+#[test]
+fn a_no_that_could_not_be_stored_still_takes_back_the_approval() {
+    let is_down = std::sync::Arc::new(std::sync::Mutex::new(false));
+    let seen = is_down.clone();
+    let clock = move || if *seen.lock().unwrap() { Err("down".to_owned()) } else { Ok(1_800_000_000.0) };
+    let session = open(&gate(ASKS, Options::default().clock(clock)), "s");
+    session.approve(&asks(session.admit(refund(20, Some("a")))).id, None).unwrap();
+    *is_down.lock().unwrap() = true;
+    stops(session.admit(answered(refund(20, Some("a")), false)), "was refused");
+    *is_down.lock().unwrap() = false;
+    let _ = asks(session.admit(refund(20, Some("the retry"))));
+}
