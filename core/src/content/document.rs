@@ -8,6 +8,9 @@ use crate::value::Value;
 /// Levels of JSON within the strings of JSON.
 const MOST_OPENED: usize = 8;
 
+/// Starts what stands in the place of a match.
+pub(crate) const REDACTION: &str = "[redacted: ";
+
 /// Bytes to replace, and the signature that they match.
 pub(super) type Mark<'a> = (Range<usize>, &'a str);
 
@@ -134,5 +137,5 @@ impl<'a> Walk<'a> {
 }
 
 fn redaction(signature: &str) -> String {
-    format!("[redacted: {signature}]")
+    format!("{REDACTION}{signature}]")
 }

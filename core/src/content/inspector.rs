@@ -94,6 +94,16 @@ impl<'a> Inspector<'a> {
         }))
     }
 
+    /// The parts of a text that these signatures match, or `None` if a scan fails.
+    pub(crate) fn matched_parts<'t>(&self, signatures: &BTreeSet<String>, text: &'t str) -> Option<Vec<&'t str>> {
+        let mut parts = Vec::new();
+        for name in signatures {
+            let places = self.rules.signatures.find(name, text.as_bytes()).ok()?;
+            parts.extend(places.into_iter().flatten().filter_map(|place| text.get(place)));
+        }
+        Some(parts)
+    }
+
     /// Asks the host about these classes. It must run under no lock, and on the caller's own stack.
     pub(crate) fn classify(&self, text: &str, names: &BTreeSet<&String>) {
         let seen = self.seen(text);

@@ -13,6 +13,7 @@ mod shell;
 #[cfg(feature = "content")]
 mod sql;
 
+pub(crate) use document::REDACTION;
 pub(crate) use finding::Finding;
 pub(crate) use inspector::{Answers, Classifier, Inspector, Outside};
 pub(crate) use screen::Screened;

@@ -148,7 +148,9 @@ fn is_personal_address(text: &[u8], place: &Range<usize>, found: &str) -> bool {
     let is_role = ["git@", "noreply@", "no-reply@", "user@", "username@"].iter().any(|name| found.starts_with(name));
     let endings = [".png", ".jpg", ".svg", ".js", ".py", ".ts", ".json", ".tgz", ".gz", ".patch", ".service"];
     let is_file = endings.iter().any(|end| found.ends_with(end));
-    let is_login = word.contains("://") || before.ends_with("ssh ");
+    // Only what stands before a URL's host is a login. An address in its path or query is someone's.
+    let is_in_authority = word.rsplit_once("://").is_some_and(|(_, rest)| !rest.contains(['/', '?', '#']));
+    let is_login = is_in_authority || before.ends_with("ssh ");
     // "Authorized" and "authority" credit nobody.
     let is_credit = CREDITS.iter().any(|credit| before.replace("authori", "").contains(credit));
     is_whole && !is_role && !is_file && !is_login && !is_credit && !is_in_deprecation(&text[..place.start])

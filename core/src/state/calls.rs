@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::access::{Sames, StateAccess};
 use super::asks::UsedApproval;
+use super::hidden::without_markers;
 use super::plan::{Kind, Measure, Plan, ToolPlan};
 use super::results::Outcome;
 use super::tally::Tally;
@@ -120,14 +121,16 @@ impl Ledger<'_> {
         let original = std::cell::LazyCell::new(|| Outcome::of(result.map(|result| result.original)));
         let has_hidden = self.is_database && result.is_some_and(|result| result.redacted.is_some());
         for (measure, key) in kept.filter_map(|measure| Some((measure, measure.key_for(&ticket.sames)?))) {
-            let digests = |field: Option<&String>| match result.filter(|_| has_hidden) {
-                Some(result) => self.hidden_digests(result, field.map(|field| original.field(field)).as_ref()),
-                None => Value::Null,
+            // The texts of a source, and a digest of each part of them that was redacted.
+            let sources = |texts: Vec<&Value>, field: Option<&String>| {
+                let result = result.filter(|_| has_hidden)?;
+                let digests = self.hidden_digests(result, field.map(|field| original.field(field)).as_ref());
+                Some(Value::List(texts.into_iter().map(without_markers).chain([digests]).collect()))
             };
             match &measure.kind {
                 Kind::Text(None) => {
-                    let digests = digests(None);
-                    let texts = [outcome.all(), vec![&digests]].concat();
+                    let redacted = sources(outcome.all(), None);
+                    let texts = redacted.as_ref().map_or_else(|| outcome.all(), |redacted| vec![redacted]);
                     if failed {
                         self.keep_error(key, &ticket.tool, &texts)?;
                     } else {
@@ -136,8 +139,9 @@ impl Ledger<'_> {
                 }
                 _ if failed => {}
                 Kind::Text(Some(field)) => {
-                    let digests = digests(Some(field));
-                    self.keep_text(measure, key, &ticket.tool, &[&outcome.field(field), &digests])?;
+                    let text = outcome.field(field);
+                    let text = sources(vec![&text], Some(field)).unwrap_or(text);
+                    self.keep_text(measure, key, &ticket.tool, &[&text])?;
                 }
                 Kind::Returned(field) => {
                     let shown = outcome.field(field);
@@ -155,8 +159,12 @@ impl Ledger<'_> {
 
     /// Records what the user wrote, for `came from`.
     pub(crate) fn keep_user_text(&mut self, prompt: Content<'_>) -> Result<()> {
-        let (text, digests) = (self.storable(prompt), self.hidden_digests(prompt, None));
-        self.keep_prompt(&Value::List(vec![text.clone(), digests]))
+        match prompt.redacted.filter(|_| self.is_database) {
+            Some(text) => {
+                self.keep_prompt(&Value::List(vec![without_markers(text), self.hidden_digests(prompt, None)]))
+            }
+            None => self.keep_prompt(prompt.original),
+        }
     }
 
     /// The id of the latest running call that started with this key. No two callers get the same one.

@@ -3,11 +3,17 @@
 //! The memory store holds originals, as the process has them anyway.
 
 use super::Ledger;
+use crate::content::REDACTION;
+use crate::error::Result;
+use crate::rules::{Tools, Truth};
 use crate::seal::Digest;
 use crate::value::Value;
 
 /// Starts what stands for a redacted value.
 const MARK: &str = "redacted";
+
+/// Parts of one value that are looked for among the digests. With more, `came from` is unknown.
+const MOST_PARTS: usize = 100;
 
 /// A prompt or a result that is not withheld.
 #[derive(Clone, Copy)]
@@ -33,8 +39,26 @@ impl Ledger<'_> {
         Value::List(hidden.filter(is_within).map(|text| self.digest_of_text(text)).collect())
     }
 
+    /// Whether a text came from what was redacted in a source. `parts` are those of it that would be redacted too.
+    ///
+    /// A text that only contains a hidden one may have stood there whole, which a digest cannot show.
+    pub(super) fn came_from_hidden(
+        &mut self,
+        key: Digest,
+        tools: Option<&Tools>,
+        text: &str,
+        parts: Option<Vec<&str>>,
+    ) -> Result<Truth> {
+        let mut found = self.came_from(key, tools, &self.digest_of_text(text))?;
+        let Some(parts) = parts.filter(|parts| parts.len() <= MOST_PARTS) else { return Ok(found.max(Truth::Unknown)) };
+        for part in parts.into_iter().filter(|part| *part != text) {
+            found = found.max(self.came_from(key, tools, &self.digest_of_text(part))?.min(Truth::Unknown));
+        }
+        Ok(found)
+    }
+
     /// What `came from` finds in the place of a hidden text.
-    pub(super) fn digest_of_text(&self, text: &str) -> Value {
+    fn digest_of_text(&self, text: &str) -> Value {
         self.salted(&text.trim().into()).to_string().into()
     }
 
@@ -73,5 +97,21 @@ impl Ledger<'_> {
     /// It differs from session to session. With the gate's key, it cannot be used to test a guess.
     fn salted(&self, value: &Value) -> Digest {
         self.sealer.seal(&[b"hidden", &self.partition.0, &Digest::of_value(value).0])
+    }
+}
+
+/// A redacted value as a source for `came from`. Its markers are the gate's words, and nothing comes from those.
+pub(super) fn without_markers(value: &Value) -> Value {
+    let text = |text: &str| {
+        let mut pieces = text.split(REDACTION);
+        let first = pieces.next().unwrap_or_default().to_owned();
+        // The underscores keep a word that a match has cut from looking whole.
+        pieces.fold(first, |kept, piece| kept + "_\0_" + piece.split_once(']').map_or(piece, |(_, rest)| rest))
+    };
+    match value {
+        Value::Text(redacted) => text(redacted).into(),
+        Value::List(items) => Value::List(items.iter().map(without_markers).collect()),
+        Value::Object(entries) => Value::object(entries.iter().map(|(key, item)| (text(key), without_markers(item)))),
+        _ => value.clone(),
     }
 }

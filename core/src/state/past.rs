@@ -137,12 +137,14 @@ impl History for Past<'_, '_> {
 
     fn came_from(&self, source: &Source, same: Option<&Value>, value: &Value) -> Truth {
         let (key, tools) = (key(&Measure::of_source(source), same), source.calls().map(|calls| &calls.tools));
-        let found = self.read(|ledger| match ledger.came_from(key, tools, value)? {
-            found if found == Truth::True || !(self.plan.redacts && ledger.is_database) => Ok(found),
-            found => {
-                let digest = ledger.digest_of_text(&value.as_text().map_or_else(|| value.to_string(), str::to_owned));
-                Ok(found.max(ledger.came_from(key, tools, &digest)?))
+        let found = self.read(|ledger| {
+            let (found, signatures) = (ledger.came_from(key, tools, value)?, &self.plan.redacted_signatures);
+            if found == Truth::True || signatures.is_empty() || !ledger.is_database {
+                return Ok(found);
             }
+            let text = value.as_text().map_or_else(|| value.to_string(), str::to_owned);
+            let parts = self.inspector.matched_parts(signatures, &text);
+            Ok(found.max(ledger.came_from_hidden(key, tools, &text, parts)?))
         });
         let found = found.unwrap_or(Truth::Unknown);
         if found == Truth::Unknown && self.read(|ledger| ledger.is_over_cap(key, tools)) == Some(true) {

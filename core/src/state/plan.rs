@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::engine::Engine;
-use crate::rules::{Calls, Claim, Effect, Intent, Period, Predicate, Source, Subject, Texts, Tools};
+use crate::rules::{Calls, Claim, Effect, Intent, Period, Predicate, Scan, Source, Subject, Texts, Tools};
 use crate::seal::Digest;
 
 /// One thing that is kept of earlier calls.
@@ -41,8 +41,8 @@ pub(crate) struct Plan {
     pub(super) call_labels: BTreeSet<String>,
     /// The tools whose results a rule redacts.
     pub(super) redacted_tools: Vec<String>,
-    /// Whether a rule redacts prompts or results.
-    pub(super) redacts: bool,
+    /// The signatures by which a rule redacts prompts or results.
+    pub(super) redacted_signatures: BTreeSet<String>,
     /// The places of the rules that screen prompts, replies, and any tool's results.
     pub(crate) prompt_screens: Vec<usize>,
     pub(crate) reply_screens: Vec<usize>,
@@ -148,6 +148,9 @@ impl Plan {
                 }
                 Intent::Screen { texts, scan, effect } => {
                     plan.classifies |= !scan.classes().is_empty();
+                    if let (Scan::Signatures(names), Effect::Redact) = (scan, effect) {
+                        plan.redacted_signatures.extend(names.iter().cloned());
+                    }
                     plan.screen(place, texts, effect, engine);
                 }
                 Intent::Carry { argument, from, to } => {
@@ -193,9 +196,7 @@ impl Plan {
     fn screen(&mut self, place: usize, texts: &Texts, effect: &Effect, engine: &Engine) {
         match (texts, effect) {
             (Texts::Prompts | Texts::Replies, Effect::Label(label)) => drop(self.message_labels.insert(label.clone())),
-            (Texts::Prompts, Effect::Redact) => self.redacts = true,
             (Texts::Results(tools), Effect::Redact) => {
-                self.redacts = true;
                 let names =
                     tools.indexes(&engine.catalog).into_iter().map(|tool| engine.catalog.tool(tool).full_name());
                 self.redacted_tools.extend(names.map(str::to_owned));

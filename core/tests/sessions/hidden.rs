@@ -34,6 +34,9 @@ fn rules_compare_with_redacted_text_that_no_reason_or_file_holds() {
         ("unless invoice_id is the plan returned by lookup_customer", "gold", "tin"),
         ("unless invoice_id came from the user", CARD, "4012 8888 8888 1881"),
         ("unless invoice_id came from the user", "A-7", "A-8"),
+        ("unless invoice_id came from the user", "order", "[redacted: pii]"),
+        ("unless invoice_id came from lookup_customer", "gold", "pii"),
+        ("when invoice_id came from the user", "Use 4012 8888 8888 1881", "Use 4111 1111 1111 1111"),
         ("unless invoice_id came from lookup_customer", SSN, "536-90-4398"),
         ("unless invoice_id came from the all returned by lookup_customer", SSN, "gold"),
     ];
@@ -75,4 +78,12 @@ fn a_notice_quotes_nothing_of_a_result_that_cannot_be_read() {
         assert_eq!(notice(result), r#""The result is withheld because it could not be read.""#);
     }
     assert!(notice(Value::too_large()).contains("limit of 32 MB"));
+}
+
+#[test]
+fn an_address_in_a_link_is_redacted_and_a_login_is_not() {
+    let session = open(&gate(REDACTS, Options::default()), "s");
+    let is_redacted = |text: &str| session.record_prompt(text).unwrap().changed;
+    assert!(is_redacted("https://x.example/u?e=bo@example.com") && is_redacted("https://x.example/bo@example.com"));
+    assert!(!is_redacted("https://bo@example.com/u"));
 }
