@@ -4,12 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import dropwhile
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from .._guard import Message, PastCall, Run
 
 # A message, and the function that puts other content in its place. A call with no result needs none.
 Entry: TypeAlias = tuple[Message | PastCall, Callable[[Any], object] | None]
+# What a framework's message is to the conversation. A call's result counts as a call.
+Role: TypeAlias = Literal["prompt", "reply", "marked_reply", "call"]
+
+# Marks a reply that came before a conversation's first call, to tell small talk from turns that lost their calls.
+CALL_FREE = "cedargate_call_free"
+
+
+def reply_role(metadata: Any) -> Role:
+    return "marked_reply" if isinstance(metadata, dict) and metadata.get(CALL_FREE) is True else "reply"
+
+
+def is_call_free(roles: Iterable[Role]) -> bool:
+    """Whether it is known that no call was made. A greeting before the user's first words needs no mark."""
+    return {*dropwhile(lambda role: role == "reply", roles)} <= {"prompt", "marked_reply"}
+
+
+def was_call_free(roles: Sequence[Role]) -> bool:
+    """The same up to the first call of the turn that is under way."""
+    start = max((n for n, role in enumerate(roles) if role == "prompt"), default=0)
+    return is_call_free(roles[: roles.index("call", start)] if "call" in roles[start:] else roles)
 
 
 async def catch_up(run: Run, history: Iterable[Entry], *, is_complete: bool) -> None:

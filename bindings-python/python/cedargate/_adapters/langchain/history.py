@@ -9,12 +9,14 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMe
 
 from ..._guard import Message, PastCall, Run
 from ..._native import NOT_RUN
+from ..history import CALL_FREE, Role, is_call_free, reply_role, was_call_free
 
 
 async def screened(run: Run, messages: list[Any], *, is_complete: bool) -> list[BaseMessage]:
     """Bring the session up to date at the start of a run, and give the updates for the messages that must change."""
     start = max((n + 1 for n, each in enumerate(messages) if isinstance(each, AIMessage | ToolMessage)), default=0)
     entries = list(_entries(messages, start))
+    is_complete = is_complete or was_call_free(_roles(messages))
     kept = await run.catch_up([entry for _, entry in entries], is_complete=is_complete)
     updates = []
     for (message, entry), recorded in zip(entries, kept, strict=True):
@@ -34,7 +36,14 @@ async def adopt(run: Run, messages: list[Any], resumed: str | None, *, is_comple
     # The calls beside one that resumes may have run, though the state shows their results only after this step.
     beside = [PastCall(call["name"], call["args"], call["id"]) for call in waiting.values() if resumed]
     entries += [_ran(call) for call in beside if call.call_id != resumed]
-    await run.catch_up(entries, is_complete=is_complete, screen=labels)
+    await run.catch_up(entries, is_complete=is_complete or was_call_free(_roles(messages)), screen=labels)
+
+
+def mark_for(messages: list[Any]) -> dict[str, Any]:
+    """The change that marks the last message, if it is a reply and the conversation has made no call."""
+    *earlier, last = messages
+    is_due = isinstance(last, AIMessage) and not last.tool_calls and is_call_free(_roles(earlier))
+    return {"response_metadata": {**last.response_metadata, CALL_FREE: True}} if is_due else {}
 
 
 def replacing(message: BaseMessage, **changes: Any) -> list[BaseMessage]:
@@ -60,9 +69,9 @@ def _entries(
     """Prompts from `start` on are new. `calls` is left with those that have no result."""
     calls = {} if calls is None else calls
     for index, message in enumerate(messages):
-        if isinstance(message, HumanMessage) or getattr(message, "role", None) in ("user", "human"):
+        if _is_prompt(message):
             yield message, Message("earlier_prompt" if index < start else "prompt", _text_of(message))
-        elif isinstance(message, AIMessage) or getattr(message, "role", None) in ("assistant", "ai"):
+        elif _is_reply(message):
             calls |= {call["id"]: call for call in getattr(message, "tool_calls", ())}
             if text := _text_of(message):
                 yield message, Message("earlier_reply", text)
@@ -72,6 +81,24 @@ def _entries(
             if message.status != "error" and message.text.startswith(NOT_RUN):
                 result = f"The tool said: {message.text}"
             yield message, PastCall(call.get("name", message.name or ""), call.get("args"), call.get("id"), result)
+
+
+def _roles(messages: list[Any]) -> list[Role]:
+    roles: list[Role] = []
+    for message in messages:
+        if isinstance(message, ToolMessage) or getattr(message, "tool_calls", None):
+            roles.append("call")
+        elif _is_prompt(message) or _is_reply(message):
+            roles.append("prompt" if _is_prompt(message) else reply_role(getattr(message, "response_metadata", None)))
+    return roles
+
+
+def _is_prompt(message: Any) -> bool:
+    return isinstance(message, HumanMessage) or getattr(message, "role", None) in ("user", "human")
+
+
+def _is_reply(message: Any) -> bool:
+    return isinstance(message, AIMessage) or getattr(message, "role", None) in ("assistant", "ai")
 
 
 def _text_of(message: Any) -> str:

@@ -86,19 +86,20 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
         run = run_sync(self._open(request.state, request.runtime, is_async=False))
-        return run_sync(_record_reply(run, handler(self._shown(run, request))))
+        return run_sync(_record_reply(run, request.state, handler(self._shown(run, request))))
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
     ) -> ModelResponse[Any]:
         run = await self._open(request.state, request.runtime, is_async=True)
-        return await _record_reply(run, await handler(self._shown(run, request)))
+        return await _record_reply(run, request.state, await handler(self._shown(run, request)))
 
     def record_reply(self, state: Any, runtime: Runtime[Any]) -> _Update:
         """A node for a graph of your own, after the model's. It records the reply, and redacts or withholds it."""
         run, message = run_sync(self._open(state, runtime, is_async=False)), messages_of(state)[-1]
         content = run_sync(_reply_content(run, message))
-        return None if content is message.content else {"messages": history.replacing(message, content=content)}
+        changes = history.mark_for(messages_of(state)) | ({} if content is message.content else {"content": content})
+        return {"messages": history.replacing(message, **changes)} if changes else None
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Result]) -> _Result:
         try:
@@ -202,7 +203,7 @@ def _runs_in(state: object) -> dict[str, str]:
     return (state.get("cedargate_runs") if isinstance(state, Mapping) else None) or {}
 
 
-async def _record_reply(run: Run, response: ModelResponse[Any]) -> ModelResponse[Any]:
+async def _record_reply(run: Run, state: Any, response: ModelResponse[Any]) -> ModelResponse[Any]:
     output = response.structured_response
     # With a `ToolStrategy` the reply is a call's arguments, which the message that answers it repeats.
     is_call = output is not None and any(isinstance(message, ToolMessage) for message in response.result)
@@ -211,6 +212,8 @@ async def _record_reply(run: Run, response: ModelResponse[Any]) -> ModelResponse
     for message in response.result:
         if (content := await _reply_content(run, message)) is not message.content:
             message.content, response.structured_response = content, None
+    if response.result and (mark := history.mark_for([*messages_of(state), *response.result])):
+        response.result = [*response.result[:-1], response.result[-1].model_copy(update=mark)]
     return response
 
 

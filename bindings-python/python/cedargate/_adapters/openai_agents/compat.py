@@ -53,7 +53,8 @@ def install(agent_to_run: Callable[[Any, Any], Any]) -> None:
 
     @contextlib.contextmanager
     def starting(agent: Any, given: Any, options: dict[str, Any]) -> Iterator[Any]:
-        token = has_own_history.set(options.get("session") is not None and isinstance(given, str))
+        is_prompt = isinstance(given, str) or (isinstance(given, list) and all(map(_is_prompt, given)))
+        token = has_own_history.set(options.get("session") is not None and is_prompt)
         try:
             yield agent_to_run(agent, given._current_agent if isinstance(given, RunState) else None)
         finally:
@@ -76,6 +77,10 @@ def install(agent_to_run: Callable[[Any, Any], Any]) -> None:
     patch(AgentRunner, "run", run)
     patch(AgentRunner, "run_streamed", run_streamed)
     patch(MCPUtil, "_extract_custom_data", note_error)
+
+
+def _is_prompt(item: object) -> bool:
+    return isinstance(item, dict) and item.get("role") in ("user", "system", "developer")
 
 
 async def run_body(tool: FunctionTool, context: Any, text: str, prepared: Any) -> tuple[Any, bool]:

@@ -13,7 +13,7 @@ from agents.tool import DEFAULT_APPROVAL_REJECTION_MESSAGE
 
 from ..._guard import Guard, Message, PastCall, Run
 from ..._native import NOT_RUN
-from ..history import adopt_unseen, catch_up, lacks_calls, rewrite
+from ..history import CALL_FREE, Role, adopt_unseen, catch_up, lacks_calls, reply_role, rewrite, was_call_free
 from .compat import has_own_history, notes_of
 
 Guards = tuple[Guard, ...]
@@ -51,8 +51,27 @@ def _note_start(context: RunContextWrapper[Any], items: list[Any]) -> None:
     for call in messages:
         if isinstance(call, PastCall) and call.args is not None and not _never_ran(call):
             note_call(context, call.call_id, call.tool, str(call.args))
-    if not has_own_history.get() and lacks_calls(messages):
+    if not _is_complete(items) and lacks_calls(messages):
         notes_of(context)[_UNSEEN] = ""
+
+
+def _is_complete(items: list[Any]) -> bool:
+    roles: list[Role] = []
+    for item in items:
+        if item.get("type") in ("function_call", "function_call_output"):
+            roles.append("call")
+        elif item.get("role") in ("user", "assistant"):
+            roles.append("prompt" if item["role"] == "user" else reply_role(item.get("provider_data")))
+    return has_own_history.get() or was_call_free(roles)
+
+
+def _mark_if_call_free(context: RunContextWrapper[Any], output: list[Any]) -> None:
+    """The SDK keeps `provider_data` in `to_input_list()`, and leaves it out of its requests."""
+    has_calls = noted_calls(context) or any(item.type == "function_call" for item in output)
+    if not (has_calls or has_own_history.get() or _UNSEEN in notes_of(context)):
+        for item in output:
+            if item.type == "message":
+                item.provider_data = {**(getattr(item, "provider_data", None) or {}), CALL_FREE: True}
 
 
 async def adopt_notes(run: Run, context: RunContextWrapper[Any]) -> None:
@@ -93,6 +112,7 @@ class RunRecorder(AgentHooks[Any]):
             for part in parts:
                 if part.type == "output_text" and part.text:
                     part.text = (await run.screen("reply", part.text)).content
+        _mark_if_call_free(context, response.output)
         for item in response.output:
             if item.type == "function_call" and (tool := tools_in(context).get(item.name)):
                 await tool.before_approval(context, agent, item)
@@ -115,7 +135,7 @@ async def _screen_input(run: Run, context: RunContextWrapper[Any], items: list[A
     if is_first:
         if not is_new and _UNSEEN in notes_of(context):
             await adopt_unseen(run)
-        await catch_up(run, entries, is_complete=has_own_history.get())
+        await catch_up(run, entries, is_complete=_is_complete(items))
     else:
         # Replies and results that have come since the first turn are recorded already.
         prompts = [each for each in entries if each[0][0] == "earlier_prompt" and _key_of(each[0]) not in shown]

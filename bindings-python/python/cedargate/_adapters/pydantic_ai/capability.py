@@ -32,7 +32,7 @@ from pydantic_ai.toolsets import AbstractToolset
 from ..._calls import Signals
 from ..._gate import Gate
 from ..._guard import Guard, Kind, Message, OnAsk, PastCall, PrincipalSource, SessionSource
-from ..history import Entry, catch_up, rewrite
+from ..history import CALL_FREE, Entry, Role, catch_up, is_call_free, reply_role, rewrite, was_call_free
 from ..nesting import inherited_by
 from . import compat
 from .calls import GatedToolset, execute
@@ -93,7 +93,7 @@ class GateCapability(AbstractCapability[Any]):
         for function in _output_functions(ctx.agent and ctx.agent.output_type):
             self._guard.report_unseen(f"the output function `{function.__name__}`")
         run, entries = await self._guard.open(ctx, ctx.conversation_id), list(_history(ctx.messages))
-        await catch_up(run, entries, is_complete=False)
+        await catch_up(run, entries, is_complete=was_call_free(_roles(ctx.messages)))
         self._screened.update(p.tool_call_id for p in _unanswered(ctx.messages) if isinstance(p, ToolReturnPart))
 
     async def before_model_request(
@@ -135,6 +135,10 @@ class GateCapability(AbstractCapability[Any]):
                 else:
                     part.args = recorded.content
         response.parts = parts
+        if not response.tool_calls and is_call_free(_roles(ctx.messages)):
+            # `run_stream` keeps these parts, but in a response of its own making.
+            for text in (part for part in parts if isinstance(part, TextPart)):
+                text.provider_details = {**(text.provider_details or {}), CALL_FREE: True}
         return response
 
 
@@ -192,6 +196,19 @@ def _history(messages: list[Any]) -> Iterator[Entry]:
                     yield Message(kind, text), partial(change, _set_text)
     # One of these may have been handed to the host, and have run there.
     yield from ((call, None) for call in calls.values())
+
+
+def _roles(messages: list[ModelMessage]) -> list[Role]:
+    roles: list[Role] = []
+    for message in messages:
+        if any(isinstance(part, ToolCallPart | ToolReturnPart) for part in message.parts):
+            roles.append("call")
+        elif isinstance(message, ModelResponse):
+            texts = [part for part in message.parts if isinstance(part, TextPart | SpeechPart)]
+            roles += [reply_role(getattr(part, "provider_details", None)) for part in texts]
+        elif any(isinstance(part, UserPromptPart | SpeechPart) for part in message.parts):
+            roles.append("prompt")
+    return roles
 
 
 def _unanswered(messages: list[ModelMessage]) -> list[Any]:

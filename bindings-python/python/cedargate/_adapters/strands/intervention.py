@@ -27,12 +27,12 @@ from ..._gate import Gate
 from ..._guard import Guard, OnAsk, PrincipalSource, Run, SessionSource, inherited
 from ..._native import NOT_RUN
 from ..._values import Unreadable, record_keys
-from ..history import catch_up, screen_supplied
+from ..history import catch_up, screen_supplied, was_call_free
 from ..nesting import inherited_by, refuse_start
 from . import compat
 from .catalog import definition
 from .compat import ToolInterruptEvent, ToolResultEvent
-from .messages import history, said_by, saying, text_of, with_text
+from .messages import history, mark_if_call_free, role_of, said_by, saying, text_of, with_text
 
 _NAME = "cedargate"
 _HOSTED = ("anthropic_tools", "gemini_tools", "built_in_tools")
@@ -90,6 +90,7 @@ class GateIntervention(InterventionHandler):
         notes.setdefault("agents", set()).add(id(agent))
         entries = history([agent.messages, compat.paused_turn(agent)], new, is_users=len(notes["agents"]) == 1)
         is_complete = compat.managed_session(agent) is not None and len(new) <= 1
+        is_complete = is_complete or was_call_free([role_of(each) for each in (*agent.messages, *new)])
         await catch_up(await self._open(agent, event.invocation_state), entries, is_complete=is_complete)
         if new and new != event.messages:
             event.messages = new
@@ -100,7 +101,10 @@ class GateIntervention(InterventionHandler):
         return Proceed()
 
     async def after_model_call(self, event: AfterModelCallEvent, **kwargs: Any) -> Proceed:
-        if event.stop_response and (text := text_of((message := event.stop_response.message)["content"])):
+        if not event.stop_response:
+            return Proceed()
+        mark_if_call_free(message := event.stop_response.message, event.agent.messages)
+        if text := text_of(message["content"]):
             run = await self._open(event.agent, event.invocation_state)
             if (kept := (await run.screen("reply", text)).content) is not text:
                 message["content"] = with_text(message["content"], kept)

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..._guard import Kind, Message, PastCall
 from ..._values import as_json
-from ..history import Entry
+from ..history import CALL_FREE, Entry, Role, is_call_free, reply_role
 
 
 def history(earlier: list[list[Any]], new: list[Any], *, is_users: bool) -> Iterator[Entry]:
@@ -28,6 +28,17 @@ def history(earlier: list[list[Any]], new: list[Any], *, is_users: bool) -> Iter
                 kind: Kind = "prompt" if is_users and messages is new and index >= start else "earlier_prompt"
                 kind = kind if message["role"] == "user" else "earlier_reply"
                 yield Message(kind, text), partial(_set_text, messages, index)
+
+
+def role_of(message: Any) -> Role:
+    if any("toolUse" in block or "toolResult" in block for block in message["content"]):
+        return "call"
+    return "prompt" if message["role"] == "user" else reply_role(message.get("metadata", {}).get("custom"))
+
+
+def mark_if_call_free(reply: Any, earlier: list[Any]) -> None:
+    if role_of(reply) != "call" and is_call_free(map(role_of, earlier)):
+        reply.setdefault("metadata", {}).setdefault("custom", {})[CALL_FREE] = True
 
 
 def said_by(result: Any) -> Any:
