@@ -194,3 +194,11 @@ def test_an_openai_session_is_whole_when_the_prompt_is_a_list():
         openai_turn([], prompt, streams=False, session=session)
     session.close()
     assert sent == [True]
+
+
+@pytest.mark.parametrize("streams", [False, True])
+def test_the_mark_leaves_the_parts_of_a_pydantic_reply_alone(streams):
+    """A model goes on from a response that its provider stored only while a digest of those parts matches."""
+    reply = pydantic_turn([], "Hi.", streams)[-1]
+    assert reply["metadata"]["cedargate_call_free"] is True
+    assert "cedargate" not in json.dumps(reply["parts"])

@@ -15,7 +15,7 @@ except ImportError as error:
     raise ImportError(
         "`cedargate.pydantic_ai` needs Pydantic AI: run `pip install 'pydantic-ai-slim>=2.82'`"
     ) from error
-from pydantic_ai import ApprovalRequired, CallDeferred, RunContext, ToolFailed, UserError
+from pydantic_ai import AgentRunResult, ApprovalRequired, CallDeferred, RunContext, ToolFailed, UserError
 from pydantic_ai.messages import (
     ModelMessage,
     ModelResponse,
@@ -63,6 +63,7 @@ class GateCapability(AbstractCapability[Any]):
         self._guard = Guard(gate, principal, session, on_ask, hide_tools, trusted, signals=_SIGNALS)
         # The ids of a run's calls whose results the gate has had. The host hands in any other.
         self._screened: set[str | None] = set()
+        self._is_call_free = False
         install()
 
     # The base is a dataclass, to which all gates would be equal.
@@ -93,7 +94,9 @@ class GateCapability(AbstractCapability[Any]):
         for function in _output_functions(ctx.agent and ctx.agent.output_type):
             self._guard.report_unseen(f"the output function `{function.__name__}`")
         run, entries = await self._guard.open(ctx, ctx.conversation_id), list(_history(ctx.messages))
-        await catch_up(run, entries, is_complete=was_call_free(_roles(ctx.messages)))
+        roles = _roles(ctx.messages)
+        self._is_call_free = is_call_free(roles)
+        await catch_up(run, entries, is_complete=was_call_free(roles))
         self._screened.update(p.tool_call_id for p in _unanswered(ctx.messages) if isinstance(p, ToolReturnPart))
 
     async def before_model_request(
@@ -135,11 +138,15 @@ class GateCapability(AbstractCapability[Any]):
                 else:
                     part.args = recorded.content
         response.parts = parts
-        if not response.tool_calls and is_call_free(_roles(ctx.messages)):
-            # `run_stream` keeps these parts, but in a response of its own making.
-            for text in (part for part in parts if isinstance(part, TextPart)):
-                text.provider_details = {**(text.provider_details or {}), CALL_FREE: True}
+        self._is_call_free &= not response.tool_calls
         return response
+
+    async def after_run(self, ctx: RunContext[Any], *, result: AgentRunResult[Any]) -> AgentRunResult[Any]:
+        # The mark waits until here, because `run_stream` keeps a response that no earlier hook sees.
+        for message in result.new_messages() if self._is_call_free else ():
+            if isinstance(message, ModelResponse):
+                message.metadata = {**(message.metadata or {}), CALL_FREE: True}
+        return result
 
 
 def install() -> None:
@@ -204,8 +211,7 @@ def _roles(messages: list[ModelMessage]) -> list[Role]:
         if any(isinstance(part, ToolCallPart | ToolReturnPart) for part in message.parts):
             roles.append("call")
         elif isinstance(message, ModelResponse):
-            texts = [part for part in message.parts if isinstance(part, TextPart | SpeechPart)]
-            roles += [reply_role(getattr(part, "provider_details", None)) for part in texts]
+            roles.append(reply_role(message.metadata))
         elif any(isinstance(part, UserPromptPart | SpeechPart) for part in message.parts):
             roles.append("prompt")
     return roles
