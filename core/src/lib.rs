@@ -20,7 +20,7 @@
 
 #![cfg_attr(not(feature = "solver"), allow(dead_code, reason = "the solver alone reads some of the rules' parts"))]
 
-// Each module imports only those above it.
+// Each module imports only those above it. `tests/layers.rs` fails on any other import.
 pub mod limits;
 mod wording;
 
@@ -29,9 +29,11 @@ mod error;
 mod files;
 mod safety;
 
+mod expr;
 mod principal;
 mod time;
 mod timeout;
+mod truth;
 mod value;
 
 mod decision;
@@ -41,52 +43,49 @@ mod catalog;
 mod signatures;
 mod text;
 
-mod rules;
-
 mod content;
 
-mod facts;
+mod lang;
+
+mod cedar;
 
 mod draft;
-
-mod store;
-
-mod engine;
+mod plan;
 
 mod prove;
+
+mod store;
 
 pub mod log;
 mod state;
 
 mod gate;
-mod suggest;
-mod translate;
 
-// An exception: the prover's last stage is here, as it plays its examples on a gate.
+mod analysis;
+
+mod load;
+#[cfg(test)]
+mod published;
+
+pub use analysis::export::{AgentCore, Export};
+pub use analysis::prover::{Prover, prove};
+pub use analysis::report::Report;
 #[cfg(feature = "solver")]
-mod solver;
-
-// The prover calls this too, for its `cedar-cli` stage.
-mod export;
-mod report;
-
+pub use analysis::solver::{Change, Diff, TextDiff, ToolDiff};
+pub use analysis::suggest::suggest;
+pub use analysis::translate::{Passage, PassageStatus, Translation, Translator};
 pub use catalog::{Catalog, Tool};
 pub use decision::{Code, Decision, Mode, Verdict};
 pub use draft::{Draft, draft, draft_with};
 pub use error::{Diagnostic, Error, ErrorKind, Result, Severity};
-pub use export::{AgentCore, Export};
 pub use gate::{
     Admission, Answer, Attempt, Call, Difference, Ending, Gate, History, Message, NOT_RUN, OnAsk, Options, PastCall,
     Question, Recorded, Replay, Session,
 };
+pub use plan::Access;
 pub use principal::Principal;
-pub use prove::{Access, Guarantee, GuaranteeStatus, Proof, Proven, Prover, Stage, StageStatus, prove};
-pub use report::Report;
+pub use prove::{Guarantee, GuaranteeStatus, Proof, Proven, Stage, StageStatus};
 pub use signatures::Signatures;
-#[cfg(feature = "solver")]
-pub use solver::{Change, Diff, TextDiff, ToolDiff};
-pub use suggest::suggest;
-pub use translate::{Passage, PassageStatus, Translation, Translator};
 pub use value::{Number, Value};
 
 /// The version of this crate, and of the packages that are built from it.

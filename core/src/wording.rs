@@ -54,3 +54,8 @@ pub(crate) fn shortened_to(text: &str, characters: usize) -> String {
         None => text.to_owned(),
     }
 }
+
+/// A count and its noun, such as `1 rule` or `2 rules`.
+pub(crate) fn counted(count: usize, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}

@@ -235,6 +235,18 @@ impl Level {
     }
 
     /// The type without the order of its enum, which some generators take from a hash set.
+    /// Some valid value of this type.
+    pub(crate) fn example(&self) -> Value {
+        let listed = self.choices.iter().flatten().find(|choice| self.check(choice).is_ok());
+        listed.cloned().unwrap_or_else(|| match self.kind {
+            Kind::Integer | Kind::Number => 1.into(),
+            Kind::Bool => true.into(),
+            Kind::List => Value::List(Vec::new()),
+            Kind::Object => Value::Object(Vec::new()),
+            _ => "text".into(),
+        })
+    }
+
     fn unordered(&self) -> (Kind, bool, Option<HashSet<&Value>>) {
         (self.kind, self.nullable, self.choices.as_ref().map(|choices| choices.iter().collect()))
     }

@@ -133,6 +133,10 @@ impl Catalog {
         forms::write(self)
     }
 
+    pub(crate) fn shared_tools(&self) -> &[Arc<Tool>] {
+        &self.tools
+    }
+
     pub(crate) fn tool(&self, index: usize) -> &Tool {
         &self.tools[index]
     }

@@ -4,9 +4,8 @@ use std::cell::OnceCell;
 
 use super::disk::Disk;
 use super::shell::Line;
-use super::{Finding, Inspector, Outside, sql};
+use super::{Finding, Inspector, Outside, Question, sql};
 use crate::principal::Principal;
-use crate::rules::Content;
 
 #[derive(Default)]
 pub(super) struct Code {
@@ -15,29 +14,31 @@ pub(super) struct Code {
 }
 
 impl Code {
-    /// Also gives whether it took the disk to tell. `operands` are the texts of [`Content::operands`].
+    /// Also gives whether it took the disk to tell.
     pub(super) fn test(
         &self,
         text: &str,
-        test: &Content,
-        operands: &[&str],
+        question: &Question,
         agent: &Principal,
         inspector: &Inspector<'_>,
     ) -> (Finding, bool) {
+        fn texts(list: &[String]) -> Vec<&str> {
+            list.iter().map(String::as_str).collect()
+        }
         let line = || self.line.get_or_init(|| Line::parse(text));
         let effects = || self.effects.get_or_init(|| sql::read(text));
         let disk = Disk::new(matches!(inspector.outside, Outside::Live(_)));
-        let found = match test {
-            Content::ReadOnlySql => effects().read_only.clone(),
-            Content::DestructiveSql => effects().destructive.clone(),
-            Content::Runs { programs, .. } => line().runs(&operands[..programs.len()], &operands[programs.len()..]),
-            Content::RunsOnly(_) => line().runs_only(operands),
-            Content::RunsScript(names) => line().runs_script(agent, &disk, &|code| inspector.matches(names, code)),
-            Content::RunsDestructiveSql => line().runs_destructive_sql(agent, &disk),
-            Content::Pipes { from, .. } => line().pipes(&operands[..from.len()], &operands[from.len()..]),
-            Content::DeletesOutside(_) => line().deletes_outside(operands, agent),
-            Content::WritesInside(_) => line().writes_inside(operands, agent),
-            Content::Scan(scan) => inspector.scan(scan, text),
+        let found = match question {
+            Question::ReadOnlySql => effects().read_only.clone(),
+            Question::DestructiveSql => effects().destructive.clone(),
+            Question::Runs { programs, flags } => line().runs(&texts(programs), &texts(flags)),
+            Question::RunsOnly(programs) => line().runs_only(&texts(programs)),
+            Question::RunsScript(names) => line().runs_script(agent, &disk, &|code| inspector.matches(names, code)),
+            Question::RunsDestructiveSql => line().runs_destructive_sql(agent, &disk),
+            Question::Pipes { from, into } => line().pipes(&texts(from), &texts(into)),
+            Question::DeletesOutside(folders) => line().deletes_outside(&texts(folders), agent),
+            Question::WritesInside(folders) => line().writes_inside(&texts(folders), agent),
+            Question::Scan(scan) => inspector.scan(scan, text),
         };
         (found, disk.was_asked())
     }

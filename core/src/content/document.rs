@@ -12,15 +12,15 @@ const MOST_OPENED: usize = 8;
 pub(crate) const REDACTION: &str = "[redacted: ";
 
 /// Bytes to replace, and the signature that they match.
-pub(super) type Mark<'a> = (Range<usize>, &'a str);
+pub(crate) type Mark<'a> = (Range<usize>, &'a str);
 
 /// Every key, text and number of a value, as lines of `key: value`. A bare text stands as it is.
-pub(super) struct Document {
-    pub(super) text: String,
+pub(crate) struct Document {
+    pub(crate) text: String,
     /// Whether some part has no text to scan.
-    pub(super) has_gap: bool,
+    pub(crate) has_gap: bool,
     /// Whether some text was JSON, and stands here with its escapes undone.
-    pub(super) has_json: bool,
+    pub(crate) has_json: bool,
     opens_json: bool,
 }
 
@@ -34,14 +34,14 @@ struct Walk<'a> {
 }
 
 impl Document {
-    pub(super) fn new(value: &Value, opens_json: bool) -> Self {
+    pub(crate) fn new(value: &Value, opens_json: bool) -> Self {
         let mut walk = Walk::new(opens_json, &[], None);
         walk.value(value, 0);
         walk.document
     }
 
     /// The value without the marked places, nor its gaps, which `gap` is blamed for. `None` if nothing changes.
-    pub(super) fn redacted(&self, value: &Value, mut marks: Vec<Mark<'_>>, gap: &str) -> Option<Value> {
+    pub(crate) fn redacted(&self, value: &Value, mut marks: Vec<Mark<'_>>, gap: &str) -> Option<Value> {
         marks.sort_by_key(|(place, _)| place.start);
         marks.dedup_by(|(later, _), (earlier, _)| {
             let overlaps = later.start < earlier.end;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::rules::Truth;
+use crate::truth::Truth;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Finding {

@@ -4,11 +4,12 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
-use super::Finding;
 use super::code::Code;
+use super::{Finding, Question, Scan};
 use crate::principal::Principal;
-use crate::rules::{Content, Rules, Scan, Truth};
 use crate::seal::Digest;
+use crate::signatures::Library;
+use crate::truth::Truth;
 use crate::{limits, safety, wording};
 
 /// From a text, and each class's description by its name, to the names of the text's classes.
@@ -24,7 +25,9 @@ pub(crate) enum Outside<'a> {
 }
 
 pub(crate) struct Inspector<'a> {
-    pub(super) rules: &'a Rules,
+    signatures: &'a Library,
+    /// The description of each class, by its name.
+    classes: &'a BTreeMap<String, String>,
     pub(super) outside: Outside<'a>,
     texts: RefCell<HashMap<String, Rc<Seen>>>,
     answers: RefCell<Answers>,
@@ -41,9 +44,9 @@ struct Seen {
 }
 
 impl<'a> Inspector<'a> {
-    pub(crate) fn new(rules: &'a Rules, outside: Outside<'a>) -> Self {
+    pub(crate) fn new(signatures: &'a Library, classes: &'a BTreeMap<String, String>, outside: Outside<'a>) -> Self {
         let (texts, answers, classified, failure) = Default::default();
-        Self { rules, outside, texts, answers, classified, failure }
+        Self { signatures, classes, outside, texts, answers, classified, failure }
     }
 
     /// Why the classifier first failed. Only a log with content may hold it: it may quote a key, or the text.
@@ -55,17 +58,18 @@ impl<'a> Inspector<'a> {
         self.answers.borrow().clone()
     }
 
-    /// How a test comes out on a text. `operands` are the texts of [`Content::operands`].
-    pub(crate) fn test(&self, test: &Content, operands: &[&str], text: &str, agent: &Principal) -> Finding {
+    /// The answer to a question about a text.
+    pub(crate) fn test(&self, test: &Question, text: &str, agent: &Principal) -> Finding {
         let seen = self.seen(text);
-        let question = (test, operands, agent.attribute("cwd"), agent.attribute("home"));
+        // A log holds its answers under a digest of this JSON, so its shape is part of the log's format.
+        let question = (test, [(); 0], agent.attribute("cwd"), agent.attribute("home"));
         let question = serde_json::to_string(&question).unwrap_or_else(|_| format!("{question:?}"));
         if let Some(known) = seen.by_question.borrow().get(&question) {
             return known.clone();
         }
         let found = match test {
-            Content::Scan(scan) => self.scan(scan, text),
-            _ => match seen.code.test(text, test, operands, agent, self) {
+            Question::Scan(scan) => self.scan(scan, text),
+            _ => match seen.code.test(text, test, agent, self) {
                 (found, false) => found,
                 (found, true) => self.noted(&question, text, found),
             },
@@ -74,7 +78,7 @@ impl<'a> Inspector<'a> {
         found
     }
 
-    pub(super) fn scan(&self, scan: &Scan, text: &str) -> Finding {
+    pub(crate) fn scan(&self, scan: &Scan, text: &str) -> Finding {
         match scan {
             Scan::Signatures(names) => self.matches(names, text.as_bytes()),
             Scan::Classes(names) => {
@@ -87,7 +91,7 @@ impl<'a> Inspector<'a> {
     }
 
     pub(super) fn matches(&self, signatures: &[String], text: &[u8]) -> Finding {
-        Finding::any(signatures.iter().map(|name| match self.rules.signatures.find(name, text) {
+        Finding::any(signatures.iter().map(|name| match self.signatures.find(name, text) {
             Ok(None) => Finding::NO,
             Ok(Some(_)) => Finding::yes(format!("it matches the signature {name}")),
             Err(cause) => Finding::unknown(cause),
@@ -98,7 +102,7 @@ impl<'a> Inspector<'a> {
     pub(crate) fn matched_parts<'t>(&self, signatures: &BTreeSet<String>, text: &'t str) -> Option<Vec<&'t str>> {
         let mut parts = Vec::new();
         for name in signatures {
-            let places = self.rules.signatures.find(name, text.as_bytes()).ok()?;
+            let places = self.signatures.find(name, text.as_bytes()).ok()?;
             parts.extend(places.into_iter().flatten().filter_map(|place| text.get(place)));
         }
         Some(parts)
@@ -108,7 +112,7 @@ impl<'a> Inspector<'a> {
     pub(crate) fn classify(&self, text: &str, names: &BTreeSet<&String>) {
         let seen = self.seen(text);
         let is_new = |name: &&&String| !seen.by_class.borrow().contains_key(**name);
-        let described = |name: &&String| Some(((*name).clone(), self.rules.class(name)?.to_owned()));
+        let described = |name: &&String| Some(((*name).clone(), self.classes.get(*name)?.clone()));
         let classes: BTreeMap<_, _> = names.iter().filter(is_new).filter_map(described).collect();
         if classes.is_empty() {
             return;
@@ -141,7 +145,7 @@ impl<'a> Inspector<'a> {
         let given = safety::catching(|| classifier(text, classes)).flatten();
         let given = given.map_err(|cause| failed(&cause, "the classifier failed"))?;
         // A misspelt class would otherwise read as no class.
-        match given.iter().find(|name| self.rules.class(name).is_none()) {
+        match given.iter().find(|name| !self.classes.contains_key(*name)) {
             Some(name) => Err(failed(&format!("it gave `{name}`"), "the classifier named no class of the rules")),
             None => Ok(given),
         }

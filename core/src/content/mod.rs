@@ -7,28 +7,28 @@ mod disk;
 mod document;
 mod finding;
 mod inspector;
-mod screen;
+mod question;
 #[cfg(feature = "content")]
 mod shell;
 #[cfg(feature = "content")]
 mod sql;
 
-pub(crate) use document::REDACTION;
+pub(crate) use document::{Document, REDACTION};
 pub(crate) use finding::Finding;
 pub(crate) use inspector::{Answers, Classifier, Inspector, Outside};
-pub(crate) use screen::Screened;
+pub(crate) use question::{Question, Scan};
 
 /// Without the feature, the drafter refuses every sentence that would get here.
 #[cfg(not(feature = "content"))]
 mod code {
-    use super::{Finding, Inspector};
-    use crate::{principal::Principal, rules::Content};
+    use super::{Finding, Inspector, Question};
+    use crate::principal::Principal;
 
     #[derive(Default)]
     pub(super) struct Code {}
 
     impl Code {
-        pub(super) fn test(&self, _: &str, _: &Content, _: &[&str], _: &Principal, _: &Inspector) -> (Finding, bool) {
+        pub(super) fn test(&self, _: &str, _: &Question, _: &Principal, _: &Inspector) -> (Finding, bool) {
             (Finding::unknown(crate::signatures::NOT_BUILT), false)
         }
     }

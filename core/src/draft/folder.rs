@@ -18,6 +18,8 @@ pub(crate) const RECORD: &str = "proof.json";
 
 impl Draft {
     /// Reads a draft's folder. Nothing in it is trusted until it is proved.
+    ///
+    /// A draft of format 1 is drafted again from its sentences. The folder is not changed.
     pub fn load(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();
         if !folder.join(MANIFEST).exists() {
@@ -28,7 +30,8 @@ impl Draft {
         let read = |name, limit| files::read_text(&folder.join(name), limit, ErrorKind::Proof);
         // A link that leads nowhere is an error, and not a draft without these policies.
         let has_custom = folder.join(CUSTOM).symlink_metadata().is_ok();
-        Ok(Self {
+        super::upgrade::upgraded(Self {
+            is_upgraded: false,
             custom: has_custom.then(|| read(CUSTOM, limits::RULES_BYTES)).transpose()?,
             record: read(RECORD, limits::RULES_BYTES).ok(),
             rules: read(RULES, limits::RULES_BYTES)?,
@@ -95,7 +98,18 @@ impl Draft {
     /// Each file that a proof depends on, with its text. The manifest, which makes a folder a draft, is last.
     /// It holds the digests of the signatures.
     pub(crate) fn files(&self) -> Vec<(&str, &String)> {
-        let Self { rules, catalog, manifest, policies, schema, custom, record: _, signatures: _, findings: _ } = self;
+        let Self {
+            rules,
+            catalog,
+            manifest,
+            policies,
+            schema,
+            custom,
+            record: _,
+            signatures: _,
+            findings: _,
+            is_upgraded: _,
+        } = self;
         let mut files = vec![(RULES, rules), (CATALOG, catalog), (POLICIES, policies), (SCHEMA, schema)];
         files.extend(custom.iter().map(|text| (CUSTOM, text)));
         files.push((MANIFEST, manifest));

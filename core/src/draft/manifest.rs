@@ -1,47 +1,59 @@
-//! `draft.json`: what each sentence was taken to mean.
+//! `draft.json`: the sentences that a draft was made from. Its types are the stored format, and nothing else uses them.
 
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::needs::Needs;
-use crate::catalog::Catalog;
-use crate::facts::Fact;
-use crate::rules::{Promise, Rule, Rules};
+use crate::lang::Rules;
+use crate::lang::ir::Rule;
 
 /// The version of a draft folder's format.
-pub(crate) const FORMAT: u64 = 1;
+pub(crate) const FORMAT: u64 = 2;
 
 /// A draft's `draft.json`.
-#[derive(Serialize, JsonSchema)]
+#[derive(PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(title = "draft.json")]
-pub(crate) struct Manifest<'a> {
+pub(crate) struct Manifest {
     /// The version of the folder's format.
     format: u64,
     /// The sentences, in file order.
-    rules: &'a [Rule],
+    rules: Vec<Sentence>,
     /// The sentences that the rules must imply, if there are any.
-    #[serde(skip_serializing_if = "<[Promise]>::is_empty")]
-    guarantees: &'a [Promise],
-    /// For each tool that has any, the entries of `context.facts` by name.
-    facts: BTreeMap<&'a str, BTreeMap<&'a str, &'a Fact>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    guarantees: Vec<Sentence>,
     /// The SHA-256 of each file in `signatures`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    signatures: BTreeMap<&'a str, String>,
+    signatures: BTreeMap<String, String>,
 }
 
-impl<'a> Manifest<'a> {
-    pub(crate) fn new(rules: &'a Rules, catalog: &'a Catalog, needs: &'a [Needs]) -> Self {
-        let with_facts = catalog.tools().zip(needs).filter(|(_, needs)| !needs.facts.is_empty());
-        let named =
-            |needs: &'a Needs| needs.facts.iter().map(|(name, declared)| (name.as_str(), &declared.fact)).collect();
+/// One sentence of `rules.txt`.
+#[derive(PartialEq, Serialize, Deserialize, JsonSchema)]
+struct Sentence {
+    /// Its `[name]`, or else `rule-N`.
+    id: String,
+    /// Its words, on one line.
+    sentence: String,
+}
+
+impl Manifest {
+    pub(crate) fn new(rules: &Rules) -> Self {
+        let stored = |rule: &Rule| Sentence { id: rule.id.clone(), sentence: rule.sentence.clone() };
+        let signatures = rules.signatures.own.digests().into_iter();
         Self {
             format: FORMAT,
-            rules: &rules.rules,
-            guarantees: &rules.guarantees,
-            signatures: rules.signatures.own.digests(),
-            facts: with_facts.map(|(tool, needs)| (tool.full_name(), named(needs))).collect(),
+            rules: rules.rules.iter().map(stored).collect(),
+            guarantees: rules.guarantees.iter().map(stored).collect(),
+            signatures: signatures.map(|(name, digest)| (name.to_owned(), digest)).collect(),
         }
     }
+}
+
+/// The format that a `draft.json` says it is in.
+pub(crate) fn format_of(manifest: &str) -> serde_json::Result<u64> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        format: u64,
+    }
+    serde_json::from_str(manifest).map(|Versioned { format }| format)
 }

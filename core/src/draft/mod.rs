@@ -1,14 +1,8 @@
 //! Sentences and a catalog to a folder that people review and commit.
 
-pub(crate) mod expr;
 pub(crate) mod folder;
-pub(crate) mod leaf;
 pub(crate) mod manifest;
-pub(crate) mod needs;
-pub(crate) mod policies;
-#[cfg(test)]
-mod published;
-pub(crate) mod schema;
+mod upgrade;
 
 use std::io;
 
@@ -16,11 +10,12 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use crate::catalog::Catalog;
+use crate::cedar::needs::Needs;
+use crate::cedar::{policies, schema};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
-use crate::rules::Rules;
+use crate::lang::Rules;
 use crate::signatures::Signatures;
-use crate::{limits, rules, safety};
-use needs::Needs;
+use crate::{lang, limits, safety};
 
 /// Sentences, the Cedar that was drafted from them, and all that it takes to prove the two alike.
 ///
@@ -36,6 +31,8 @@ pub struct Draft {
     /// `proof.json`, which may be stale.
     pub(crate) record: Option<String>,
     pub(crate) signatures: Signatures,
+    /// Whether it was stored in format 1, and has been drafted again.
+    pub(crate) is_upgraded: bool,
     findings: Vec<Diagnostic>,
 }
 
@@ -51,16 +48,17 @@ pub fn draft_with(rules: &str, catalog: &Catalog, signatures: &Signatures) -> Re
 
 /// A draft, with what it was written from. It needs a large stack.
 pub(crate) fn drafted(rules: &str, catalog: &Catalog, signatures: &Signatures) -> Result<(Draft, Rules, Vec<Needs>)> {
-    let rules = rules::parse(rules, catalog, signatures)?;
+    let rules = lang::read(rules, catalog, signatures)?;
     let policies::Policies { text, needs } = policies::write(&rules, catalog)?;
     let draft = Draft {
         catalog: pretty_json(&catalog.to_value(), folder::CATALOG)?,
-        manifest: manifest_text(&rules, catalog, &needs)?,
+        manifest: pretty_json(&manifest::Manifest::new(&rules), folder::MANIFEST)?,
         policies: text,
         schema: schema::fragment(catalog, &needs, 0..needs.len()),
         rules: rules.source.text().to_owned(),
         custom: None,
         record: None,
+        is_upgraded: false,
         signatures: signatures.clone(),
         findings: rules.warnings.clone(),
     };
@@ -99,10 +97,6 @@ impl Draft {
         self.signatures.digests().values().for_each(|digest| hasher.update(digest));
         hex::encode(&hasher.finalize()[..16])
     }
-}
-
-pub(crate) fn manifest_text(rules: &Rules, catalog: &Catalog, needs: &[Needs]) -> Result<String> {
-    pretty_json(&manifest::Manifest::new(rules, catalog, needs), folder::MANIFEST)
 }
 
 fn pretty_json(value: &impl Serialize, file: &str) -> Result<String> {

@@ -138,15 +138,15 @@ impl Session {
     /// Whether `decision` is about this very call. A second layer of the gate around one body then need not check it.
     pub fn is_same_call(&self, decision: &Decision, tool: &str, args: &Value) -> bool {
         let enforced = self.gate().shared.enforced.load();
-        let engine = &enforced.proven.engine;
-        let name = engine.catalog.index_of(tool).map_or(tool, |tool| engine.catalog.tool(tool).full_name());
+        let plan = &enforced.plan;
+        let name = plan.catalog.index_of(tool).map_or(tool, |tool| plan.catalog.tool(tool).full_name());
         // A wrapped function may know its tool's own name, and not its server.
         let is_same_tool =
             decision.tool == name || decision.tool.strip_suffix(tool).is_some_and(|rest| rest.ends_with('.'));
         is_same_tool
             && decision.session == self.id()
             && *decision.principal == *self.principal()
-            && engine.with_stack(|| Digest::of_value(&decision.args) == Digest::of_value(args))
+            && plan.with_stack(|| Digest::of_value(&decision.args) == Digest::of_value(args))
     }
 
     /// Approves a pending ask by its decision's id. The same call then passes once, if all else allows it.

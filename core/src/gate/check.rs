@@ -6,11 +6,12 @@ use super::Call;
 use super::admit::{Attempt, OnAsk};
 use super::reason::{self, Judgement};
 use super::session::{Session, Step, logged_name};
+use crate::cedar::request::Caller;
 use crate::content::Inspector;
 use crate::decision::{Code, Decision, Mode, Verdict};
-use crate::engine::{Caller, Ruling};
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::{self, Answered, CheckAnswer, Event};
+use crate::plan::Ruling;
 use crate::principal::Principal;
 use crate::safety;
 use crate::state::{Approval, CallRef, Ledger, Past, Start, StateAccess};
@@ -94,10 +95,10 @@ impl Session {
     /// A host that must await its checks answers these first.
     pub fn questions(&self, tool: &str, args: &Value) -> Vec<Question> {
         let enforced = self.gate().shared.enforced.load();
-        let engine = &enforced.proven.engine;
-        let Some(tool) = engine.catalog.index_of(tool).filter(|_| self.0.callers.is_ok()) else { return Vec::new() };
-        let (names, full_name) = (&enforced.plan.tools[tool].checks, engine.catalog.tool(tool).full_name());
-        let is_valid = || safety::catching(|| engine.with_stack(|| engine.check_arguments(tool, args))).flatten();
+        let plan = &enforced.plan;
+        let Some(tool) = plan.catalog.index_of(tool).filter(|_| self.0.callers.is_ok()) else { return Vec::new() };
+        let (names, full_name) = (&enforced.plan.tools[tool].state.checks, plan.catalog.tool(tool).full_name());
+        let is_valid = || safety::catching(|| plan.with_stack(|| plan.check_arguments(tool, args))).flatten();
         if names.is_empty() || is_valid().is_err() {
             return Vec::new();
         }
@@ -168,14 +169,14 @@ impl Session {
 impl Check<'_> {
     fn run(&mut self) -> Result<()> {
         let step = self.step;
-        let engine = &step.enforced.proven.engine;
+        let plan = &step.enforced.plan;
         let callers = step.session.callers.as_ref().map_err(|cause| Error::new(ErrorKind::Usage, cause.as_str()))?;
-        let Some(tool) = engine.catalog.index_of(&self.attempt.tool) else {
-            let cause = engine.catalog.why_unknown(&self.decision.tool);
+        let Some(tool) = plan.catalog.index_of(&self.attempt.tool) else {
+            let cause = plan.catalog.why_unknown(&self.decision.tool);
             self.conclude(Judgement::denial(Code::UnknownTool, format!("Unknown tool: {cause}.")));
             return step.with_stack(|| self.log());
         };
-        let validity = step.with_stack(|| engine.check_arguments(tool, &self.decision.args));
+        let validity = step.with_stack(|| plan.check_arguments(tool, &self.decision.args));
         if validity.is_ok() {
             self.ask_the_host(tool);
             step.inspect(tool, &self.decision.args, &self.inspector);
@@ -190,7 +191,7 @@ impl Check<'_> {
     /// Runs before any lock is taken: a check may be slow, or may use the gate itself.
     fn ask_the_host(&mut self, tool: usize) {
         let Step { gate, enforced, session, .. } = self.step;
-        let names = &enforced.plan.tools[tool].checks;
+        let names = &enforced.plan.tools[tool].state.checks;
         for principal in session.agents.iter().filter(|_| !names.is_empty()) {
             let Decision { tool, args, .. } = &self.decision;
             let call = Call { tool, args, session: self.step.session_id(), principal };
@@ -222,7 +223,7 @@ impl Check<'_> {
             return Ok(());
         }
         // A call that is stopped here stands in the conversation's history too, and must not be adopted from it.
-        if step.enforced.plan.keeps_calls || step.enforced.plan.keeps_prompts {
+        if step.enforced.plan.session.keeps_calls || step.enforced.plan.session.keeps_prompts {
             ledger.note_history()?;
         }
         self.apply(&mut ledger, &access)?;
@@ -281,7 +282,7 @@ impl Check<'_> {
         approved: Option<&str>,
     ) -> Result<()> {
         let Step { enforced, session, .. } = self.step;
-        let (engine, args) = (&enforced.proven.engine, &self.decision.args);
+        let (plan, args) = (&enforced.plan, &self.decision.args);
         let approval = ledger.approval_for(self.call(), approved)?;
 
         let mut strictest: Option<(u8, Judgement)> = None;
@@ -289,8 +290,8 @@ impl Check<'_> {
             let checks = self.checks.get(index).map_or(&[][..], Vec::as_slice);
             let past =
                 Past::new(ledger, &enforced.plan, &agent.id, checks, &self.inspector, self.attempt.sees_messages);
-            let call = engine.situation(tool, args, agent, &past);
-            let ruling = engine.decide(tool, &call, caller, approval.is_some());
+            let call = plan.situation(tool, args, agent, &past);
+            let ruling = plan.decide(tool, &call, caller, approval.is_some());
             let ruling = ruling.map_err(|cause| Error::new(ErrorKind::Proof, cause))?;
             let strictness = match ruling {
                 Ruling::Permitted(_) => 0,
@@ -299,7 +300,7 @@ impl Check<'_> {
                 Ruling::Forbidden(_) => 3,
             };
             if strictest.as_ref().is_none_or(|(so_far, _)| strictness > *so_far) {
-                let mut judgement = reason::judgement(engine, tool, &call, &ruling);
+                let mut judgement = reason::judgement(plan, tool, &call, &ruling);
                 if index > 0 {
                     judgement.reason.insert_str(0, "The call must also pass for an agent that this one works for. ");
                 }

@@ -10,11 +10,11 @@ use super::admit::Answer;
 use super::denial;
 use super::record::{Author, Recorded};
 use super::session::{Session, logged_name};
-use crate::content::Screened;
 use crate::decision::Mode;
 use crate::error::Result;
+use crate::lang::ir::{Meaning, Screening};
 use crate::log::{AdoptedCall, Adoption, Event};
-use crate::rules::{Effect, Intent};
+use crate::plan::Screened;
 use crate::state::{self, CallRef, StateAccess};
 use crate::value::Value;
 
@@ -163,8 +163,8 @@ impl Session {
 
     pub(super) fn adopt_calls(&self, calls: &[(&str, &Value)], earlier: Earlier) -> Result<()> {
         self.step("adopt", |step| {
-            let (plan, catalog) = (&step.enforced.plan, &step.enforced.proven.engine.catalog);
-            if !(plan.keeps_calls || plan.keeps_prompts) {
+            let (plan, catalog) = (&step.enforced.plan, &step.enforced.plan.catalog);
+            if !(plan.session.keeps_calls || plan.session.keeps_prompts) {
                 return Ok(());
             }
             let Earlier { has_prompts, has_unseen_calls } = earlier;
@@ -182,7 +182,7 @@ impl Session {
                 is_changed = !ledger.has_history()?;
                 if is_changed {
                     ledger.adopt(&accesses)?;
-                    if plan.keeps_prompts && (has_prompts || !calls.is_empty()) {
+                    if plan.session.keeps_prompts && (has_prompts || !calls.is_empty()) {
                         ledger.note_lost_prompts()?;
                     }
                 }
@@ -190,7 +190,7 @@ impl Session {
             // An agent's own session may know other conversations and not this one. Calls could count twice there,
             // but a label can be set again.
             if spans_conversations {
-                is_changed |= ledger.adopt_labels(tools.map(|(tool, _)| &plan.tools[tool]))?;
+                is_changed |= ledger.adopt_labels(tools.map(|(tool, _)| &plan.tools[tool].state))?;
             }
             if has_unseen_calls && (is_changed || spans_conversations) {
                 is_changed |= ledger.adopt_unseen_calls(plan, !spans_conversations)?;
@@ -231,10 +231,10 @@ impl Session {
             return Ok(Screened::default());
         }
         self.step_for_host("screen", |step| {
-            let engine = &step.enforced.proven.engine;
+            let plan = &step.enforced.plan;
             let rules = step.enforced.result_screens(tool);
             let labels =
-                |rule: &usize| matches!(engine.rule(*rule).intent, Intent::Screen { effect: Effect::Label(_), .. });
+                |rule: &usize| matches!(plan.rule(*rule).meaning, Meaning::Screen { effect: Screening::Label(_), .. });
             let rules: Vec<_> = rules.iter().copied().filter(|rule| !labels(rule)).collect();
             Ok(step.screen(&rules, result).enforced())
         })

@@ -4,7 +4,7 @@ mod admit;
 mod asynchronous;
 mod check;
 mod denial;
-mod drift;
+pub(crate) mod drift;
 mod finish;
 mod history;
 mod inspect;
@@ -33,12 +33,11 @@ pub use session::Session;
 
 use crate::catalog::Catalog;
 use crate::decision::Mode;
-use crate::draft::{Draft, draft_with};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
+use crate::plan::Plan;
 use crate::principal::Principal;
-use crate::prove::Proven;
+use crate::prove::{Origin, Proven};
 use crate::seal::Sealer;
-use crate::state::Plan;
 use crate::store::Store;
 use crate::time::Time;
 use crate::{log, safety, store, wording};
@@ -67,61 +66,52 @@ struct Shared {
 
 /// What a reload swaps. Each step of a session uses one from its start to its end.
 struct Enforced {
-    proven: Proven,
-    plan: Plan,
+    plan: Arc<Plan>,
+    origin: Origin,
 }
 
 impl Gate {
     /// A gate for rules that have been proved.
     pub fn new(proven: Proven, options: Options) -> Result<Self> {
-        Self::build(proven, None, options)
+        Self::build(Enforced::of(proven), None, options)
     }
 
-    /// Drafts, proves and builds.
-    pub fn from_rules(rules: &str, catalog: &Catalog, options: Options) -> Result<Self> {
-        let draft = draft_with(rules, catalog, &options.signatures.clone().unwrap_or_default())?;
-        Self::new(Proven::new(&draft)?, options)
+    /// A gate that loaded its rules from this folder, and reloads them from there.
+    pub(crate) fn of_folder(proven: Proven, folder: &Path, options: Options) -> Result<Self> {
+        Self::build(Enforced::of(proven), std::path::absolute(folder).ok(), options)
     }
 
-    /// Proves the draft in a folder, and builds. With `tools`, it also runs [`Gate::check_tools`].
-    pub fn load(folder: impl AsRef<Path>, tools: Option<&Catalog>, options: Options) -> Result<Self> {
-        let proven = Proven::new(&Draft::load(&folder)?)?;
-        tools.map_or(Ok(()), |tools| drift::check(&proven.engine, tools))?;
-        Self::build(proven, std::path::absolute(folder).ok(), options)
+    /// A gate in memory, on which the solver replays its examples before it accepts the rules. It guards no tool.
+    pub(crate) fn simulated(plan: Arc<Plan>, options: Options) -> Result<Self> {
+        Self::build(Enforced { plan, origin: Origin::default() }, None, options.store("memory"))
     }
 
-    /// Swaps in other rules, other tools or both, and keeps all state. After an error nothing has changed.
-    ///
-    /// With neither, a gate that was loaded from a folder reads it again. Otherwise its `custom.cedar` stays.
-    pub fn reload(&self, rules: Option<&str>, tools: Option<&Catalog>) -> Result<()> {
+    /// Swaps in the rules that `prove` gives, from the present ones and from the draft's folder if there is one.
+    pub(crate) fn replace_rules(
+        &self,
+        prove: impl FnOnce(&Plan, &Origin, Option<&Path>) -> Result<Proven>,
+    ) -> Result<()> {
         let _one_at_a_time = self.shared.reloading.lock();
-        let Proven { engine, custom, record, .. } = self.shared.enforced.load().proven.clone();
-        let draft = match (&self.shared.folder, rules, tools) {
-            (Some(folder), None, None) => Draft::load(folder)?,
-            _ => {
-                let (rules, tools) = (rules.unwrap_or(engine.rules.source.text()), tools.unwrap_or(&engine.catalog));
-                let mut draft = draft_with(rules, tools, &engine.rules.signatures.own)?;
-                (draft.custom, draft.record) = (custom, record);
-                draft
-            }
-        };
-        self.shared.enforced.store(Arc::new(Enforced::new(Proven::new(&draft)?, &self.shared.options)?));
+        let present = self.shared.enforced.load_full();
+        let next = Enforced::of(prove(&present.plan, &present.origin, self.shared.folder.as_deref())?);
+        next.check(&self.shared.options)?;
+        self.shared.enforced.store(Arc::new(next));
         Ok(())
     }
 
     /// Refuses a tool whose schema differs from the proven one where a rule reads it.
     pub fn check_tools(&self, tools: &Catalog) -> Result<()> {
-        drift::check(&self.shared.enforced.load().proven.engine, tools)
+        drift::check(&self.shared.enforced.load().plan, tools)
     }
 
     /// The tools that the rules were proved against.
     pub fn catalog(&self) -> Catalog {
-        self.shared.enforced.load().proven.engine.catalog.clone()
+        self.shared.enforced.load().plan.catalog.clone()
     }
 
     /// The warnings about the rules.
     pub fn findings(&self) -> Vec<Diagnostic> {
-        self.shared.enforced.load().proven.findings.clone()
+        self.shared.enforced.load().origin.findings.clone()
     }
 
     /// Whether it acts on its verdicts.
@@ -135,7 +125,7 @@ impl Gate {
     pub fn can_block(&self) -> bool {
         let Shared { store, log, options, enforced, .. } = &*self.shared;
         let asks_the_host = !options.checks.is_empty() || options.classifier.is_some();
-        store.blocks() || log.is_some() || asks_the_host || enforced.load().plan.reads_files
+        store.blocks() || log.is_some() || asks_the_host || enforced.load().plan.session.reads_files
     }
 
     /// Opens or resumes a conversation. Its state belongs to the id, whichever principal opens it.
@@ -148,7 +138,7 @@ impl Gate {
         self.session(format!("{AGENT_SESSION}{}", principal.id), principal)
     }
 
-    fn build(proven: Proven, folder: Option<PathBuf>, options: Options) -> Result<Self> {
+    fn build(enforced: Enforced, folder: Option<PathBuf>, options: Options) -> Result<Self> {
         let misuse = |cause: &str| Err(Error::new(ErrorKind::Usage, cause));
         if options.idle_timeout.as_secs() == 0 {
             return misuse("the idle time-out is at least a second");
@@ -156,10 +146,10 @@ impl Gate {
         if options.log_content && options.log.is_none() {
             return misuse("content is to be logged, and no log is named");
         }
-        if options.signatures.as_ref().is_some_and(|given| *given != proven.engine.rules.signatures.own) {
+        if options.signatures.as_ref().is_some_and(|given| *given != enforced.plan.rules.signatures.own) {
             return misuse("a draft holds its own signatures, and these are others; give them when you draft");
         }
-        let enforced = Enforced::new(proven, &options)?;
+        enforced.check(&options)?;
         let sealer = Sealer::new(options.key.as_deref())?;
         let store = safety::catching(|| store::open(&options.store, &options.namespace, &sealer))
             .map_err(|cause| Error::new(ErrorKind::Store, cause))??;
@@ -184,7 +174,7 @@ impl Gate {
 
 impl std::fmt::Debug for Gate {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Gate").field("draft", &self.shared.enforced.load().proven.digest).finish_non_exhaustive()
+        f.debug_struct("Gate").field("draft", &self.shared.enforced.load().origin.digest).finish_non_exhaustive()
     }
 }
 
@@ -200,12 +190,17 @@ impl Shared {
 impl Enforced {
     /// The places of the rules that screen a tool's results. A tool that the catalog lacks gets those for every tool.
     fn result_screens(&self, tool: &str) -> &[usize] {
-        let tool = self.proven.engine.catalog.index_of(tool);
-        tool.map_or(&self.plan.result_screens, |tool| &self.plan.tools[tool].screens)
+        let tool = self.plan.catalog.index_of(tool);
+        tool.map_or(&self.plan.session.result_screens, |tool| &self.plan.tools[tool].state.screens)
     }
 
-    fn new(proven: Proven, options: &Options) -> Result<Self> {
-        let plan = Plan::new(&proven.engine);
+    fn of(Proven { plan, origin }: Proven) -> Self {
+        Self { plan, origin }
+    }
+
+    /// Refuses rules that call for something which the gate was not given.
+    fn check(&self, options: &Options) -> Result<()> {
+        let plan = &self.plan;
         let given = || options.checks.keys().map(String::as_str);
         let lacking = plan.checks().into_iter().filter(|name| !options.checks.contains_key(*name)).map(|name| {
             let message =
@@ -213,12 +208,12 @@ impl Enforced {
             Diagnostic::error(message).with_help(wording::choose_from(name, given(), "those given are"))
         });
         let mut lacking: Vec<_> = lacking.collect();
-        if plan.classifies && options.classifier.is_none() && options.recalled.is_none() {
+        if plan.session.classifies && options.classifier.is_none() && options.recalled.is_none() {
             let help = "give the gate a `classifier`; on the command line, `--classifier URL --classifier-model NAME`";
             lacking.push(
                 Diagnostic::error("a rule asks for a text's class, and the gate has no classifier").with_help(help),
             );
         }
-        if lacking.is_empty() { Ok(Self { proven, plan }) } else { Err(Error::all(ErrorKind::Rule, lacking)) }
+        if lacking.is_empty() { Ok(()) } else { Err(Error::all(ErrorKind::Rule, lacking)) }
     }
 }

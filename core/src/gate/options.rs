@@ -47,7 +47,7 @@ pub struct Options {
     pub(super) checks: BTreeMap<String, Arc<Check>>,
     pub(super) on_decision: Option<Arc<Observer>>,
     pub(super) classifier: Option<Arc<Classifier>>,
-    pub(super) signatures: Option<Signatures>,
+    pub(crate) signatures: Option<Signatures>,
     /// In a replay, stands for the classifier and the disk.
     pub(super) recalled: Option<Arc<Recall>>,
 }

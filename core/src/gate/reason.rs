@@ -5,13 +5,15 @@
 
 use std::fmt;
 
+use crate::content::Question;
 use crate::decision::Code;
-use crate::engine::{Engine, Ruling};
-use crate::facts::{Held, Situation};
-use crate::prove::oracle;
-use crate::rules::{
-    Claim, Condition, Content, Grant, Intent, Operand, Predicate, Quantifier, Rule, Subject, Test, TextTest, Truth,
-};
+use crate::lang::ir::Held;
+use crate::lang::ir::Situation;
+use crate::lang::ir::{Attribute, Claim, Condition, Quantifier, Rule, Term, Test};
+use crate::lang::ops::session;
+use crate::plan::Plan;
+use crate::plan::Ruling;
+use crate::truth::Truth;
 use crate::wording;
 
 const MOST_SENTENCES: usize = 3;
@@ -35,11 +37,11 @@ impl Judgement {
     }
 }
 
-pub(super) fn judgement(engine: &Engine, tool: usize, call: &Situation<'_>, ruling: &Ruling) -> Judgement {
-    let ids = |rules: &[usize]| rules.iter().map(|rule| engine.rule(*rule).id.clone()).collect();
+pub(super) fn judgement(plan: &Plan, tool: usize, call: &Situation<'_>, ruling: &Ruling) -> Judgement {
+    let ids = |rules: &[usize]| rules.iter().map(|rule| plan.rule(*rule).id.clone()).collect();
     let cited = |rules: &[usize], with_values: bool| {
         let cite = |rule: &usize| {
-            let rule = engine.rule(*rule);
+            let rule = plan.rule(*rule);
             let sentence = wording::shortened_to(&rule.sentence, LONGEST_SENTENCE);
             let stop = if sentence.ends_with('.') { "" } else { "." };
             let here =
@@ -64,17 +66,14 @@ pub(super) fn judgement(engine: &Engine, tool: usize, call: &Situation<'_>, ruli
             rules: ids(rules),
             reason: format!("A person's approval is required by {}", cited(rules, true)),
         },
-        Ruling::NoGrant => Judgement::denial(Code::NoGrant, nearest_grant(engine, tool, call)),
+        Ruling::NoGrant => Judgement::denial(Code::NoGrant, nearest_grant(plan, tool, call)),
     }
 }
 
-fn nearest_grant(engine: &Engine, tool: usize, call: &Situation<'_>) -> String {
-    let grants =
-        engine.slices[tool].rules.iter().map(|rule| engine.rule(*rule)).filter_map(|rule| match &rule.intent {
-            Intent::Grant(grant) => Some((rule, grant)),
-            _ => None,
-        });
-    let own = grants.clone().filter(|(_, grant)| oracle::is_about(&grant.roles, call));
+fn nearest_grant(plan: &Plan, tool: usize, call: &Situation<'_>) -> String {
+    let name = call.tool.full_name();
+    let grants = plan.rules_of(tool).filter_map(|rule| Some((rule, rule.grant()?)));
+    let own = grants.clone().filter(|(_, grant)| grant.is_about(call.agent, name));
     let failed = own.filter_map(|(rule, grant)| Some((rule, in_the_way(grant.when.as_ref()?, Truth::True, call))));
     let mut nearest: Option<(&Rule, Vec<_>)> = None;
     for (rule, tests) in failed {
@@ -86,10 +85,9 @@ fn nearest_grant(engine: &Engine, tool: usize, call: &Situation<'_>) -> String {
             break;
         }
     }
-    let name = call.tool.full_name();
     if let Some((rule, tests)) = nearest.filter(|(_, tests)| !tests.is_empty()) {
         let unmet = |(test, wanted): &(&Test, Truth)| {
-            let words = wording::shortened_to(&engine.rules.source.words(&test.span), LONGEST_SENTENCE);
+            let words = wording::shortened_to(&plan.rules.source.words(&test.span), LONGEST_SENTENCE);
             let needs = if *wanted == Truth::True { "when" } else { "unless" };
             let values = values(test, *wanted, call).map_or_else(String::new, |values| format!(", and here {values}"));
             format!("{needs} {words}{values}")
@@ -97,10 +95,8 @@ fn nearest_grant(engine: &Engine, tool: usize, call: &Situation<'_>) -> String {
         let unmet = tests.iter().take(MOST_SENTENCES).map(unmet).collect::<Vec<_>>().join("; and ");
         return format!("No rule grants this call to {name}. The nearest, {}, grants it {unmet}.", rule.id);
     }
-    let roles: std::collections::BTreeSet<_> = grants.flat_map(|(_, grant)| &grant.roles).collect();
-    let is_custom_permit =
-        |rule: &usize| matches!(&engine.rule(*rule).intent, Intent::Custom(custom) if custom.permits);
-    if engine.slices[tool].rules.iter().any(is_custom_permit) {
+    let roles: std::collections::BTreeSet<_> = grants.flat_map(|(_, grant)| grant.who.roles()).collect();
+    if plan.rules_of(tool).filter_map(Rule::custom).any(|custom| custom.permits) {
         return format!("No rule grants this call to {name}.");
     }
     if roles.is_empty() {
@@ -112,13 +108,8 @@ fn nearest_grant(engine: &Engine, tool: usize, call: &Situation<'_>) -> String {
 
 /// The values that made a prohibition or an approval rule apply.
 fn why_it_applies(rule: &Rule, call: &Situation<'_>) -> Option<String> {
-    let (condition, wanted) = match &rule.intent {
-        Intent::Grant(Grant { only_when, roles, .. }) => {
-            (only_when.as_ref().filter(|_| oracle::is_about(roles, call))?, Truth::True)
-        }
-        intent => (intent.decides()?.1?, Truth::False),
-    };
-    let mut told: Vec<_> = in_the_way(condition, wanted, call)
+    let clause = rule.clauses().iter().find(|clause| !clause.effect.permits() && call.applies(clause))?;
+    let mut told: Vec<_> = in_the_way(clause.when.as_ref()?, Truth::False, call)
         .into_iter()
         .take(MOST_SENTENCES)
         .filter_map(|(test, wanted)| values(test, wanted, call))
@@ -130,9 +121,7 @@ fn why_it_applies(rule: &Rule, call: &Situation<'_>) -> Option<String> {
 /// The tests that keep a condition from being `wanted`, each with the value that it would need.
 fn in_the_way<'a>(condition: &'a Condition, wanted: Truth, call: &Situation<'_>) -> Vec<(&'a Test, Truth)> {
     match (condition, wanted) {
-        (Condition::Test(test), _) => {
-            (oracle::truth(test, call) != wanted).then_some((&**test, wanted)).into_iter().collect()
-        }
+        (Condition::Test(test), _) => (call.truth(test) != wanted).then_some((&**test, wanted)).into_iter().collect(),
         (Condition::Not(inner), _) => in_the_way(inner, !wanted, call),
         (Condition::And(parts), Truth::True) | (Condition::Or(parts), Truth::False) => {
             parts.iter().flat_map(|part| in_the_way(part, wanted, call)).collect()
@@ -145,25 +134,16 @@ fn in_the_way<'a>(condition: &'a Condition, wanted: Truth, call: &Situation<'_>)
 
 /// What the call holds where a test looks.
 fn values(test: &Test, wanted: Truth, call: &Situation<'_>) -> Option<String> {
-    let is_unknown = oracle::truth(test, call) == Truth::Unknown;
+    let is_unknown = call.truth(test) == Truth::Unknown;
     let doubt = is_unknown.then(|| call.history.why_unknown(&test.claim)).flatten();
     let Claim::Value { quantifier, subject, predicate } = &test.claim else {
-        return match &test.claim {
-            _ if doubt.is_some() => doubt,
-            Claim::Passes(check) if is_unknown => Some(format!("the check {check} gave no answer")),
-            Claim::Called { .. } if is_unknown => Some("no such call is known to have succeeded".to_owned()),
-            Claim::Labelled(_) if is_unknown => Some("the call that gives the label has not succeeded".to_owned()),
-            _ => None,
-        };
+        return doubt.or_else(|| is_unknown.then(|| session::doubt(&test.claim)).flatten());
     };
     let mut told = Vec::new();
     let held = match quantifier {
         None => Some(call.one(subject)),
         Some(quantifier) => {
-            let truths = call
-                .outcomes(subject, predicate)
-                .into_iter()
-                .map(|outcome| oracle::truth_of_outcome(outcome, test.negated));
+            let truths = call.outcomes(subject, predicate).into_iter().map(|outcome| outcome.truth(test.negated));
             let one_item_decides = (*quantifier == Quantifier::Every) == (wanted == Truth::True);
             call.each(subject)
                 .into_iter()
@@ -172,17 +152,17 @@ fn values(test: &Test, wanted: Truth, call: &Situation<'_>) -> Option<String> {
                 .map(|(item, _)| item)
         }
     };
-    let shown = |name: &str, subject: &Subject, held: &Held<'_>| shown(name, subject, held, is_hidden(subject, call));
+    let shown = |name: &str, subject: &Term, held: &Held<'_>| shown(name, subject, held, is_hidden(subject, call));
     let name = match (quantifier, subject) {
         (None, _) => subject.to_string(),
-        (Some(_), Subject::Links(_)) => format!("a {subject}"),
+        (Some(_), Term::Links(_)) => format!("a {subject}"),
         (Some(_), _) => format!("an item of {subject}"),
     };
-    if let (Predicate::Content(content), Some(value)) = (predicate, held.as_ref().and_then(Held::given)) {
-        let why = call.content(content, value).why.filter(|_| !is_hidden(subject, call));
+    if let (Some(question), Some(value)) = (predicate.op.blank_question(), held.as_ref().and_then(Held::given)) {
+        let why = predicate.op.holds(value, &call.operands(predicate), call).why.filter(|_| !is_hidden(subject, call));
         // What a scan looks for is not to be repeated.
         let subject = match shown(&name, subject, held.as_ref()?) {
-            Some(shown) if !matches!(content, Content::Scan(_)) => shown,
+            Some(shown) if !matches!(question, Question::Scan(_)) => shown,
             _ => format!("{name} was read"),
         };
         return Some(match why {
@@ -194,44 +174,32 @@ fn values(test: &Test, wanted: Truth, call: &Situation<'_>) -> Option<String> {
     }
     told.extend(held.as_ref().and_then(|held| shown(&name, subject, held)));
     let mut is_explained = held.is_some_and(|held| held.given().is_none());
-    for operand in predicate.operands().into_iter().filter(|operand| operand.constant().is_none()).take(MOST_SENTENCES)
-    {
-        let other = match operand {
-            Operand::Agent(attribute) => Subject::Agent(attribute.clone()),
-            Operand::Returned(returned) => Subject::Returned(returned.clone()),
-            Operand::Constant(_) => continue,
-        };
-        let held = call.one(&other);
+    for operand in predicate.operands().filter(|operand| operand.constant().is_none()).take(MOST_SENTENCES) {
+        let held = call.one(operand);
         is_explained |= held.given().is_none();
-        told.extend(shown(&other.to_string(), &other, &held));
+        told.extend(shown(&operand.to_string(), operand, &held));
     }
-    let doubt = doubt.map(|doubt| format!(", and {doubt}"));
-    let unclear = match predicate {
-        _ if doubt.is_some() => doubt.as_deref().unwrap_or_default(),
-        _ if !is_unknown || is_explained => "",
-        Predicate::Text(TextTest::UrlAt, _) => ", which is not a plain http or https URL",
-        Predicate::Text(TextTest::AddressAt, _) => ", which is not exactly one plain address",
-        Predicate::Text(TextTest::Inside | TextTest::Named, _) => {
-            ", which cannot be placed for sure (a relative path needs the agent's cwd, and `~` its home)"
-        }
-        _ => ", which the test cannot judge for sure",
+    let unclear = match doubt {
+        Some(doubt) => format!(", and {doubt}"),
+        None if is_unknown && !is_explained => format!(", {}", predicate.op.doubt()),
+        None => String::new(),
     };
     (!told.is_empty()).then(|| format!("{}{unclear}", told.join(" and ")))
 }
 
-fn is_hidden(subject: &Subject, call: &Situation<'_>) -> bool {
-    matches!(subject, Subject::Returned(returned) if call.history.may_be_redacted(returned))
+fn is_hidden(subject: &Term, call: &Situation<'_>) -> bool {
+    matches!(subject, Term::Returned(returned) if call.history.may_be_redacted(returned))
 }
 
-fn shown(name: &str, subject: &Subject, held: &Held<'_>, is_hidden: bool) -> Option<String> {
+fn shown(name: &str, subject: &Term, held: &Held<'_>, is_hidden: bool) -> Option<String> {
     let name = wording::shortened_to(name, 160);
     Some(match (held.given(), subject, held) {
-        (Some(_), Subject::Agent(_), _) | (_, Subject::Agent(crate::rules::Attribute::Role), _) => return None,
+        (Some(_), Term::Agent(_), _) | (_, Term::Agent(Attribute::Role), _) => return None,
         (Some(_), ..) if is_hidden => format!("{name} is not repeated, as a rule redacts that result"),
-        (Some(value), Subject::Count { .. } | Subject::Total { .. }, _) => format!("{name} would be {}", value.shown()),
+        (Some(value), Term::Count { .. } | Term::Total { .. }, _) => format!("{name} would be {}", value.shown()),
         (Some(value), ..) => format!("{name} is {}", value.shown()),
         (None, _, Held::Missing) => format!("{name} is missing"),
-        (None, Subject::Agent(_), _) => format!("{name} is not set"),
+        (None, Term::Agent(_), _) => format!("{name} is not set"),
         (None, ..) => format!("{name} is not known"),
     })
 }

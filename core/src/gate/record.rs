@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::session::{Session, Step, logged_name};
-use crate::content::{Answers, Screened};
+use crate::content::Answers;
 use crate::decision::Mode;
 use crate::error::{Error, Result};
 use crate::log::{self, Event, Outcome, Text};
-use crate::state::{self, Content, Ledger, Plan};
+use crate::plan::{Plan, Screened};
+use crate::state::{self, Content, Ledger};
 use crate::value::Value;
 
 /// What to pass on in the place of a text that was recorded.
@@ -53,13 +54,14 @@ impl Session {
 
     pub(super) fn record_result(&self, id: &str, result: &Value, failed: bool) -> Result<Screened> {
         self.step_for_host("record", |step| {
-            let (plan, catalog) = (&step.enforced.plan, &step.enforced.proven.engine.catalog);
-            let running = (!plan.result_screens.is_empty())
+            let (plan, catalog) = (&step.enforced.plan, &step.enforced.plan.catalog);
+            let running = (!plan.session.result_screens.is_empty())
                 .then(|| step.with_stack(|| step.open(Vec::new())?.running_tool(id)))
                 .transpose()?;
             // A result of no running call could be any tool's.
             let tool = running.flatten().and_then(|tool| catalog.index_of(&tool));
-            let screening = step.screen(tool.map_or(&plan.result_screens, |tool| &plan.tools[tool].screens), result);
+            let screening =
+                step.screen(tool.map_or(&plan.session.result_screens, |tool| &plan.tools[tool].state.screens), result);
             step.with_stack(|| {
                 let has_failed = failed || state::is_error(result);
                 let mut ledger = step.open(Vec::new())?;
@@ -122,7 +124,9 @@ impl Session {
                 ledger.note_message(plan)?;
                 ledger.label(labels)?;
                 screening.label(&mut ledger, true)?;
-                if let Some(prompt) = screening.source().filter(|_| author == Author::User && plan.keeps_prompts) {
+                if let Some(prompt) =
+                    screening.source().filter(|_| author == Author::User && plan.session.keeps_prompts)
+                {
                     ledger.keep_user_text(prompt)?;
                 }
                 let event = if author == Author::User { Event::Prompt } else { Event::Reply };
@@ -153,8 +157,8 @@ impl Author {
     /// The places of the rules that screen this author's messages, and the labels that each message gives.
     pub(super) fn rules(self, plan: &Plan) -> (&[usize], &BTreeSet<String>) {
         match self {
-            Self::User => (&plan.prompt_screens, &plan.prompt_labels),
-            Self::Model => (&plan.reply_screens, &plan.reply_labels),
+            Self::User => (&plan.session.prompt_screens, &plan.session.prompt_labels),
+            Self::Model => (&plan.session.reply_screens, &plan.session.reply_labels),
         }
     }
 }
@@ -163,7 +167,7 @@ impl Step<'_> {
     /// Runs under no lock and on the caller's stack, as it may ask the classifier.
     pub(super) fn screen<'v>(&self, rules: &[usize], text: &'v Value) -> Screening<'v> {
         let inspector = self.inspector();
-        let screened = inspector.screen(rules, text);
+        let screened = self.enforced.plan.screen(&inspector, rules, text);
         Screening {
             text,
             screened,

@@ -17,7 +17,6 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::log::{self, Adoption, CheckAnswer, Entry, Event, Line};
 use crate::prove::Proven;
 use crate::seal::Sealer;
-use crate::state::Plan;
 use crate::store::{self, Store};
 use crate::value::Value;
 
@@ -71,13 +70,6 @@ struct Player {
 struct Open {
     running: HashMap<String, String>,
     asks: HashMap<String, String>,
-}
-
-impl Proven {
-    /// The names of the host's checks that these rules call for, sorted.
-    pub fn checks(&self) -> Vec<String> {
-        Plan::new(&self.engine).checks().into_iter().cloned().collect()
-    }
 }
 
 impl Replay {
@@ -212,7 +204,9 @@ impl Player {
                 at.and_then(|at| answers.remove(at).passed).ok_or_else(|| "the log has no answer".to_owned())
             });
         }
-        let enforced = ArcSwap::from_pointee(Enforced::new(self.proven.clone(), &options)?);
+        let enforced = Enforced::of(self.proven.clone());
+        enforced.check(&options)?;
+        let enforced = ArcSwap::from_pointee(enforced);
         let store = self.store.clone();
         Ok(Gate {
             shared: Arc::new(Shared {
@@ -232,5 +226,5 @@ impl Player {
 
 fn leaves_state(session: &Session, tool: &str) -> bool {
     let enforced = session.gate().shared.enforced.load();
-    enforced.proven.engine.catalog.index_of(tool).is_some_and(|tool| !enforced.plan.tools[tool].keeps_nothing())
+    enforced.plan.catalog.index_of(tool).is_some_and(|tool| !enforced.plan.tools[tool].state.keeps_nothing())
 }

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::{Enforced, Gate, Shared};
+use crate::cedar::request::Caller;
 use crate::content::{Inspector, Outside};
 use crate::decision::Mode;
-use crate::engine::Caller;
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::{self, Entry, Event, Failure, Note};
+use crate::plan::Access;
 use crate::principal::Principal;
-use crate::rules::Intent;
 use crate::seal::Digest;
 use crate::state::{self, Address, Ledger, StateAccess};
 use crate::time::Time;
@@ -48,7 +48,7 @@ impl Session {
             _ if id.is_empty() => Err("the session's id is empty".to_owned()),
             _ => Caller::new(agent),
         };
-        let callers = gate.shared.enforced.load().proven.engine.with_stack(|| agents.iter().map(caller).collect());
+        let callers = gate.shared.enforced.load().plan.with_stack(|| agents.iter().map(caller).collect());
         let partition = state::partition_of_session(&gate.shared.options.namespace, &id);
         Self(Arc::new(Opened { gate, id, partition, agents, callers }))
     }
@@ -93,26 +93,9 @@ impl Session {
     /// False where the principal's roles and task alone rule out every call to `tool`.
     pub fn can_ever_call(&self, tool: &str) -> bool {
         let enforced = self.0.gate.shared.enforced.load();
-        let engine = &enforced.proven.engine;
-        let Some(index) = engine.catalog.index_of(tool).filter(|_| self.0.callers.is_ok()) else { return false };
-        let intents = || engine.slices[index].rules.iter().map(|rule| &engine.rule(*rule).intent);
-        self.0.agents.iter().all(|agent| {
-            let is_about = |roles: &[String]| roles.is_empty() || roles.iter().any(|role| agent.roles.contains(role));
-            let rules_out = |intent: &Intent| match intent {
-                Intent::Grant(grant) => grant.only_these_roles && !is_about(&grant.roles),
-                Intent::Prohibition { roles, when, .. } => when.is_none() && is_about(roles),
-                Intent::Scope { task, tools } => {
-                    agent.task.as_ref() == Some(task) && !tools.contains(engine.catalog.tool(index).full_name())
-                }
-                _ => false,
-            };
-            let may_grant = |intent: &Intent| match intent {
-                Intent::Grant(grant) => is_about(&grant.roles),
-                Intent::Custom(custom) => custom.permits,
-                _ => false,
-            };
-            intents().any(may_grant) && !intents().any(rules_out)
-        })
+        let plan = &enforced.plan;
+        let Some(index) = plan.catalog.index_of(tool).filter(|_| self.0.callers.is_ok()) else { return false };
+        self.0.agents.iter().all(|agent| plan.access(agent, index) != Access::Never)
     }
 
     pub(super) fn gate(&self) -> &Gate {
@@ -157,22 +140,19 @@ impl<'a> Step<'a> {
     where
         'a: 'n,
     {
-        let catalog = &self.enforced.proven.engine.catalog;
+        let catalog = &self.enforced.plan.catalog;
         catalog.index_of(name).map_or(name, |tool| catalog.tool(tool).full_name())
     }
 
     /// No function of the host's may run inside: an interpreter cannot work on a stack that it does not know.
     pub(super) fn with_stack<T>(&self, work: impl FnOnce() -> T) -> T {
-        self.enforced.proven.engine.with_stack(work)
+        self.enforced.plan.with_stack(work)
     }
 
     pub(super) fn inspector(&self) -> Inspector<'a> {
         let options = &self.gate.options;
         let recalled = options.recalled.as_ref().map(|recall| Outside::Recalled(recall()));
-        Inspector::new(
-            &self.enforced.proven.engine.rules,
-            recalled.unwrap_or(Outside::Live(options.classifier.as_deref())),
-        )
+        self.enforced.plan.inspector(recalled.unwrap_or(Outside::Live(options.classifier.as_deref())))
     }
 
     pub(super) fn open(&self, partitions: Vec<Digest>) -> Result<Ledger<'a>> {
@@ -188,9 +168,8 @@ impl<'a> Step<'a> {
     }
 
     pub(super) fn access(&self, tool: usize, args: &Value) -> StateAccess<'a> {
-        let Enforced { proven, plan } = self.enforced;
         let namespace = &self.gate.options.namespace;
-        StateAccess::new(&proven.engine, (tool, &plan.tools[tool]), args, namespace, &self.session.agents)
+        StateAccess::new(&self.enforced.plan.tools[tool], args, namespace, &self.session.agents)
     }
 
     /// Logs under the session's lock, so that the log has the store's order and lacks nothing that it holds.
@@ -212,7 +191,7 @@ impl<'a> Step<'a> {
             namespace: self.gate.options.namespace.clone(),
             mode: self.mode,
             idle_timeout: self.gate.options.idle_timeout.as_secs(),
-            draft: self.enforced.proven.digest.clone(),
+            draft: self.enforced.origin.digest.clone(),
             session: self.session.id.clone(),
             agent: logged(&self.session.agents[0]),
             ancestors: self.session.agents[1..].iter().map(logged).collect(),

@@ -3,9 +3,11 @@
 
 use super::sample::Sample;
 use super::{cells, oracle};
-use crate::engine::{Caller, Engine};
+use crate::cedar::request::Caller;
 use crate::error::Diagnostic;
-use crate::rules::{Condition, Grant, Intent, Rule, Truth};
+use crate::lang::ir::{Condition, Rule, Who};
+use crate::plan::Plan;
+use crate::truth::Truth;
 use crate::wording;
 
 /// `table` covers every policy. This stage checks how they are put together, which a few show.
@@ -13,17 +15,17 @@ const RULES_PER_TOOL: usize = 8;
 const TESTS_PER_RULE: usize = 8;
 
 /// Checks each tool, and gives the number of calls that it took.
-pub(super) fn check(engine: &Engine) -> impl Iterator<Item = Result<usize, Diagnostic>> {
-    let by_tool = oracle::rules_by_tool(&engine.rules.rules, &engine.catalog);
-    by_tool.into_iter().enumerate().map(|(tool, rules)| check_tool(engine, tool, &rules))
+pub(super) fn check(plan: &Plan) -> impl Iterator<Item = Result<usize, Diagnostic>> {
+    let by_tool = oracle::rules_by_tool(&plan.rules.rules, &plan.catalog);
+    by_tool.into_iter().enumerate().map(|(tool, rules)| check_tool(plan, tool, &rules))
 }
 
-fn check_tool(engine: &Engine, tool: usize, rules: &[(usize, &Rule)]) -> Result<usize, Diagnostic> {
-    let slice = &engine.slices[tool];
-    let outsider = Sample::plain(engine.catalog.tool(tool), &slice.needs.arguments);
+fn check_tool(plan: &Plan, tool: usize, rules: &[(usize, &Rule)]) -> Result<usize, Diagnostic> {
+    let tool_plan = &plan.tools[tool];
+    let outsider = Sample::plain(plan.catalog.tool(tool), &tool_plan.needs.arguments);
     let mut samples = vec![outsider.clone()];
     for (_, rule) in rules.iter().step_by(rules.len().div_ceil(RULES_PER_TOOL).max(1)) {
-        let aimed = aimed_at(rule, engine, tool, &outsider);
+        let aimed = aimed_at(rule, plan, tool, &outsider);
         if !aimed.agent.roles.is_empty() {
             samples.push(aimed.with(|sample| sample.agent.roles.clear()));
             samples.push(outsider.with(|sample| sample.agent.roles.clone_from(&aimed.agent.roles)));
@@ -31,9 +33,9 @@ fn check_tool(engine: &Engine, tool: usize, rules: &[(usize, &Rule)]) -> Result<
         samples.push(aimed);
     }
     let mut calls = 0;
-    for sample in samples.iter().filter(|sample| engine.check_arguments(tool, &sample.args).is_ok()) {
-        for approved in [false, true].into_iter().filter(|approved| slice.has_approvals || !approved) {
-            compare(engine, tool, rules, sample, approved)?;
+    for sample in samples.iter().filter(|sample| plan.check_arguments(tool, &sample.args).is_ok()) {
+        for approved in [false, true].into_iter().filter(|approved| tool_plan.has_approvals || !approved) {
+            compare(plan, tool, rules, sample, approved)?;
             calls += 1;
         }
     }
@@ -41,14 +43,14 @@ fn check_tool(engine: &Engine, tool: usize, rules: &[(usize, &Rule)]) -> Result<
 }
 
 pub(crate) fn compare(
-    engine: &Engine,
+    plan: &Plan,
     tool: usize,
     rules: &[(usize, &Rule)],
     sample: &Sample,
     approved: bool,
 ) -> Result<(), Diagnostic> {
-    let call = engine.situation(tool, &sample.args, &sample.agent, &sample.past);
-    let decided = engine.decide(tool, &call, &Caller::new(&sample.agent)?, approved)?;
+    let call = plan.situation(tool, &sample.args, &sample.agent, &sample.past);
+    let decided = plan.decide(tool, &call, &Caller::new(&sample.agent)?, approved)?;
     let meant = oracle::ruling(rules, &call, approved);
     if decided == meant {
         return Ok(());
@@ -62,17 +64,16 @@ pub(crate) fn compare(
 }
 
 /// A call that the rule is likely to apply to.
-pub(crate) fn aimed_at(rule: &Rule, engine: &Engine, tool: usize, base: &Sample) -> Sample {
+pub(crate) fn aimed_at(rule: &Rule, plan: &Plan, tool: usize, base: &Sample) -> Sample {
     let mut sample = base.clone();
-    match &rule.intent {
-        Intent::Grant(Grant { roles, .. }) | Intent::Prohibition { roles, .. } => {
-            sample.agent.roles.extend(roles.last().cloned())
-        }
-        Intent::Scope { task, .. } => sample.agent.task = Some(task.clone()),
-        _ => {}
+    let Some(clause) = rule.clauses().first() else { return sample };
+    match &clause.who {
+        Who::WithRole(roles) => sample.agent.roles.extend(roles.last().cloned()),
+        Who::OnTask { task, .. } => sample.agent.task = Some(task.clone()),
+        Who::Anyone | Who::WithoutRole(_) => {}
     }
-    if let Some((_, Some(condition))) = rule.intent.decides() {
-        aim(condition, Truth::True, engine, tool, &mut sample, &mut { TESTS_PER_RULE });
+    if let Some(condition) = &clause.when {
+        aim(condition, Truth::True, plan, tool, &mut sample, &mut { TESTS_PER_RULE });
     }
     sample
 }
@@ -80,21 +81,21 @@ pub(crate) fn aimed_at(rule: &Rule, engine: &Engine, tool: usize, base: &Sample)
 pub(crate) fn aim(
     condition: &Condition,
     wanted: Truth,
-    engine: &Engine,
+    plan: &Plan,
     tool: usize,
     sample: &mut Sample,
     budget: &mut usize,
 ) {
     match condition {
         Condition::And(parts) | Condition::Or(parts) => {
-            parts.iter().for_each(|part| aim(part, wanted, engine, tool, sample, budget))
+            parts.iter().for_each(|part| aim(part, wanted, plan, tool, sample, budget))
         }
-        Condition::Not(inner) => aim(inner, !wanted, engine, tool, sample, budget),
+        Condition::Not(inner) => aim(inner, !wanted, plan, tool, sample, budget),
         Condition::Test(test) if *budget > 0 => {
             *budget -= 1;
-            let (tool, arguments) = (engine.catalog.tool(tool), &engine.slices[tool].needs.arguments);
+            let (tool, arguments) = (plan.catalog.tool(tool), &plan.tools[tool].needs.arguments);
             let mut cells = cells::of_test(test, tool, arguments, sample).into_iter();
-            if let Some(cell) = cells.find(|cell| oracle::truth(test, &cell.situation(tool, arguments)) == wanted) {
+            if let Some(cell) = cells.find(|cell| cell.situation(tool, arguments).truth(test) == wanted) {
                 *sample = cell;
             }
         }

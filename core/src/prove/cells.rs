@@ -1,12 +1,13 @@
 //! The cells of a test: a call from each region in which its value is constant.
 //!
-//! They come from the intent and the catalog, never from a policy's text.
+//! They come from the clause and the catalog, never from a policy's text.
 
-use super::sample::{Sample, example};
+use super::sample::Sample;
 use crate::catalog::{Kind, Level, Tool};
-use crate::facts::Arguments;
-use crate::rules::{Claim, Operand, Predicate, Subject, Test, TextTest, Truth};
-use crate::value::{Number, Value};
+use crate::lang::ir::Arguments;
+use crate::lang::ir::{Claim, Predicate, Term, Test};
+use crate::truth::Truth;
+use crate::value::Value;
 
 const TRUTHS: [Truth; 3] = [Truth::True, Truth::False, Truth::Unknown];
 
@@ -20,7 +21,7 @@ pub(crate) fn of_test(test: &Test, tool: &Tool, arguments: &Arguments, base: &Sa
     let mut base = base.clone();
     for (path, each) in test.claim.arguments() {
         if let Some(argument) = arguments.get(path, each) {
-            base.put(&argument.steps, &[example(&argument.end)]);
+            base.put(&argument.steps, &[argument.end.example()]);
         }
     }
     base.repair(arguments);
@@ -55,14 +56,14 @@ struct Cells<'a> {
 }
 
 impl Cells<'_> {
-    fn of_value(&self, each: bool, subject: &Subject, predicate: &Predicate, base: &mut Sample) -> Vec<Sample> {
+    fn of_value(&self, each: bool, subject: &Term, predicate: &Predicate, base: &mut Sample) -> Vec<Sample> {
         let level = self.level(subject, each);
-        let operands = predicate.operands();
+        let operands: Vec<_> = predicate.operands().collect();
         let limits: Vec<_> = ends(&operands).map(|operand| fix(operand, predicate, level.as_ref(), base)).collect();
-        let mut values: Vec<_> = limits.iter().flat_map(|limit| around(limit, predicate, level.as_ref())).collect();
+        let mut values: Vec<_> = limits.iter().flat_map(|limit| predicate.op.samples(limit, level.as_ref())).collect();
         values.extend(level.iter().flat_map(|level| ends(level.choices.as_deref().unwrap_or_default()).cloned()));
         match &level {
-            Some(level) if values.is_empty() => values.push(example(level)),
+            Some(level) if values.is_empty() => values.push(level.example()),
             // A returned field may be of any type.
             None => values.extend(["text".into(), 1.into(), true.into()]),
             Some(_) => {}
@@ -74,62 +75,61 @@ impl Cells<'_> {
         }
         let mut samples: Vec<_> =
             lists.iter().map(|values| base.with(|sample| self.place(subject, each, values, sample))).collect();
-        if matches!(predicate, Predicate::CameFrom(_)) {
+        if predicate.sources().next().is_some() {
             samples = samples
                 .iter()
                 .flat_map(|sample| TRUTHS.map(|truth| sample.with(|sample| sample.past.came_from = truth)))
                 .collect();
         }
-        if let Predicate::Content(test) = predicate {
+        // What a parser or a scan finds is supplied, whatever the text.
+        if let Some(question) = base.situation(self.tool, self.arguments).operands(predicate).question() {
             let found = |sample: &Sample| {
-                TRUTHS.map(|truth| sample.with(|sample| sample.past.content.push((test.clone(), truth))))
+                TRUTHS.map(|truth| sample.with(|sample| sample.past.content.push((question.clone(), truth))))
             };
             samples = samples.iter().flat_map(found).collect();
         }
-        if let Subject::Agent(attribute) = subject {
+        if let Term::Agent(attribute) = subject {
             samples.push(base.with(|sample| sample.set_attribute(attribute, None)));
         }
         samples.extend(subject.returned().map(|returned| base.with(|sample| sample.set_returned(returned, None))));
         let given = samples.first().cloned().unwrap_or_else(|| base.clone());
-        samples.extend(ends(&operands).filter_map(|operand| match operand {
-            Operand::Constant(_) => None,
-            Operand::Agent(attribute) => Some(given.with(|sample| sample.set_attribute(attribute, None))),
-            Operand::Returned(returned) => Some(given.with(|sample| sample.set_returned(returned, None))),
-        }));
+        let variable = ends(&operands).filter(|operand| operand.constant().is_none());
+        samples.extend(variable.map(|operand| given.with(|sample| sample.set(operand, None))));
         samples
     }
 
     /// The type of the subject's values; a returned field has none.
-    fn level(&self, subject: &Subject, each: bool) -> Option<Level> {
+    fn level(&self, subject: &Term, each: bool) -> Option<Level> {
         let kind = match subject {
-            Subject::Argument(path) => return self.arguments.get(path, each).map(|argument| argument.end.clone()),
-            Subject::Returned(_) => return None,
-            Subject::Links(_) | Subject::Agent(_) => Kind::Text,
-            Subject::Length(_) | Subject::Count { .. } => Kind::Integer,
-            Subject::Total { .. } => Kind::Number,
+            Term::Argument(path) => return self.arguments.get(path, each).map(|argument| argument.end.clone()),
+            Term::Returned(_) | Term::Constant(_) | Term::Source(_) => return None,
+            Term::Links(_) | Term::Agent(_) => Kind::Text,
+            Term::Length(_) | Term::Count { .. } => Kind::Integer,
+            Term::Total { .. } => Kind::Number,
         };
         Some(Level { kind, nullable: false, choices: None })
     }
 
     /// Changes a sample so that the subject holds these values.
-    fn place(&self, subject: &Subject, each: bool, values: &[Value], sample: &mut Sample) {
+    fn place(&self, subject: &Term, each: bool, values: &[Value], sample: &mut Sample) {
         let first = values.first().cloned().unwrap_or_default();
         let mut put = |path: &str, values: &[Value]| {
             self.arguments.get(path, each).into_iter().for_each(|argument| sample.put(&argument.steps, values))
         };
         match subject {
-            Subject::Argument(path) => put(path, values),
-            Subject::Links(path) => {
+            Term::Constant(_) | Term::Source(_) => {}
+            Term::Argument(path) => put(path, values),
+            Term::Links(path) => {
                 let link = |text: &str| {
                     if text.contains("://") { text.to_owned() } else { format!("https://example.com/{text}") }
                 };
                 put(path, &[values.iter().filter_map(Value::as_text).map(link).collect::<Vec<_>>().join(" ").into()]);
             }
-            Subject::Agent(attribute) => sample.set_attribute(attribute, first.as_text()),
-            Subject::Returned(returned) => {
+            Term::Agent(attribute) => sample.set_attribute(attribute, first.as_text()),
+            Term::Returned(returned) => {
                 sample.set_returned(returned, Some(if each { Value::List(values.to_vec()) } else { first }))
             }
-            Subject::Length(_) | Subject::Count { .. } | Subject::Total { .. } => {
+            Term::Length(_) | Term::Count { .. } | Term::Total { .. } => {
                 if let Some(returned) = subject.returned() {
                     sample.set_returned(returned, Some("text".into()));
                 }
@@ -145,8 +145,8 @@ impl Cells<'_> {
                 };
                 let (past, whole) = (&mut sample.past, lacking.as_i64().unwrap_or(0));
                 match subject {
-                    Subject::Length(_) => past.extra_length = past.extra_length.saturating_add(whole),
-                    Subject::Count { .. } => past.count = past.count.saturating_add(whole),
+                    Term::Length(_) => past.extra_length = past.extra_length.saturating_add(whole),
+                    Term::Count { .. } => past.count = past.count.saturating_add(whole),
                     _ => past.total = past.total.plus(&lacking),
                 }
             }
@@ -154,53 +154,11 @@ impl Cells<'_> {
     }
 }
 
-/// The value of an operand. One that is known only at run time is given a value in `base`.
-fn fix(operand: &Operand, predicate: &Predicate, level: Option<&Level>, base: &mut Sample) -> Value {
-    let value = match (operand, predicate) {
-        (Operand::Constant(value), _) => return value.clone(),
-        (_, Predicate::Text(TextTest::Inside, _)) => "/srv/data".into(),
-        (_, Predicate::Text(..) | Predicate::Content(_)) => "example.com".into(),
-        (_, Predicate::Is(_)) => level.map_or("text".into(), example),
-        _ => 5.into(),
-    };
-    match operand {
-        Operand::Agent(attribute) => base.set_attribute(attribute, value.as_text()),
-        Operand::Returned(returned) => base.set_returned(returned, Some(value.clone())),
-        Operand::Constant(_) => {}
-    }
+/// The value of an operand. One that is known only when a call is made is given a value in `base`.
+fn fix(operand: &Term, predicate: &Predicate, level: Option<&Level>, base: &mut Sample) -> Value {
+    let value = operand.constant().cloned().unwrap_or_else(|| predicate.op.sample_operand(level));
+    base.set(operand, Some(value.clone()));
     value
-}
-
-/// Values at a limit, and just to each side of it.
-fn around(limit: &Value, predicate: &Predicate, level: Option<&Level>) -> Vec<Value> {
-    match (limit, predicate) {
-        // What a parser or a scan finds is supplied, whatever the text.
-        (_, Predicate::Content(_)) => Vec::new(),
-        (Value::Number(limit), _) => {
-            // Finer than Cedar's decimals, so that the rounding is probed too.
-            let is_whole = level.is_some_and(|level| level.kind == Kind::Integer);
-            let step = Number::parse(if is_whole { "1" } else { "0.00001" }).unwrap_or_default();
-            [limit.clone(), limit.minus(&step), limit.plus(&step)].map(Value::from).into()
-        }
-        (Value::Text(text), Predicate::Text(test, _)) => near_text(text, *test).into_iter().map(Value::from).collect(),
-        (Value::Text(text), _) => vec![limit.clone(), format!("{text}~").into()],
-        _ => vec![true.into(), false.into()],
-    }
-}
-
-fn near_text(text: &str, test: TextTest) -> Vec<String> {
-    let hosts = || [text.to_owned(), format!("a.{text}"), format!("a{text}"), format!("{text}.a"), format!("{text} ")];
-    match test {
-        TextTest::UrlAt => hosts().map(|host| format!("https://{host}/a")).into(),
-        TextTest::AddressAt => hosts().map(|host| format!("a@{host}")).into_iter().chain(["a".to_owned()]).collect(),
-        TextTest::Inside => ["", "/a", "a", "/../a", "\\a"].map(|end| format!("{text}{end}")).into(),
-        TextTest::Named | TextTest::StartsWith | TextTest::EndsWith | TextTest::Contains => {
-            let starred = text.contains('*').then(|| [text.replace('*', ""), text.replace('*', "ab")]);
-            let padded =
-                [text.to_owned(), format!("{text}q"), format!("q{text}"), format!("q{text}q"), "\\".to_owned()];
-            padded.into_iter().chain(starred.into_iter().flatten()).collect()
-        }
-    }
 }
 
 fn ends<T>(list: &[T]) -> impl Iterator<Item = &T> {

@@ -7,16 +7,19 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use cedar_policy::pst::{self, Clause, Literal, UnaryOp, Var};
-use cedar_policy::{ActionConstraint, Effect, Policy, PolicyId, PrincipalConstraint};
+use cedar_policy::{ActionConstraint, Policy, PolicyId, PrincipalConstraint};
 
 use super::{MOST_ERRORS, validate};
 use crate::catalog::{Argument, Catalog, Kind};
+use crate::cedar::needs::{Needs, fits_cedar};
+use crate::cedar::schema;
 use crate::draft::folder::CUSTOM;
-use crate::draft::needs::{Needs, fits_cedar};
-use crate::draft::schema;
-use crate::engine::{Engine, Explained, Role};
 use crate::error::Diagnostic;
-use crate::rules::{Custom, Intent, Rule, Rules, Tools};
+use crate::lang::Rules;
+use crate::lang::ir::Effect;
+use crate::lang::ir::{Custom, Meaning, Rule, Tools};
+use crate::plan::Explained;
+use crate::plan::Plan;
 use crate::value::Number;
 use crate::{limits, wording};
 
@@ -49,7 +52,7 @@ pub(super) fn read(text: &str, rules: &Rules, catalog: &Catalog, needs: &[Needs]
 
     let mut own =
         Own { rules: Vec::new(), findings: Vec::new(), explained: Vec::new(), needs: needs.to_vec(), depth: 0 };
-    let guarantees = rules.guarantees.iter().map(|promise| promise.id.as_str());
+    let guarantees = rules.guarantees.iter().map(|guarantee| guarantee.id.as_str());
     let mut ids: HashSet<_> = rules.rules.iter().map(|rule| rule.id.as_str()).chain(guarantees).collect();
     let mut errors = Vec::new();
     for (index, policy) in policies.iter().enumerate() {
@@ -78,12 +81,12 @@ pub(super) fn read(text: &str, rules: &Rules, catalog: &Catalog, needs: &[Needs]
 }
 
 impl Own {
-    /// An engine with these policies beside those of the sentences.
-    pub(super) fn join(self, engine: Engine, mut explained: Vec<Explained>, depth: usize) -> Result<Engine, String> {
-        let Engine { catalog, mut rules, .. } = engine;
+    /// A plan with these policies beside those of the sentences.
+    pub(super) fn join(self, plan: Plan, mut explained: Vec<Explained>) -> Result<Plan, String> {
+        let Plan { catalog, mut rules, .. } = plan;
         rules.rules.extend(self.rules);
         explained.extend(self.explained);
-        Engine::new(catalog, rules, self.needs, &explained, depth.max(self.depth))
+        Plan::new(catalog, rules, self.needs, &explained, self.depth)
     }
 
     fn add(&mut self, policy: &Policy, id: &str, first_rule: usize, catalog: &Catalog) -> Result<(), Diagnostic> {
@@ -106,24 +109,25 @@ impl Own {
                 _ => return Err(whole_record(path)),
             }
         }
-        let custom = Custom { tools: tools.clone(), permits: policy.effect() == Effect::Permit, ..reads.custom };
-        let role = match (custom.permits, custom.reads_approval) {
-            (true, false) => Role::Grants,
-            (true, true) => Role::GrantsOnceApproved,
-            (false, true) => Role::NeedsApproval,
-            (false, false) => Role::Prohibits,
+        let custom =
+            Custom { tools: tools.clone(), permits: policy.effect() == cedar_policy::Effect::Permit, ..reads.custom };
+        let effect = match (custom.permits, custom.reads_approval) {
+            (true, false) => Effect::Permit,
+            (true, true) => Effect::PermitOnceApproved,
+            (false, true) => Effect::RequireApproval,
+            (false, false) => Effect::Forbid,
         };
         let rule = first_rule + self.rules.len();
         let renamed = policy.new_id(PolicyId::new(format!("custom{rule}")));
         let places = if tools == Tools::Any { vec![None] } else { covered.into_iter().map(Some).collect() };
-        self.explained.extend(places.into_iter().map(|tool| Explained { policy: renamed.clone(), rule, role, tool }));
+        self.explained.extend(places.into_iter().map(|tool| Explained { policy: renamed.clone(), rule, effect, tool }));
         let sentence = policy.annotation("sentence").map_or_else(|| format!("a policy of {CUSTOM}"), str::to_owned);
         self.rules.push(Rule {
             id: id.to_owned(),
             sentence,
-            intent: Intent::Custom(custom),
+            meaning: Meaning::Custom(custom),
             span: 0..0,
-            except_when: None,
+            wording: Default::default(),
         });
         self.depth = self.depth.max(reads.depth);
         Ok(())

@@ -1,16 +1,12 @@
-//! Ties a draft's Cedar to its sentences, or refuses it.
+//! The structural stages of a proof. They tie a draft's Cedar to its clauses, or refuse it.
 
-mod access;
 pub(crate) mod calls;
 pub(crate) mod cells;
 mod custom;
-mod ids;
+pub(crate) mod ids;
 mod intent;
-mod kept;
 pub(crate) mod oracle;
-pub(crate) mod prover;
 mod readback;
-pub(crate) mod record;
 pub(crate) mod sample;
 mod table;
 #[cfg(test)]
@@ -22,14 +18,14 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-pub use access::Access;
-pub use prover::Prover;
-
 use crate::draft::Draft;
-use crate::engine::Engine;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
-use crate::rules::{Condition, Intent, Promise, Rules};
+use crate::lang::Rules;
+use crate::lang::ir::Rule;
+use crate::plan::{Access, Plan};
+use crate::principal::Principal;
 use crate::safety;
+use crate::wording::counted;
 
 /// Deeper than any policy of a sentence within the nesting limit.
 const POLICY_DEPTH: usize = 4_096;
@@ -60,7 +56,7 @@ pub struct Proof {
     proven: Option<Proven>,
     /// A new `proof.json`, if the draft needs one.
     #[serde(skip)]
-    record: Option<String>,
+    pub(crate) record: Option<String>,
 }
 
 /// What became of one `Guarantee:` sentence.
@@ -117,7 +113,13 @@ pub enum StageStatus {
 /// Rules that the prover has accepted. Nothing else makes one, and a gate enforces nothing else.
 #[derive(Debug, Clone)]
 pub struct Proven {
-    pub(crate) engine: Arc<Engine>,
+    pub(crate) plan: Arc<Plan>,
+    pub(crate) origin: Origin,
+}
+
+/// What is kept of the draft that rules were proved from.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Origin {
     pub(crate) findings: Vec<Diagnostic>,
     pub(crate) digest: String,
     /// The draft's `custom.cedar` and `proof.json`, which a reload keeps.
@@ -125,20 +127,17 @@ pub struct Proven {
     pub(crate) record: Option<String>,
 }
 
-/// Proves that a draft's Cedar says what its sentences do and that its guarantees hold, and looks for findings.
-pub fn prove(draft: &Draft) -> Proof {
-    Prover::default().prove(draft)
-}
-
 impl Proven {
-    /// Proves what a gate needs. It runs a solver only for guarantees or `custom.cedar` with no fresh `proof.json`.
-    pub fn new(draft: &Draft) -> Result<Self> {
-        Prover::default().findings(false).prove(draft).into_proven()
+    /// What an agent with these roles and this task may do with `tool`. It needs no solver, so a condition that is
+    /// always or never met still counts as a condition.
+    pub fn access(&self, agent: &Principal, tool: &str) -> Access {
+        let index = self.plan.catalog.index_of(tool);
+        index.map_or(Access::Never, |index| self.plan.access(&agent.clone().composed(), index))
     }
 
-    /// Rules that are still being proved, for the solver to try its examples on.
-    pub(crate) fn on_trial(engine: Arc<Engine>) -> Self {
-        Self { engine, findings: Vec::new(), digest: String::new(), custom: None, record: None }
+    /// The names of the host's checks that these rules call for, sorted.
+    pub fn checks(&self) -> Vec<String> {
+        self.plan.checks().into_iter().cloned().collect()
     }
 }
 
@@ -157,26 +156,27 @@ impl Proof {
         }
     }
 
-    fn of(draft: &Draft, prover: &Prover) -> Self {
+    /// Runs the structural stages and then `later`, which runs the solver and, if `has_cedar_cli`, Cedar's command.
+    pub(crate) fn of(
+        draft: &Draft,
+        has_cedar_cli: bool,
+        later: impl FnOnce(&Arc<Plan>, &mut Self) -> Result<()> + Send,
+    ) -> Self {
         let mut proof = Self::unrun(&[]);
         let run = || {
-            let engine = Arc::new(proof.run(draft)?);
-            prover.last_stage(draft, &engine, &mut proof)?;
-            if let Some(program) = &prover.cedar_cli {
-                proof.pass(crate::export::cli::stage(program, draft, &engine)?);
-            }
-            Ok(engine)
+            let plan = Arc::new(proof.run(draft)?);
+            later(&plan, &mut proof).map(|()| plan)
         };
         match safety::on_large_stack(ErrorKind::Proof, run) {
-            Ok(engine) => {
+            Ok(plan) => {
                 proof.accepted = true;
-                proof.proven = Some(Proven {
-                    engine,
+                let origin = Origin {
                     findings: proof.findings.clone(),
                     digest: draft.digest(),
                     custom: draft.custom.clone(),
                     record: proof.record.clone().or_else(|| draft.record.clone()),
-                });
+                };
+                proof.proven = Some(Proven { plan, origin });
             }
             Err(error) => {
                 proof.errors = error.diagnostics().to_vec();
@@ -185,7 +185,7 @@ impl Proof {
                     StageStatus::Failed,
                     proof.errors.first().map(|first| first.message.clone()).unwrap_or_default(),
                 );
-                while proof.stages.len() < STAGES.len() - usize::from(prover.cedar_cli.is_none()) {
+                while proof.stages.len() < STAGES.len() - usize::from(!has_cedar_cli) {
                     proof.close_stage(StageStatus::Skipped, "an earlier stage failed".to_owned());
                 }
             }
@@ -198,17 +198,14 @@ impl Proof {
         self.proven.ok_or(Error::all(ErrorKind::Proof, self.errors))
     }
 
-    /// Writes `proof.json` into the draft's folder, so that it loads where there is no solver.
-    ///
-    /// It writes nothing for a draft that was refused, that needs no solver, or whose `proof.json` is fresh.
-    pub fn save(&self, folder: impl AsRef<std::path::Path>) -> Result<()> {
-        self.record.as_ref().map_or(Ok(()), |text| record::save(text, folder.as_ref()))
-    }
-
-    fn run(&mut self, draft: &Draft) -> Result<Engine> {
+    fn run(&mut self, draft: &Draft) -> Result<Plan> {
         let intent::Reread { catalog, rules, needs } = intent::reread(draft)?;
         self.findings.clone_from(&rules.warnings);
-        let open = |Promise { id, sentence, .. }: &Promise| Guarantee {
+        if draft.is_upgraded {
+            let notice = Diagnostic::warning("this draft was saved in format 1, and has been drafted again");
+            self.findings.push(notice.with_help("draft it again from its `rules.txt`, and review the changes"));
+        }
+        let open = |Rule { id, sentence, .. }: &Rule| Guarantee {
             id: id.clone(),
             sentence: sentence.clone(),
             status: GuaranteeStatus::NotProved,
@@ -236,35 +233,34 @@ impl Proof {
         let count = policies.num_of_policies() + own.as_ref().map_or(0, |own| own.rules.len());
         self.pass(format!("{}, in strict mode", counted(count, "policy", "policies")));
 
-        let (explained, duties): (Vec<_>, Vec<_>) =
+        let (explained, clauses): (Vec<_>, Vec<_>) =
             ids::explain(&policies, &rules.rules, &catalog).map_err(refused)?.into_iter().unzip();
         self.pass("each rule has its policies, and each policy its rule".to_owned());
 
-        let tables = explained.iter().zip(&duties).map(|(policy, duty)| {
-            table::check(policy, duty, &catalog).map_err(|cause| cause.about(&rules.rules[policy.rule].id))
+        let tables = explained.iter().zip(&clauses).map(|(policy, clause)| {
+            table::check(policy, clause, &catalog).map_err(|cause| cause.about(&rules.rules[policy.rule].id))
         });
         self.pass(format!(
             "each policy has its sentence's form; {}",
             counted(summed(tables).map_err(refused)?, "cell agrees", "cells agree")
         ));
 
-        let depth = duties.iter().filter_map(|duty| duty.condition).map(depth).max().unwrap_or(0);
-        let engine = Engine::new(catalog, rules, needs, &explained, depth)
-            .map_err(|cause| Error::new(ErrorKind::Proof, cause))?;
-        let calls = summed(calls::check(&engine)).map_err(|errors| Error::all(ErrorKind::Proof, errors))?;
-        let engine = match own {
-            Some(own) => own.join(engine, explained, depth).map_err(|cause| Error::new(ErrorKind::Proof, cause))?,
-            None => engine,
+        let plan =
+            Plan::new(catalog, rules, needs, &explained, 0).map_err(|cause| Error::new(ErrorKind::Proof, cause))?;
+        let calls = summed(calls::check(&plan)).map_err(|errors| Error::all(ErrorKind::Proof, errors))?;
+        let plan = match own {
+            Some(own) => own.join(plan, explained).map_err(|cause| Error::new(ErrorKind::Proof, cause))?,
+            None => plan,
         };
         self.pass(format!("{} decided as the sentences say", counted(calls, "sample call", "sample calls")));
-        Ok(engine)
+        Ok(plan)
     }
 
-    fn pass(&mut self, detail: String) {
+    pub(crate) fn pass(&mut self, detail: String) {
         self.close_stage(StageStatus::Passed, detail);
     }
 
-    fn close_stage(&mut self, status: StageStatus, detail: String) {
+    pub(crate) fn close_stage(&mut self, status: StageStatus, detail: String) {
         if let Some(name) = STAGES.get(self.stages.len()) {
             self.stages.push(Stage { name, status, detail });
         }
@@ -280,35 +276,12 @@ fn summed(results: impl Iterator<Item = Result<usize, Diagnostic>>) -> Result<us
 
 /// Shows each diagnostic that is about a rule at that rule's sentence.
 pub(crate) fn located(diagnostics: Vec<Diagnostic>, rules: &Rules) -> Vec<Diagnostic> {
-    let sentences = rules.rules.iter().filter(|rule| !matches!(rule.intent, Intent::Custom(_)));
-    let guarantees = rules.guarantees.iter().map(|promise| (&promise.id, &promise.span));
+    let sentences = rules.rules.iter().filter(|rule| rule.custom().is_none());
+    let guarantees = rules.guarantees.iter().map(|guarantee| (&guarantee.id, &guarantee.span));
     let spans: HashMap<_, _> = sentences.map(|rule| (&rule.id, &rule.span)).chain(guarantees).collect();
     let locate = |diagnostic: Diagnostic| match diagnostic.rules.first().and_then(|id| spans.get(id)) {
         Some(span) => rules.source.locate(diagnostic, span, span),
         None => diagnostic,
     };
     diagnostics.into_iter().map(locate).collect()
-}
-
-/// About how deep Cedar nests a condition: a chain takes a level for each of its terms, up to a group's eight.
-fn depth(condition: &Condition) -> usize {
-    match condition {
-        Condition::And(parts) | Condition::Or(parts) => {
-            let chain = parts.len().min(8) * (parts.len().max(1).ilog(8) as usize + 1);
-            chain + parts.iter().map(depth).max().unwrap_or(0)
-        }
-        Condition::Not(inner) => depth(inner),
-        Condition::Test(test) => {
-            let steps: usize = test.claim.arguments().iter().map(|(path, _)| path.matches('.').count()).sum();
-            let listed = match &test.claim {
-                crate::rules::Claim::Value { predicate, .. } => predicate.operands().len(),
-                _ => 0,
-            };
-            8 + 2 * steps + (2 * listed).min(48)
-        }
-    }
-}
-
-pub(crate) fn counted(count: usize, one: &str, many: &str) -> String {
-    format!("{count} {}", if count == 1 { one } else { many })
 }

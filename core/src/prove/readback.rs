@@ -7,7 +7,7 @@ use cedar_policy::pst::{
     ResourceConstraint, UnaryOp, Var,
 };
 
-use crate::draft::expr::{Expr, NAMESPACE};
+use crate::expr::{Expr, NAMESPACE};
 
 /// All that must hold for the policy to apply: its scope, then its conditions.
 pub(super) fn applies_when(policy: &Policy) -> Option<Expr> {

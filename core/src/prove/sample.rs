@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
-use crate::catalog::{Kind, Level, Step, Tool};
-use crate::content::Finding;
-use crate::facts::{Arguments, History, Situation};
+use crate::catalog::{Level, Step, Tool};
+use crate::content::{Finding, Question};
+use crate::lang::ir::Arguments;
+use crate::lang::ir::History;
+use crate::lang::ir::Situation;
+use crate::lang::ir::{Attribute, Calls, Period, Returned, Source, Term, Tools};
 use crate::principal::Principal;
-use crate::rules::{Attribute, Calls, Content, Period, Returned, Source, Tools, Truth};
+use crate::truth::Truth;
 use crate::value::{Number, Value};
 
 #[derive(Debug, Clone)]
@@ -24,7 +27,7 @@ pub(crate) struct Supplied {
     pub(crate) was_called: Truth,
     pub(crate) came_from: Truth,
     pub(crate) passes: Truth,
-    pub(crate) content: Vec<(Content, Truth)>,
+    pub(crate) content: Vec<(Question, Truth)>,
     pub(crate) count: i64,
     pub(crate) total: Number,
     pub(crate) extra_length: i64,
@@ -72,6 +75,15 @@ impl Sample {
         cut(&mut self.args, steps, as_null);
     }
 
+    /// Gives an attribute or a returned field this value, or none. Other terms are left as they are.
+    pub(crate) fn set(&mut self, term: &Term, value: Option<Value>) {
+        match term {
+            Term::Agent(attribute) => self.set_attribute(attribute, value.as_ref().and_then(Value::as_text)),
+            Term::Returned(returned) => self.set_returned(returned, value),
+            _ => {}
+        }
+    }
+
     pub(crate) fn set_attribute(&mut self, attribute: &Attribute, text: Option<&str>) {
         let text = text.map(str::to_owned);
         match (attribute, text) {
@@ -92,18 +104,6 @@ impl Sample {
     pub(crate) fn repair(&mut self, arguments: &Arguments) {
         arguments.iter().for_each(|(argument, _)| repair(&mut self.args, &argument.steps));
     }
-}
-
-/// Some valid value of this type.
-pub(crate) fn example(level: &Level) -> Value {
-    let listed = level.choices.iter().flatten().find(|choice| level.check(choice).is_ok());
-    listed.cloned().unwrap_or_else(|| match level.kind {
-        Kind::Integer | Kind::Number => 1.into(),
-        Kind::Bool => true.into(),
-        Kind::List => Value::List(Vec::new()),
-        Kind::Object => Value::Object(Vec::new()),
-        _ => "text".into(),
-    })
 }
 
 fn field<'a>(holder: &'a mut Value, name: &str) -> Option<&'a mut Value> {
@@ -162,7 +162,7 @@ fn repair_levels(slot: &mut Value, levels: &[Level], rest: &[Step]) {
         return;
     }
     if *slot == Value::Null || level.check(slot).is_err() {
-        *slot = example(level);
+        *slot = level.example();
     }
     match slot {
         Value::List(items) => items.iter_mut().for_each(|item| repair_levels(item, inner, rest)),
@@ -199,8 +199,8 @@ impl History for Supplied {
         self.passes
     }
 
-    fn content(&self, test: &Content, _: &[&str], _: &str, _: &Principal) -> Finding {
-        self.content.iter().rfind(|(other, _)| other == test).map_or(Truth::False, |(_, truth)| *truth).into()
+    fn content(&self, question: &Question, _: &str, _: &Principal) -> Finding {
+        self.content.iter().rfind(|(other, _)| other == question).map_or(Truth::False, |(_, truth)| *truth).into()
     }
 
     fn extra_length(&self) -> i64 {

@@ -1,26 +1,30 @@
 //! The `table` stage: each policy says what its sentence does.
 //!
-//! The policy must be the intent's and/or tree over the fixed forms of its tests, and Cedar must
+//! The policy must be its clause's and/or tree over the fixed forms of its tests, and Cedar must
 //! agree with the oracle on every cell of each form. By induction on the tree, the two agree on
 //! every call. Probing the whole policy could not show that: it would miss `|| amount == 31337`.
 
 use cedar_policy::{EvalResult, Expression};
 
-use super::ids::{Agents, Duty};
 use super::sample::Sample;
-use super::{POLICY_DEPTH, cells, oracle, readback};
+use super::{POLICY_DEPTH, cells, readback};
 use crate::catalog::{Catalog, Tool};
-use crate::draft::expr::Expr;
-use crate::draft::leaf::{self, Asked};
-use crate::draft::needs::Needs;
-use crate::draft::policies::outside_scope;
-use crate::engine::{self, Caller, Explained, Role};
+use crate::cedar::forms::{self, Asked};
+use crate::cedar::needs::Needs;
+use crate::cedar::policies::is_about;
+use crate::cedar::request;
+use crate::cedar::request::Caller;
 use crate::error::Diagnostic;
-use crate::rules::{Condition, Test, Truth};
+use crate::expr::Expr;
+use crate::lang::ir::Clause;
+use crate::lang::ir::Effect;
+use crate::lang::ir::{Condition, Test};
+use crate::plan::Explained;
+use crate::truth::Truth;
 use crate::wording;
 
 /// Checks one policy, and gives the number of cells that it took.
-pub(super) fn check(explained: &Explained, duty: &Duty<'_>, catalog: &Catalog) -> Result<usize, Diagnostic> {
+pub(super) fn check(explained: &Explained, clause: &Clause, catalog: &Catalog) -> Result<usize, Diagnostic> {
     let id = explained.policy.annotation("id").unwrap_or_default();
     let mut table = Table { tool: catalog.tool(explained.tool.unwrap_or(0)), cells: 0 };
     let mut parts: Vec<_> = explained
@@ -28,21 +32,16 @@ pub(super) fn check(explained: &Explained, duty: &Duty<'_>, catalog: &Catalog) -
         .map(|_| Expr::Variable("action").infix("==", Expr::entity("Action", &table.tool.action())))
         .into_iter()
         .collect();
-    match duty.agents {
-        Agents::With([]) => {}
-        Agents::With(roles) => parts.push(Expr::has_role(roles)),
-        Agents::Without(roles) => parts.push(Expr::has_role(roles).negated()),
-        Agents::OnTask(task, tools) => parts.extend(outside_scope(task, tools, catalog)),
+    parts.extend(is_about(&clause.who, catalog));
+    match clause.effect {
+        Effect::PermitOnceApproved => parts.push(Expr::context("approved")),
+        Effect::RequireApproval => parts.push(Expr::context("approved").negated()),
+        Effect::Permit | Effect::Forbid => {}
     }
-    match duty.role {
-        Role::GrantsOnceApproved => parts.push(Expr::context("approved")),
-        Role::NeedsApproval => parts.push(Expr::context("approved").negated()),
-        Role::Grants | Role::Prohibits => {}
-    }
-    if let Some(condition) = duty.condition {
-        // Unknown counts against the call: it satisfies what forbids, and never what permits.
-        let asked =
-            Asked { holds: !duty.on_failure, or_unknown: matches!(duty.role, Role::Prohibits | Role::NeedsApproval) };
+    if let Some(condition) = &clause.when {
+        // Unknown counts against the call. This is stated afresh, so that a fault in the drafter's version shows.
+        let or_unknown = matches!(clause.effect, Effect::Forbid | Effect::RequireApproval);
+        let asked = Asked { holds: true, or_unknown };
         parts.push(table.tree(condition, asked).map_err(|cause| format!("the policy `{id}` is not proved: {cause}"))?);
     }
     let expected = readback::flattened(Expr::And(parts));
@@ -70,7 +69,7 @@ impl Table<'_> {
             (Condition::Not(inner), holds) => self.tree(inner, Asked { holds: !holds, ..asked }),
             (Condition::Test(test), _) => {
                 let mut needs = Needs::default();
-                let form = leaf::form(test, asked, self.tool, &mut needs).map_err(|cause| cause.message)?;
+                let form = forms::form(test, asked, self.tool, &mut needs).map_err(|cause| cause.message)?;
                 self.cells += agrees_on_cells(&form, test, asked, self.tool, &needs)?;
                 Ok(form)
             }
@@ -97,8 +96,8 @@ pub(super) fn agrees_on_cells(
         let call = cell.situation(tool, &needs.arguments);
         let own_caller = (cell.agent != base.agent).then(|| Caller::new(&cell.agent)).transpose()?;
         let caller = own_caller.as_ref().unwrap_or(&usual_caller);
-        let answer = cedar_policy::eval_expression(&engine::request(needs, &call, caller)?, caller.entities(), &parsed);
-        let expected = match oracle::truth(test, &call) {
+        let answer = cedar_policy::eval_expression(&request::whole(needs, &call, caller)?, caller.entities(), &parsed);
+        let expected = match call.truth(test) {
             Truth::Unknown => asked.or_unknown,
             truth => truth == asked.holds.into(),
         };

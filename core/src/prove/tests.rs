@@ -6,13 +6,16 @@ use serde_json::json;
 
 use super::sample::Sample;
 use super::*;
+use crate::analysis::prover::Prover;
 use crate::catalog::Catalog;
-use crate::draft::leaf::{self, Asked};
-use crate::draft::needs::Needs;
-use crate::engine::{Caller, Ruling};
-use crate::rules::{Test, Truth};
+use crate::cedar::forms::{self, Asked};
+use crate::cedar::needs::Needs;
+use crate::cedar::request::Caller;
+use crate::lang::ir::Test;
+use crate::plan::Ruling;
+use crate::truth::Truth;
 use crate::value::Value;
-use crate::{draft, rules};
+use crate::{draft, lang};
 
 /// Every kind of sentence that has a policy, and every fixed form.
 const RULES: [&str; 39] = [
@@ -212,9 +215,8 @@ fn every_change_to_another_file_is_refused() {
         (catalog, "\"look\"", "\"peek\"", "link"),
         (catalog, "{", "[", "intent"),
         (manifest, "500", "5000", "intent"),
-        (manifest, "\"negated\": true", "\"negated\": false", "intent"),
-        (manifest, "url_host", "address_host", "intent"),
-        (manifest, "\"format\": 1", "\"format\": 2", "intent"),
+        (manifest, "rule-2", "rule-9", "intent"),
+        (manifest, "\"format\": 2", "\"format\": 3", "intent"),
         (manifest, "{", "[", "intent"),
         (schema, "decimal", "Long", "link"),
         (schema, "\"note\"?", "\"note\"", "link"),
@@ -238,14 +240,14 @@ fn policies_of_another_sentence_are_refused_under_this_one() {
 
 fn only_test(condition: &str) -> Test {
     let text = format!("Prompts are labelled a. Replies are labelled b. No agent may call pay when {condition}.");
-    rules::parse(&text, &catalog(), &Default::default()).unwrap().rules[2].intent.tests()[0].clone()
+    lang::read(&text, &catalog(), &Default::default()).unwrap().rules[2].tests()[0].clone()
 }
 
 /// Whether the cells of one test accept the form of another, as they would meet a fault in the drafter.
 fn cells_accept(test: &Test, asked: Asked, other: &Test, other_asked: Asked) -> bool {
     let (catalog, mut needs) = (catalog(), Needs::default());
-    leaf::form(test, asked, catalog.tool(0), &mut needs).unwrap();
-    let form = leaf::form(other, other_asked, catalog.tool(0), &mut needs).unwrap();
+    forms::form(test, asked, catalog.tool(0), &mut needs).unwrap();
+    let form = forms::form(other, other_asked, catalog.tool(0), &mut needs).unwrap();
     let agreed = table::agrees_on_cells(&form, test, asked, catalog.tool(0), &needs);
     agreed.inspect_err(|cause| assert!(cause.contains("should be"), "{cause}")).is_ok()
 }
@@ -314,26 +316,26 @@ fn the_cells_refuse_a_form_that_takes_unknown_the_wrong_way() {
     }
 }
 
-/// An engine of these policies, which `table` has not seen.
-fn engine_of(draft: &Draft, tamper: impl Fn(&mut Vec<crate::engine::Explained>)) -> Engine {
+/// An plan of these policies, which `table` has not seen.
+fn engine_of(draft: &Draft, tamper: impl Fn(&mut Vec<crate::plan::Explained>)) -> Plan {
     let intent::Reread { catalog, rules, needs } = intent::reread(draft).unwrap();
     let policies = validate::parse(&draft.policies, "policies.cedar").unwrap();
     let explained = ids::explain(&policies, &rules.rules, &catalog).ok().unwrap();
     let mut explained = explained.into_iter().map(|(explained, _)| explained).collect();
     tamper(&mut explained);
-    Engine::new(catalog, rules, needs, &explained, 64).unwrap()
+    Plan::new(catalog, rules, needs, &explained, 64).unwrap()
 }
 
 #[test]
 fn the_gate_stage_refuses_policies_that_are_put_together_wrongly() {
     let draft = drafted(&[RULES[1], "No agent may call pay when urgent is true.", RULES[6]].join("\n"));
     assert!(calls::check(&engine_of(&draft, |_| ())).next().unwrap().unwrap() > 0);
-    let faults: [fn(&mut Vec<crate::engine::Explained>); 5] = [
+    let faults: [fn(&mut Vec<crate::plan::Explained>); 5] = [
         |policies| drop(policies.remove(0)),
         |policies| drop(policies.remove(1)),
         |policies| policies[1].tool = Some(1),
         |policies| policies[1].rule = 0,
-        |policies| policies[2].role = crate::engine::Role::Prohibits,
+        |policies| policies[2].effect = crate::lang::ir::Effect::Forbid,
     ];
     for (index, fault) in faults.into_iter().enumerate() {
         let refusal = calls::check(&engine_of(&draft, fault)).next().unwrap().expect_err(&format!("fault {index}"));
@@ -351,8 +353,8 @@ fn a_policy_that_errors_is_not_skipped() {
     assert!(refusal.message.contains("could not be evaluated"), "{refusal}");
 }
 
-fn random_sample(random: &mut fastrand::Rng, engine: &Engine) -> Sample {
-    let mut sample = Sample::plain(engine.catalog.tool(0), &Default::default());
+fn random_sample(random: &mut fastrand::Rng, plan: &Plan) -> Sample {
+    let mut sample = Sample::plain(plan.catalog.tool(0), &Default::default());
     let mut pick = |values: serde_json::Value| random.choice(values.as_array().unwrap()).unwrap().clone();
     sample.args = Value::from(json!({
         "key": pick(json!(["a", "k"])),
@@ -364,7 +366,7 @@ fn random_sample(random: &mut fastrand::Rng, engine: &Engine) -> Sample {
         "to": pick(json!([[], ["a"], ["a@example.com", ""], null])),
         "place": pick(json!([{}, {"floor": 2}, null])),
     }));
-    for returned in engine.rules.rules.iter().flat_map(|rule| rule.intent.tests()).flat_map(|t| t.claim.returned()) {
+    for returned in plan.rules.rules.iter().flat_map(|rule| rule.tests()).flat_map(|t| t.claim.returned()) {
         let value = pick(json!(["open", "closed", 500, null]));
         sample.set_returned(returned, (!value.is_null()).then(|| value.into()));
     }
@@ -384,13 +386,13 @@ fn cedar_agrees_with_the_oracle_in_random_sessions() {
     let (mut random, mut seen) = (fastrand::Rng::with_seed(7), [0; 4]);
     for _ in 0..60 {
         let rules = random.choose_multiple(RULES[1..].iter().copied(), 5).join("\n");
-        let engine = Proven::new(&drafted(&rules)).unwrap().engine;
-        let of_tool = oracle::rules_by_tool(&engine.rules.rules, &engine.catalog).remove(0);
+        let plan = Proven::new(&drafted(&rules)).unwrap().plan;
+        let of_tool = oracle::rules_by_tool(&plan.rules.rules, &plan.catalog).remove(0);
         for _ in 0..40 {
-            let (sample, approved) = (random_sample(&mut random, &engine), random.u8(..4) == 0);
-            engine.check_arguments(0, &sample.args).unwrap();
-            let call = engine.situation(0, &sample.args, &sample.agent, &sample.past);
-            let ruling = engine.decide(0, &call, &Caller::new(&sample.agent).unwrap(), approved).unwrap();
+            let (sample, approved) = (random_sample(&mut random, &plan), random.u8(..4) == 0);
+            plan.check_arguments(0, &sample.args).unwrap();
+            let call = plan.situation(0, &sample.args, &sample.agent, &sample.past);
+            let ruling = plan.decide(0, &call, &Caller::new(&sample.agent).unwrap(), approved).unwrap();
             assert_eq!(ruling, oracle::ruling(&of_tool, &call, approved), "{rules}\n{sample:?}");
             seen[match ruling {
                 Ruling::Permitted(_) => 0,

@@ -9,8 +9,8 @@ use miette::Diagnostic as _;
 
 use super::POLICY_DEPTH;
 use crate::catalog::Catalog;
-use crate::draft::needs::Needs;
-use crate::draft::schema::{self, BASE_SCHEMA};
+use crate::cedar::needs::Needs;
+use crate::cedar::schema::{self, BASE_SCHEMA};
 use crate::error::Diagnostic;
 
 /// Validation costs policies times actions, and each schema has a fixed cost too.
@@ -41,7 +41,7 @@ pub(crate) fn linked(fragment: &str) -> Result<Schema, Diagnostic> {
         .map_err(|cause| format!("the schema does not link: {cause}"))?)
 }
 
-pub(super) fn parse(text: &str, file: &str) -> Result<PolicySet, Diagnostic> {
+pub(crate) fn parse(text: &str, file: &str) -> Result<PolicySet, Diagnostic> {
     if bracket_depth(text) > POLICY_DEPTH {
         return Err(format!("nesting in `{file}` is over the limit of {POLICY_DEPTH} levels").into());
     }

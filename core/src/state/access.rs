@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::carried::Carrier;
-use super::plan::{Kind, Measure, ToolPlan};
 use super::window::Window;
-use crate::engine::Engine;
+use crate::lang::ir::Tools;
+use crate::plan::ToolPlan;
+use crate::plan::{Kind, Measure, StatePlan};
 use crate::principal::Principal;
-use crate::rules::Tools;
 use crate::seal::Digest;
 use crate::value::{Number, Value};
 
@@ -17,7 +17,7 @@ pub(super) type Sames = BTreeMap<String, Digest>;
 
 pub(crate) struct StateAccess<'a> {
     pub(super) tool: &'a str,
-    pub(super) plan: &'a ToolPlan,
+    pub(super) plan: &'a StatePlan,
     pub(super) sames: Sames,
     /// What it adds to sums of the session.
     pub(super) shares: Vec<(Digest, Number)>,
@@ -40,13 +40,12 @@ impl Measure {
 impl<'a> StateAccess<'a> {
     /// `agents` are the caller and then its ancestors, in all of whose windows the call counts.
     pub(crate) fn new(
-        engine: &'a Engine,
-        (tool, plan): (usize, &'a ToolPlan),
+        ToolPlan { tool, needs, state: plan, .. }: &'a ToolPlan,
         args: &Value,
         namespace: &str,
         agents: &[Arc<Principal>],
     ) -> Self {
-        let arguments = &engine.slices[tool].needs.arguments;
+        let arguments = &needs.arguments;
         let compared = plan.kept.iter().chain(&plan.windows_read).filter_map(|measure| measure.same.as_ref());
         let sames: Sames =
             compared.filter_map(|path| Some((path.clone(), Digest::of_value(arguments.given(path, args)?)))).collect();
@@ -73,7 +72,7 @@ impl<'a> StateAccess<'a> {
 
         let carrier = |path: &str| Carrier::new(namespace, path, arguments.given(path, args), &agents[0]);
         Self {
-            tool: engine.catalog.tool(tool).full_name(),
+            tool: tool.full_name(),
             plan,
             leaves: plan.leaves.iter().map(|path| carrier(path)).collect(),
             takes: plan.takes.iter().map(|(path, from)| (carrier(path), from)).collect(),

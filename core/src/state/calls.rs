@@ -8,17 +8,18 @@ use serde::{Deserialize, Serialize};
 use super::access::{Sames, StateAccess};
 use super::asks::UsedApproval;
 use super::hidden::without_markers;
-use super::plan::{Kind, Measure, Plan, ToolPlan};
 use super::results::Outcome;
 use super::tally::Tally;
 use super::window::{Window, WindowSlot};
 use super::{Content, Labels, Ledger, merge};
 use crate::catalog::Catalog;
 use crate::error::Result;
-use crate::rules::{Tools, Truth};
+use crate::lang::ir::Tools;
+use crate::plan::{Kind, Measure, Plan, StatePlan};
 use crate::seal::Digest;
 use crate::store::Place;
 use crate::time::{SKEW_SECONDS, Time};
+use crate::truth::Truth;
 use crate::value::marked::Stored;
 use crate::value::{Number, Value};
 
@@ -115,7 +116,7 @@ impl Ledger<'_> {
             *latest = Some(ticket.at).max(*latest);
         })?;
         self.label(ticket.labels.iter().filter(|_| !failed))?;
-        let kept = catalog.index_of(&ticket.tool).into_iter().flat_map(|tool| &plan.tools[tool].kept);
+        let kept = catalog.index_of(&ticket.tool).into_iter().flat_map(|tool| &plan.tools[tool].state.kept);
         let storable = result.map(|result| self.storable(result));
         let outcome = std::cell::LazyCell::new(|| Outcome::of(storable));
         let original = std::cell::LazyCell::new(|| Outcome::of(result.map(|result| result.original)));
@@ -234,7 +235,7 @@ impl Ledger<'_> {
     }
 
     /// Sets, as unknown, the labels that calls to these tools always give. It says whether one is new.
-    pub(crate) fn adopt_labels<'p>(&mut self, tools: impl Iterator<Item = &'p ToolPlan>) -> Result<bool> {
+    pub(crate) fn adopt_labels<'p>(&mut self, tools: impl Iterator<Item = &'p StatePlan>) -> Result<bool> {
         let before = self.header()?.labels.len();
         self.add_labels(tools.flat_map(|tool| &tool.labels).map(|label| (label, false)))?;
         Ok(self.header()?.labels.len() > before)
@@ -245,7 +246,7 @@ impl Ledger<'_> {
     /// With `loses_counts`, no count of the session is known either.
     pub(crate) fn adopt_unseen_calls(&mut self, plan: &Plan, loses_counts: bool) -> Result<bool> {
         let before = self.header()?;
-        self.add_labels(plan.call_labels.iter().map(|label| (label, false)))?;
+        self.add_labels(plan.session.call_labels.iter().map(|label| (label, false)))?;
         if !before.has_unseen_calls {
             self.update_header(|header| (header.has_unseen_calls, header.has_lost_counts) = (true, loses_counts))?;
         }

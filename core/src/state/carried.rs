@@ -12,12 +12,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{Labels, Ledger, merge};
 use crate::error::Result;
+use crate::lang::ir::Tools;
 use crate::principal::Principal;
-use crate::rules::{Tools, Truth};
 use crate::seal::Digest;
 use crate::store::{FIRST_KEY, Place};
 use crate::text::composed;
 use crate::text::paths::Resolved;
+use crate::truth::Truth;
 use crate::value::Value;
 
 /// A longer list of marks is split.

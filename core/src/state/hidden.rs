@@ -5,8 +5,9 @@
 use super::Ledger;
 use crate::content::REDACTION;
 use crate::error::Result;
-use crate::rules::{Tools, Truth};
+use crate::lang::ir::Tools;
 use crate::seal::Digest;
+use crate::truth::Truth;
 use crate::value::Value;
 
 /// Starts what stands for a redacted value.

@@ -10,11 +10,10 @@ mod carried;
 mod hidden;
 mod lifetime;
 mod past;
-mod plan;
 mod results;
 mod sources;
 mod tally;
-mod whole;
+mod token_match;
 mod window;
 
 use std::collections::BTreeMap;
@@ -22,12 +21,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::plan::Plan;
 pub(crate) use access::StateAccess;
 pub(crate) use asks::{Approval, CallRef};
 pub(crate) use calls::Start;
 pub(crate) use hidden::Content;
 pub(crate) use past::Past;
-pub(crate) use plan::Plan;
 pub(crate) use results::{is_error, parsed};
 
 use crate::error::Result;
@@ -121,7 +120,7 @@ impl<'a> Ledger<'a> {
 
     /// Notes that the host shows this session its messages, and says whether that is new.
     pub(crate) fn note_message(&mut self, plan: &Plan) -> Result<bool> {
-        let is_new = !plan.message_labels.is_empty() && !self.header()?.has_messages;
+        let is_new = !plan.session.message_labels.is_empty() && !self.header()?.has_messages;
         if is_new {
             self.update_header(|header| header.has_messages = true)?;
         }

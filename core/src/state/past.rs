@@ -5,17 +5,18 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Ledger;
-use super::plan::{Kind, Measure, Plan};
 use super::tally::Tally;
 use super::window::Window;
-use crate::content::{Finding, Inspector};
+use crate::content::{Finding, Inspector, Question};
 use crate::error::{Error, ErrorKind, Result};
-use crate::facts::History;
+use crate::lang::ir::History;
+use crate::lang::ir::{Calls, Claim, Period, Returned, Source, Tools};
 use crate::limits;
 use crate::log::CheckAnswer;
+use crate::plan::{Kind, Measure, Plan};
 use crate::principal::Principal;
-use crate::rules::{Calls, Claim, Content, Period, Predicate, Returned, Source, Tools, Truth};
 use crate::seal::Digest;
+use crate::truth::Truth;
 use crate::value::{Number, Value};
 
 const UNSEEN_CALLS: &str = "the conversation's earlier turns came without their tool calls, and the gate's store has not \
@@ -78,7 +79,7 @@ impl<'a, 'store> Past<'a, 'store> {
 
     fn has_unseen_messages(&self) -> bool {
         !self.sees_messages
-            && !self.plan.message_labels.is_empty()
+            && !self.plan.session.message_labels.is_empty()
             && self.read(Ledger::header).is_some_and(|header| !header.has_messages)
     }
 
@@ -109,7 +110,7 @@ impl History for Past<'_, '_> {
         let truth = |is_sure: &bool| if *is_sure { Truth::True } else { Truth::Unknown };
         let mut labels: Vec<_> = header.labels.iter().map(|(label, is_sure)| (label.clone(), truth(is_sure))).collect();
         if self.has_unseen_messages() {
-            let possible = self.plan.message_labels.iter().filter(|label| !header.labels.contains_key(*label));
+            let possible = self.plan.session.message_labels.iter().filter(|label| !header.labels.contains_key(*label));
             labels.extend(possible.map(|label| (label.clone(), Truth::Unknown)));
         }
         labels
@@ -138,7 +139,7 @@ impl History for Past<'_, '_> {
     fn came_from(&self, source: &Source, same: Option<&Value>, value: &Value) -> Truth {
         let (key, tools) = (key(&Measure::of_source(source), same), source.calls().map(|calls| &calls.tools));
         let found = self.read(|ledger| {
-            let (found, signatures) = (ledger.came_from(key, tools, value)?, &self.plan.redacted_signatures);
+            let (found, signatures) = (ledger.came_from(key, tools, value)?, &self.plan.session.redacted_signatures);
             if found == Truth::True || signatures.is_empty() || !ledger.is_database {
                 return Ok(found);
             }
@@ -154,7 +155,7 @@ impl History for Past<'_, '_> {
     }
 
     fn may_be_redacted(&self, returned: &Returned) -> bool {
-        self.plan.redacted_tools.iter().any(|tool| returned.by.tools.contains(tool))
+        self.plan.session.redacted_tools.iter().any(|tool| returned.by.tools.contains(tool))
     }
 
     fn equals_hidden(&self, one: &Value, other: &Value) -> Option<bool> {
@@ -165,23 +166,24 @@ impl History for Past<'_, '_> {
         let is_about_calls = match claim {
             Claim::Labelled(labels)
                 if self.has_unseen_messages()
-                    && labels.iter().any(|label| self.plan.message_labels.contains(label)) =>
+                    && labels.iter().any(|label| self.plan.session.message_labels.contains(label)) =>
             {
                 return Some(UNSEEN_MESSAGES.to_owned());
             }
-            Claim::Labelled(labels) => labels.iter().any(|label| self.plan.call_labels.contains(label)),
+            Claim::Labelled(labels) => labels.iter().any(|label| self.plan.session.call_labels.contains(label)),
             Claim::Called { .. } => true,
-            Claim::Value { predicate: Predicate::CameFrom(sources), .. }
-                if sources.iter().any(|source| self.over_cap.borrow().contains(&Measure::of_source(source))) =>
+            Claim::Value { .. }
+                if claim
+                    .sources()
+                    .iter()
+                    .any(|source| self.over_cap.borrow().contains(&Measure::of_source(source))) =>
             {
                 let cap = limits::megabytes(limits::SOURCE_BYTES);
                 return Some(format!(
                     "it may be in text that was dropped, as a session keeps the newest {cap} of a source"
                 ));
             }
-            Claim::Value { predicate: Predicate::CameFrom(sources), .. } => {
-                sources.iter().any(|source| source.calls().is_some())
-            }
+            Claim::Value { .. } => claim.sources().iter().any(|source| source.calls().is_some()),
             _ => false,
         };
         (is_about_calls && self.has_unseen_calls()).then(|| UNSEEN_CALLS.to_owned())
@@ -191,8 +193,8 @@ impl History for Past<'_, '_> {
         self.checks.iter().find(|answer| answer.check == check).and_then(|answer| answer.passed).into()
     }
 
-    fn content(&self, test: &Content, operands: &[&str], text: &str, agent: &Principal) -> Finding {
-        self.inspector.test(test, operands, text, agent)
+    fn content(&self, question: &Question, text: &str, agent: &Principal) -> Finding {
+        self.inspector.test(question, text, agent)
     }
 }
 

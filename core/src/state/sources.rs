@@ -8,13 +8,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Ledger;
-use super::plan::Measure;
-use super::whole::{self, BREAK};
+use super::token_match::{self, BREAK};
 use crate::error::Result;
+use crate::lang::ir::{Source, Tools};
 use crate::limits;
-use crate::rules::{Source, Tools, Truth};
+use crate::plan::Measure;
 use crate::seal::Digest;
 use crate::store::{Place, damaged};
+use crate::truth::Truth;
 use crate::value::Value;
 
 /// A page takes more text while it is shorter than this.
@@ -168,7 +169,8 @@ impl Ledger<'_> {
         for (tool, index) in indexes.iter().filter(|(tool, _)| tools.is_none_or(|tools| tools.contains(tool))) {
             found = found.max(if index.has_gaps { Truth::Unknown } else { Truth::False });
             for page in index.numbers().into_iter().rev() {
-                found = found.max(whole::stands_in(&self.records.need::<String>(self.page(key, tool, page))?, value));
+                found =
+                    found.max(token_match::stands_in(&self.records.need::<String>(self.page(key, tool, page))?, value));
                 if found == Truth::True {
                     return Ok(found);
                 }

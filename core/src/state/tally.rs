@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::rules::Tools;
+use crate::lang::ir::Tools;
 use crate::value::Number;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

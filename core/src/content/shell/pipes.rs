@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::interpreters::{self, Code};
 use super::{Command, Input, Line};
 use crate::content::Finding;
-use crate::rules::Truth;
+use crate::truth::Truth;
 
 impl Line {
     pub(crate) fn pipes(&self, sources: &[&str], sinks: &[&str]) -> Finding {

@@ -3,7 +3,7 @@
 use super::word::{ANY, Count, DIGITS, GLOB, Word, could_be, is_hole};
 use super::{Command, Line, interpreters};
 use crate::content::Finding;
-use crate::rules::Truth;
+use crate::truth::Truth;
 
 const COULD_MATCH: &str = "an expansion in it could complete a match; write the arguments out";
 

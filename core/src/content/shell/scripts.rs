@@ -9,8 +9,8 @@ use super::{Command, Line, Source};
 use crate::content::Finding;
 use crate::content::disk::{Disk, File};
 use crate::principal::Principal;
-use crate::rules::Truth;
 use crate::text::paths::Resolved;
+use crate::truth::Truth;
 
 /// More files than this in one line are not looked up.
 const MOST_FILES: usize = 256;

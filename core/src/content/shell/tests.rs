@@ -6,7 +6,7 @@ use super::Line;
 use crate::content::Finding;
 use crate::content::disk::Disk;
 use crate::principal::Principal;
-use crate::rules::Truth;
+use crate::truth::Truth;
 
 /// The lines for which a test is true, false and unknown.
 fn expect(test: impl Fn(&Line) -> Finding, yes: &[&str], no: &[&str], unknown: &[&str]) {

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use crate::rules::Truth;
 use crate::text;
+use crate::truth::Truth;
 
 // Holes are Unicode's noncharacters, and a line that holds one is not read.
 /// Any text.

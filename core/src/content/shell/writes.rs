@@ -5,8 +5,8 @@ use super::word::{ANY, DIGITS, GLOB, Word, could_be, is_hole};
 use super::{Command, Folders, Line, wrappers};
 use crate::content::Finding;
 use crate::principal::Principal;
-use crate::rules::Truth;
 use crate::text::paths::Resolved;
+use crate::truth::Truth;
 
 /// How much of a path is changed.
 #[derive(Debug, Clone, Copy, PartialEq)]

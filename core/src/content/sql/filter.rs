@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use sqlparser::ast::{BinaryOperator as Op, Expr, InTarget, UnaryOperator, Value, visit_expressions};
 
-use crate::rules::Truth;
+use crate::truth::Truth;
 
 /// Words that parse as names, and are no column.
 const CONSTANTS: [&str; 6] = ["current_role", "current_schema", "rownum", "sysdate", "system_user", "systimestamp"];

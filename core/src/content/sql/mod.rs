@@ -15,7 +15,7 @@ use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
 use super::Finding;
 use crate::limits;
-use crate::rules::Truth;
+use crate::truth::Truth;
 use dialect::Common;
 
 /// Enough for the parser's own limit on nesting, unoptimised.

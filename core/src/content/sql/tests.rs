@@ -1,5 +1,5 @@
 use super::read;
-use crate::rules::Truth::{self, False, True, Unknown};
+use crate::truth::Truth::{self, False, True, Unknown};
 
 fn expect(read_only: Truth, destructive: Truth, texts: &[&str]) {
     let found = texts.iter().map(|text| (text, read(text)));

@@ -1,0 +1,15 @@
+//! What is built on proved rules and on the gate: the solver, the exports, the report, suggestions and translation.
+
+pub(crate) mod suggest;
+pub(crate) mod translate;
+
+pub(crate) mod record;
+#[cfg(feature = "solver")]
+pub(crate) mod solver;
+
+pub(crate) mod export;
+
+pub(crate) mod prover;
+mod receipt;
+
+pub(crate) mod report;

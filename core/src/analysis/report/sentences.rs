@@ -1,0 +1,99 @@
+//! Each sentence beside its Cedar.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Write};
+
+use cedar_policy::Policy;
+
+use super::html::Text;
+use crate::expr::quoted;
+use crate::lang::ir::{Clause, ClauseKind, Effect, Meaning, Screening};
+use crate::plan::Plan;
+use crate::wording::counted;
+
+pub(super) fn write(page: &mut String, plan: &Plan) -> fmt::Result {
+    let mut policies = vec![BTreeMap::new(); plan.rules.rules.len()];
+    for (policy, rule, _) in (0..plan.tools.len()).flat_map(|tool| plan.policies(tool)) {
+        policies[rule].insert(policy.annotation("id"), policy);
+    }
+    writeln!(
+        page,
+        "<section id=\"rules\"><h2>The rules</h2><p>A call runs when some grant covers it, and no prohibition, task \
+         or limit stops it. Approval never lifts a prohibition. Beside each sentence is the Cedar that enforces it, \
+         which was proved to say the same: you need read only the sentence.</p>"
+    )?;
+    for (place, (rule, policies)) in plan.rules.rules.iter().zip(policies).enumerate() {
+        let (kind, id, sentence) = (kind(&rule.meaning), Text(&rule.id), Text(&rule.sentence));
+        write!(page, r#"<article class="rule" id="rule-{place}"><div><h3><code>{id}</code> <span>{kind}</span></h3>"#)?;
+        if matches!(rule.meaning, Meaning::Custom(_)) {
+            write!(
+                page,
+                "<p class=\"note\">Its author’s words, <strong>not checked</strong>: {sentence}</p><p><strong>No \
+                 sentence stands behind this policy. Have it read by someone who knows Cedar.</strong></p>"
+            )?;
+        } else {
+            write!(page, r#"<p class="sentence" dir="auto">{sentence}</p>"#)?;
+        }
+        write!(page, r#"</div><div class="cedar">"#)?;
+        cedar(page, &rule.meaning, &policies.into_values().collect::<Vec<_>>())?;
+        writeln!(page, "</div></article>")?;
+    }
+    for (name, text) in &plan.rules.signatures.own.files {
+        writeln!(
+            page,
+            "<article class=\"rule\"><div><h3><code>{}</code> <span>Signatures</span></h3><p><strong>These patterns \
+             are the author’s own, and no check says that they find what their names suggest.</strong></p></div>\
+             <div class=\"cedar\"><details><summary>The YARA rules</summary><pre>{}</pre></details></div></article>",
+            Text(name),
+            Text(text)
+        )?;
+    }
+    writeln!(page, "</section>")
+}
+
+fn cedar(page: &mut String, meaning: &Meaning, policies: &[&Policy]) -> fmt::Result {
+    let block = |policy: &&Policy| format!("<pre>{}</pre>", Text(&body(policy)));
+    // A sentence about many tools has a policy for each, and they differ little.
+    let (shown, folded) = policies.split_at(if policies.len() <= 2 { policies.len() } else { 1 });
+    page.extend(shown.iter().map(block));
+    if !folded.is_empty() {
+        let (more, blocks) = (counted(folded.len(), "more policy", "more policies"), folded.iter().map(block));
+        write!(page, "<details><summary>{more} for this sentence</summary>{}</details>", blocks.collect::<String>())?;
+    }
+    match meaning {
+        _ if !policies.is_empty() => Ok(()),
+        Meaning::Group { .. } => write!(page, r#"<p class="note">No Cedar: it names tools for other sentences.</p>"#),
+        Meaning::Class { .. } => {
+            write!(page, r#"<p class="note">No Cedar: the application’s classifier is given this description.</p>"#)
+        }
+        _ => write!(page, r#"<p class="note">No Cedar: the gate does this itself, which is tested, not proved.</p>"#),
+    }
+}
+
+/// The policy as its file has it, without the annotations that the page shows already.
+fn body(policy: &Policy) -> String {
+    let shown = ["id", "rule", "sentence"].into_iter();
+    let shown: Vec<_> = shown.filter_map(|key| Some(format!("@{key}({})", quoted(policy.annotation(key)?)))).collect();
+    let text = policy.to_string();
+    text.lines().skip_while(|line| shown.iter().any(|known| known == line)).collect::<Vec<_>>().join("\n")
+}
+
+fn kind(meaning: &Meaning) -> &'static str {
+    match meaning {
+        Meaning::Clauses(clauses) => match clauses.as_slice() {
+            [Clause { effect: Effect::Permit, .. }] => "Grant",
+            [Clause { effect: Effect::PermitOnceApproved, .. }] => "Grant, with approval",
+            [Clause { effect: Effect::RequireApproval, .. }] => "Approval",
+            [Clause { kind: ClauseKind::Scope, .. }] => "Task",
+            [Clause { kind: ClauseKind::Limit, .. }] => "Limit",
+            [_] => "Prohibition",
+            _ => "Grant and prohibition",
+        },
+        Meaning::Group { .. } => "Group",
+        Meaning::Custom(_) => "Written in Cedar",
+        Meaning::Label { .. } | Meaning::Carry { .. } | Meaning::Screen { effect: Screening::Label(_), .. } => "Label",
+        Meaning::Screen { effect: Screening::Withhold, .. } => "Withholding",
+        Meaning::Screen { effect: Screening::Redact, .. } => "Redaction",
+        Meaning::Class { .. } => "Class",
+    }
+}

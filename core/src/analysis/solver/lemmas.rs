@@ -1,0 +1,394 @@
+//! What holds between the facts of any call, by what each fact means.
+//!
+//! The solver takes facts for free variables. Leaving a lemma out loses proofs, but a false one would
+//! prove a false guarantee, so each states its reason. None depends on what the rules allow.
+
+use std::collections::BTreeSet;
+
+use super::encoding::{self, Encoding, LABELS, SURELY, bounded, said};
+use super::logic::{Answer, Formula};
+use super::texts::{Givers, Origin};
+use crate::catalog::{Catalog, Kind};
+use crate::cedar::facts::Fact;
+use crate::cedar::needs::fits_cedar;
+use crate::expr::Expr;
+use crate::lang::ir::Conversion;
+use crate::lang::ir::Outcome;
+use crate::lang::ir::Scalar;
+use crate::lang::ir::{Calls, Claim, Period, Predicate, Quantifier, Term, Test, Tools};
+use crate::lang::ops;
+use crate::lang::ops::Bound;
+use crate::value::Number;
+
+pub(super) fn of(encoding: &Encoding<'_>) -> Answer<Formula> {
+    let givers: Vec<_> = encoding.plans.iter().map(|plan| Givers::of(plan)).collect();
+    let mut lemmas = Lemmas { encoding, givers: &givers, found: Vec::new() };
+    lemmas.request()?;
+    lemmas.enums();
+    lemmas.outcomes()?;
+    lemmas.longer_lists()?;
+    lemmas.sums()?;
+    lemmas.labels()?;
+    lemmas.earlier_calls()?;
+    Ok(Formula::all(lemmas.found))
+}
+
+/// A count or a total.
+#[derive(Clone, Copy)]
+pub(super) struct Sum<'a> {
+    pub(super) subject: &'a Term,
+    /// The argument that it adds up. `None` for a count.
+    pub(super) of: Option<&'a str>,
+    pub(super) tools: &'a Tools,
+    pub(super) same: Option<&'a str>,
+    pub(super) per: Period,
+}
+
+impl<'a> Sum<'a> {
+    pub(super) fn new(subject: &'a Term) -> Option<Self> {
+        match subject {
+            Term::Count { calls: Calls { tools, same }, per } => {
+                Some(Self { subject, of: None, tools, same: same.as_deref(), per: *per })
+            }
+            Term::Total { argument, tools, per } => {
+                Some(Self { subject, of: Some(argument), tools, same: None, per: *per })
+            }
+            _ => None,
+        }
+    }
+
+    /// Those that the encoding holds as numbers.
+    pub(super) fn all(encoding: &'a Encoding<'_>) -> Vec<Self> {
+        let measured = |fact: &'a Fact| if let Fact::Measure { of, .. } = fact { Self::new(of) } else { None };
+        encoding.needs.facts.values().filter_map(|declared| measured(&declared.fact)).collect()
+    }
+
+    /// Whether, tools and periods aside, `other` takes in every call that this one does.
+    pub(super) fn is_keyed_within(&self, other: &Self) -> bool {
+        other.same.is_none() || other.same == self.same
+    }
+
+    fn fact_name(&self) -> String {
+        let read_as = if self.of.is_some() { Scalar::Decimal } else { Scalar::Long };
+        let read_as = Conversion::Plain(read_as);
+        Fact::Measure { of: self.subject.clone(), read_as }.name()
+    }
+
+    /// What the call itself adds to a count.
+    pub(super) fn own(&self, encoding: &Encoding<'_>) -> Number {
+        i64::from(self.of.is_none() && self.tools.contains(encoding.tool.full_name())).into()
+    }
+}
+
+pub(super) fn names<'a>(tools: &Tools, catalog: &'a Catalog) -> BTreeSet<&'a str> {
+    tools.members(catalog).map(|tool| tool.full_name()).collect()
+}
+
+/// That the call gives the argument, or that there is none to give.
+pub(super) fn is_given(encoding: &Encoding<'_>, path: Option<&str>) -> Answer<Formula> {
+    let present = |path: &str| {
+        encoding.surely(said(&Term::Argument(path.to_owned()), Predicate { op: ops::PRESENT, lists: Vec::new() }))
+    };
+    path.map_or(Ok(Formula::constant(true)), present)
+}
+
+/// `argument is over` or `is at least` a number, in a form that an integer has too.
+pub(super) fn exceeds(encoding: &Encoding<'_>, path: &str, bound: Bound, number: &Number) -> Claim {
+    let subject = Term::Argument(path.to_owned());
+    let is_integer =
+        encoding.needs.arguments.get(path, false).is_some_and(|argument| argument.end.kind == Kind::Integer);
+    match number.ten_thousandths().filter(|_| is_integer && !number.is_whole()) {
+        Some(units) => bounded(&subject, Bound::Over, &units.div_euclid(10_000).into()),
+        None => bounded(&subject, bound, number),
+    }
+}
+
+/// The numbers that tests compare a subject with.
+pub(super) fn limits_of<'a>(encoding: &'a Encoding<'_>, subject: &Term) -> BTreeSet<&'a Number> {
+    let tests = encoding.tests.iter().filter(|(_, test)| test.claim.subject() == Some(subject));
+    tests.flat_map(|(_, test)| encoding::limits(test)).filter(|limit| limit.ten_thousandths().is_some()).collect()
+}
+
+/// The claims of `was called` that the encoding holds.
+pub(super) fn called<'a>(encoding: &'a Encoding<'_>) -> Vec<(&'a Claim, &'a Calls, Option<u64>)> {
+    let called = |fact: &'a Fact| match fact {
+        Fact::Outcome(claim @ Claim::Called { calls, within_seconds }) => Some((claim, calls, *within_seconds)),
+        _ => None,
+    };
+    encoding.needs.facts.values().filter_map(|declared| called(&declared.fact)).collect()
+}
+
+pub(super) fn has_label(encoding: &Encoding<'_>, side: usize, label: &str, surely: bool) -> Answer<Formula> {
+    encoding.expr(side, Expr::context(LABELS[0][usize::from(surely)]).method("contains", Expr::text(label)))
+}
+
+/// What became of an earlier call that was allowed. Each implies those before it.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Fate {
+    Allowed,
+    /// `was called` takes it to be running, failed or done. Of very many that ran at once, it may have been released.
+    Noted,
+    Unreleased,
+    Succeeded,
+}
+
+/// That some call of the session to one of these tools had this fate.
+struct Earlier<'a> {
+    tools: BTreeSet<&'a str>,
+    fate: Fate,
+    /// An argument that it shares with this call.
+    same: Option<&'a str>,
+    within_seconds: Option<u64>,
+}
+
+struct Lemmas<'a> {
+    encoding: &'a Encoding<'a>,
+    givers: &'a [Givers<'a>],
+    found: Vec<Formula>,
+}
+
+impl<'a> Lemmas<'a> {
+    fn add(&mut self, expr: Expr) -> Answer<()> {
+        self.encoding.expr(0, expr).map(|lemma| self.found.push(lemma))
+    }
+
+    /// The gate builds the resource from the tool, and the principal from its id. Only custom policies read them.
+    fn request(&mut self) -> Answer<()> {
+        let encoding = self.encoding;
+        if encoding.customs().next().is_some() {
+            self.add(Expr::Variable("resource").infix("==", Expr::entity("Server", encoding.tool.server())))?;
+        }
+        for agent in encoding.customs().flat_map(|custom| &custom.agents) {
+            let principal = || Expr::Variable("principal");
+            let is_agent = encoding.expr(0, principal().infix("==", Expr::entity("Agent", agent)))?;
+            self.found.push(is_agent.iff(&encoding.expr(0, principal().get("id").infix("==", Expr::text(agent)))?));
+        }
+        Ok(())
+    }
+
+    /// A value outside its enum makes a call invalid.
+    fn enums(&mut self) {
+        for (argument, _) in self.encoding.needs.arguments.iter().filter(|(argument, _)| fits_cedar(argument)) {
+            let choices = argument.end.choices.iter().flatten().filter(|choice| argument.end.check(choice).is_ok());
+            let choices: Vec<_> = choices.cloned().map(Term::Constant).collect();
+            if choices.is_empty() || !argument.end.kind.is_scalar() {
+                continue;
+            }
+            let claim = Claim::Value {
+                quantifier: argument.is_many().then_some(Quantifier::Some),
+                subject: Term::Argument(argument.path.clone()),
+                predicate: Predicate::new(ops::IS, choices),
+            };
+            let is_outside = self.encoding.test(0, &Test { negated: true, ..encoding::test(claim) }, SURELY);
+            self.found.extend(is_outside.ok().map(|is_outside| !is_outside));
+        }
+    }
+
+    /// An outcome is one of four words, and only a value can be missing. A length is not negative.
+    fn outcomes(&mut self) -> Answer<()> {
+        let encoding = self.encoding;
+        for (name, declared) in &encoding.needs.facts {
+            let fact = Expr::context("facts").get(name);
+            let of_call = matches!(declared.fact, Fact::Outcome(Claim::Called { .. } | Claim::Passes(_)));
+            let words = Outcome::ALL.into_iter().filter(|outcome| !(of_call && *outcome == Outcome::Missing));
+            let words = Expr::Set(words.map(|outcome| Expr::text(outcome.name())).collect());
+            match &declared.fact {
+                Fact::Outcome(_) => self.add(words.method("contains", fact))?,
+                Fact::Outcomes { .. } => self.add(words.method("containsAll", fact))?,
+                Fact::Measure { of: length @ Term::Length(_), .. } => {
+                    self.found.push(!encoding.surely(bounded(length, Bound::Under, &0.into()))?)
+                }
+                Fact::Measure { .. } => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// A test of the same value with a longer `or` list comes out no less true, on one value and so on each item.
+    fn longer_lists(&mut self) -> Answer<()> {
+        let encoding = self.encoding;
+        let listing = encoding.needs.facts.iter().filter_map(|(name, declared)| match &declared.fact {
+            Fact::Outcome(Claim::Value { subject, predicate, .. }) => Some((name, (subject, false), predicate)),
+            Fact::Outcomes { subject, predicate } => Some((name, (subject, true), predicate)),
+            _ => None,
+        });
+        let listing: Vec<_> = listing.collect();
+        for ((short, about, ours), (long, also_about, theirs)) in
+            listing.iter().flat_map(|one| listing.iter().map(move |other| (one, other)))
+        {
+            if short == long
+                || about != also_about
+                || ours.op != theirs.op
+                || !ours.op.is_implied(&ours.lists, &theirs.lists)
+            {
+                continue;
+            }
+            let has = |name: &str, outcomes: &[Outcome]| {
+                let words = Expr::Set(outcomes.iter().map(|outcome| Expr::text(outcome.name())).collect());
+                let method = if about.1 { "containsAny" } else { "contains" };
+                encoding.expr(0, words.method(method, Expr::context("facts").get(name)))
+            };
+            for (from, to, outcomes) in [
+                (short, long, &[Outcome::Yes][..]),
+                (short, long, &[Outcome::Yes, Outcome::Unknown]),
+                (long, short, &[Outcome::No]),
+                (long, short, &[Outcome::No, Outcome::Unknown]),
+                (short, long, &[Outcome::Missing]),
+                (long, short, &[Outcome::Missing]),
+            ] {
+                self.found.push(has(from, outcomes)?.implies(&has(to, outcomes)?));
+            }
+        }
+        Ok(())
+    }
+
+    fn sums(&mut self) -> Answer<()> {
+        let encoding = self.encoding;
+        let sums = Sum::all(encoding);
+        for sum in &sums {
+            // No share is negative, and a sum is known exactly when the call gives the argument that it goes by.
+            let own = sum.own(encoding);
+            self.found.push(!encoding.surely(bounded(sum.subject, Bound::Under, &own))?);
+            let is_known = encoding.surely(bounded(sum.subject, Bound::AtLeast, &own))?;
+            self.found.push(is_known.iff(&is_given(encoding, sum.of.or(sum.same))?));
+
+            // A total is at least this call's value. Cedar cannot compare an integer with a decimal, so that is said
+            // at each limit, where rounding changes no comparison.
+            let Some(path) = sum.of else { continue };
+            for limit in limits_of(encoding, sum.subject) {
+                for bound in [Bound::Over, Bound::AtLeast] {
+                    let by_itself = encoding.surely(exceeds(encoding, path, bound, limit))?;
+                    self.found.push(by_itself.implies(&encoding.surely(bounded(sum.subject, bound, limit))?));
+                }
+            }
+        }
+        // A sum over some of another's calls is no greater, and rounding keeps the order. A window is an agent's and
+        // spans sessions, while a session outlasts any window, so neither holds the other.
+        for (part, whole) in sums.iter().flat_map(|part| sums.iter().map(move |whole| (part, whole))) {
+            let is_shorter = match (part.per.seconds(), whole.per.seconds()) {
+                (Some(short), Some(long)) => short <= long,
+                (ours, theirs) => ours == theirs,
+            };
+            let is_part = part.of == whole.of && part.is_keyed_within(whole) && is_shorter;
+            if is_part
+                && part.subject != whole.subject
+                && self.tools(part.tools).iter().all(|t| whole.tools.contains(t))
+            {
+                let names = [part, whole].map(Sum::fact_name);
+                let [less, more] = names.each_ref().map(|name| Expr::context("facts").get(name));
+                let is_greater =
+                    if part.of.is_some() { less.method("greaterThan", more) } else { less.infix(">", more) };
+                let known = names.iter().map(|name| Expr::context("facts").has(name));
+                self.add(Expr::and(known.chain([is_greater]).collect()).negated())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn labels(&mut self) -> Answer<()> {
+        let encoding = self.encoding;
+        let givers = self.givers;
+        let read = labels_read(encoding);
+        for (side, own) in givers.iter().enumerate() {
+            // A sure label is a label, and only a sentence gives one. A custom policy can read the sets as wholes.
+            if encoding.customs().next().is_some() {
+                let [labels, sure] = LABELS[0].map(Expr::context);
+                // No label is empty, and Cedar has no empty set.
+                let given = Expr::Set(own.labels().chain([""]).map(Expr::text).collect());
+                self.found.push(encoding.expr(side, given.method("containsAll", labels.clone()))?);
+                self.found.push(!has_label(encoding, side, "", false)?);
+                self.found.push(encoding.expr(side, labels.method("containsAll", sure))?);
+            }
+            for label in &read {
+                let [may_have, has] = [false, true].map(|surely| has_label(encoding, side, label, surely));
+                let (may_have, has) = (may_have?, has?);
+                self.found.push(has.implies(&may_have));
+
+                // After the same events, a draft that gives a label in more places has it too.
+                for (other, _) in givers.iter().enumerate().filter(|(_, theirs)| own.is_within(theirs, label)) {
+                    self.found.push(may_have.implies(&has_label(encoding, other, label, false)?));
+                    self.found.push(has.implies(&has_label(encoding, other, label, true)?));
+                }
+                // A label that only calls give shows such a call: one that succeeded, if the label is sure.
+                if let Some(tools) = own.only_from(label) {
+                    for (sign, fate) in [(may_have, Fate::Allowed), (has, Fate::Succeeded)] {
+                        self.shows(&sign, &Earlier { tools: tools.clone(), fate, same: None, within_seconds: None })?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn earlier_calls(&mut self) -> Answer<()> {
+        let encoding = self.encoding;
+        for (claim, calls, within_seconds) in called(encoding) {
+            let earlier =
+                |fate| Earlier { tools: self.tools(&calls.tools), fate, same: calls.same.as_deref(), within_seconds };
+            let (succeeded, noted) = (earlier(Fate::Succeeded), earlier(Fate::Noted));
+            let (surely, maybe) = (encoding.surely(claim.clone())?, encoding.maybe(claim.clone())?);
+            // Without the argument to compare, the test is unknown whatever went before.
+            let has_key = is_given(encoding, calls.same.as_deref())?;
+            self.found.push((!has_key.clone()).implies(&maybe.without(&surely)));
+            self.shows(&surely, &succeeded)?;
+            self.shows(&maybe.and(&has_key), &noted)?;
+        }
+        // A count in the session beyond this call's own share shows a call that was not released.
+        for sum in Sum::all(encoding).into_iter().filter(|sum| sum.of.is_none() && sum.per == Period::Session) {
+            let sign = encoding.surely(bounded(sum.subject, Bound::Over, &sum.own(encoding)))?;
+            let (tools, same) = (self.tools(sum.tools), sum.same);
+            self.shows(&sign, &Earlier { tools, fate: Fate::Unreleased, same, within_seconds: None })?;
+        }
+        Ok(())
+    }
+
+    /// Where `sign` holds there was such a call, so all that a call to one of its tools leaves behind is there.
+    fn shows(&mut self, sign: &Formula, earlier: &Earlier<'_>) -> Answer<()> {
+        let encoding = self.encoding;
+        let succeeded = earlier.fate == Fate::Succeeded;
+        let is_keyed_alike = |same: Option<&str>| same.is_none() || same == earlier.same;
+        let mut traces: Vec<(BTreeSet<&str>, Formula)> = Vec::new();
+
+        // An unconditional label is set when the call is allowed, is sure once it succeeds, and is never taken off.
+        for (side, givers) in self.givers.iter().enumerate() {
+            for label in labels_read(encoding) {
+                let tools =
+                    earlier.tools.iter().copied().filter(|tool| givers.gives(Origin::Results(tool), label)).collect();
+                traces.push((tools, has_label(encoding, side, label, succeeded)?));
+            }
+        }
+        // `was called` sees it, if it looks as far back and asks no more of its arguments.
+        for (claim, calls, within_seconds) in called(encoding).into_iter().filter(|_| earlier.fate >= Fate::Noted) {
+            let reaches = within_seconds.is_none_or(|reach| earlier.within_seconds.is_some_and(|age| age <= reach));
+            if reaches && is_keyed_alike(calls.same.as_deref()) {
+                let seen = if succeeded { encoding.surely(claim.clone()) } else { encoding.maybe(claim.clone()) };
+                traces.push((self.tools(&calls.tools), seen?));
+            }
+        }
+        // The session's counts hold it until it is released.
+        for sum in Sum::all(encoding).into_iter().filter(|_| earlier.fate >= Fate::Unreleased) {
+            if sum.of.is_none() && sum.per == Period::Session && is_keyed_alike(sum.same) {
+                traces.push((
+                    self.tools(sum.tools),
+                    encoding.surely(bounded(sum.subject, Bound::Over, &sum.own(encoding)))?,
+                ));
+            }
+        }
+        let left_by = |tool: &&str| (0..traces.len()).filter(|at| traces[*at].0.contains(tool)).collect::<Vec<_>>();
+        let kinds: BTreeSet<_> = earlier.tools.iter().map(left_by).collect();
+        let each = kinds.iter().map(|left| Formula::all(left.iter().map(|at| traces[*at].1.clone())));
+        self.found.push(sign.implies(&Formula::any(each)));
+        Ok(())
+    }
+
+    /// The tools of a set, in any of the drafts.
+    fn tools(&self, tools: &Tools) -> BTreeSet<&'a str> {
+        self.encoding.plans.iter().flat_map(|plan| names(tools, &plan.catalog)).collect()
+    }
+}
+
+pub(super) fn labels_read<'a>(encoding: &'a Encoding<'_>) -> BTreeSet<&'a str> {
+    let labels =
+        |(_, test): &'a (usize, Test)| if let Claim::Labelled(labels) = &test.claim { &labels[..] } else { &[] };
+    encoding.tests.iter().flat_map(labels).map(String::as_str).collect()
+}

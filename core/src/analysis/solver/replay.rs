@@ -1,0 +1,119 @@
+//! Replays steps on real gates, with a clock, checks and a classifier of its own.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::examples;
+use super::trace::{End, Event, FullHistory, Step, Trace};
+use crate::decision::{Code, Decision};
+use crate::gate::{Gate, Options, Session};
+use crate::lang::ir::History;
+use crate::plan::Plan;
+use crate::principal::Principal;
+
+const START: f64 = 1_800_000_000.0;
+const CENTURY: Duration = Duration::from_secs(100 * 365 * 86_400);
+
+/// Whether a call is the one that is looked for, given the steps before it and what each gate says of it.
+pub(super) type Goal<'a> = dyn Fn(&[Step], &Step, &[Decision]) -> bool + 'a;
+
+/// What the clock and the checks say.
+#[derive(Default)]
+struct Moment {
+    at: u64,
+    checks: BTreeMap<String, bool>,
+}
+
+pub(super) struct Replayer {
+    gates: Vec<Gate>,
+    moment: Arc<Mutex<Moment>>,
+    pub(super) steps: Vec<Step>,
+}
+
+impl Replayer {
+    pub(super) fn new(plans: &[Arc<Plan>]) -> Option<Self> {
+        let moment = Arc::<Mutex<Moment>>::default();
+        let gate = |plan: &Arc<Plan>| {
+            let clock = moment.clone();
+            let options = Options::default().idle_timeout(CENTURY).clock(move || Ok(START + clock.lock().at as f64));
+            let options = options.classifier(examples::classify);
+            let options = plan.checks().into_iter().cloned().fold(options, |options, name| {
+                let moment = moment.clone();
+                options.check(name.clone(), move |_| moment.lock().checks.get(&name).copied().ok_or_else(String::new))
+            });
+            Gate::simulated(plan.clone(), options).ok()
+        };
+        Some(Self { gates: plans.iter().map(gate).collect::<Option<_>>()?, moment, steps: Vec::new() })
+    }
+
+    /// Replays all the steps anew, and gives their trace if the last is the call that is looked for.
+    pub(super) fn confirm(plans: &[Arc<Plan>], steps: &[Step], goal: &Goal<'_>) -> Option<Trace> {
+        let (last, before) = steps.split_last()?;
+        let mut replayer = Self::new(plans)?;
+        let mut decisions: Vec<_> = before.iter().map(|step| replayer.replay(step)).collect::<Option<_>>()?;
+        let (call, sessions) = (last.call()?, replayer.sessions(last));
+        // The whole history knows of no label that followed a value.
+        let agrees = |(plan, session): (&Arc<Plan>, &Session)| {
+            let labels = FullHistory::new(plan, before, last).labels().into_iter().map(|(label, _)| label);
+            session.labels().is_ok_and(|real| real.into_iter().eq(labels))
+        };
+        if !plans.iter().zip(&sessions).all(agrees) {
+            return None;
+        }
+        let said: Vec<_> = sessions.iter().map(|session| session.check(&call.tool, call.args.clone())).collect();
+        let is_settled =
+            |(session, said): (&Session, &Decision)| said.code != Code::NeedsApproval || run(session, said).is_some();
+        let is_it = sessions.iter().zip(&said).all(is_settled) && goal(before, last, &said);
+        decisions.push(said);
+        is_it.then(|| Trace { steps: steps.to_vec(), decisions })
+    }
+
+    /// What each gate would say of a call.
+    pub(super) fn peek(&self, step: &Step) -> Vec<Decision> {
+        let Some(call) = step.call() else { return Vec::new() };
+        self.sessions(step).iter().map(|session| session.peek(&call.tool, call.args.clone())).collect()
+    }
+
+    /// Takes a step on every gate, and approves where one asks. `None` if one denies it.
+    pub(super) fn replay(&mut self, step: &Step) -> Option<Vec<Decision>> {
+        let mut decisions = Vec::new();
+        for session in self.sessions(step) {
+            match &step.event {
+                Event::Prompt(text) => drop(session.record_prompt(text.clone()).ok()?),
+                Event::Reply(text) => drop(session.record_reply(text.clone()).ok()?),
+                Event::Call(call) => {
+                    let decision = session.check(&call.tool, call.args.clone());
+                    let id = run(&session, &decision)?;
+                    match &call.end {
+                        End::Succeeds(result) => drop(session.record(&id, result.clone(), false).ok()?),
+                        End::Fails => drop(session.record(&id, crate::value::Value::Null, true).ok()?),
+                        End::IsReleased => session.release(&id).ok()?,
+                    }
+                    decisions.push(decision);
+                }
+            }
+        }
+        self.steps.push(step.clone());
+        Some(decisions)
+    }
+
+    fn sessions(&self, step: &Step) -> Vec<Session> {
+        let checks = step.call().map(|call| call.checks.clone()).unwrap_or_default();
+        *self.moment.lock() = Moment { at: step.at, checks };
+        let agent = step.call().map_or_else(|| Principal::new("agent"), |call| call.agent.clone());
+        self.gates.iter().map(|gate| gate.session(step.session.to_string(), agent.clone())).collect()
+    }
+}
+
+/// The id under which a call runs, once it is approved if it must be.
+fn run(session: &Session, decision: &Decision) -> Option<String> {
+    if decision.code != Code::NeedsApproval {
+        return decision.allowed.then(|| decision.id.clone());
+    }
+    session.approve(&decision.id, None).ok()?;
+    let again = session.check(&decision.tool, decision.args.clone());
+    again.allowed.then_some(again.id)
+}

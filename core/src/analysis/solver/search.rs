@@ -1,0 +1,422 @@
+//! Looks for real steps that lead to a call which the solver says is possible.
+//!
+//! Nothing here has to be right: what it finds is played anew, and is dropped unless it shows what it should.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::context::Context;
+use super::encoding::{self, Encoding};
+use super::examples;
+use super::lemmas::{self, Sum};
+use super::logic::{Answer, Formula};
+use super::model::{Model, Pin, is_of_history};
+use super::replay::{Goal, Replayer};
+use super::texts::Givers;
+use super::trace::{Call, End, Event, FullHistory, Step, Trace, put_field};
+use crate::catalog::{Argument, Kind};
+use crate::decision::Verdict;
+use crate::lang::ir::History;
+use crate::lang::ir::Situation;
+use crate::lang::ir::{Calls, Claim, Source, Test, Texts, Tools};
+use crate::lang::ops::Bound;
+use crate::prove::sample::Sample;
+use crate::truth::Truth;
+use crate::value::{Number, Value};
+
+const MOST_MODELS: usize = 4;
+const MOST_STEPS: usize = 1_200;
+/// Calls that one search may try, whether or not they are allowed.
+const MOST_TRIES: usize = 8_000;
+/// Earlier calls that each need earlier calls.
+const DEEPEST: usize = 3;
+const MOST_OFFERS: usize = 4;
+/// A longer trace is mostly one call repeated, and is not shortened.
+const LONGEST_SHORTENED: usize = 24;
+/// Seconds after which a window is empty.
+const WAITS: [u64; 4] = [0, 60, 3_600, 86_400];
+
+/// Other arguments to try for the last call.
+pub(super) type Edits<'a> = dyn Fn(&Sample) -> Vec<Sample> + 'a;
+
+/// The shortest trace found whose last call meets the goal. The formula says what such a call is like.
+pub(super) fn find<'a>(
+    context: &'a Context<'a>,
+    encoding: &Encoding<'_>,
+    formula: &Formula,
+    goal: &Goal<'_>,
+    edits: &Edits<'_>,
+) -> Answer<Option<Trace>> {
+    let (mut formula, mut models) = (formula.clone(), HashMap::new());
+    for _ in 0..MOST_MODELS {
+        let Some(model) = Model::find(encoding, context.asker, &formula)? else { break };
+        for (from_model, backwards) in [(false, false), (false, true), (true, false)] {
+            let Some(replayer) = Replayer::new(context.plans) else { return Ok(None) };
+            let (session, at, tries, found) = (0, 0, 0, None);
+            let mut search =
+                Search { context, goal, models: &mut models, replayer, session, at, tries, found, backwards };
+            let sample = model.sample(encoding, from_model, None);
+            let aim = Aim { encoding, model: &model, sample };
+            search.prepare(&aim, 0);
+            for sample in std::iter::once(aim.sample.clone()).chain(edits(&aim.sample)) {
+                search.finish(&Aim { sample, ..aim }.call(End::plain()));
+            }
+            if let Some(trace) = search.found.and_then(|steps| shortened(context, &steps, goal)) {
+                return Ok(Some(trace));
+            }
+        }
+        formula = formula.without(&model.formula(encoding)?);
+    }
+    Ok(None)
+}
+
+/// Without the steps that it can do without, and with one agent where that serves.
+fn shortened(context: &Context<'_>, steps: &[Step], goal: &Goal<'_>) -> Option<Trace> {
+    let mut trace = Replayer::confirm(context.plans, steps, goal)?;
+    let last_agent = steps.last()?.call()?.agent.clone();
+    for index in (0..steps.len() - 1).rev().filter(|_| steps.len() <= LONGEST_SHORTENED) {
+        let (mut fewer, mut alike) = (trace.steps.clone(), trace.steps.clone());
+        fewer.remove(index);
+        if let Event::Call(call) = &mut alike[index].event {
+            call.agent = last_agent.clone();
+        }
+        let others = [fewer, alike].into_iter().filter(|other| *other != trace.steps);
+        trace = others.filter_map(|other| Replayer::confirm(context.plans, &other, goal)).next().unwrap_or(trace);
+    }
+    Some(trace)
+}
+
+/// Calls that differ from a valid one in that an argument is not of its type.
+pub(super) fn ill_typed(sample: &Sample, argument: &Argument) -> Vec<Sample> {
+    let wrong: [Value; 2] = match argument.end.kind {
+        Kind::Text => ["another".into(), 9999.into()],
+        _ => ["9999".into(), Value::Null],
+    };
+    wrong.map(|value| sample.with(|sample| sample.put(&argument.steps, &[value]))).into()
+}
+
+/// A call to make, and the values that its tests should have.
+struct Aim<'a> {
+    encoding: &'a Encoding<'a>,
+    model: &'a Model,
+    sample: Sample,
+}
+
+impl Aim<'_> {
+    fn call(&self, end: End) -> Call {
+        let answer = |(_, test, truth): &(usize, Test, Truth)| match &test.claim {
+            Claim::Passes(check) if *truth != Truth::Unknown => {
+                Some((check.clone(), (*truth == Truth::True) != test.negated))
+            }
+            _ => None,
+        };
+        Call {
+            tool: self.encoding.tool.full_name().to_owned(),
+            args: self.sample.args.clone(),
+            agent: self.sample.agent.clone(),
+            checks: self.model.truths.iter().filter_map(answer).collect(),
+            end,
+        }
+    }
+
+    fn situation<'s>(&'s self, history: &'s dyn History) -> Situation<'s> {
+        Situation { history, ..self.sample.situation(self.encoding.tool, &self.encoding.needs.arguments) }
+    }
+
+    /// The value that an earlier call must share with this one.
+    fn pin(&self, same: Option<&str>) -> Option<Pin> {
+        Some((same?.to_owned(), self.encoding.needs.arguments.given(same?, &self.sample.args)?.clone()))
+    }
+}
+
+/// An earlier step that might give a test its value.
+enum Offer<'a> {
+    Text(Event),
+    Call(&'a str, Option<Pin>, End),
+}
+
+/// An allowed call, with its amount where that is the largest found.
+type Largest = (Model, Option<Number>);
+/// By the tool, and by the total that the call should add the most to.
+type Models = HashMap<(String, Option<String>), Option<Rc<Largest>>>;
+
+struct Search<'a, 's> {
+    context: &'a Context<'a>,
+    goal: &'s Goal<'s>,
+    models: &'s mut Models,
+    replayer: Replayer,
+    session: usize,
+    at: u64,
+    tries: usize,
+    found: Option<Vec<Step>>,
+    /// Whether to see to the tests from last to first. One order may be prohibited, and the other not.
+    backwards: bool,
+}
+
+impl<'a> Search<'a, '_> {
+    fn is_over(&self) -> bool {
+        self.found.is_some() || self.tries >= MOST_TRIES || self.replayer.steps.len() >= MOST_STEPS
+    }
+
+    fn step(&self, event: Event) -> Step {
+        Step { session: self.session, at: self.at, event }
+    }
+
+    /// Notes a step that meets the goal, and says whether every gate would let it run.
+    fn look(&mut self, step: &Step) -> bool {
+        self.tries += 1;
+        let decisions = self.replayer.peek(step);
+        if self.found.is_none() && step.call().is_some() && (self.goal)(&self.replayer.steps, step, &decisions) {
+            self.found = Some(self.replayer.steps.iter().chain([step]).cloned().collect());
+        }
+        decisions.iter().all(|decision| decision.verdict != Verdict::Deny)
+    }
+
+    fn take(&mut self, event: Event) -> bool {
+        let step = self.step(event);
+        !self.is_over() && self.look(&step) && self.found.is_none() && self.replayer.replay(&step).is_some()
+    }
+
+    /// Tries the last call now, later, and in a new session.
+    fn finish(&mut self, call: &Call) {
+        for (session, wait) in [0, 1].into_iter().flat_map(|session| WAITS.map(|wait| (session, wait))) {
+            self.look(&Step { session: self.session + session, at: self.at + wait, event: Event::Call(call.clone()) });
+        }
+    }
+
+    fn has_value(&self, aim: &Aim<'_>, before: &[Step], (side, test, wanted): &(usize, Test, Truth)) -> bool {
+        let step = self.step(Event::Call(aim.call(End::plain())));
+        aim.situation(&FullHistory::new(&self.context.plans[*side], before, &step)).truth(test) == *wanted
+    }
+
+    /// Takes the steps that give a call's tests their values.
+    fn prepare(&mut self, aim: &Aim<'_>, depth: usize) {
+        let mut truths: Vec<_> = aim.model.truths.iter().filter(|(_, test, _)| is_of_history(test)).collect();
+        if self.backwards {
+            truths.reverse();
+        }
+        for truth @ (side, test, _) in truths {
+            if self.is_over() || depth > DEEPEST || self.has_value(aim, &self.replayer.steps, truth) {
+                continue;
+            }
+            match (&test.claim, test.claim.subject().and_then(Sum::new)) {
+                (_, Some(sum)) => self.fill(aim, &sum, truth, depth),
+                (Claim::Value { predicate, subject, quantifier }, _) => {
+                    let call = aim.situation(&aim.sample.past);
+                    let held = if quantifier.is_some() { call.each(subject) } else { vec![call.one(subject)] };
+                    for value in held.iter().filter_map(|held| held.given()) {
+                        let offers = predicate.sources().flat_map(|source| self.sourcing(aim, source, value)).collect();
+                        self.take_best(aim, offers, depth);
+                    }
+                }
+                (Claim::Labelled(labels), _) => {
+                    let givers = Givers::of(&self.context.plans[*side]);
+                    let mut offers = Vec::new();
+                    for way in labels.iter().flat_map(|label| givers.ways(label)) {
+                        let texts = way.sought.as_ref().map_or_else(|| vec!["hello".to_owned()], examples::holding);
+                        let texts = texts.into_iter().map(Value::from);
+                        offers.extend(match way.texts {
+                            Texts::Prompts => texts.map(Event::Prompt).map(Offer::Text).collect(),
+                            Texts::Replies => texts.map(Event::Reply).map(Offer::Text).collect(),
+                            Texts::Results(tools) if way.sought.is_some() => {
+                                self.calls(tools, None, &texts.map(End::Succeeds).collect::<Vec<_>>())
+                            }
+                            Texts::Results(tools) => {
+                                self.calls(tools, None, &[End::plain(), End::Fails, End::IsReleased])
+                            }
+                        });
+                    }
+                    self.take_best(aim, offers, depth);
+                }
+                (Claim::Called { calls, .. }, _) => {
+                    let offers = self.calls(&calls.tools, aim.pin(calls.same.as_deref()), &[End::plain(), End::Fails]);
+                    self.take_best(aim, offers, depth);
+                }
+                _ => {}
+            }
+        }
+        // Only the latest result counts, so these come last, with all the fields of one call together.
+        let mut results: Vec<(&Calls, Value)> = Vec::new();
+        for (returned, value) in aim.sample.past.returned.iter().filter(|_| depth <= DEEPEST) {
+            let known = results.iter().position(|(by, _)| **by == returned.by);
+            let mut result = known.map(|at| results.remove(at).1).unwrap_or_default();
+            put_field(&mut result, &returned.field, Value::clone(value));
+            results.push((&returned.by, result));
+        }
+        for (by, result) in results {
+            self.take_best(aim, self.calls(&by.tools, aim.pin(by.same.as_deref()), &[End::Succeeds(result)]), depth);
+        }
+        // A call that should be out of reach by now.
+        for truth @ (_, test, _) in &aim.model.truths {
+            if let Claim::Called { within_seconds: Some(seconds), .. } = test.claim
+                && !self.has_value(aim, &self.replayer.steps, truth)
+            {
+                self.at += seconds;
+            }
+        }
+    }
+
+    fn calls(&self, tools: &Tools, pin: Option<Pin>, ends: &[End]) -> Vec<Offer<'a>> {
+        let tools = lemmas::names(tools, &self.context.plan().catalog);
+        ends.iter().flat_map(|end| tools.iter().map(|tool| Offer::Call(tool, pin.clone(), end.clone()))).collect()
+    }
+
+    /// Steps by which a value comes from a source.
+    fn sourcing(&self, aim: &Aim<'_>, source: &Source, value: &Value) -> Vec<Offer<'a>> {
+        let mut result = Value::List(vec![value.clone()]);
+        if let Source::Field(returned) = source {
+            put_field(&mut result, &returned.field, value.clone());
+        }
+        match source.calls() {
+            Some(calls) => self.calls(&calls.tools, aim.pin(calls.same.as_deref()), &[End::Succeeds(result)]),
+            None => {
+                vec![Offer::Text(Event::Prompt(value.as_text().map_or_else(|| value.to_string(), Into::into).into()))]
+            }
+        }
+    }
+
+    /// Takes the offer that would give the most tests their values, of those that can be taken.
+    fn take_best(&mut self, aim: &Aim<'_>, mut offers: Vec<Offer<'_>>, depth: usize) {
+        let mut imagined = self.replayer.steps.clone();
+        offers.sort_by_cached_key(|offer| {
+            imagined.push(self.step(match offer {
+                Offer::Text(event) => event.clone(),
+                Offer::Call(tool, pin, end) => {
+                    let mut args = Value::Null;
+                    pin.iter().for_each(|(path, value)| put_field(&mut args, path, value.clone()));
+                    Event::Call(Call { tool: (*tool).to_owned(), args, ..aim.call(end.clone()) })
+                }
+            }));
+            let lacking = aim.model.truths.iter().filter(|truth| !self.has_value(aim, &imagined, truth)).count();
+            imagined.pop();
+            lacking
+        });
+        let mut tried = 0;
+        for offer in offers {
+            let is_taken = match offer {
+                Offer::Text(event) => self.take(event),
+                Offer::Call(tool, pin, end) => {
+                    let Some((encoding, model)) = self.allowed(tool, None) else { continue };
+                    [false, true].into_iter().any(|from_model| {
+                        let sample = model.0.sample(&encoding, from_model, pin.as_ref());
+                        self.bring(&Aim { encoding: &encoding, model: &model.0, sample }, &end, depth)
+                    })
+                }
+            };
+            tried += 1;
+            if is_taken || tried == MOST_OFFERS || self.is_over() {
+                return;
+            }
+        }
+    }
+
+    /// Makes a call, after what it needs if it is not allowed at once.
+    fn bring(&mut self, aim: &Aim<'_>, end: &End, depth: usize) -> bool {
+        let event = Event::Call(aim.call(end.clone()));
+        self.take(event.clone()) || {
+            let before = self.replayer.steps.len();
+            self.prepare(aim, depth + 1);
+            self.replayer.steps.len() > before && self.take(event)
+        }
+    }
+
+    /// An allowed call to the tool. With a path, the largest that is found there, unless it has no bound.
+    fn allowed(&mut self, tool: &str, path: Option<&str>) -> Option<(Rc<Encoding<'a>>, Rc<Largest>)> {
+        let (encoding, asker) = (self.context.encoding(tool).ok()?, self.context.asker);
+        let find = || {
+            let runs = Formula::all((0..encoding.plans.len()).map(|side| encoding.runs(side)));
+            let thousandth = Number::parse("0.001")?;
+            let near = |number: Number| [number.minus(&1.into()), number.minus(&thousandth), number];
+            let mut amounts: Vec<_> =
+                encoding.numbers().into_iter().flat_map(near).filter(|it| *it > 0.into()).collect();
+            amounts.sort();
+            let beyond = amounts.last().map_or(1.into(), |most| most.plus(&1.into()));
+            for amount in amounts.iter().chain([&beyond]).rev() {
+                let Some(Ok(reaches)) =
+                    path.map(|path| encoding.surely(lemmas::exceeds(&encoding, path, Bound::AtLeast, amount)))
+                else {
+                    break;
+                };
+                if encoding.is_possible(asker, &runs.and(&reaches)).ok()? {
+                    let model = Model::find(&encoding, asker, &runs.and(&reaches)).ok()??;
+                    return Some(Rc::new((model, Some(amount.clone()).filter(|amount| *amount != beyond))));
+                }
+            }
+            Some(Rc::new((Model::find(&encoding, asker, &runs).ok()??, None)))
+        };
+        let model = self.models.entry((tool.to_owned(), path.map(str::to_owned))).or_insert_with(find).clone()?;
+        Some((encoding, model))
+    }
+
+    /// Repeats the largest calls that add to a sum, until a test of it has its value.
+    fn fill(&mut self, aim: &Aim<'_>, sum: &Sum<'_>, truth: &(usize, Test, Truth), depth: usize) {
+        let Some(limit) = encoding::limits(&truth.1).max() else { return };
+        let tools = lemmas::names(sum.tools, &self.context.plan().catalog).into_iter();
+        let mut sources: Vec<_> = tools.filter_map(|tool| self.allowed(tool, sum.of)).take(2 * MOST_OFFERS).collect();
+        sources.sort_by_key(|(_, model)| std::cmp::Reverse((model.1.is_none(), model.1.clone())));
+        let mut samples: HashMap<(usize, Option<Pin>), Sample> = HashMap::new();
+
+        'filling: while !self.is_over() && !self.has_value(aim, &self.replayer.steps, truth) {
+            let step = self.step(Event::Call(aim.call(End::plain())));
+            let whole = FullHistory::new(self.context.plan(), &self.replayer.steps, &step);
+            let held = aim.situation(&whole).one(sum.subject).given().and_then(Value::as_number).cloned();
+            if held.is_none_or(|held| held > *limit) {
+                return;
+            }
+            let lacking = sum.of.map(|path| limit.minus(&whole.total(path, sum.tools, sum.per)));
+            // Waiting empties shorter windows, and a new session its own sums. Neither may empty this one.
+            let waits = WAITS.into_iter().filter(|wait| sum.per.seconds().is_none_or(|seconds| *wait < seconds));
+            let sessions = 0..=usize::from(sum.per.seconds().is_some());
+            let changes: Vec<_> = sessions.flat_map(|session| waits.clone().map(move |wait| (session, wait))).collect();
+            for (prepared, (session, wait)) in
+                [false, true].into_iter().flat_map(|it| changes.iter().map(move |change| (it, change)))
+            {
+                for (index, (encoding, model)) in sources.iter().enumerate() {
+                    for pin in pins(aim, sum, lacking.as_ref(), model.1.as_ref()) {
+                        let fitted = || model.0.sample(encoding, encoding.customs().next().is_some(), pin.as_ref());
+                        let sample = samples.entry((index, pin.clone())).or_insert_with(fitted).clone();
+                        let varied = with_new_keys(encoding, &sample, sum.same, self.replayer.steps.len());
+                        for sample in std::iter::once(sample).chain(varied) {
+                            let (aim, before) = (Aim { encoding, model: &model.0, sample }, self.replayer.steps.len());
+                            (self.session, self.at) = (self.session + session, self.at + wait);
+                            if self.bring(&aim, &End::plain(), if prepared { depth } else { DEEPEST }) {
+                                continue 'filling;
+                            }
+                            if self.replayer.steps.len() == before {
+                                (self.session, self.at) = (step.session, step.at);
+                            } else {
+                                continue 'filling;
+                            }
+                        }
+                    }
+                }
+            }
+            return;
+        }
+    }
+}
+
+/// What a call that adds to a sum should hold: the amount that passes the limit or else its most, or the shared value.
+fn pins(aim: &Aim<'_>, sum: &Sum<'_>, lacking: Option<&Number>, most: Option<&Number>) -> Vec<Option<Pin>> {
+    let (Some(path), Some(lacking)) = (sum.of, lacking) else { return vec![aim.pin(sum.same)] };
+    let passing = ["1", "0.001", "0"].into_iter().filter_map(Number::parse).map(|more| lacking.plus(&more));
+    let amounts = passing.filter(|amount| most.is_none_or(|most| amount <= most)).chain(most.cloned());
+    amounts.filter(|amount| *amount > 0.into()).map(|amount| Some((path.to_owned(), amount.into()))).collect()
+}
+
+/// The call with other values where its rules count `with the same` argument, but for the one to keep.
+fn with_new_keys(encoding: &Encoding<'_>, sample: &Sample, keep: Option<&str>, number: usize) -> Option<Sample> {
+    let keys = Sum::all(encoding).into_iter().filter_map(|sum| sum.same).filter(|same| Some(*same) != keep);
+    let varied = sample.with(|sample| {
+        for argument in keys.filter_map(|same| encoding.needs.arguments.get(same, false)) {
+            let value = match (&argument.end.choices, argument.end.kind) {
+                (Some(choices), _) => choices.iter().cycle().nth(number).cloned().unwrap_or_default(),
+                (None, Kind::Text) => format!("text{}", number + 1).into(),
+                (None, Kind::Bool) => number.is_multiple_of(2).into(),
+                _ => i64::try_from(number + 1).unwrap_or_default().into(),
+            };
+            sample.put(&argument.steps, &[value]);
+        }
+    });
+    (varied.args != sample.args).then_some(varied)
+}

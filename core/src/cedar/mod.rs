@@ -1,0 +1,8 @@
+//! Clauses as Cedar: the policies, their schema, and the request for one call.
+
+pub(crate) mod facts;
+pub(crate) mod forms;
+pub(crate) mod needs;
+pub(crate) mod policies;
+pub(crate) mod request;
+pub(crate) mod schema;

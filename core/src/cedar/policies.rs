@@ -1,0 +1,154 @@
+//! Clauses to the text of `policies.cedar`.
+
+use std::fmt::Write;
+
+use super::forms::{self, Asked};
+use super::needs::Needs;
+use crate::catalog::{Catalog, Tool};
+use crate::error::{Diagnostic, Error, ErrorKind, Result};
+use crate::expr::{Expr, quoted};
+use crate::lang::Rules;
+use crate::lang::ir::{Clause, Condition, Effect, Meaning, Rule, Tools, Who};
+use crate::limits;
+
+/// The policies of a rules file, and what each tool's context must hold for them.
+pub(crate) struct Policies {
+    pub(crate) text: String,
+    /// In the catalog's order.
+    pub(crate) needs: Vec<Needs>,
+}
+
+pub(crate) fn write(rules: &Rules, catalog: &Catalog) -> Result<Policies> {
+    let mut writer = Writer {
+        catalog,
+        count: 0,
+        out: Policies { text: String::new(), needs: vec![Needs::default(); catalog.tools().len()] },
+    };
+    for rule in &rules.rules {
+        let written = writer
+            .note_reads(rule)
+            .and_then(|()| rule.clauses().iter().try_for_each(|clause| writer.clause(rule, clause)));
+        written.map_err(|cause| Error::new(ErrorKind::Rule, rules.source.locate(cause, &rule.span, &rule.span)))?;
+    }
+    Ok(writer.out)
+}
+
+/// The tools that each get a policy of the clause, by their indexes. One `None` stands for a policy that serves all.
+pub(crate) fn tools_of(clause: &Clause, catalog: &Catalog) -> Vec<Option<usize>> {
+    if clause.tools == Tools::Any && clause.tests().into_iter().all(forms::is_tool_free) {
+        return vec![None];
+    }
+    clause.tools.indexes(catalog).into_iter().map(Some).collect()
+}
+
+/// The conditions under which a clause is about the caller.
+pub(crate) fn is_about(who: &Who, catalog: &Catalog) -> Vec<Expr> {
+    match who {
+        Who::Anyone => Vec::new(),
+        Who::WithRole(roles) => vec![Expr::has_role(roles)],
+        Who::WithoutRole(roles) => vec![Expr::has_role(roles).negated()],
+        Who::OnTask { task, except } => {
+            let mut actions: Vec<_> = except.members(catalog).map(Tool::action).collect();
+            actions.sort();
+            let actions = Expr::Set(actions.iter().map(|action| Expr::entity("Action", action)).collect());
+            vec![
+                Expr::Variable("context").has("task"),
+                Expr::context("task").infix("==", Expr::text(task)),
+                Expr::Variable("action").infix("in", actions).negated(),
+            ]
+        }
+    }
+}
+
+/// The `@id` of a rule's policy. No rule's id holds a slash.
+pub(crate) fn policy_id(rule: &Rule, clause: &Clause, tool: Option<&Tool>) -> String {
+    let part = clause.kind.name();
+    match tool {
+        Some(tool) => format!("{}/{part}/{}", rule.id, tool.full_name()),
+        None => format!("{}/{part}", rule.id),
+    }
+}
+
+struct Writer<'a> {
+    catalog: &'a Catalog,
+    count: usize,
+    out: Policies,
+}
+
+impl Writer<'_> {
+    /// Notes the arguments that a rule reads from calls that it records and does not decide.
+    fn note_reads(&mut self, rule: &Rule) -> Result<(), Diagnostic> {
+        let earlier = rule.tests().into_iter().flat_map(|test| test.claim.calls());
+        let mut reads: Vec<_> = earlier.filter_map(|calls| Some((&calls.tools, calls.same.as_ref()?))).collect();
+        if let Meaning::Carry { argument, from, to } = &rule.meaning {
+            reads.extend([(from, argument), (to, argument)]);
+        }
+        for (tools, path) in reads {
+            for index in tools.indexes(self.catalog) {
+                self.out.needs[index].read(self.catalog.tool(index), path, false)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn clause(&mut self, rule: &Rule, clause: &Clause) -> Result<(), Diagnostic> {
+        tools_of(clause, self.catalog).into_iter().try_for_each(|index| self.policy(rule, clause, index))
+    }
+
+    fn policy(&mut self, rule: &Rule, clause: &Clause, index: Option<usize>) -> Result<(), Diagnostic> {
+        let tool = index.map(|index| self.catalog.tool(index));
+        // A policy's scope can hold one role, and no more.
+        let (principal, mut when) = match &clause.who {
+            Who::WithRole(roles) if roles.len() == 1 => (Expr::has_role(roles), Vec::new()),
+            who => (Expr::Variable("principal"), is_about(who, self.catalog)),
+        };
+        match clause.effect {
+            Effect::PermitOnceApproved => when.push(Expr::context("approved")),
+            Effect::RequireApproval => when.push(Expr::context("approved").negated()),
+            Effect::Permit | Effect::Forbid => {}
+        }
+        if let Some(condition) = &clause.when {
+            let (index, asked) = (index.unwrap_or(0), Asked::by(clause.effect));
+            when.push(lowered(condition, asked, self.catalog.tool(index), &mut self.out.needs[index])?);
+        }
+        let action = Expr::Variable("action");
+        let action = tool.map_or(action.clone(), |tool| action.infix("==", Expr::entity("Action", &tool.action())));
+        let text = &mut self.out.text;
+        let _ = write!(
+            text,
+            "{}@id({})\n@rule({})\n@sentence({})\n{} (\n  {},\n  {},\n  resource\n)",
+            if text.is_empty() { "" } else { "\n" },
+            quoted(&policy_id(rule, clause, tool)),
+            quoted(&rule.id),
+            quoted(&rule.sentence),
+            if clause.effect.permits() { "permit" } else { "forbid" },
+            principal.written(2),
+            action.written(2),
+        );
+        if !when.is_empty() {
+            let _ = write!(text, "\nwhen {{\n  {}\n}}", Expr::and(when).written(2));
+        }
+        text.push_str(";\n");
+        self.count += 1;
+        if self.count > limits::POLICIES {
+            return Err(format!("the draft is over the limit of {} policies", limits::POLICIES).into());
+        }
+        if text.len() > limits::DRAFT_FILE_BYTES {
+            return Err(
+                format!("the policies are over the limit of {}", limits::megabytes(limits::DRAFT_FILE_BYTES)).into()
+            );
+        }
+        Ok(())
+    }
+}
+
+fn lowered(condition: &Condition, asked: Asked, tool: &Tool, needs: &mut Needs) -> Result<Expr, Diagnostic> {
+    let (parts, is_and) = match condition {
+        Condition::Test(test) => return forms::form(test, asked, tool, needs),
+        Condition::Not(inner) => return lowered(inner, asked.negated(), tool, needs),
+        Condition::And(parts) => (parts, asked.holds),
+        Condition::Or(parts) => (parts, !asked.holds),
+    };
+    let parts = parts.iter().map(|part| lowered(part, asked, tool, needs)).collect::<Result<_, _>>()?;
+    Ok(if is_and { Expr::and(parts) } else { Expr::or(parts) })
+}

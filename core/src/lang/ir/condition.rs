@@ -1,0 +1,202 @@
+//! Conditions: tests, joined by `and`, `or` and `unless`.
+
+use std::sync::Arc;
+
+use super::{Attribute, Calls, Op, OperandType, Returned, Source, Span, Term};
+use crate::truth::Truth;
+use crate::value::Value;
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Condition {
+    And(Vec<Condition>),
+    Or(Vec<Condition>),
+    Not(Box<Condition>),
+    Test(Arc<Test>),
+}
+
+/// One test. Negating it differs from `unless` where a value is missing.
+#[derive(Debug, Clone)]
+pub(crate) struct Test {
+    pub(crate) claim: Claim,
+    pub(crate) negated: bool,
+    pub(crate) span: Span,
+}
+
+/// What a test says.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Claim {
+    /// The predicate holds of the subject or, with a quantifier, of its items.
+    Value {
+        quantifier: Option<Quantifier>,
+        subject: Term,
+        predicate: Predicate,
+    },
+    /// The session has one of these labels.
+    Labelled(Vec<String>),
+    Called {
+        calls: Calls,
+        within_seconds: Option<u64>,
+    },
+    /// The host's check of this name says yes.
+    Passes(String),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Quantifier {
+    Every,
+    Some,
+}
+
+/// What is said of a value.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Predicate {
+    pub(crate) op: Op,
+    /// One list for each of the operator's operand types. The members of a list are alternatives.
+    pub(crate) lists: Vec<Vec<Term>>,
+}
+
+/// How a test comes out on one value, before any negation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Outcome {
+    Yes,
+    No,
+    /// The value was left out. The test is false, and its negation is unknown.
+    Missing,
+    Unknown,
+}
+
+impl Condition {
+    pub(crate) fn tests(&self) -> Vec<&Test> {
+        match self {
+            Self::And(parts) | Self::Or(parts) => parts.iter().flat_map(Self::tests).collect(),
+            Self::Not(inner) => inner.tests(),
+            Self::Test(test) => vec![test],
+        }
+    }
+
+    /// The value of the whole in Kleene's logic, given that of each test.
+    pub(crate) fn truth(&self, of_test: &impl Fn(&Test) -> Truth) -> Truth {
+        match self {
+            Self::And(parts) => Truth::all(parts.iter().map(|part| part.truth(of_test))),
+            Self::Or(parts) => Truth::any(parts.iter().map(|part| part.truth(of_test))),
+            Self::Not(inner) => !inner.truth(of_test),
+            Self::Test(test) => of_test(test),
+        }
+    }
+}
+
+/// Two tests are equal when they mean the same, wherever they stand.
+impl PartialEq for Test {
+    fn eq(&self, other: &Self) -> bool {
+        self.claim == other.claim && self.negated == other.negated
+    }
+}
+
+impl Test {
+    /// The roles that it asks the agent for.
+    pub(crate) fn roles(&self) -> Vec<&str> {
+        match &self.claim {
+            Claim::Value { subject: Term::Agent(Attribute::Role), predicate, .. } => {
+                predicate.operands().filter_map(Term::text).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Claim {
+    pub(crate) fn subject(&self) -> Option<&Term> {
+        if let Self::Value { subject, .. } = self { Some(subject) } else { None }
+    }
+
+    pub(crate) fn predicate(&self) -> Option<&Predicate> {
+        if let Self::Value { predicate, .. } = self { Some(predicate) } else { None }
+    }
+
+    /// Its subject, and then all that the predicate names.
+    pub(crate) fn terms(&self) -> impl Iterator<Item = &Term> {
+        self.subject().into_iter().chain(self.predicate().into_iter().flat_map(|it| it.lists.iter().flatten()))
+    }
+
+    /// The earlier texts that it looks for a value in.
+    pub(crate) fn sources(&self) -> Vec<&Source> {
+        self.predicate().map(|predicate| predicate.sources().collect()).unwrap_or_default()
+    }
+
+    /// The fields of earlier results whose values it reads.
+    pub(crate) fn returned(&self) -> Vec<&Returned> {
+        self.terms().filter_map(Term::returned).collect()
+    }
+
+    /// Every set of earlier calls that it looks at.
+    pub(crate) fn calls(&self) -> Vec<&Calls> {
+        if let Self::Called { calls, .. } = self { vec![calls] } else { self.terms().filter_map(Term::calls).collect() }
+    }
+
+    /// The arguments of this call that it reads, each with whether it looks into a last list.
+    pub(crate) fn arguments(&self) -> Vec<(&str, bool)> {
+        let shared = self.calls().into_iter().filter_map(|calls| Some((calls.same.as_deref()?, false)));
+        let each = matches!(self, Self::Value { quantifier: Some(_), .. });
+        self.subject().and_then(Term::argument).map(|path| (path, each)).into_iter().chain(shared).collect()
+    }
+}
+
+impl Predicate {
+    /// A predicate with one list.
+    pub(crate) fn new(op: Op, operands: Vec<Term>) -> Self {
+        Self { op, lists: vec![operands] }
+    }
+
+    /// The terms that the value is compared with.
+    pub(crate) fn operands(&self) -> impl Iterator<Item = &Term> + Clone {
+        self.lists.iter().flatten().filter(|term| !matches!(term, Term::Source(_)))
+    }
+
+    /// The operands, if all of them are constants.
+    pub(crate) fn constants(&self) -> Option<Vec<&Value>> {
+        self.lists.iter().flatten().map(Term::constant).collect()
+    }
+
+    pub(crate) fn sources(&self) -> impl Iterator<Item = &Source> {
+        self.lists.iter().flatten().filter_map(|term| if let Term::Source(source) = term { Some(source) } else { None })
+    }
+
+    /// The constant texts in its lists of one type, such as the names of classes.
+    pub(crate) fn texts_of(&self, wanted: OperandType) -> impl Iterator<Item = &str> {
+        let lists = self.op.operands().iter().zip(&self.lists).filter(move |(kind, _)| **kind == wanted);
+        lists.flat_map(|(_, list)| list).filter_map(Term::text)
+    }
+}
+
+impl Outcome {
+    pub(crate) const ALL: [Self; 4] = [Self::Yes, Self::No, Self::Missing, Self::Unknown];
+
+    /// The word that Cedar is given for it.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Yes => "yes",
+            Self::No => "no",
+            Self::Missing => "missing",
+            Self::Unknown => "unknown",
+        }
+    }
+
+    /// The value of a test that came out so.
+    pub(crate) fn truth(self, negated: bool) -> Truth {
+        match (self, negated) {
+            (Self::Yes, false) | (Self::No, true) => Truth::True,
+            (Self::No | Self::Missing, false) | (Self::Yes, true) => Truth::False,
+            (Self::Missing, true) | (Self::Unknown, _) => Truth::Unknown,
+        }
+    }
+}
+
+impl From<Truth> for Outcome {
+    fn from(truth: Truth) -> Self {
+        match truth {
+            Truth::True => Self::Yes,
+            Truth::False => Self::No,
+            Truth::Unknown => Self::Unknown,
+        }
+    }
+}

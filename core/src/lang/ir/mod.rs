@@ -1,0 +1,150 @@
+//! What sentences mean, with every name resolved. All that follows the parser works on these types.
+
+mod arguments;
+mod clause;
+mod condition;
+mod display;
+mod operator;
+mod situation;
+mod term;
+mod tools;
+
+use std::ops::Range;
+
+pub(crate) use arguments::Arguments;
+pub(crate) use clause::{Clause, ClauseKind, Effect, Who};
+pub(crate) use condition::{Claim, Condition, Outcome, Predicate, Quantifier, Test};
+pub(crate) use operator::{Conversion, Derivation, Op, OperandType, Operands, Operator, Scalar, SubjectType};
+pub(crate) use situation::{Held, History, NoHistory, Situation};
+pub(crate) use term::{Attribute, Calls, Period, Returned, Source, Term};
+pub(crate) use tools::Tools;
+
+use crate::content::Scan;
+use crate::value::Number;
+
+/// A range of bytes in the rules text.
+pub(crate) type Span = Range<usize>;
+
+/// One sentence of a rules file, or one policy of `custom.cedar`.
+#[derive(Debug, Clone)]
+pub(crate) struct Rule {
+    /// Its `[name]`, or else `rule-N`.
+    pub(crate) id: String,
+    /// Its words, on one line.
+    pub(crate) sentence: String,
+    pub(crate) meaning: Meaning,
+    pub(crate) span: Span,
+    pub(crate) wording: Wording,
+}
+
+/// How a sentence was put. Warnings depend on this, and verdicts never do.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Wording {
+    /// The words that narrow a grant without prohibiting anything.
+    pub(crate) narrowing: Option<Span>,
+    /// Whether a grant names each of its tools, so that none came from `any tool`.
+    pub(crate) names_its_tools: bool,
+    /// An `except …` that a `when` follows.
+    pub(crate) except_when: Option<Span>,
+}
+
+/// The meaning of one sentence.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Meaning {
+    /// A grant, prohibition, approval rule, scope or limit. The first clause is the main one.
+    Clauses(Vec<Clause>),
+    Group {
+        name: String,
+        tools: Tools,
+    },
+    Label {
+        texts: Texts,
+        label: String,
+    },
+    /// Acts on the texts in which a scan finds something.
+    Screen {
+        texts: Texts,
+        scan: Scan,
+        effect: Screening,
+    },
+    Class {
+        name: String,
+        description: String,
+    },
+    /// Labels follow the values of an argument from some tools to others.
+    Carry {
+        argument: String,
+        from: Tools,
+        to: Tools,
+    },
+    Custom(Custom),
+}
+
+/// The texts of a session that a sentence labels or screens.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Texts {
+    Results(Tools),
+    Prompts,
+    Replies,
+}
+
+/// What becomes of a text in which a scan finds something.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Screening {
+    Label(String),
+    Withhold,
+    Redact,
+}
+
+/// What is known of a policy of `custom.cedar` without evaluating it.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Custom {
+    pub(crate) tools: Tools,
+    pub(crate) permits: bool,
+    pub(crate) reads_approval: bool,
+    /// The roles, agents and numbers that it names.
+    pub(crate) roles: Vec<String>,
+    pub(crate) agents: Vec<String>,
+    pub(crate) numbers: Vec<Number>,
+}
+
+impl Rule {
+    pub(crate) fn clauses(&self) -> &[Clause] {
+        if let Meaning::Clauses(clauses) = &self.meaning { clauses } else { &[] }
+    }
+
+    /// The clause that permits calls, if the sentence is a grant.
+    pub(crate) fn grant(&self) -> Option<&Clause> {
+        self.clause(ClauseKind::Grant)
+    }
+
+    pub(crate) fn clause(&self, kind: ClauseKind) -> Option<&Clause> {
+        self.clauses().iter().find(|clause| clause.kind == kind)
+    }
+
+    pub(crate) fn custom(&self) -> Option<&Custom> {
+        if let Meaning::Custom(custom) = &self.meaning { Some(custom) } else { None }
+    }
+
+    /// Whether it can let a call run, as a grant or as a custom `permit`.
+    pub(crate) fn permits(&self) -> bool {
+        self.grant().is_some() || self.custom().is_some_and(|custom| custom.permits)
+    }
+
+    /// The tools whose calls it decides, if it decides any.
+    pub(crate) fn tools(&self) -> Option<&Tools> {
+        self.clauses().first().map(|clause| &clause.tools).or(self.custom().map(|custom| &custom.tools))
+    }
+
+    /// Every test of the sentence. The clause of an `only when` repeats those of its grant, so it is passed over.
+    pub(crate) fn tests(&self) -> Vec<&Test> {
+        self.clauses().iter().filter(|clause| clause.kind != ClauseKind::OnlyWhen).flat_map(Clause::tests).collect()
+    }
+
+    /// The roles that it is about, and those that its tests name.
+    pub(crate) fn roles(&self) -> impl Iterator<Item = &str> {
+        let about = self.clauses().iter().flat_map(|clause| clause.who.roles());
+        let about = about.chain(self.custom().into_iter().flat_map(|custom| &custom.roles));
+        about.map(String::as_str).chain(self.tests().into_iter().flat_map(Test::roles))
+    }
+}

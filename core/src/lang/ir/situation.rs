@@ -1,0 +1,248 @@
+//! One call in its session, and the value that each term has there.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::{Arguments, Attribute, Calls, Claim, Operands, Period, Predicate, Returned, Source, Term, Tools};
+use crate::catalog::{Item, Tool};
+use crate::content::{Finding, Question};
+use crate::principal::Principal;
+use crate::text::links;
+use crate::truth::Truth;
+use crate::value::{Number, Value};
+
+/// What a session knows of its earlier events. `key` is this call's value of `with the same ARG`.
+pub(crate) trait History {
+    /// Each label on the session: true where it is sure, else unknown.
+    fn labels(&self) -> Vec<(String, Truth)>;
+    fn was_called(&self, calls: &Calls, key: Option<&Value>, within_seconds: Option<u64>) -> Truth;
+    /// Allowed calls so far, without this one.
+    fn count(&self, calls: &Calls, key: Option<&Value>, per: Period) -> i64;
+    /// The sum so far, without this call's share.
+    fn total(&self, argument: &str, tools: &Tools, per: Period) -> Number;
+    /// The field of the latest successful result.
+    fn returned(&self, returned: &Returned, key: Option<&Value>) -> Option<Arc<Value>>;
+    fn came_from(&self, source: &Source, key: Option<&Value>, value: &Value) -> Truth;
+    fn passes(&self, check: &str) -> Truth;
+    fn content(&self, question: &Question, text: &str, agent: &Principal) -> Finding;
+
+    /// Whether a rule may have kept this field from the model.
+    fn may_be_redacted(&self, _: &Returned) -> bool {
+        false
+    }
+
+    /// Whether two values are equal, where one is opaque because a database holds only its digest.
+    fn equals_hidden(&self, _: &Value, _: &Value) -> Option<bool> {
+        None
+    }
+
+    /// Why a claim is unknown, where the cause is something that the gate was not shown or could not keep.
+    fn why_unknown(&self, _: &Claim) -> Option<String> {
+        None
+    }
+
+    /// What to add to every length. The prover probes large bounds so, without building texts that long.
+    fn extra_length(&self) -> i64 {
+        0
+    }
+}
+
+/// The history for reading a call's own arguments, where its session cannot be read yet.
+pub(crate) struct NoHistory;
+
+impl History for NoHistory {
+    fn labels(&self) -> Vec<(String, Truth)> {
+        Vec::new()
+    }
+
+    fn was_called(&self, _: &Calls, _: Option<&Value>, _: Option<u64>) -> Truth {
+        Truth::Unknown
+    }
+
+    fn count(&self, _: &Calls, _: Option<&Value>, _: Period) -> i64 {
+        0
+    }
+
+    fn total(&self, _: &str, _: &Tools, _: Period) -> Number {
+        Number::default()
+    }
+
+    fn returned(&self, _: &Returned, _: Option<&Value>) -> Option<Arc<Value>> {
+        None
+    }
+
+    fn came_from(&self, _: &Source, _: Option<&Value>, _: &Value) -> Truth {
+        Truth::Unknown
+    }
+
+    fn passes(&self, _: &str) -> Truth {
+        Truth::Unknown
+    }
+
+    fn content(&self, _: &Question, _: &str, _: &Principal) -> Finding {
+        Truth::Unknown.into()
+    }
+}
+
+/// What a subject, or one item of it, holds.
+#[derive(Debug, Clone)]
+pub(crate) enum Held<'a> {
+    Given(Cow<'a, Value>),
+    Kept(Arc<Value>),
+    /// An argument that was left out.
+    Missing,
+    /// An attribute or a field that is not there: unknown, except to `is present`.
+    Unset,
+    Unknown,
+}
+
+impl Held<'_> {
+    pub(crate) fn given(&self) -> Option<&Value> {
+        match self {
+            Self::Given(value) => Some(value),
+            Self::Kept(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    fn owned(value: impl Into<Value>) -> Self {
+        Self::Given(Cow::Owned(value.into()))
+    }
+}
+
+impl<'a> From<Item<'a>> for Held<'a> {
+    fn from(item: Item<'a>) -> Self {
+        match item {
+            Item::Given(value) => Self::Given(Cow::Borrowed(value)),
+            Item::Missing => Self::Missing,
+            Item::Unknown => Self::Unknown,
+        }
+    }
+}
+
+/// A call whose arguments have passed [`Arguments::check`].
+#[derive(Clone, Copy)]
+pub(crate) struct Situation<'a> {
+    pub(crate) tool: &'a Tool,
+    pub(crate) arguments: &'a Arguments,
+    pub(crate) args: &'a Value,
+    pub(crate) agent: &'a Principal,
+    pub(crate) history: &'a dyn History,
+}
+
+impl<'a> Situation<'a> {
+    /// The value of a term without a quantifier.
+    pub(crate) fn one(&self, subject: &Term) -> Held<'a> {
+        match subject {
+            Term::Constant(value) => Held::owned(value.clone()),
+            Term::Argument(path) => self.argument(path).into(),
+            Term::Agent(attribute) => self.attribute(attribute).map_or(Held::Unset, Held::owned),
+            Term::Returned(returned) => self.returned(returned),
+            Term::Length(of) => {
+                let held = self.one(of);
+                let length = match (held.given(), &held) {
+                    (Some(Value::Text(text)), _) => text.chars().count(),
+                    (Some(Value::List(items)), _) => items.len(),
+                    (_, Held::Missing) => 0,
+                    _ => return Held::Unknown,
+                };
+                Held::owned(i64::try_from(length).unwrap_or(i64::MAX).saturating_add(self.history.extra_length()))
+            }
+            Term::Count { calls, per } => self.key(calls).map_or(Held::Unknown, |key| {
+                let own = i64::from(calls.tools.contains(self.tool.full_name()));
+                Held::owned(self.history.count(calls, key, *per).saturating_add(own))
+            }),
+            Term::Total { argument, tools, per } => self
+                .arguments
+                .share(argument, self.args)
+                .map_or(Held::Unknown, |share| Held::owned(self.history.total(argument, tools, *per).plus(&share))),
+            Term::Links(_) | Term::Source(_) => Held::Unknown,
+        }
+    }
+
+    /// The items of a subject after `every` or `some`.
+    pub(crate) fn each(&self, subject: &Term) -> Vec<Held<'a>> {
+        let items = |path: &str| {
+            self.arguments.get(path, true).map_or(vec![Item::Unknown], |argument| argument.items(self.args))
+        };
+        match subject {
+            Term::Argument(path) => items(path).into_iter().map(Held::from).collect(),
+            Term::Links(path) => {
+                let links = |item| match item {
+                    Item::Given(Value::Text(text)) => links::find(text).into_iter().map(Held::owned).collect(),
+                    Item::Missing => Vec::new(),
+                    _ => vec![Held::Unknown],
+                };
+                items(path).into_iter().flat_map(links).collect()
+            }
+            _ => match self.one(subject) {
+                Held::Kept(list) if list.as_list().is_some() => flattened(&list),
+                Held::Unset => vec![Held::Unset],
+                _ => vec![Held::Unknown],
+            },
+        }
+    }
+
+    pub(crate) fn argument(&self, path: &str) -> Item<'a> {
+        self.arguments.get(path, false).map_or(Item::Unknown, |argument| argument.item(self.args))
+    }
+
+    /// The value that earlier calls must share with this one. `None` if this call lacks it.
+    pub(crate) fn key(&self, calls: &Calls) -> Option<Option<&'a Value>> {
+        match calls.same.as_deref().map(|path| self.argument(path)) {
+            None => Some(None),
+            Some(Item::Given(value)) => Some(Some(value)),
+            Some(_) => None,
+        }
+    }
+
+    fn attribute(&self, attribute: &Attribute) -> Option<&'a str> {
+        match attribute {
+            Attribute::Id => Some(&self.agent.id),
+            Attribute::Task => self.agent.task.as_deref(),
+            Attribute::Named(name) => self.agent.attribute(name),
+            Attribute::Role => None,
+        }
+    }
+
+    pub(crate) fn returned(&self, returned: &Returned) -> Held<'a> {
+        match self.key(&returned.by) {
+            Some(key) => self.history.returned(returned, key).map_or(Held::Unset, Held::Kept),
+            None => Held::Unknown,
+        }
+    }
+
+    /// The values that a predicate compares with. The agent's role stands for each role that the agent has.
+    pub(crate) fn operands<'p>(&self, predicate: &'p Predicate) -> Operands<'p>
+    where
+        'a: 'p,
+    {
+        let held = |list: &'p Vec<Term>| {
+            let mut values = Vec::with_capacity(list.len());
+            for term in list {
+                match term {
+                    Term::Constant(value) => values.push(Held::Given(Cow::Borrowed(value))),
+                    Term::Agent(Attribute::Role) => {
+                        values.extend(self.agent.roles.iter().map(|role| Held::owned(role.as_str())));
+                    }
+                    term => values.push(self.one(term)),
+                }
+            }
+            values
+        };
+        Operands { predicate, lists: predicate.lists.iter().map(held).collect() }
+    }
+
+    /// What a test is about: the subject's items after `every` or `some`, and else its one value.
+    pub(crate) fn values(&self, each: bool, subject: &Term) -> Vec<Held<'a>> {
+        if each { self.each(subject) } else { vec![self.one(subject)] }
+    }
+}
+
+fn flattened<'a>(value: &Value) -> Vec<Held<'a>> {
+    match value {
+        Value::List(items) => items.iter().flat_map(flattened).collect(),
+        Value::Null => vec![Held::Unset],
+        _ => vec![Held::owned(value.clone())],
+    }
+}

@@ -1,0 +1,131 @@
+//! Terms: the values that a test is about, and those that it compares them with.
+
+use super::Tools;
+use crate::value::Value;
+
+/// Something that has a value when a call is decided.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Term {
+    Constant(Value),
+    /// A dotted path into the call's arguments.
+    Argument(String),
+    /// The links in an argument.
+    Links(String),
+    Length(Box<Term>),
+    Agent(Attribute),
+    Returned(Returned),
+    Count {
+        calls: Calls,
+        per: Period,
+    },
+    Total {
+        argument: String,
+        tools: Tools,
+        per: Period,
+    },
+    /// Earlier texts that a value is looked for in. They have no one value, so only `came from` takes them.
+    Source(Source),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Attribute {
+    Id,
+    Task,
+    Role,
+    Named(String),
+}
+
+/// Earlier calls to some tools.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Calls {
+    pub(crate) tools: Tools,
+    /// An argument that they must share with this call.
+    pub(crate) same: Option<String>,
+}
+
+/// A field of an earlier result.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Returned {
+    pub(crate) field: String,
+    pub(crate) by: Calls,
+}
+
+/// Where a value may have come from.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Source {
+    User,
+    Results(Calls),
+    Field(Returned),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Period {
+    Session,
+    Minute,
+    Hour,
+    Day,
+}
+
+impl Term {
+    pub(crate) fn constant(&self) -> Option<&Value> {
+        if let Self::Constant(value) = self { Some(value) } else { None }
+    }
+
+    /// The text of a constant.
+    pub(crate) fn text(&self) -> Option<&str> {
+        self.constant()?.as_text()
+    }
+
+    /// The argument of this call that the term reads, if any.
+    pub(crate) fn argument(&self) -> Option<&str> {
+        match self {
+            Self::Argument(path) | Self::Links(path) | Self::Total { argument: path, .. } => Some(path),
+            Self::Length(of) => of.argument(),
+            Self::Constant(_) | Self::Agent(_) | Self::Returned(_) | Self::Count { .. } | Self::Source(_) => None,
+        }
+    }
+
+    /// The field of an earlier result whose value the term reads, if any.
+    pub(crate) fn returned(&self) -> Option<&Returned> {
+        match self {
+            Self::Returned(returned) => Some(returned),
+            Self::Length(of) => of.returned(),
+            _ => None,
+        }
+    }
+
+    /// The earlier calls that the term looks at one by one, if any.
+    pub(crate) fn calls(&self) -> Option<&Calls> {
+        match self {
+            Self::Count { calls, .. } => Some(calls),
+            Self::Source(source) => source.calls(),
+            _ => self.returned().map(|returned| &returned.by),
+        }
+    }
+
+    /// Whether it is a length, a count or a total.
+    pub(crate) fn is_measure(&self) -> bool {
+        matches!(self, Self::Length(_) | Self::Count { .. } | Self::Total { .. })
+    }
+}
+
+impl Source {
+    pub(crate) fn calls(&self) -> Option<&Calls> {
+        match self {
+            Self::User => None,
+            Self::Results(calls) | Self::Field(Returned { by: calls, .. }) => Some(calls),
+        }
+    }
+}
+
+impl Period {
+    /// The length of a sliding window. A session has none.
+    pub(crate) fn seconds(self) -> Option<u64> {
+        match self {
+            Self::Session => None,
+            Self::Minute => Some(60),
+            Self::Hour => Some(3_600),
+            Self::Day => Some(86_400),
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! Text as people type it, to tokens.
+
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
+
+use crate::lang::ir::*;
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum TokenKind {
+    Word,
+    Quoted,
+    /// A rule's `[name]`.
+    Id,
+    Comma,
+    Colon,
+    Open,
+    Close,
+    FullStop,
+    /// What cannot be read, and why.
+    Bad(String),
+    End,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Token<'a> {
+    pub(super) kind: TokenKind,
+    /// Without quotes or brackets.
+    pub(super) text: &'a str,
+    /// A word as keywords match it; empty for all else.
+    pub(super) folded: String,
+    pub(super) span: Span,
+    pub(super) starts_line: bool,
+    /// Whether a blank line or a list marker comes before it.
+    pub(super) starts_item: bool,
+    /// Whether a `#` follows it with no space between.
+    pub(super) touches_comment: bool,
+}
+
+impl Token<'_> {
+    pub(super) fn is_name(&self) -> bool {
+        matches!(self.kind, TokenKind::Word | TokenKind::Quoted)
+    }
+}
+
+/// Lower case, without accents.
+pub(crate) fn fold(word: &str) -> String {
+    if word.is_ascii() {
+        return word.to_ascii_lowercase();
+    }
+    let plain = word.nfd().filter(|c| !is_combining_mark(*c));
+    plain.map(|c| if matches!(c, '’' | '´' | 'ʼ') { '\'' } else { c }).flat_map(char::to_lowercase).collect()
+}
+
+/// The tokens of `text`, whose lines end in `\n`. The last is always `End`.
+pub(super) fn tokens(text: &str) -> Vec<Token<'_>> {
+    let mut tokens = Vec::new();
+    let (mut line_start, mut after_blank) = (0, true);
+    for line in text.split('\n') {
+        let indented = line.trim_start_matches(is_space);
+        let unmarked = without_marker(indented);
+        let first = tokens.len();
+        read_line(unmarked, line_start + line.len(), &mut tokens);
+        if let Some(token) = tokens.get_mut(first) {
+            token.starts_line = true;
+            token.starts_item = after_blank || unmarked.len() < indented.len();
+            after_blank = false;
+        }
+        after_blank |= indented.is_empty();
+        line_start += line.len() + 1;
+    }
+    let end = tokens.last().map_or(0, |last: &Token<'_>| last.span.end);
+    tokens.push(Token {
+        kind: TokenKind::End,
+        text: "",
+        folded: String::new(),
+        span: end..end,
+        starts_line: true,
+        starts_item: true,
+        touches_comment: false,
+    });
+    tokens
+}
+
+/// The tokens of a sentence as they were typed, with single spaces where it had any.
+pub(super) fn on_one_line(text: &str) -> String {
+    let (mut line, mut end) = (String::new(), 0);
+    for token in tokens(text) {
+        if token.span.start > end && !line.is_empty() {
+            line.push(' ');
+        }
+        end = token.span.end;
+        line.push_str(&text[token.span]);
+    }
+    line
+}
+
+/// A byte order mark is left inside a file when two are joined.
+fn is_space(c: char) -> bool {
+    c.is_whitespace() || c == '\u{feff}'
+}
+
+/// Characters that make a name differ from the one that a reader sees.
+fn is_hidden(c: char) -> bool {
+    let formats = matches!(c, '\u{ad}' | '\u{200b}' | '\u{200e}' | '\u{200f}')
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}');
+    let blanks = matches!(c, '\u{34f}' | '\u{61c}' | '\u{180e}' | '\u{3164}' | '\u{e0000}'..='\u{e01ef}');
+    formats || blanks || matches!(c, '\u{feff}' | '\u{fffd}') || (c.is_control() && c != '\t')
+}
+
+fn without_marker(line: &str) -> &str {
+    let after_digits = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    let rest = if after_digits.len() < line.len() {
+        after_digits.strip_prefix(['.', ')'])
+    } else {
+        line.strip_prefix(['-', '*', '+', '•', '–', '—'])
+    };
+    // With nothing after it, `500.` is the end of a wrapped sentence.
+    let has_words = |rest: &&str| rest.trim_start_matches(is_space).starts_with(|c| c != '#');
+    rest.filter(|rest| rest.starts_with(is_space)).filter(has_words).unwrap_or(line)
+}
+
+fn read_line<'a>(mut rest: &'a str, line_end: usize, tokens: &mut Vec<Token<'a>>) {
+    loop {
+        rest = rest.trim_start_matches(is_space);
+        let Some(first) = rest.chars().next().filter(|c| *c != '#') else {
+            return;
+        };
+        let (mut kind, text, length) = read_token(rest, first);
+        let is_joiner = |c| matches!(c, '\u{200c}' | '\u{200d}') && kind == TokenKind::Word;
+        if let Some(hidden) = text.chars().find(|c| is_hidden(*c) || is_joiner(*c)) {
+            kind = TokenKind::Bad(format!(
+                "this holds the invisible or damaged character U+{:04X}; type it again",
+                u32::from(hidden)
+            ));
+        }
+        let folded = if kind == TokenKind::Word { fold(text) } else { String::new() };
+        let start = line_end - rest.len();
+        rest = &rest[length..];
+        let (span, touches_comment) = (start..start + length, rest.starts_with('#'));
+        tokens.push(Token { kind, text, folded, span, starts_line: false, starts_item: false, touches_comment });
+    }
+}
+
+/// The kind, text and length of the token that `rest` starts with.
+fn read_token(rest: &str, first: char) -> (TokenKind, &str, usize) {
+    let (opener, after) = rest.split_at(first.len_utf8());
+    if let Some(closers) = closers(first) {
+        // An apostrophe inside a word closes nothing.
+        let closes = |(end, closer): &(usize, &str)| {
+            !matches!(*closer, "'" | "’") || !after[end + closer.len()..].starts_with(char::is_alphanumeric)
+        };
+        return match after.match_indices(closers).find(closes) {
+            Some((end, closer)) if first == '[' => (TokenKind::Id, after[..end].trim(), 1 + end + closer.len()),
+            Some((end, closer)) => (TokenKind::Quoted, &after[..end], opener.len() + end + closer.len()),
+            None => (TokenKind::Bad(format!("this `{first}` is not closed on its line")), rest, rest.len()),
+        };
+    }
+    let kind = match first {
+        ',' => TokenKind::Comma,
+        '(' => TokenKind::Open,
+        ')' => TokenKind::Close,
+        ':' if ends_word(after) => TokenKind::Colon,
+        '.' if ends_word(after) => TokenKind::FullStop,
+        _ => {
+            let word = &rest[..word_length(rest)];
+            return (TokenKind::Word, word, word.len());
+        }
+    };
+    (kind, opener, opener.len())
+}
+
+fn closers(opener: char) -> Option<&'static [char]> {
+    Some(match opener {
+        '"' => &['"'],
+        '\'' => &['\''],
+        '`' => &['`'],
+        '“' | '”' | '„' => &['”', '“'],
+        '‘' | '’' => &['’'],
+        '«' => &['»'],
+        '‹' => &['›'],
+        '[' => &[']'],
+        _ => return None,
+    })
+}
+
+fn ends_word(after: &str) -> bool {
+    after.chars().next().is_none_or(|c| is_space(c) || c == '#')
+}
+
+fn word_length(rest: &str) -> usize {
+    let mut previous = ' ';
+    let end = rest.char_indices().find(|(index, c)| {
+        let after = &rest[index + c.len_utf8()..];
+        let follows_digit = std::mem::replace(&mut previous, *c).is_ascii_digit();
+        match c {
+            _ if *index == 0 => false,
+            ',' => !(follows_digit && after.starts_with(|c: char| c.is_ascii_digit())),
+            '.' | ':' => ends_word(after),
+            '\'' | '’' => false,
+            '(' | ')' | '#' => true,
+            _ => c.is_whitespace() || closers(*c).is_some(),
+        }
+    });
+    end.map_or(rest.len(), |(index, _)| index)
+}

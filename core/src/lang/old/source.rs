@@ -1,0 +1,58 @@
+//! The text of a rules file, and places in it.
+
+use unicode_normalization::UnicodeNormalization;
+
+use crate::error::{Diagnostic, Excerpt};
+use crate::lang::ir::*;
+
+/// How much of a very long sentence is shown on either side of the words at fault.
+const CONTEXT_BYTES: usize = 600;
+
+#[derive(Debug, Clone)]
+pub(crate) struct SourceText {
+    text: String,
+    line_starts: Vec<usize>,
+}
+
+impl SourceText {
+    /// Takes any line ends, so that no editor shows a rule on a line that a comment has swallowed.
+    /// Accents are composed, so that a file reads the same however its editor encodes them.
+    pub(crate) fn new(text: &str) -> Self {
+        let other_ends = ['\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace(other_ends, "\n");
+        let text: String = text.nfc().collect();
+        let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(end, _)| end + 1)).collect();
+        Self { text, line_starts }
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The words of a span on one line, without comments or list markers.
+    pub(crate) fn words(&self, span: &Span) -> String {
+        super::lexer::on_one_line(&self.text[span.clone()])
+    }
+
+    /// Puts a diagnostic at `mark`, showing the lines of `sentence`.
+    pub(crate) fn locate(&self, diagnostic: Diagnostic, sentence: &Span, mark: &Span) -> Diagnostic {
+        let line_of = |offset: usize| self.line_starts.partition_point(|start| *start <= offset) - 1;
+        let line = line_of(mark.start);
+        let column = self.text[self.line_starts[line]..mark.start].chars().count() + 1;
+        let mark = mark.start..self.boundary(mark.end.min(mark.start + CONTEXT_BYTES));
+        let first = self.line_starts[line_of(sentence.start.min(mark.start))];
+        let start = self.boundary(first.max(mark.start.saturating_sub(CONTEXT_BYTES)));
+        let next_line = self.line_starts.get(line_of(sentence.end.max(mark.end)) + 1);
+        let end = self.boundary(next_line.map_or(self.text.len(), |next| next - 1).min(mark.end + CONTEXT_BYTES));
+        let excerpt = Excerpt {
+            text: self.text[start..end].to_owned(),
+            first_line: line_of(start) + 1,
+            mark: mark.start - start..mark.end - start,
+        };
+        diagnostic.at(line + 1, column, excerpt)
+    }
+
+    fn boundary(&self, offset: usize) -> usize {
+        (0..=offset).rev().find(|offset| self.text.is_char_boundary(*offset)).unwrap_or(0)
+    }
+}

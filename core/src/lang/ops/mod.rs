@@ -1,0 +1,59 @@
+//! The tests of the language, one file for each family.
+//!
+//! A family's file has all that is particular to its tests: their types, when they hold, their Cedar form, the
+//! prover's samples, the solver's lemmas and the words of a reason.
+
+mod equality;
+mod host;
+mod inspection;
+mod number;
+mod path;
+mod presence;
+mod provenance;
+mod scan;
+pub(crate) mod session;
+mod shell;
+mod sql;
+mod text;
+
+pub(crate) use equality::IS;
+pub(crate) use host::{ADDRESS_AT, URL_AT};
+pub(crate) use number::Bound;
+pub(crate) use path::{INSIDE, NAMED};
+pub(crate) use presence::PRESENT;
+pub(crate) use text::{CONTAINS, ENDS_WITH, STARTS_WITH};
+
+use super::ir::{Op, Term};
+
+/// The operators of each family.
+const FAMILIES: &[&[Op]] = &[
+    number::ALL,
+    equality::ALL,
+    presence::ALL,
+    text::ALL,
+    path::ALL,
+    host::ALL,
+    provenance::ALL,
+    scan::ALL,
+    sql::ALL,
+    shell::ALL,
+];
+
+pub(crate) fn all() -> impl Iterator<Item = Op> {
+    FAMILIES.iter().flat_map(|family| family.iter().copied())
+}
+
+/// The operator with this name.
+pub(crate) fn named(name: &str) -> Option<Op> {
+    all().find(|op| op.name() == name)
+}
+
+/// Whether each list of `narrow` is part of its counterpart. For a test that is an `or` over its lists, that is a lemma.
+fn are_sublists(narrow: &[Vec<Term>], wide: &[Vec<Term>]) -> bool {
+    narrow.iter().zip(wide).all(|(narrow, wide)| narrow.iter().all(|term| wide.contains(term)))
+}
+
+/// An error about one operand, which the message starts with.
+fn refused(text: &str, cause: &str) -> crate::error::Diagnostic {
+    crate::error::Diagnostic::error(format!("`{}` {cause}", crate::wording::shortened(text)))
+}

@@ -1,0 +1,120 @@
+//! What a shell line does: `runs`, `runs only`, `pipes`, `writes inside` and their like.
+
+use super::inspection::Inspection;
+use super::{are_sublists, path};
+use crate::content::Question;
+use crate::error::Diagnostic;
+use crate::lang::ir::OperandType::{Folders, Signatures, Texts};
+use crate::lang::ir::{Op, Term};
+
+pub(super) const ALL: &[Op] = &[
+    Op(&Inspection {
+        // The list of flags may be empty.
+        operands: &[Texts, Texts],
+        joiner: "with",
+        check_operand: |list, operand| if list == 0 { check_program(operand) } else { check_flag(operand) },
+        examples: |[programs, flags], _| [pairs(&programs, " ", &flags), pairs(&programs, "", &[""])].concat(),
+        is_implied: |narrow, wide| match (narrow, wide) {
+            // With no flags listed, any will do.
+            ([_, few], [_, many]) if many.is_empty() || few.is_empty() => {
+                many.is_empty() && are_sublists(&narrow[..1], wide)
+            }
+            _ => are_sublists(narrow, wide),
+        },
+        ..Inspection::new("runs", |[programs, flags]| Question::Runs { programs, flags })
+    }),
+    Op(&Inspection {
+        operands: &[Texts],
+        // This test compares the start of a command, where a flag has one place.
+        check_operand: |_, operand| match operand.text() {
+            Some(text) if text.trim().starts_with('-') => check_program(operand),
+            _ => check_words(operand),
+        },
+        examples: |[programs, _], _| pairs(&programs, "", &[""]),
+        is_implied: are_sublists,
+        ..Inspection::new("runs only", |[programs, _]| Question::RunsOnly(programs))
+    }),
+    Op(&Inspection {
+        operands: &[Signatures],
+        examples: |_, found| found.iter().map(|code| format!("python -c {}", quoted(code))).collect(),
+        is_implied: are_sublists,
+        ..Inspection::new("runs a script that matches signature", |[names, _]| Question::RunsScript(names))
+    }),
+    Op(&Inspection {
+        examples: |_, _| vec!["psql -c 'DROP TABLE t'".to_owned()],
+        ..Inspection::new("runs destructive SQL", |_| Question::RunsDestructiveSql)
+    }),
+    Op(&Inspection {
+        operands: &[Texts, Texts],
+        joiner: "into",
+        check_operand: |_, operand| check_program(operand),
+        examples: |[from, into], _| pairs(&from, " | ", &into),
+        ..Inspection::new("pipes", |[from, into]| Question::Pipes { from, into })
+    }),
+    Op(&Inspection {
+        operands: &[Folders],
+        check_operand: |_, operand| path::check_folder(operand),
+        examples: |[folders, _], _| folders.iter().map(|folder| format!("touch {}", file_in(folder))).collect(),
+        is_implied: are_sublists,
+        ..Inspection::new("writes inside", |[folders, _]| Question::WritesInside(folders))
+    }),
+    Op(&Inspection {
+        operands: &[Folders],
+        check_operand: |_, operand| path::check_folder(operand),
+        examples: |[folders, _], _| {
+            folders.into_iter().chain(["/elsewhere"]).map(|folder| format!("rm {}", file_in(folder))).collect()
+        },
+        ..Inspection::new("deletes outside", |[folders, _]| Question::DeletesOutside(folders))
+    }),
+];
+
+/// Refuses an operand that could never equal the plain words of one command.
+fn check_words(operand: Term) -> Result<Term, Diagnostic> {
+    let cause = match (&operand, operand.text()) {
+        (Term::Returned(_), _) => "a program or flag cannot come from an earlier result",
+        (_, Some(text)) if text.trim().is_empty() => "this text is empty, so it tests nothing",
+        (_, Some(text)) if text.contains(['|', '&', ';', '<', '>', '(', ')', '$', '`', '"', '\'', '\\', '*']) => {
+            "this is compared with the plain words of one command, so its shell syntax would never match"
+        }
+        _ => return Ok(operand),
+    };
+    Err(Diagnostic::error(cause).with_help(
+        "write, say, `runs \"git push\" with \"--force\"`, `pipes \"curl\" into \"sh\"` or `writes inside \"/etc\"`\n\
+         (`ejecuta \"git push\" con \"--force\"`, `canaliza \"curl\" hacia \"sh\"`, `escribe dentro de \"/etc\"`)",
+    ))
+}
+
+fn check_program(operand: Term) -> Result<Term, Diagnostic> {
+    let operand = check_words(operand)?;
+    let words = operand.text().unwrap_or_default().split_whitespace();
+    let (flags, words): (Vec<_>, Vec<_>) = words.partition(|word| word.starts_with('-'));
+    let Some(flag) = flags.first() else { return Ok(operand) };
+    let program = words.join(" ");
+    Err(Diagnostic::error(format!("`{flag}` is a flag, which a command may give elsewhere or bundled"))
+        .with_help(format!("write `runs \"{program}\" with \"{flag}\"` (`ejecuta \"{program}\" con \"{flag}\"`)")))
+}
+
+fn check_flag(operand: Term) -> Result<Term, Diagnostic> {
+    let operand = check_words(operand)?;
+    if operand.text().is_some_and(|text| text.contains(char::is_whitespace)) {
+        let help = "give one flag in each pair of quotes, joined by `or` (`o`)";
+        return Err(Diagnostic::error("no one argument holds these words").with_help(help));
+    }
+    Ok(operand)
+}
+
+fn pairs(firsts: &[&str], between: &str, seconds: &[&str]) -> Vec<String> {
+    firsts.iter().flat_map(|first| seconds.iter().map(move |second| format!("{first}{between}{second}"))).collect()
+}
+
+fn file_in(folder: &str) -> String {
+    let path = format!("{}/file", folder.trim_end_matches('/'));
+    path.strip_prefix("~/").map_or_else(|| quoted(&path), |rest| format!("~/{}", quoted(rest)))
+}
+
+fn quoted(word: &str) -> String {
+    if word.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) {
+        return word.to_owned();
+    }
+    format!("'{}'", word.replace('\'', r"'\''"))
+}

@@ -1,0 +1,64 @@
+//! What the rules say of an agent and a tool, before any call is known.
+
+use serde::Serialize;
+
+use super::Plan;
+use crate::lang::ir::{Attribute, Claim, Effect, Rule, Term, Test};
+use crate::lang::ops;
+use crate::principal::Principal;
+use crate::truth::Truth;
+
+/// Whether an agent's valid calls to a tool run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Access {
+    /// Each does, and nobody is asked.
+    Always,
+    /// That depends on the arguments, the session or the agent's attributes.
+    UnderConditions,
+    /// None does unless a person approves it, and there may be conditions too.
+    WithApproval,
+    /// None does.
+    Never,
+}
+
+impl Plan {
+    /// A condition counts as one even if it is always or never met, as it takes a solver to tell.
+    pub(crate) fn access(&self, agent: &Principal, tool: usize) -> Access {
+        let name = self.tools[tool].tool.full_name();
+        // Here unknown stands for "it depends".
+        let [mut plain, mut granted, mut asked, mut prohibited] = [Truth::False; 4];
+        let mut raise = |effect, truth: Truth| match effect {
+            Effect::Permit => (plain, granted) = (plain.max(truth), granted.max(truth)),
+            Effect::PermitOnceApproved => granted = granted.max(truth),
+            Effect::RequireApproval => asked = asked.max(truth),
+            Effect::Forbid => prohibited = prohibited.max(truth),
+        };
+        for clause in self.rules_of(tool).flat_map(Rule::clauses).filter(|clause| clause.is_about(agent, name)) {
+            raise(clause.effect, clause.when.as_ref().map_or(Truth::True, |when| when.truth(&|test| of(agent, test))));
+        }
+        for custom in self.rules_of(tool).filter_map(Rule::custom) {
+            raise(if custom.permits { Effect::Permit } else { Effect::Forbid }, Truth::Unknown);
+        }
+        match (granted.min(!prohibited), Truth::all([plain, !asked, !prohibited])) {
+            (Truth::False, _) => Access::Never,
+            (_, Truth::False) => Access::WithApproval,
+            (_, Truth::True) => Access::Always,
+            (_, Truth::Unknown) => Access::UnderConditions,
+        }
+    }
+}
+
+/// A test's value, where the agent's roles or task settle it.
+fn of(agent: &Principal, test: &Test) -> Truth {
+    let Claim::Value { subject: Term::Agent(attribute), predicate, .. } = &test.claim else { return Truth::Unknown };
+    let held = match (attribute, &agent.task) {
+        _ if predicate.op != ops::IS => return Truth::Unknown,
+        (Attribute::Role, _) => agent.roles.as_slice(),
+        (Attribute::Task, Some(task)) => std::slice::from_ref(task),
+        _ => return Truth::Unknown,
+    };
+    let is_held = |operand: &Term| operand.text().map(|text| held.iter().any(|own| own == text)).into();
+    let truth = Truth::any(predicate.operands().map(is_held));
+    if test.negated { !truth } else { truth }
+}
