@@ -68,10 +68,11 @@ mod load;
 mod published;
 
 pub use analysis::export::{AgentCore, Export};
-pub use analysis::prover::{Prover, prove};
+pub use analysis::prover::Prover;
 pub use analysis::report::Report;
 #[cfg(feature = "solver")]
 pub use analysis::solver::{Change, Diff, TextDiff, ToolDiff};
+pub use analysis::stages::prove;
 pub use analysis::suggest::suggest;
 pub use analysis::translate::{Passage, PassageStatus, Translation, Translator};
 pub use catalog::{Catalog, Tool};

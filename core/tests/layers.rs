@@ -26,7 +26,7 @@ fn paths_in(text: &str, module: &[&str]) -> Vec<String> {
         let kept =
             if &found[1] == "crate::" { 0 } else { module.len().saturating_sub(found[1].matches("super").count()) };
         let start: String = module[..kept].iter().map(|name| format!("{name}::")).collect();
-        let names = found[3].split(['{', ',', '}']).map(str::trim);
+        let names = found[3].split(['{', ',', '}']).map(str::trim).filter(|name| !name.is_empty());
         paths.extend(names.map(|name| format!("{start}{}{name}::", &found[2])));
     }
     paths

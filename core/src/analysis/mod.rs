@@ -3,13 +3,15 @@
 pub(crate) mod suggest;
 pub(crate) mod translate;
 
+pub(crate) mod prover;
 pub(crate) mod record;
 #[cfg(feature = "solver")]
 pub(crate) mod solver;
 
 pub(crate) mod export;
 
-pub(crate) mod prover;
+pub(crate) mod stages;
+
 mod receipt;
 
 pub(crate) mod report;

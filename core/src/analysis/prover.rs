@@ -1,14 +1,8 @@
-//! Runs all the stages of a proof: the structural ones, then the solver where it is needed or wanted.
+//! The settings of a proof.
 
 use std::ffi::OsString;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
-
-use super::record::Record;
-use crate::draft::Draft;
-use crate::error::{Diagnostic, Error, ErrorKind, Result};
-use crate::plan::Plan;
-use crate::prove::{GuaranteeStatus, Proof, Proven, StageStatus, located};
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 const LONGEST_TIME_LIMIT: Duration = Duration::from_secs(86_400);
@@ -25,20 +19,8 @@ pub struct Prover {
     pub(crate) findings: bool,
     solver: Option<Vec<OsString>>,
     time_limit: Option<Duration>,
-    cedar_cli: Option<OsString>,
+    pub(super) cedar_cli: Option<OsString>,
     pub(crate) progress: Option<Arc<Progress>>,
-}
-
-/// Proves that a draft's Cedar says what its sentences do and that its guarantees hold, and looks for findings.
-pub fn prove(draft: &Draft) -> Proof {
-    Prover::default().prove(draft)
-}
-
-impl Proven {
-    /// Proves what a gate needs. It runs a solver only for guarantees or `custom.cedar` with no fresh `proof.json`.
-    pub fn new(draft: &Draft) -> Result<Self> {
-        Prover::default().findings(false).prove(draft).into_proven()
-    }
 }
 
 impl Default for Prover {
@@ -79,17 +61,6 @@ impl Prover {
         let _ = BUNDLED.set(command);
     }
 
-    /// Runs every stage.
-    pub fn prove(&self, draft: &Draft) -> Proof {
-        Proof::of(draft, self.cedar_cli.is_some(), |plan, proof| {
-            self.solver_stage(draft, plan, proof)?;
-            if let Some(program) = &self.cedar_cli {
-                proof.pass(super::export::cli::stage(program, draft, plan)?);
-            }
-            Ok(())
-        })
-    }
-
     /// The commands to try, in order.
     pub(crate) fn commands(&self) -> Vec<Vec<OsString>> {
         let named = || std::env::var_os("CVC5").filter(|path| !path.is_empty()).map(|path| vec![path]);
@@ -110,62 +81,7 @@ impl Prover {
         // To cvc5, no time at all means no limit.
         Ok(limit.clamp(Duration::from_millis(1), LONGEST_TIME_LIMIT))
     }
-
-    fn solver_stage(&self, draft: &Draft, plan: &Arc<Plan>, proof: &mut Proof) -> Result<()> {
-        let is_needed = !plan.rules.guarantees.is_empty() || draft.custom.is_some();
-        let record = is_needed.then(|| Record::of(draft));
-        let lacking = if self.findings || matches!(record, Some(Err(_))) {
-            match self.solve(plan, proof, is_needed) {
-                Ok(solved) => {
-                    let (solver, detail) = solved?;
-                    proof.record = matches!(record, Some(Err(_))).then(|| Record::text(draft, &solver)).flatten();
-                    proof.pass(detail);
-                    return Ok(());
-                }
-                Err(lacking) => lacking,
-            }
-        } else {
-            "none was asked for".to_owned()
-        };
-        match record {
-            Some(Ok(record)) => {
-                proof.guarantees.iter_mut().for_each(|guarantee| guarantee.status = GuaranteeStatus::Proved);
-                let solver = crate::wording::shortened(&record.solver);
-                proof.pass(format!("{solver} accepted these files, by `proof.json`; no findings, as {lacking}"));
-            }
-            Some(Err(stale)) => {
-                let needing = match plan.rules.guarantees.first() {
-                    Some(guarantee) => format!("the guarantee `{}`", guarantee.id),
-                    None => "`custom.cedar`".to_owned(),
-                };
-                let error =
-                    Diagnostic::error(format!("{needing} is not proved: {lacking}, and {stale}")).with_help(format!(
-                        "{HOW_TO_GET_ONE};\nor run `cedargate prove DIR` where there is one, and ship its `proof.json`"
-                    ));
-                let error = plan.rules.guarantees.iter().fold(error, |error, guarantee| error.about(&guarantee.id));
-                return Err(Error::all(ErrorKind::Proof, located(vec![error], &plan.rules)));
-            }
-            None if self.findings => {
-                proof.close_stage(StageStatus::Skipped, format!("no findings, as {lacking}; {HOW_TO_GET_ONE}"))
-            }
-            None => proof.close_stage(StageStatus::Skipped, "the draft needs no solver".to_owned()),
-        }
-        Ok(())
-    }
-
-    /// The solver's name and what it showed, or its refusal. The outer error says why there was no solver to ask.
-    #[cfg(feature = "solver")]
-    fn solve(&self, plan: &Arc<Plan>, proof: &mut Proof, is_needed: bool) -> Result<Solved, String> {
-        crate::analysis::solver::stage(self, plan, proof, is_needed)
-    }
-
-    #[cfg(not(feature = "solver"))]
-    fn solve(&self, _: &Arc<Plan>, _: &mut Proof, _: bool) -> Result<Solved, String> {
-        Err("cedargate was built without its `solver` feature".to_owned())
-    }
 }
-
-type Solved = Result<(String, String)>;
 
 pub(crate) const HOW_TO_GET_ONE: &str =
     "install cvc5 (`apt install cvc5`, or `pip install cvc5` for Python), or name it in `CVC5`";

@@ -6,8 +6,9 @@ pub(crate) mod ops;
 
 mod eval;
 
-mod lint;
 mod old;
+
+mod lint;
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod hosts;
 pub(crate) mod links;
+pub(crate) mod near;
 pub(crate) mod paths;
 
 use unicode_normalization::UnicodeNormalization;
