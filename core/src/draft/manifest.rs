@@ -1,12 +1,12 @@
-//! `draft.json`: the sentences that a draft was made from. Its types are the stored format, and nothing else uses them.
+//! `draft.json`: a draft's sentences and what each means. Its types are the stored format, and nothing else uses them.
 
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::lang::Rules;
 use crate::lang::ir::Rule;
+use crate::lang::{self, Language, Rules, ToolNames};
 
 /// The version of a draft folder's format.
 pub(crate) const FORMAT: u64 = 2;
@@ -34,16 +34,21 @@ struct Sentence {
     id: String,
     /// Its words, on one line.
     sentence: String,
+    /// What it means, in the fixed English grammar and with each tool's full name.
+    reading: String,
 }
 
 impl Manifest {
     pub(crate) fn new(rules: &Rules) -> Self {
-        let stored = |rule: &Rule| Sentence { id: rule.id.clone(), sentence: rule.sentence.clone() };
+        let stored = |rule: &Rule, reading| Sentence { id: rule.id.clone(), sentence: rule.sentence.clone(), reading };
+        let rule = |rule: &Rule| stored(rule, lang::reading(&rule.meaning, ToolNames::Full, Language::English));
+        let guarantee =
+            |rule: &Rule| stored(rule, lang::guarantee_reading(rule.clauses(), ToolNames::Full, Language::English));
         let signatures = rules.signatures.own.digests().into_iter();
         Self {
             format: FORMAT,
-            rules: rules.rules.iter().map(stored).collect(),
-            guarantees: rules.guarantees.iter().map(stored).collect(),
+            rules: rules.rules.iter().map(rule).collect(),
+            guarantees: rules.guarantees.iter().map(guarantee).collect(),
             signatures: signatures.map(|(name, digest)| (name.to_owned(), digest)).collect(),
         }
     }

@@ -1,23 +1,28 @@
 //! The rule language: from sentences to their meanings, and what those say of a call.
 
+mod syntax;
+
 pub(crate) mod ir;
 
 pub(crate) mod ops;
 
 mod eval;
 
-mod old;
+mod resolve;
 
 mod lint;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use lint::unenforced::{UNENFORCED, warnings as unenforced_passages};
-pub(crate) use old::{SourceText, parse as read, written_name, written_text};
+pub(crate) use resolve::{ToolNames, guarantee_reading, reading};
+pub(crate) use syntax::{Language, SourceText, written_name, written_text};
 
-use crate::error::Diagnostic;
-use crate::signatures::Library;
-use ir::Rule;
+use crate::catalog::Catalog;
+use crate::error::{Diagnostic, Error, ErrorKind, Result, Severity};
+use crate::limits;
+use crate::signatures::{Library, Signatures};
+use ir::{Meaning, Rule};
 
 /// A rules file that was accepted.
 #[derive(Debug)]
@@ -37,4 +42,35 @@ impl Rules {
     pub(crate) fn roles(&self) -> BTreeSet<&str> {
         self.rules.iter().flat_map(Rule::roles).collect()
     }
+}
+
+/// Reads a whole rules file, or reports all its errors together.
+pub(crate) fn read(text: &str, catalog: &Catalog, signatures: &Signatures) -> Result<Rules> {
+    if text.len() > limits::RULES_BYTES {
+        let limit = limits::megabytes(limits::RULES_BYTES);
+        return Err(Error::new(ErrorKind::Rule, format!("the rules are over the limit of {limit}")));
+    }
+    let source = SourceText::new(text);
+    let resolve::File { rules, guarantees, errors: mut diagnostics, signatures } =
+        resolve::read(&source, catalog, signatures)?;
+    if rules.is_empty() && guarantees.is_empty() && diagnostics.is_empty() {
+        let help = "a call runs only when a sentence grants it, such as `Any agent may call any tool.`";
+        diagnostics.push(Diagnostic::error("the rules hold no sentence").with_help(help));
+    }
+    let is_whole = diagnostics.is_empty();
+    diagnostics.extend(lint::check(&rules, &source, catalog, is_whole));
+    diagnostics.extend(lint::check_guarantees(&guarantees, &source, catalog));
+    diagnostics.extend(unenforced_passages(&source));
+    diagnostics.sort_by_key(|diagnostic| (diagnostic.line, diagnostic.column));
+    let (errors, warnings): (Vec<_>, _) =
+        diagnostics.into_iter().partition(|diagnostic| diagnostic.severity == Severity::Error);
+    if !errors.is_empty() {
+        return Err(Error::all(ErrorKind::Rule, errors));
+    }
+    let classes = rules.iter().filter_map(|rule| match &rule.meaning {
+        Meaning::Class { name, description } => Some((name.clone(), description.clone())),
+        _ => None,
+    });
+    let classes = classes.collect();
+    Ok(Rules { source, rules, guarantees, warnings, signatures, classes })
 }

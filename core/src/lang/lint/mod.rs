@@ -7,7 +7,7 @@ pub(super) mod unenforced;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::ir::{Calls, Claim, Clause, ClauseKind, Condition, Effect, Rule, Span, Term, Test, Tools};
-use super::old::lexer::fold;
+use super::syntax::fold;
 use super::{SourceText, ops, written_name};
 use crate::catalog::{Argument, Catalog, Tool};
 use crate::error::Diagnostic;

@@ -3,8 +3,8 @@
 use crate::catalog::{Argument, Catalog};
 use crate::error::Diagnostic;
 use crate::lang::ir::{Claim, Op, Term, Test, Tools};
-use crate::lang::old::prose;
 use crate::lang::ops;
+use crate::lang::syntax;
 use crate::text::hosts;
 use crate::wording;
 
@@ -80,7 +80,7 @@ pub(super) fn is_path(subject: &Term, text: &str) -> bool {
 /// A domain that is looked for in the text of a URL or an address.
 fn not_a_domain(text: &str, subject: &Term) -> Option<(&'static str, &'static str)> {
     hosts::host_name(text.trim_start_matches('@')).filter(|host| host.contains('.'))?;
-    let word = prose::parts(subject.argument()?).last()?;
+    let word = syntax::parts(subject.argument()?).last()?;
     let is_among = |names: &str| names.split(' ').any(|name| name == word.trim_end_matches('s'));
     let help = if matches!(subject, Term::Links(_)) || is_among("url uri link") {
         "write `is a URL at` (`es una URL de`) and the host"

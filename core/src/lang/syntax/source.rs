@@ -2,8 +2,8 @@
 
 use unicode_normalization::UnicodeNormalization;
 
+use super::Span;
 use crate::error::{Diagnostic, Excerpt};
-use crate::lang::ir::*;
 
 /// How much of a very long sentence is shown on either side of the words at fault.
 const CONTEXT_BYTES: usize = 600;

@@ -3,10 +3,10 @@
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use crate::lang::ir::*;
+use super::Span;
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum TokenKind {
+pub(crate) enum TokenKind {
     Word,
     Quoted,
     /// A rule's `[name]`.
@@ -22,22 +22,24 @@ pub(super) enum TokenKind {
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Token<'a> {
-    pub(super) kind: TokenKind,
+pub(crate) struct Token<'a> {
+    pub(crate) kind: TokenKind,
     /// Without quotes or brackets.
-    pub(super) text: &'a str,
+    pub(crate) text: &'a str,
     /// A word as keywords match it; empty for all else.
-    pub(super) folded: String,
-    pub(super) span: Span,
-    pub(super) starts_line: bool,
+    pub(crate) folded: String,
+    pub(crate) span: Span,
+    pub(crate) starts_line: bool,
     /// Whether a blank line or a list marker comes before it.
-    pub(super) starts_item: bool,
+    pub(crate) starts_item: bool,
+    /// Whether it starts a line as only a sentence does. The lexer leaves this to the grammar.
+    pub(crate) starts_sentence: bool,
     /// Whether a `#` follows it with no space between.
-    pub(super) touches_comment: bool,
+    pub(crate) touches_comment: bool,
 }
 
 impl Token<'_> {
-    pub(super) fn is_name(&self) -> bool {
+    pub(crate) fn is_name(&self) -> bool {
         matches!(self.kind, TokenKind::Word | TokenKind::Quoted)
     }
 }
@@ -49,6 +51,20 @@ pub(crate) fn fold(word: &str) -> String {
     }
     let plain = word.nfd().filter(|c| !is_combining_mark(*c));
     plain.map(|c| if matches!(c, '’' | '´' | 'ʼ') { '\'' } else { c }).flat_map(char::to_lowercase).collect()
+}
+
+/// The words of `snake_case`, `kebab-case` or `camelCase`, folded.
+pub(crate) fn parts(name: &str) -> impl Iterator<Item = String> + use<> {
+    let mut spaced = String::new();
+    for c in name.chars() {
+        if c.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+            spaced.push(' ');
+        }
+        spaced.push(c);
+    }
+    let words: Vec<_> =
+        spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(fold).collect();
+    words.into_iter()
 }
 
 /// The tokens of `text`, whose lines end in `\n`. The last is always `End`.
@@ -76,6 +92,7 @@ pub(super) fn tokens(text: &str) -> Vec<Token<'_>> {
         span: end..end,
         starts_line: true,
         starts_item: true,
+        starts_sentence: true,
         touches_comment: false,
     });
     tokens
@@ -137,7 +154,16 @@ fn read_line<'a>(mut rest: &'a str, line_end: usize, tokens: &mut Vec<Token<'a>>
         let start = line_end - rest.len();
         rest = &rest[length..];
         let (span, touches_comment) = (start..start + length, rest.starts_with('#'));
-        tokens.push(Token { kind, text, folded, span, starts_line: false, starts_item: false, touches_comment });
+        tokens.push(Token {
+            kind,
+            text,
+            folded,
+            span,
+            starts_line: false,
+            starts_item: false,
+            starts_sentence: false,
+            touches_comment,
+        });
     }
 }
 

@@ -1,8 +1,8 @@
-//! Numbers as each tongue writes them. One that reads two ways is refused.
+//! Numbers as each language writes them. One that reads two ways is refused.
 
-use super::lexer::TokenKind;
-use super::parser::{Fault, Parsed, Parser};
-use super::vocabulary::Tongue;
+use super::fault::Fault;
+use super::language::Language;
+use super::lexer::{Token, TokenKind};
 use crate::error::Diagnostic;
 use crate::value::Number;
 use crate::wording;
@@ -14,50 +14,52 @@ const UNITS: [&str; 26] = [
     "million",
 ];
 
-impl Parser<'_> {
-    pub(super) fn number(&mut self, in_list: bool) -> Parsed<Number> {
-        let (start, token) = (self.position, self.token(0));
-        if token.kind == TokenKind::Quoted {
-            return Err(self.expected("a number").help("numbers go without quotes"));
-        }
-        let is_unit = |ahead| {
-            let next = self.token(ahead);
-            let is_sign = !next.folded.is_empty() && next.text.chars().all(|c| SIGNS_OF_UNITS.contains(c));
-            (ahead == 0 || !next.starts_line) && (is_sign || UNITS.contains(&&*next.folded))
-        };
-        if (is_unit(0) && looks_numeric(self.token(1).text)) || (looks_numeric(token.text) && is_unit(1)) {
-            let words = format!("{} {}", self.next().text, self.next().text);
-            return Err(Fault::new(self.since(start), has_unit(&words)));
-        }
-        if token.kind != TokenKind::Word || !looks_numeric(token.text) {
-            let help = "write it in digits; an argument is compared with a constant, never with another argument";
-            return Err(self.expected("a number").help(help));
-        }
-        self.next();
-        if self.token(0).folded.starts_with(|c: char| c.is_ascii_digit()) {
-            self.next();
-            return Err(
-                Fault::new(self.since(start), "a number may not hold a space").help("write its digits together")
-            );
-        }
-        read(token.text, self.tongue, in_list).map_err(|cause| Fault::new(token.span.clone(), cause))
+/// The number at this token.
+pub(crate) fn number(tokens: &[Token<'_>], at: usize, language: Language, in_list: bool) -> Result<Number, Box<Fault>> {
+    let token = &tokens[at];
+    if token.kind == TokenKind::Quoted {
+        return Err(Fault::expected(tokens, at, "a number").help("numbers go without quotes"));
     }
+    if let Some(fault) = split_amount(tokens, at) {
+        return Err(fault);
+    }
+    if !looks_numeric(token.text) {
+        let help = "write it in digits; an argument is compared with a constant, never with another argument";
+        return Err(Fault::expected(tokens, at, "a number").help(help));
+    }
+    read(token.text, language, in_list).map_err(|cause| Fault::new(token.span.clone(), cause))
+}
 
-    pub(super) fn whole_number(&mut self, what: &str) -> Parsed<i64> {
-        let span = self.token(0).span.clone();
-        let whole = self.number(false)?.as_i64().filter(|whole| *whole >= 0);
-        whole.ok_or_else(|| Fault::new(span, format!("{what} must be whole, and not negative")))
+/// The fault if this token and the next are a number and its unit, or two parts of one number.
+pub(super) fn split_amount(tokens: &[Token<'_>], at: usize) -> Option<Box<Fault>> {
+    let [first, second] = tokens.get(at..at + 2)? else { return None };
+    let is_unit = |token: &Token<'_>| {
+        let is_sign = !token.folded.is_empty() && token.text.chars().all(|c| SIGNS_OF_UNITS.contains(c));
+        is_sign || UNITS.contains(&&*token.folded)
+    };
+    let (span, is_number) = (first.span.start..second.span.end, looks_numeric(&first.folded));
+    if (is_unit(first) && looks_numeric(second.text)) || (is_number && is_unit(second) && !second.starts_line) {
+        return Some(Fault::new(span, has_unit(&format!("{} {}", first.text, second.text))));
     }
+    let is_split = is_number && second.folded.starts_with(|c: char| c.is_ascii_digit());
+    is_split.then(|| Fault::new(span, "a number may not hold a space").help("write its digits together"))
+}
+
+/// A number as it reads one way only, in a list too.
+pub(crate) fn written(number: &Number, language: Language) -> String {
+    let digits = number.to_string();
+    let could_be_thousands = language == Language::Spanish && number.decimal_places() == 3;
+    if could_be_thousands { digits + "0" } else { digits }
 }
 
 /// Whether a word starts as a number does, or is an amount such as `US$5`.
-pub(super) fn looks_numeric(word: &str) -> bool {
+pub(crate) fn looks_numeric(word: &str) -> bool {
     let is_digit = |c: char| c.is_ascii_digit();
     let is_amount = word.contains(is_digit) && word.contains(|c| SIGNS_OF_UNITS.contains(c));
     is_amount || word.trim_start_matches(['+', '-', '−', '.']).starts_with(is_digit)
 }
 
-pub(super) fn comma_in_list(word: &str) -> Diagnostic {
+pub(crate) fn comma_in_list(word: &str) -> Diagnostic {
     Diagnostic::error(format!("in a list, `{}` could be one value or two", wording::shortened(word)))
         .with_help("put a space after a comma that parts two values, and write one number without a comma")
 }
@@ -70,7 +72,7 @@ fn has_unit(words: &str) -> Diagnostic {
     .with_help("write the bare number, in the argument's own unit")
 }
 
-fn read(word: &str, tongue: Tongue, in_list: bool) -> Result<Number, Diagnostic> {
+fn read(word: &str, language: Language, in_list: bool) -> Result<Number, Diagnostic> {
     let (sign, digits) = match word.strip_prefix(['-', '−']) {
         Some(digits) => ("-", digits),
         None => ("", word.strip_prefix('+').unwrap_or(word)),
@@ -85,9 +87,9 @@ fn read(word: &str, tongue: Tongue, in_list: bool) -> Result<Number, Diagnostic>
     if in_list && digits.contains(',') {
         return Err(comma_in_list(word));
     }
-    let decimal_mark = match tongue {
-        Tongue::English => '.',
-        Tongue::Spanish => spanish_decimal_mark(digits).ok_or_else(|| {
+    let decimal_mark = match language {
+        Language::English => '.',
+        Language::Spanish => spanish_decimal_mark(digits).ok_or_else(|| {
             let (whole, decimal) = (digits.replace(['.', ','], ""), digits.replace(',', "."));
             Diagnostic::error(format!("in Spanish `{shown}` could be thousands or decimals"))
                 .with_help(format!("write `{sign}{whole}`, or `{sign}{decimal}0` for the decimals"))
@@ -105,7 +107,7 @@ fn read(word: &str, tongue: Tongue, in_list: bool) -> Result<Number, Diagnostic>
     let number = Number::parse(&format!("{sign}0{}.{fraction}", groups.concat()))
         .filter(|_| is_grouped && all_digits && !fraction.is_empty());
     let number = number.ok_or_else(|| {
-        let help = tongue
+        let help = language
             .pick("English takes `,` for thousands and `.` for decimals, as in `1,234.5`", "write it as in `1234,5`");
         Diagnostic::error(format!("`{shown}` is not a number")).with_help(help)
     })?;
@@ -135,9 +137,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_tongue_reads_its_numbers() {
-        use Tongue::{English, Spanish};
-        for (word, tongue, expected) in [
+    fn each_language_reads_its_numbers() {
+        use Language::{English, Spanish};
+        for (word, language, expected) in [
             ("1,234.5", English, Some("1234.5")),
             ("1.000", English, Some("1")),
             ("−.5", English, Some("-0.5")),
@@ -156,7 +158,11 @@ mod tests {
             ("1,000", Spanish, None),
             ("1.00.0", Spanish, None),
         ] {
-            assert_eq!(read(word, tongue, false).ok().map(|number| number.to_string()).as_deref(), expected, "{word}");
+            assert_eq!(
+                read(word, language, false).ok().map(|number| number.to_string()).as_deref(),
+                expected,
+                "{word}"
+            );
         }
     }
 }

@@ -2,11 +2,9 @@
 //!
 //! These are offered and never applied, so a wrong guess costs the reader a moment and no more.
 
-use super::lexer::{self, Token, fold};
-use super::parser::Parser;
-use super::vocabulary::Tongue;
-use super::{numerals, written_name};
+use super::file::is_sentence;
 use crate::catalog::{Argument, Catalog, Kind, Tool};
+use crate::lang::syntax::{Language, Token, fold, numerals, parts, written_name, written_text};
 use crate::value::{Number, Value};
 
 const SPANISH: &str = "el la los las de del que un una por para con sin nunca nadie solo puede pueden debe \
@@ -32,7 +30,7 @@ const PERIODS: [(&str, &str, &str); 4] = [
 
 const PATHS: &str = "path paths file source dir directory";
 const EXCLUDING: &str = "only solo solamente";
-/// Tools are mostly named in English, whatever the tongue of the rules. These are the starts of Spanish words.
+/// Tools are mostly named in English, whatever the language of the rules. These are the starts of Spanish words.
 const GLOSSARY: [(&str, &str); 24] = [
     ("reembols devol", "refund"),
     ("envi mand", "send"),
@@ -64,7 +62,7 @@ const GLOSSARY: [(&str, &str); 24] = [
 pub(super) fn nearest_forms(tokens: &[Token<'_>], catalog: &Catalog) -> String {
     let prose = Prose::new(&tokens[..tokens.len().min(80)], catalog);
     let mut forms = prose.forms();
-    forms.retain(|form| Parser::new(catalog, &lexer::tokens(form), 0).sentence().is_ok());
+    forms.retain(|form| is_sentence(form, catalog));
     forms.truncate(3);
     if forms.is_empty() {
         return "a rule names a tool of the catalog, and this catalog has none".to_owned();
@@ -75,7 +73,7 @@ pub(super) fn nearest_forms(tokens: &[Token<'_>], catalog: &Catalog) -> String {
 struct Prose<'a> {
     tokens: &'a [Token<'a>],
     catalog: &'a Catalog,
-    tongue: Tongue,
+    language: Language,
     /// The tools that the words bring to mind, likeliest first.
     tools: Vec<&'a Tool>,
 }
@@ -83,12 +81,12 @@ struct Prose<'a> {
 impl<'a> Prose<'a> {
     fn new(tokens: &'a [Token<'a>], catalog: &'a Catalog) -> Self {
         let count = |cues: &str| tokens.iter().filter(|token| is_among(&token.folded, cues)).count();
-        let tongue = if count(SPANISH) > count(ENGLISH) { Tongue::Spanish } else { Tongue::English };
+        let language = if count(SPANISH) > count(ENGLISH) { Language::Spanish } else { Language::English };
         let words: Vec<_> = tokens
             .iter()
             .flat_map(|token| parts(token.text))
             .filter(|word| !is_among(word, ENGLISH) && !is_among(word, SPANISH))
-            .flat_map(|word| in_english(&word, tongue).map(str::to_owned).into_iter().chain([word]))
+            .flat_map(|word| in_english(&word, language).map(str::to_owned).into_iter().chain([word]))
             .collect();
         let mut scored: Vec<_> = catalog.tools().map(|tool| (relevance(tool, &words, tokens), tool)).collect();
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -96,7 +94,7 @@ impl<'a> Prose<'a> {
             // An argument's name alone may stand for the first tool, as in "no amount over 500".
             *score >= if *rank == 0 { 0.1 } else { 1.0 }
         });
-        Self { tokens, catalog, tongue, tools: likely.map(|(_, (_, tool))| *tool).collect() }
+        Self { tokens, catalog, language, tools: likely.map(|(_, (_, tool))| *tool).collect() }
     }
 
     fn says(&self, cues: &str) -> bool {
@@ -106,17 +104,17 @@ impl<'a> Prose<'a> {
     fn forms(&self) -> Vec<String> {
         let tool = self.tools.first();
         let name =
-            tool.map_or(self.tongue.pick("any tool", "cualquier herramienta").to_owned(), |tool| self.name(tool));
+            tool.map_or(self.language.pick("any tool", "cualquier herramienta").to_owned(), |tool| self.name(tool));
         let limit = tool.and_then(|tool| self.limit(tool));
         let (wanted, unwanted) = tool.filter(|tool| !self.counts(tool)).and_then(|tool| self.tests(tool)).unzip();
         let clause = |opener: &str, test: &Option<String>| {
             test.as_ref().map(|test| format!(" {opener} {test}")).unwrap_or_default()
         };
-        let (when, only_when) = self.tongue.pick(("when", "only when"), ("cuando", "solo cuando"));
+        let (when, only_when) = self.language.pick(("when", "only when"), ("cuando", "solo cuando"));
         let (unwanted, wanted) = (clause(when, &unwanted), clause(only_when, &wanted));
         let role = self.role();
         let (who, who_not) = self.who(role.as_deref());
-        let [grant, prohibition, approval, only_this] = self.tongue.pick(
+        let [grant, prohibition, approval, only_this] = self.language.pick(
             [
                 format!("{who} call {name}{wanted}."),
                 format!("{who_not} call {name}{unwanted}."),
@@ -140,7 +138,7 @@ impl<'a> Prose<'a> {
             [grant, prohibition, approval]
         };
         let reserved = self.lacked_role().map(|role| {
-            self.tongue.pick(
+            self.language.pick(
                 format!("Only agents with role {role} may call {name}."),
                 format!("Solo los agentes con rol {role} pueden llamar a {name}."),
             )
@@ -184,15 +182,15 @@ impl<'a> Prose<'a> {
     /// Who may and who may not, each with its verb.
     fn who(&self, role: Option<&str>) -> (String, String) {
         let (anyone, nobody) =
-            self.tongue.pick(("Any agent may", "No agent may"), ("Cualquier agente puede", "Ningún agente puede"));
+            self.language.pick(("Any agent may", "No agent may"), ("Cualquier agente puede", "Ningún agente puede"));
         let Some(role) = role else {
             return (anyone.to_owned(), nobody.to_owned());
         };
         if self.starts_with_only() {
             let only = [format!("Only agents with role {role} may"), format!("Solo los agentes con rol {role} pueden")];
-            return (self.tongue.pick(&only[0], &only[1]).clone(), nobody.to_owned());
+            return (self.language.pick(&only[0], &only[1]).clone(), nobody.to_owned());
         }
-        self.tongue.pick(
+        self.language.pick(
             (format!("Agents with role {role} may"), format!("Agents with role {role} may not")),
             (format!("Los agentes con rol {role} pueden"), format!("Los agentes con rol {role} no pueden")),
         )
@@ -202,7 +200,7 @@ impl<'a> Prose<'a> {
     fn counts(&self, tool: &Tool) -> bool {
         let noun = self.tokens.iter().skip_while(|token| !numerals::looks_numeric(token.text)).nth(1);
         noun.is_some_and(|noun| {
-            let word = in_english(&noun.folded, self.tongue).unwrap_or(&noun.folded);
+            let word = in_english(&noun.folded, self.language).unwrap_or(&noun.folded);
             is_among(word, COUNTING) || parts(tool.name()).any(|part| is_like(word, &part))
         }) || self.says("once twice vez")
     }
@@ -236,7 +234,7 @@ impl<'a> Prose<'a> {
 
     /// A test that the wanted calls pass, and one that the others do.
     fn tests(&self, tool: &Tool) -> Option<(String, String)> {
-        let pick = |english, spanish| self.tongue.pick(english, spanish);
+        let pick = |english, spanish| self.language.pick(english, spanish);
         if let Some((name, number)) =
             self.number().and_then(|number| Some((self.numeric_argument(tool, &number)?, number)))
         {
@@ -255,12 +253,12 @@ impl<'a> Prose<'a> {
             });
             // In "never merge", the word is the tool and not its `merge_method`.
             if let Some(argument) = listing.filter(|_| !parts(tool.name()).any(|part| part == token.folded)) {
-                Some((argument, pick("is", "es"), super::written_text(text)?))
+                Some((argument, pick("is", "es"), written_text(text)?))
             } else if text.starts_with(['/', '~']) && !text.contains('*') && crate::text::paths::is_folder(text) {
-                let test = format!("{} {}", pick("inside", "dentro de"), super::written_text(text)?);
+                let test = format!("{} {}", pick("inside", "dentro de"), written_text(text)?);
                 Some((called(PATHS)?, pick("is", "está"), test))
             } else if text.starts_with(['.', '*']) && text.len() > 2 && !text.contains('/') {
-                let pattern = super::written_text(&format!("*{}", text.trim_start_matches('*')))?;
+                let pattern = written_text(&format!("*{}", text.trim_start_matches('*')))?;
                 Some((called(PATHS)?, pick("is", "tiene"), format!("{} {pattern}", pick("named", "el nombre"))))
             } else {
                 let host = crate::text::hosts::of_url(text)
@@ -275,7 +273,7 @@ impl<'a> Prose<'a> {
         let name = written_name(&argument.path);
         let (every, some) =
             if argument.is_many() { (pick("every ", "cada "), pick("some ", "algún ")) } else { ("", "") };
-        let is_not = self.tongue.pick(format!("{is} not"), format!("no {is}"));
+        let is_not = self.language.pick(format!("{is} not"), format!("no {is}"));
         let names_the_unwanted = (self.says(PROHIBITING) || self.says(APPROVING))
             && !self.says("only outside except unless solo fuera salvo excepto");
         let (wanted, unwanted) = if names_the_unwanted { (is_not.as_str(), is) } else { (is, is_not.as_str()) };
@@ -288,15 +286,15 @@ impl<'a> Prose<'a> {
             .rev()
             .find(|(cues, ..)| self.says(cues))
             .or_else(|| PERIODS.first().filter(|_| self.says(COUNTING)))?;
-        let (name, period) = (self.name(tool), self.tongue.pick(period.1, period.2));
+        let (name, period) = (self.name(tool), self.language.pick(period.1, period.2));
         let number = self.number().or_else(|| self.says("once vez").then(|| 1.into()))?;
         match self.numeric_argument(tool, &number).filter(|_| !self.counts(tool)) {
-            Some(argument) => Some(self.tongue.pick(
+            Some(argument) => Some(self.language.pick(
                 format!("The total of {argument} in calls to {name} is limited to {number} per {period}."),
                 format!("El total de {argument} en las llamadas a {name} se limita a {number} por {period}."),
             )),
             None => number.is_whole().then(|| {
-                self.tongue.pick(
+                self.language.pick(
                     format!("Calls to {name} are limited to {number} per {period}."),
                     format!("Las llamadas a {name} se limitan a {number} por {period}."),
                 )
@@ -314,7 +312,7 @@ impl<'a> Prose<'a> {
         let (first, then) =
             if reads(b) && !reads(a) { (self.name(b), self.name(a)) } else { (self.name(a), self.name(b)) };
         self.says(ORDERING).then(|| {
-            self.tongue.pick(
+            self.language.pick(
                 format!("No agent may call {then} unless {first} was called."),
                 format!("Ningún agente puede llamar a {then} salvo si se llamó a {first}."),
             )
@@ -322,9 +320,9 @@ impl<'a> Prose<'a> {
     }
 }
 
-fn in_english(word: &str, tongue: Tongue) -> Option<&'static str> {
+fn in_english(word: &str, language: Language) -> Option<&'static str> {
     let entry = GLOSSARY.iter().find(|(starts, _)| starts.split(' ').any(|start| word.starts_with(start)));
-    entry.filter(|_| tongue == Tongue::Spanish).map(|(_, english)| *english)
+    entry.filter(|_| language == Language::Spanish).map(|(_, english)| *english)
 }
 
 /// How strongly the words bring a tool to mind: by its name, then its arguments and description.
@@ -338,20 +336,6 @@ fn relevance(tool: &Tool, words: &[String], tokens: &[Token<'_>]) -> f64 {
         + in_name
         + in_name / parts(tool.name()).count().max(1) as f64
         + (elsewhere * 0.2 + described * 0.1).min(0.9)
-}
-
-/// The words of `snake_case`, `kebab-case` or `camelCase`, folded.
-pub(crate) fn parts(name: &str) -> impl Iterator<Item = String> + use<> {
-    let mut spaced = String::new();
-    for c in name.chars() {
-        if c.is_uppercase() && spaced.ends_with(char::is_lowercase) {
-            spaced.push(' ');
-        }
-        spaced.push(c);
-    }
-    let words: Vec<_> =
-        spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(fold).collect();
-    words.into_iter()
 }
 
 /// Whether two words are one but for an ending, as "refunds" and "refund" or "deleting" and "delete".

@@ -1,0 +1,286 @@
+//! Meanings to trees, and so to sentences of the fixed grammar. Reading such a sentence gives the same meaning.
+
+use super::subject::{BUILT_IN, attribute_named};
+use crate::catalog::Catalog;
+use crate::content::Scan;
+use crate::lang::ir::{
+    Attribute, Calls, Claim, Clause, ClauseKind, Condition, Effect, Meaning, OperandType, Period, Predicate,
+    Quantifier, Returned, Screening, Source, Term, Test, Texts, Tools, Who,
+};
+use crate::lang::ops;
+use crate::lang::syntax::{Form, Language, Node, numerals, printer};
+use crate::value::Value;
+
+/// How a reading names a tool.
+#[derive(Clone, Copy)]
+pub(crate) enum ToolNames<'a> {
+    /// As `server.tool`.
+    Full,
+    /// Without its server, if no other server of this catalog has a tool of that name.
+    Shortest(&'a Catalog),
+}
+
+/// A meaning as a sentence. It is empty for a policy of `custom.cedar`, which has none.
+pub(crate) fn reading(meaning: &Meaning, names: ToolNames<'_>, language: Language) -> String {
+    written(names, language, |writer| printer::sentence(&writer.meaning(meaning)?, writer.language))
+}
+
+/// A guarantee, as one sentence for each of its clauses.
+pub(crate) fn guarantee_reading(clauses: &[Clause], names: ToolNames<'_>, language: Language) -> String {
+    written(names, language, |writer| {
+        let tree = |clause| Some(Node::new(Form::Guarantee, [writer.clauses(std::slice::from_ref(clause))?]));
+        let sentences = clauses.iter().map(|clause| printer::sentence(&tree(clause)?, writer.language));
+        Some(sentences.collect::<Option<Vec<_>>>()?.join(" "))
+    })
+}
+
+pub(super) fn condition_reading(when: &Condition, tools: &Tools, names: ToolNames<'_>, language: Language) -> String {
+    written(names, language, |writer| printer::part("Condition", &writer.condition(when, tools)?, writer.language))
+}
+
+/// Falls back on English, as only English can name an attribute that is called `tarea` or `rol`.
+fn written(names: ToolNames<'_>, language: Language, write: impl Fn(&Writer<'_>) -> Option<String>) -> String {
+    let mut languages = [language, Language::English].into_iter();
+    languages.find_map(|language| write(&Writer { names, language })).unwrap_or_default()
+}
+
+/// Builds trees. A method gives `None` for what no sentence of the language means.
+struct Writer<'a> {
+    names: ToolNames<'a>,
+    language: Language,
+}
+
+impl Writer<'_> {
+    fn meaning(&self, meaning: &Meaning) -> Option<Node> {
+        let tools = |tools| self.tools(tools, false);
+        Some(match meaning {
+            Meaning::Clauses(clauses) => self.clauses(clauses)?,
+            Meaning::Group { name, tools: members } => Node::new(Form::Group, [self.name(name), tools(members)]),
+            Meaning::Class { name, description } => {
+                Node::new(Form::Class, [self.name(name), Node::leaf(Form::Quoted, description)])
+            }
+            Meaning::Carry { argument, from, to } => {
+                Node::new(Form::Carry, [self.name(argument), tools(from), tools(to)])
+            }
+            Meaning::Label { texts, label } => Node::new(Form::Label, [self.texts(texts), self.name(label)]),
+            Meaning::Screen { texts, scan, effect } => {
+                let (operator, names) = match scan {
+                    Scan::Signatures(names) => ("matches signature", names),
+                    Scan::Classes(names) => ("is classified as", names),
+                };
+                let (texts, scan) = (self.texts(texts), Node::new(Form::Operator(operator), [self.any_name(names)]));
+                match effect {
+                    Screening::Label(label) => Node::new(Form::Label, [texts, self.name(label), scan]),
+                    Screening::Withhold => Node::new(Form::Withhold, [texts, scan]),
+                    Screening::Redact => Node::new(Form::Redact, [texts, scan]),
+                }
+            }
+            Meaning::Custom(_) => return None,
+        })
+    }
+
+    fn clauses(&self, clauses: &[Clause]) -> Option<Node> {
+        let main = clauses.first()?;
+        let has = |kind| clauses.iter().any(|clause| clause.kind == kind);
+        let (roles, tools) = (self.any_name(main.who.roles()), self.tools(&main.tools, false));
+        let [when, unless] =
+            self.conditions(main, if has(ClauseKind::OnlyWhen) { Form::OnlyWhen } else { Form::When })?;
+        Some(match (main.kind, &main.who) {
+            (ClauseKind::Grant, _) => {
+                let form = if has(ClauseKind::OnlyRoles) { Form::ExclusiveGrant } else { Form::Grant };
+                let approval =
+                    if main.effect == Effect::PermitOnceApproved { Form::WithApproval } else { Form::Absent };
+                Node::new(form, [roles, tools, Node::bare(approval), when, unless])
+            }
+            (ClauseKind::Prohibition, _) => {
+                Node::new(Form::Prohibition, [roles, self.tools(&main.tools, true), when, unless])
+            }
+            (ClauseKind::Approval, _) => Node::new(Form::Approval, [tools, when, unless]),
+            (ClauseKind::Scope, Who::OnTask { task, except }) => {
+                Node::new(Form::Scope, [self.name(task), self.tools(except, false)])
+            }
+            (ClauseKind::Limit, _) => {
+                let claim = &main.tests().first().copied()?.claim;
+                let most = self.term(claim.predicate()?.operands().next()?, &main.tools)?;
+                match claim.subject()? {
+                    Term::Count { calls, per } => {
+                        Node::new(Form::CallLimit, [tools, self.same(calls), most, period(*per)])
+                    }
+                    Term::Total { argument, per, .. } => {
+                        Node::new(Form::TotalLimit, [self.name(argument), tools, most, period(*per)])
+                    }
+                    _ => return None,
+                }
+            }
+            _ => return None,
+        })
+    }
+
+    /// The `when` and the `unless` of a clause.
+    fn conditions(&self, clause: &Clause, when_form: Form) -> Option<[Node; 2]> {
+        let (when, unless) = match &clause.when {
+            Some(Condition::Not(unless)) => (None, Some(&**unless)),
+            Some(Condition::And(parts)) if matches!(parts[..], [_, Condition::Not(_)]) => {
+                let Condition::Not(unless) = &parts[1] else { return None };
+                (parts.first(), Some(&**unless))
+            }
+            when => (when.as_ref(), None),
+        };
+        let part = |form, condition: Option<&Condition>| match condition {
+            Some(condition) => Some(Node::new(form, [self.condition(condition, &clause.tools)?])),
+            None => Some(Node::bare(Form::Absent)),
+        };
+        Some([part(when_form, when)?, part(Form::Unless, unless)?])
+    }
+
+    fn condition(&self, condition: &Condition, tools: &Tools) -> Option<Node> {
+        let (parts, joiner) = match condition {
+            Condition::And(parts) => (parts, Form::And),
+            Condition::Or(parts) => (parts, Form::Or),
+            Condition::Test(test) => return self.test(test, tools),
+            Condition::Not(_) => return None,
+        };
+        Some(Node::list(parts.iter().map(|part| self.condition(part, tools)).collect::<Option<_>>()?, joiner, joiner))
+    }
+
+    fn test(&self, test: &Test, tools: &Tools) -> Option<Node> {
+        let node = match &test.claim {
+            Claim::Labelled(labels) => Node::new(Form::Labelled, [self.any_name(labels)]),
+            Claim::Passes(check) => Node::new(Form::Passes, [self.name(check)]),
+            Claim::Called { calls, within_seconds } => {
+                let within = within_seconds.map_or(Node::bare(Form::Absent), duration);
+                Node::new(Form::Called, [self.item(&calls.tools), self.same(calls), within])
+            }
+            Claim::Value { quantifier, subject, predicate } => {
+                let subject = match (quantifier, self.term(subject, tools)?) {
+                    (Some(Quantifier::Every), term) => Node::new(Form::Every, [term]),
+                    (Some(Quantifier::Some), term) => Node::new(Form::Some, [term]),
+                    (None, term) => term,
+                };
+                return Some(Node::new(Form::Test, [subject, self.predicate(predicate, tools)?.negated(test.negated)]));
+            }
+        };
+        Some(node.negated(test.negated))
+    }
+
+    fn predicate(&self, Predicate { op, lists }: &Predicate, tools: &Tools) -> Option<Node> {
+        let list = |(kind, terms): (&OperandType, &Vec<Term>)| {
+            let operand = |term: &Term| match (kind, term.text()) {
+                (OperandType::Signatures | OperandType::Classes, Some(name)) => Some(self.name(name)),
+                _ => self.term(term, tools),
+            };
+            Some(list(terms.iter().map(operand).collect::<Option<_>>()?, Form::Or))
+        };
+        let is_one_of = *op == ops::IS && lists.iter().any(|values| values.len() > 1);
+        let lists = op.operands().iter().zip(lists).map(list).collect::<Option<Vec<_>>>()?;
+        Some(Node::new(if is_one_of { Form::OneOf } else { Form::Operator(op.name()) }, lists))
+    }
+
+    /// A term of a sentence about `tools`.
+    fn term(&self, term: &Term, tools: &Tools) -> Option<Node> {
+        Some(match term {
+            Term::Constant(Value::Text(text)) => Node::leaf(Form::Quoted, text),
+            Term::Constant(Value::Number(number)) => Node::leaf(Form::Word, numerals::written(number, self.language)),
+            Term::Constant(Value::Bool(flag)) => self.phrase(if *flag { "True" } else { "False" }),
+            Term::Argument(path) => self.name(path),
+            Term::Links(path) => Node::new(Form::Links, [self.name(path)]),
+            Term::Length(of) => Node::new(Form::Length, [self.term(of, tools)?]),
+            Term::Agent(attribute) => Node::new(Form::Attribute, [self.attribute(attribute)?]),
+            Term::Returned(Returned { field, by }) | Term::Source(Source::Field(Returned { field, by })) => {
+                Node::new(Form::Returned, [self.name(field), self.calls(by)])
+            }
+            Term::Count { calls, per } => {
+                let counted = if calls.tools == *tools { Node::bare(Form::Absent) } else { self.item(&calls.tools) };
+                Node::new(Form::Count, [counted, self.same(calls), period(*per)])
+            }
+            Term::Total { argument, tools: summed, per } if summed == tools => {
+                Node::new(Form::Total, [self.name(argument), period(*per)])
+            }
+            Term::Source(Source::User) => Node::bare(Form::User),
+            Term::Source(Source::Results(calls)) => self.calls(calls),
+            Term::Constant(_) | Term::Total { .. } => return None,
+        })
+    }
+
+    fn attribute(&self, attribute: &Attribute) -> Option<Node> {
+        match attribute {
+            Attribute::Named(name) => attribute_named(name, self.language).is_none().then(|| self.name(name)),
+            _ => BUILT_IN.iter().find(|(_, other)| other == attribute).map(|(phrase, _)| self.phrase(phrase)),
+        }
+    }
+
+    fn texts(&self, texts: &Texts) -> Node {
+        match texts {
+            Texts::Results(tools) => Node::new(Form::Results, [self.tools(tools, false)]),
+            Texts::Prompts => Node::bare(Form::Prompts),
+            Texts::Replies => Node::bare(Form::Replies),
+        }
+    }
+
+    fn calls(&self, calls: &Calls) -> Node {
+        Node::new(Form::Calls, [self.item(&calls.tools), self.same(calls)])
+    }
+
+    fn same(&self, calls: &Calls) -> Node {
+        calls.same.as_ref().map_or(Node::bare(Form::Absent), |argument| self.name(argument))
+    }
+
+    fn tools(&self, tools: &Tools, is_negative: bool) -> Node {
+        let (any, joiner) = match is_negative {
+            true => self.language.pick((Form::AnyTool, Form::Or), (Form::NoTool, Form::Nor)),
+            false => (Form::AnyTool, Form::And),
+        };
+        Node::new(Form::Tools, [self.tool_list(tools, any, joiner)])
+    }
+
+    /// Tools where the grammar has room for one item.
+    fn item(&self, tools: &Tools) -> Node {
+        match self.tool_list(tools, Form::AnyTool, Form::Or) {
+            several if several.form == Form::List => Node::new(Form::AnyOf, [Node::new(Form::Tools, [several])]),
+            one => one,
+        }
+    }
+
+    fn tool_list(&self, tools: &Tools, any: Form, joiner: Form) -> Node {
+        let Tools::Listed(full_names) = tools else { return Node::bare(any) };
+        let name = |full_name: &String| match self.names {
+            ToolNames::Shortest(catalog) => {
+                self.name(catalog.get(full_name).map_or(full_name, |tool| catalog.short_name(tool)))
+            }
+            ToolNames::Full => self.name(full_name),
+        };
+        list(full_names.iter().map(name).collect(), joiner)
+    }
+
+    fn any_name(&self, names: &[String]) -> Node {
+        list(names.iter().map(|name| self.name(name)).collect(), Form::Or)
+    }
+
+    fn name(&self, name: &str) -> Node {
+        printer::name(name, self.language)
+    }
+
+    fn phrase(&self, name: &str) -> Node {
+        Node::leaf(Form::Word, printer::phrase(name, self.language))
+    }
+}
+
+/// Nothing, one item, or items with commas and then `joiner`.
+fn list(mut items: Vec<Node>, joiner: Form) -> Node {
+    if items.len() > 1 {
+        Node::list(items, Form::Comma, joiner)
+    } else {
+        items.pop().unwrap_or(Node::bare(Form::Absent))
+    }
+}
+
+fn period(per: Period) -> Node {
+    Node::bare(per.seconds().map_or(Form::Session, Form::Seconds))
+}
+
+/// A time in the largest unit of which it is several.
+fn duration(seconds: u64) -> Node {
+    let unit =
+        [86_400, 3_600, 60].into_iter().find(|unit| seconds.is_multiple_of(*unit) && seconds > *unit).unwrap_or(1);
+    Node::new(Form::Duration, [Node::leaf(Form::Word, (seconds / unit).to_string()), Node::bare(Form::Seconds(unit))])
+}

@@ -1,0 +1,275 @@
+//! Prints generated meanings in each language, and reads them back.
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::sentence::{limit, whole};
+use super::{ToolNames, condition, guarantee_reading, reading};
+use crate::catalog::Catalog;
+use crate::content::Scan;
+use crate::lang::ir::{
+    Attribute, Calls, Claim, Clause, Condition, Meaning, Op, OperandType, Period, Predicate, Quantifier, Returned,
+    Screening, Source, SubjectType, Term, Texts, Tools, Who,
+};
+use crate::lang::ops;
+use crate::lang::syntax::{self, Language, SourceText};
+use crate::value::{Number, Value};
+
+const NAMES: [&str; 14] =
+    ["plain", "to", "a", "user", "the", "del", "y", "When", "sesión", "two words", "5", "a;b", "it's", "missing"];
+const NUMERIC: [&str; 3] = ["amount", "total", "es"];
+const LISTS: [&str; 2] = ["items", "some"];
+const TEXTS: [&str; 9] =
+    ["rm", "true", "a, b or c", "say \"hi\"", "\"`", "\"`«»", "\"`»”›", "# no. (comment", "año 😀"];
+const NUMBERS: [&str; 7] = ["0", "-3", "1000", "0.5", "1.234", "-0.125", "900000000000.001"];
+
+fn catalog() -> Catalog {
+    let of_type = |names: &[&str], schema: serde_json::Value| -> Vec<_> {
+        names.iter().map(|name| ((*name).to_owned(), schema.clone())).collect()
+    };
+    let properties = [
+        of_type(&NAMES, json!({"type": "string"})),
+        of_type(&NUMERIC, json!({"type": "number"})),
+        of_type(&LISTS, json!({"type": "array", "items": {"type": "string"}})),
+        of_type(&["not"], json!({"type": "boolean"})),
+    ];
+    let schema = json!({"properties": properties.concat().into_iter().collect::<serde_json::Map<_, _>>()});
+    let tools = |names: &[&str]| -> serde_json::Value {
+        names.iter().map(|name| json!({"name": name, "inputSchema": schema})).collect()
+    };
+    let mut catalog = Catalog::from_value(tools(&["plain", "a", "user", "usuario", "any", "si", "two words"])).unwrap();
+    catalog.add(Some("other"), tools(&["plain", "for"])).unwrap();
+    catalog
+}
+
+struct Generator<'a> {
+    random: fastrand::Rng,
+    catalog: &'a Catalog,
+    operators_used: HashSet<&'static str>,
+}
+
+impl Generator<'_> {
+    fn one<T: Clone>(&mut self, choices: &[T]) -> T {
+        self.random.choice(choices).unwrap().clone()
+    }
+
+    fn several<T>(&mut self, least: usize, mut make: impl FnMut(&mut Self) -> T) -> Vec<T> {
+        (0..self.random.usize(least..=3)).map(|_| make(self)).collect()
+    }
+
+    fn maybe<T>(&mut self, make: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        self.random.bool().then(|| make(self))
+    }
+
+    fn name(&mut self) -> String {
+        self.one(&NAMES).to_owned()
+    }
+
+    fn number(&mut self) -> Number {
+        Number::parse(self.one(&NUMBERS)).unwrap()
+    }
+
+    fn period(&mut self) -> Period {
+        self.one(&[Period::Session, Period::Minute, Period::Hour, Period::Day])
+    }
+
+    fn tools(&mut self) -> Tools {
+        let all: Vec<_> = self.catalog.tools().map(|tool| tool.full_name().to_owned()).collect();
+        let names = self.several(0, |it| it.one(&all));
+        if names.is_empty() { Tools::Any } else { Tools::Listed(Arc::new(names.into_iter().collect())) }
+    }
+
+    fn calls(&mut self) -> Calls {
+        Calls { tools: self.tools(), same: self.maybe(Self::name) }
+    }
+
+    fn returned(&mut self) -> Returned {
+        Returned { field: self.name(), by: self.calls() }
+    }
+
+    fn attribute(&mut self) -> Term {
+        let named = [self.name(), "tarea".to_owned()].map(Attribute::Named);
+        Term::Agent(self.one(&[&named[..], &[Attribute::Id, Attribute::Task, Attribute::Role]].concat()))
+    }
+
+    fn scan(&mut self) -> Scan {
+        match self.random.bool() || !cfg!(feature = "content") {
+            true => Scan::Classes(self.several(1, Self::name)),
+            false => Scan::Signatures(self.several(1, |it| it.one(&["pii", "secret"]).to_owned())),
+        }
+    }
+
+    /// A subject, and a constant of its type.
+    fn subject(&mut self, wanted: SubjectType, tools: &Tools) -> (Option<Quantifier>, Term, Value) {
+        let quantifier = Some(self.one(&[Quantifier::Every, Quantifier::Some]));
+        let (text, number) = (Value::from(self.one(&TEXTS)), Value::from(self.number()));
+        let (numeric, whole) = (self.one(&NUMERIC).to_owned(), Value::from(self.random.i64(0..5_000)));
+        let kinds = match wanted {
+            SubjectType::Text => 0..6,
+            SubjectType::Number => 6..11,
+            SubjectType::TextOrNumber => 0..7,
+            SubjectType::Any | SubjectType::Scalar => 0..12,
+        };
+        match self.random.u8(kinds) {
+            0 => (None, Term::Argument(self.name()), text),
+            1 => (quantifier, Term::Argument(self.one(&LISTS).to_owned()), text),
+            2 => (quantifier, Term::Links(self.name()), text),
+            3 => (None, self.attribute(), text),
+            4 => (None, Term::Returned(self.returned()), text),
+            5 => (quantifier, Term::Returned(self.returned()), text),
+            6 => (None, Term::Argument(numeric), number),
+            7 => (None, Term::Length(Box::new(Term::Argument(self.name()))), whole),
+            8 => (None, Term::Length(Box::new(Term::Returned(self.returned()))), whole),
+            9 => (None, Term::Count { calls: self.calls(), per: self.period() }, whole),
+            10 => (None, Term::Total { argument: numeric, tools: tools.clone(), per: self.period() }, number),
+            _ => (None, Term::Argument("not".to_owned()), self.random.bool().into()),
+        }
+    }
+
+    fn operand(&mut self, kind: OperandType, like: &Value) -> Term {
+        let text = |text: &str| Term::Constant(text.into());
+        match (kind, self.random.u8(..6)) {
+            (OperandType::Signatures, _) => text(self.one(&["pii", "secret"])),
+            (OperandType::Classes, _) => text(&self.name()),
+            (OperandType::Sources, 0 | 1) => Term::Source(Source::User),
+            (OperandType::Sources, 2 | 3) => Term::Source(Source::Results(self.calls())),
+            (OperandType::Sources, _) => Term::Source(Source::Field(self.returned())),
+            (_, 0) => Term::Returned(self.returned()),
+            (_, 1) if like.as_text().is_some() => self.attribute(),
+            (OperandType::Number | OperandType::Values, _) => Term::Constant(like.clone()),
+            (OperandType::Hosts, _) => text(self.one(&["example.com", "to", "10.0.0.1"])),
+            (OperandType::Texts | OperandType::Folders, _) => text(self.one(&TEXTS)),
+        }
+    }
+
+    /// `None` where the operator refuses what was drawn.
+    fn value_claim(&mut self, op: Op, tools: &Tools) -> Option<Claim> {
+        let (quantifier, subject, like) = self.subject(op.subject(), tools);
+        let mut lists = Vec::new();
+        for (index, kind) in op.operands().iter().enumerate() {
+            let mut list = self.several(usize::from((op.name(), index) != ("runs", 1)), |it| it.operand(*kind, &like));
+            list.truncate(if *kind == OperandType::Number { 1 } else { 3 });
+            lists.push(list.into_iter().map(|term| op.check_operand(index, term).ok()).collect::<Option<_>>()?);
+        }
+        let (predicate, role) = (Predicate { op, lists }, Term::Agent(Attribute::Role));
+        let names_role = subject == role || predicate.operands().any(|term| *term == role);
+        (op.check(&subject, &predicate).is_ok() && (op == ops::IS || !names_role)).then(|| {
+            self.operators_used.insert(op.name());
+            Claim::Value { quantifier, subject, predicate }
+        })
+    }
+
+    fn condition(&mut self, tools: &Tools, depth: usize) -> Condition {
+        let operators: Vec<_> = ops::all().collect();
+        let claim = match self.random.u8(..if depth < 2 { 16 } else { 12 }) {
+            0 => Claim::Labelled(self.several(1, Self::name)),
+            1 => Claim::Passes(self.name()),
+            2 => Claim::Called {
+                calls: self.calls(),
+                within_seconds: self.maybe(|it| it.one(&[1, 60, 90, 7_200, 86_400, 604_800])),
+            },
+            12 | 13 => return Condition::And(self.several(2, |it| it.condition(tools, depth + 1))),
+            14 | 15 => return Condition::Or(self.several(2, |it| it.condition(tools, depth + 1))),
+            _ => loop {
+                let op = self.one(&operators);
+                if let Some(claim) = self.value_claim(op, tools) {
+                    break claim;
+                }
+            },
+        };
+        condition::test(claim, self.random.bool(), 0..0)
+    }
+
+    /// A prohibition, an approval rule or a limit.
+    fn restriction(&mut self) -> Clause {
+        let (tools, per) = (self.tools(), self.period());
+        let when = whole([(); 2].map(|()| self.maybe(|it| it.condition(&tools, 0))));
+        match self.random.u8(..8) {
+            0 => {
+                let count = Term::Count { calls: Calls { tools: tools.clone(), ..self.calls() }, per };
+                limit(tools, count, self.random.i64(0..5_000).into(), 0..0)
+            }
+            1 => {
+                let total = Term::Total { argument: self.one(&NUMERIC).to_owned(), tools: tools.clone(), per };
+                limit(tools, total, self.number().max(0.into()), 0..0)
+            }
+            2 | 3 => Clause::approval(tools, when),
+            _ => Clause::prohibition(Who::with_roles(self.several(0, Self::name)), tools, when),
+        }
+    }
+
+    fn grant(&mut self) -> Vec<Clause> {
+        let (tools, roles) = (self.tools(), self.several(0, Self::name));
+        let conditions = [(); 2].map(|()| self.maybe(|it| it.condition(&tools, 0)));
+        let required = conditions[0].clone().filter(|_| self.random.bool());
+        let is_exclusive = !roles.is_empty() && self.random.bool();
+        let grant = Clause::grant(Who::with_roles(roles), tools, self.random.bool(), whole(conditions));
+        let others = [required.map(|required| grant.only_when(required)), is_exclusive.then(|| grant.only_roles())];
+        std::iter::once(grant).chain(others.into_iter().flatten()).collect()
+    }
+
+    fn meaning(&mut self, number: usize) -> Meaning {
+        let results = Texts::Results(self.tools());
+        let (texts, name) = (self.one(&[results, Texts::Prompts, Texts::Replies]), self.name());
+        match self.random.u8(..16) {
+            0 => Meaning::Group { name: format!("{name}{number}"), tools: self.tools() },
+            1 => Meaning::Class { name: format!("{name}{number}"), description: self.one(&TEXTS).to_owned() },
+            2 => Meaning::Carry { argument: name, from: self.tools(), to: self.tools() },
+            3 => Meaning::Label { texts, label: name },
+            4 => {
+                let (scan, effects) = (self.scan(), [Screening::Label(name), Screening::Withhold, Screening::Redact]);
+                let effect = self.one(&effects[..if matches!(scan, Scan::Classes(_)) { 2 } else { 3 }]);
+                Meaning::Screen { texts, scan, effect }
+            }
+            5 => Meaning::Clauses(vec![Clause::scope(name, self.tools())]),
+            6..=10 => Meaning::Clauses(self.grant()),
+            _ => Meaning::Clauses(vec![self.restriction()]),
+        }
+    }
+}
+
+#[test]
+fn a_printed_meaning_reads_back_the_same() {
+    let catalog = catalog();
+    let mut generator =
+        Generator { random: fastrand::Rng::with_seed(12), catalog: &catalog, operators_used: HashSet::new() };
+    let definitions = NAMES.into_iter().flat_map(|name| {
+        let class = Meaning::Class { name: name.to_owned(), description: "rude".to_owned() };
+        [class, Meaning::Label { texts: Texts::Prompts, label: name.to_owned() }]
+    });
+    let rules: Vec<_> = definitions.chain((0..600).map(|number| generator.meaning(number))).collect();
+    let guarantees: Vec<_> = (0..50).map(|_| vec![generator.restriction()]).collect();
+    let is_built = |op: &Op| cfg!(feature = "content") || !op.inspects();
+    assert!(ops::all().filter(is_built).all(|op| generator.operators_used.contains(op.name())));
+
+    for language in Language::ALL {
+        for names in [ToolNames::Full, ToolNames::Shortest(&catalog)] {
+            let lines = rules.iter().map(|meaning| reading(meaning, names, language));
+            let lines: Vec<_> =
+                lines.chain(guarantees.iter().map(|it| guarantee_reading(it, names, language))).collect();
+            let file = super::read(&SourceText::new(&lines.join("\n")), &catalog, &Default::default()).unwrap();
+            assert!(file.errors.is_empty(), "{}", file.errors[0]);
+            assert_eq!((file.rules.len(), file.guarantees.len()), (rules.len(), guarantees.len()));
+            for (rule, meaning) in file.rules.iter().zip(&rules) {
+                assert_eq!(rule.meaning, *meaning, "{}", rule.sentence);
+            }
+            for (rule, clauses) in file.guarantees.iter().zip(&guarantees) {
+                assert_eq!(rule.clauses(), clauses, "{}", rule.sentence);
+            }
+            // Only a meaning with the attribute `tarea` may fall back on English.
+            for line in lines.iter().filter(|line| !line.contains("the agent's tarea")) {
+                let sentence = syntax::sentences(&syntax::tokens(line)).next().unwrap();
+                assert_eq!(sentence.parses.unwrap()[0].language, language, "{line}");
+            }
+        }
+    }
+}
+
+#[test]
+fn each_operator_has_words_with_a_slot_for_each_of_its_lists() {
+    let with_words: HashSet<_> = syntax::operators().into_iter().collect();
+    assert_eq!(with_words, ops::all().map(|op| (op.name(), op.operands().len())).collect());
+}

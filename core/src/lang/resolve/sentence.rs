@@ -1,0 +1,205 @@
+//! The kinds of sentence.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::condition::test;
+use super::subject::period;
+use super::{Resolved, Resolver, Statement};
+use crate::content::Scan;
+use crate::lang::ir::{
+    Calls, Claim, Clause, ClauseKind, Condition, Meaning, Op, OperandType, Predicate, Screening, Span, Term, Texts,
+    Tools, Who, Wording,
+};
+use crate::lang::ops::Bound;
+use crate::lang::syntax::{Fault, Form, Node, guarantee_help};
+use crate::signatures::NOT_BUILT;
+use crate::value::Number;
+
+impl Resolver<'_> {
+    pub(super) fn statement(&mut self, tree: &Node) -> Resolved<Statement> {
+        let (mut wording, is_guarantee) = (Wording::default(), tree.form == Form::Guarantee);
+        let meaning = if is_guarantee { self.guarantee(tree.child(0))? } else { self.meaning(tree, &mut wording)? };
+        Ok(Statement { meaning, is_guarantee, wording })
+    }
+
+    fn meaning(&mut self, tree: &Node, wording: &mut Wording) -> Resolved<Meaning> {
+        let [first, second, third] = tree.parts();
+        let clause = |clause| Meaning::Clauses(vec![clause]);
+        Ok(match tree.form {
+            Form::Grant | Form::ExclusiveGrant => Meaning::Clauses(self.grant(tree, wording)?),
+            Form::Prohibition => clause(self.prohibition(tree, wording)?),
+            Form::Approval => {
+                let tools = self.tools(first, false)?;
+                let when = self.conditions(second, third, &tools)?;
+                clause(Clause::approval(tools, whole(when)))
+            }
+            Form::CallLimit => clause(self.call_limit(tree)?),
+            Form::TotalLimit => clause(self.total_limit(tree)?),
+            Form::Scope => clause(Clause::scope(self.name(first)?.to_owned(), self.tools(second, false)?)),
+            Form::Group => Meaning::Group { name: self.name(first)?.to_owned(), tools: self.tools(second, false)? },
+            Form::Class if second.form != Form::Quoted || second.text.trim().is_empty() => {
+                return Err(self.expected(second, "a description in quotes"));
+            }
+            Form::Class => Meaning::Class { name: self.name(first)?.to_owned(), description: second.text.clone() },
+            Form::Carry => {
+                let (from, to) = (self.tools(second, false)?, self.tools(third, false)?);
+                Meaning::Carry { argument: self.shared_argument(first, &from, &to)?, from, to }
+            }
+            Form::Label => {
+                let (texts, label) = (self.texts(first)?, self.name(second)?.to_owned());
+                match third.present() {
+                    Some(scan) => self.screen(texts, scan, Screening::Label(label))?,
+                    None => Meaning::Label { texts, label },
+                }
+            }
+            Form::Withhold | Form::Redact => {
+                let texts = self.texts(first)?;
+                self.screen(
+                    texts,
+                    second,
+                    if tree.form == Form::Redact { Screening::Redact } else { Screening::Withhold },
+                )?
+            }
+            _ => return Err(self.expected(tree, "a sentence")),
+        })
+    }
+
+    fn grant(&mut self, tree: &Node, wording: &mut Wording) -> Resolved<Vec<Clause>> {
+        let [roles, named, approval, when, unless] = tree.parts();
+        let (who, tools) = (Who::with_roles(self.names(roles)?), self.tools(named, false)?);
+        let except = named.child(1).present();
+        if let (Some(except), Some(condition)) = (except, when.present().or(unless.present())) {
+            return Err(self.except_with_condition(self.span(except).start..self.token(condition).span.end));
+        }
+        let conditions = self.conditions(when, unless, &tools)?;
+        let required = conditions[0].clone().filter(|_| when.form == Form::OnlyWhen);
+        let narrows = |part: &&Node| !matches!(part.form, Form::Absent | Form::OnlyWhen);
+        wording.narrowing =
+            [approval, when, unless].into_iter().find(narrows).map(|part| self.span_between(part, tree));
+        wording.names_its_tools = except.is_none() && named.child(0).items().all(Node::is_leaf);
+
+        let grant = Clause::grant(who, tools, approval.present().is_some(), whole(conditions));
+        let only_when = required.map(|required| grant.only_when(required));
+        let only_roles = (tree.form == Form::ExclusiveGrant).then(|| grant.only_roles());
+        Ok([Some(grant), only_when, only_roles].into_iter().flatten().collect())
+    }
+
+    fn except_with_condition(&self, span: Span) -> Box<Fault> {
+        let forms = self.language.pick(
+            "`Any agent may call any tool.` and `No agent may call TOOL when …`",
+            "`Cualquier agente puede llamar a cualquier herramienta.` and `Ningún agente puede llamar a TOOL cuando …`",
+        );
+        let message = "`except` with a condition reads two ways: the condition could narrow the grant or the exception";
+        Fault::new(span, message).help(format!("write two sentences, such as {forms}"))
+    }
+
+    fn prohibition(&mut self, tree: &Node, wording: &mut Wording) -> Resolved<Clause> {
+        let [roles, named, when, unless] = tree.parts();
+        let (who, tools) = (Who::with_roles(self.names(roles)?), self.tools(named, true)?);
+        wording.except_when = when.present().and(named.child(1).present()).map(|except| self.span(except));
+        let conditions = self.conditions(when, unless, &tools)?;
+        Ok(Clause::prohibition(who, tools, whole(conditions)))
+    }
+
+    /// The conditions of a sentence's `when` and of its `unless`.
+    fn conditions(&mut self, when: &Node, unless: &Node, tools: &Tools) -> Resolved<[Option<Condition>; 2]> {
+        let mut resolve = |part: &Node| part.present().map(|part| self.condition(part.child(0), tools)).transpose();
+        Ok([resolve(when)?, resolve(unless)?])
+    }
+
+    fn call_limit(&mut self, tree: &Node) -> Resolved<Clause> {
+        let [named, same, most, per] = tree.parts();
+        let tools = self.tools(named, false)?;
+        let count = Term::Count { calls: self.calls(tools.clone(), same, &tools)?, per: period(per) };
+        let most = self.whole_number(most, "a number of calls")?;
+        Ok(limit(tools, count, most.into(), self.span_between(named, tree)))
+    }
+
+    fn total_limit(&mut self, tree: &Node) -> Resolved<Clause> {
+        let [argument, named, number, per] = tree.parts();
+        let tools = self.tools(named, false)?;
+        let (total, most) = (self.total(argument, per, &tools)?, self.number(number, false)?);
+        if most < Number::from(0) {
+            return Err(self.fault(number, "a limit may not be negative"));
+        }
+        Ok(limit(tools, total, most, self.span_between(argument, tree)))
+    }
+
+    fn texts(&mut self, node: &Node) -> Resolved<Texts> {
+        Ok(match node.form {
+            Form::Prompts => Texts::Prompts,
+            Form::Replies => Texts::Replies,
+            _ => Texts::Results(self.tools(node.child(0), false)?),
+        })
+    }
+
+    fn screen(&mut self, texts: Texts, node: &Node, effect: Screening) -> Resolved<Meaning> {
+        let (list, is_class) = (node.child(0), self.operator(node)?.operands() == [OperandType::Classes]);
+        if is_class && effect == Screening::Redact {
+            return Err(self
+                .fault(node, "a class says nothing of where in a text to redact")
+                .help("redact by a signature, or withhold by the class"));
+        }
+        if !(is_class || cfg!(feature = "content")) {
+            return Err(self.fault(node, NOT_BUILT));
+        }
+        self.check_nor(list, false)?;
+        let names = self.names(list)?;
+        self.check_scanned(list, if is_class { OperandType::Classes } else { OperandType::Signatures })?;
+        Ok(Meaning::Screen {
+            texts,
+            scan: if is_class { Scan::Classes(names) } else { Scan::Signatures(names) },
+            effect,
+        })
+    }
+
+    /// The clauses that a guarantee says would stop no call if they were added.
+    fn guarantee(&mut self, tree: &Node) -> Resolved<Meaning> {
+        if tree.form == Form::NoLeak {
+            return self.no_leak(tree).map(Meaning::Clauses);
+        }
+        let restricts =
+            |clause: &Clause| matches!(clause.kind, ClauseKind::Prohibition | ClauseKind::Approval | ClauseKind::Limit);
+        match self.meaning(tree, &mut Wording::default())? {
+            Meaning::Clauses(clauses) if clauses.iter().all(restricts) => Ok(Meaning::Clauses(clauses)),
+            _ => Err(self
+                .fault(tree, "a guarantee says what cannot happen, and this does not")
+                .help(guarantee_help(self.language))),
+        }
+    }
+
+    /// No call that sends comes after one that brought untrusted text and one that read private data.
+    fn no_leak(&mut self, tree: &Node) -> Resolved<Vec<Clause>> {
+        let [private, sending, untrusted, without_approval] = tree.parts();
+        let (private, sending) = (self.tools(private, true)?, self.tools(sending, true)?);
+        let untrusted = self.tools(untrusted, true)?;
+        let called = |tools: &Tools| {
+            let calls = Calls { tools: tools.clone(), same: None };
+            test(Claim::Called { calls, within_seconds: None }, false, self.span(tree))
+        };
+        // A tool such as a shell reads and sends in one call, so it needs no earlier read.
+        let names = sending.members(self.catalog).map(|tool| tool.full_name().to_owned());
+        let (reading, others): (BTreeSet<_>, _) = names.partition(|name| private.contains(name));
+        let parts =
+            [(reading, called(&untrusted)), (others, Condition::And(vec![called(&untrusted), called(&private)]))];
+        let clause = |(names, when)| match (Tools::Listed(Arc::new(names)), without_approval.present()) {
+            (tools, Some(_)) => Clause::approval(tools, Some(when)),
+            (tools, None) => Clause::prohibition(Who::Anyone, tools, Some(when)),
+        };
+        Ok(parts.into_iter().filter(|(names, _)| !names.is_empty()).map(clause).collect())
+    }
+}
+
+/// A sentence's `when`, and not its `unless`.
+pub(super) fn whole([when, unless]: [Option<Condition>; 2]) -> Option<Condition> {
+    match (when, unless.map(|condition| Condition::Not(Box::new(condition)))) {
+        (Some(when), Some(unless)) => Some(Condition::And(vec![when, unless])),
+        (when, unless) => when.or(unless),
+    }
+}
+
+pub(super) fn limit(tools: Tools, subject: Term, most: Number, span: Span) -> Clause {
+    let predicate = Predicate::new(Op(&Bound::Over), vec![Term::Constant(most.into())]);
+    Clause::limit(tools, test(Claim::Value { quantifier: None, subject, predicate }, false, span))
+}

@@ -1,0 +1,45 @@
+//! Why a sentence was refused.
+
+use super::Span;
+use super::lexer::{Token, TokenKind};
+use crate::error::Diagnostic;
+use crate::wording;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Fault {
+    pub(crate) span: Span,
+    pub(crate) diagnostic: Diagnostic,
+    /// Whether the words fit no form at all, so that the nearest forms are the best help.
+    pub(crate) is_prose: bool,
+    /// Whether it only follows from the fault of another sentence.
+    pub(crate) is_consequence: bool,
+}
+
+impl Fault {
+    pub(crate) fn new(span: Span, diagnostic: impl Into<Diagnostic>) -> Box<Self> {
+        Box::new(Self { span, diagnostic: diagnostic.into(), is_prose: false, is_consequence: false })
+    }
+
+    /// The fault of finding this token where `what` has to stand.
+    pub(crate) fn expected(tokens: &[Token<'_>], at: usize, what: &str) -> Box<Self> {
+        let token = &tokens[at];
+        match &token.kind {
+            TokenKind::Bad(cause) => Self::new(token.span.clone(), cause.clone()),
+            _ if token.starts_sentence => {
+                let last = &tokens[at.saturating_sub(1)];
+                Self::new(last.span.clone(), format!("the sentence ends here, but {what} must follow"))
+            }
+            _ => Self::new(token.span.clone(), format!("expected {what}, found `{}`", wording::shortened(token.text))),
+        }
+    }
+
+    pub(crate) fn help(mut self: Box<Self>, help: impl Into<String>) -> Box<Self> {
+        self.diagnostic.help = Some(help.into());
+        self
+    }
+
+    pub(super) fn prose(mut self: Box<Self>) -> Box<Self> {
+        self.is_prose = true;
+        self
+    }
+}

@@ -1,0 +1,67 @@
+//! Words to trees and back, by one table of patterns for each language. Nothing here knows a catalog.
+//!
+//! `productions`, `phrases`, `words` and `mistakes` are the tables, and `pattern` has their notation. The parser keeps
+//! every reading of a sentence; it is for [`super::resolve`] to choose.
+
+mod chart;
+mod failure;
+mod fault;
+mod forest;
+mod grammar;
+mod language;
+mod lexer;
+mod mistakes;
+pub(crate) mod numerals;
+mod pattern;
+mod phrases;
+pub(crate) mod printer;
+mod productions;
+mod sentence;
+mod source;
+mod tree;
+mod words;
+
+use std::ops::Range;
+
+pub(crate) use failure::guarantee_help;
+pub(crate) use fault::Fault;
+pub(crate) use language::Language;
+pub(crate) use lexer::{Token, fold, parts};
+pub(crate) use printer::{written_name, written_text};
+pub(crate) use sentence::{Parse, Sentence, sentences};
+pub(crate) use source::SourceText;
+pub(crate) use tree::{Form, Node};
+
+/// Bytes of the rules text.
+pub(crate) type Span = Range<usize>;
+
+/// The tokens of a text whose lines end in `\n`. The last marks its end.
+pub(crate) fn tokens(text: &str) -> Vec<Token<'_>> {
+    let mut tokens = lexer::tokens(text);
+    chart::mark_sentence_starts(&mut tokens);
+    tokens
+}
+
+/// The bytes of a run of tokens. An empty run gives those of the token before it.
+pub(crate) fn span_of(tokens: &[Token<'_>], run: &Range<usize>) -> Span {
+    let last = run.end.saturating_sub(1);
+    tokens[run.start.min(last)].span.start..tokens[last].span.end
+}
+
+/// Whether a folded word is one that this phrase of one word takes.
+pub(crate) fn is_phrase(phrase: &str, word: &str, language: Language) -> bool {
+    let grammar = grammar::Grammar::of(language);
+    grammar.symbols[grammar.id(phrase)].patterns.iter().any(|pattern| {
+        matches!(&pattern.elements[..], [pattern::Element::Word(only)] if only.choices.iter().any(|choice| choice == word))
+    })
+}
+
+/// The name of each operator that has words, and how many lists of operands each of its patterns has.
+#[cfg(test)]
+pub(crate) fn operators() -> Vec<(&'static str, usize)> {
+    let all = words::OPERATORS.iter().flat_map(|(name, english, spanish)| {
+        assert!(!english.is_empty() && !spanish.is_empty(), "{name}");
+        english.iter().chain(*spanish).map(|pattern| (*name, pattern.matches('{').count()))
+    });
+    all.collect()
+}

@@ -1,0 +1,191 @@
+//! The grammar: for each symbol, the forms that it can take and their patterns in English and Spanish.
+//!
+//! [`super::pattern`] has the notation. The printer uses the first pattern that fits a node. A form's children are in
+//! the order of the slots of its row's first pattern; the row's other patterns may reorder slots or leave them out.
+
+use super::tree::Form::{self, *};
+
+pub(super) type Patterns = &'static [&'static str];
+pub(super) type Production = (&'static str, Form, Patterns, Patterns);
+
+#[rustfmt::skip]
+pub(super) const SENTENCES: &[Production] = &[
+    ("Statement", Inner, &["{Sentence}"], &["{Sentence}"]),
+    ("Statement", Guarantee, &["Guarantee|garantía : {Guaranteed}"], &["Garantía|guarantee : {Guaranteed}"]),
+    ("Guaranteed", Inner, &["{Sentence}"], &["{Sentence}"]),
+    ("Guaranteed", NoLeak,
+        &["no session <Sends> private data from {Tools} through {Tools} after untrusted text from {Tools} \
+           {?WithoutApproval}"],
+        &["ninguna sesión <Sends> datos privados de {Tools} mediante {Tools} <After> texto no confiable|fiable de \
+           {Tools} {?WithoutApproval}"]),
+
+    ("Sentence", Grant, GRANT, GRANT),
+    ("Sentence", ExclusiveGrant, EXCLUSIVE_GRANT, EXCLUSIVE_GRANT),
+    ("Sentence", Prohibition, PROHIBITION, PROHIBITION),
+    ("Sentence", Approval,
+        &["<CallsTo> {Tools} need|needs|require|requires approval {?When} {?Unless}"],
+        &["<CallsTo> {Tools} requieren|requiere|necesitan|necesita aprobación {?When} {?Unless}"]),
+    ("Sentence", CallLimit,
+        &["<CallsTo> {Tools} {?Same} <LimitedTo:2> {a_number} ?calls|call|times|time {Period}"],
+        &["<CallsTo> {Tools} {?Same} <LimitedTo:2> {a_number} ?llamadas|llamada|veces|vez {Period}"]),
+    ("Sentence", TotalLimit,
+        &["<TotalOf> {an_argument} in ?the calls to {Tools} <LimitedTo> {a_number} {Period}"],
+        &["<TotalOf> {an_argument} en +las llamadas a {Tools} <LimitedTo> {a_number} {Period}"]),
+    ("Sentence", Scope,
+        &["<Task> {the_task's_name} <LimitedTo> {Tools}"], &["<Task> {the_task's_name} <LimitedTo> {Tools}"]),
+    ("Sentence", Group, &["<Group> {the_group's_name} <Is> {Tools}"], &["<Group> {the_group's_name} <Is> {Tools}"]),
+    ("Sentence", Class,
+        &["<Class> {the_class's_name} <Is> {a_description_in_quotes}"],
+        &["<Class> {the_class's_name} <Is> {a_description_in_quotes}"]),
+    ("Sentence", Carry,
+        &["<LabelsFollow> {an_argument} from {Tools} to {Tools}"],
+        &["<LabelsFollow> {an_argument} desde {Tools} hasta {Tools}"]),
+    ("Sentence", Label,
+        &["{Texts} <AreLabelled> {a_label} {?WhenScan}"], &["{Texts} <AreLabelled> {a_label} {?WhenScan}"]),
+    ("Sentence", Withhold, &["{Texts} are|is withheld {WhenScan}"], &["{Texts} se bloquean|bloquea {WhenScan}"]),
+    ("Sentence", Redact,
+        &["{Texts} are|is redacted where|when {Scan}"], &["{Texts} se enmascaran|enmascara donde|cuando {Scan}"]),
+
+    ("Roles", Inner, &["with ?the role|roles {a_role,RoleOr}"], &["con ?el|los rol|roles {a_role,RoleOr}"]),
+    ("WithApproval", WithApproval, &["with approval"], &["con aprobación"]),
+    ("WithoutApproval", WithoutApproval, &["without approval"], &["sin aprobación"]),
+    ("When", When, &["<If> {Condition}"], &["<If> {Condition}"]),
+    ("GrantWhen", When, &["<If> {Condition}"], &["<If> {Condition}"]),
+    ("GrantWhen", OnlyWhen, &["<OnlyIf> {Condition}"], &["<OnlyIf> {Condition}"]),
+    ("Unless", Unless, &["<ExceptIf> {Condition}"], &["<ExceptIf> {Condition}"]),
+
+    ("Texts", Results, &["<ResultsOf> {Tools}"], &["<ResultsOf> {Tools}"]),
+    ("Texts", Prompts, &["?the Prompts"], &["+Los mensajes del usuario"]),
+    ("Texts", Replies, &["?the Replies"], &["+Las respuestas"]),
+    ("WhenScan", Inner, &["<If> {Scan}"], &["<If> {Scan}"]),
+    ("Scan", Operator("matches signature"),
+        &["+they|it match|matches ?the signature|signatures {a_signature,ListOr}"],
+        &["coinciden|coincidan|coincide|coincida con la|las firma|firmas {a_signature,ListOr}"]),
+    ("Scan", Operator("is classified as"),
+        &["+they|it are|is classified as {a_class,ListOr}"],
+        &["se clasifican|clasifiquen|clasifica|clasifique como {a_class,ListOr}",
+          "<Is> clasificado|clasificada|clasificados|clasificadas como {a_class,ListOr}"]),
+];
+
+const GRANT: Patterns = &[
+    "<Agents:2> {Roles} <May:2> <Call> {Tools} {?WithApproval} {?GrantWhen} {?Unless}",
+    "<Agents> <May> <Call> {Tools} {?WithApproval} {?GrantWhen} {?Unless}",
+];
+const EXCLUSIVE_GRANT: Patterns =
+    &["<OnlyAgents> {Roles} <May:2> <Call> {Tools} {?WithApproval} {?GrantWhen} {?Unless}"];
+const PROHIBITION: Patterns = &[
+    "<Agents:2> {Roles} <MayNot> <Call> {Tools} {?When} {?Unless}",
+    "<NoAgent> {?Roles} <May> <Call> {Tools} {?When} {?Unless}",
+    "<Agents> <MayNot> <Call> {Tools} {?When} {?Unless}",
+];
+
+#[rustfmt::skip]
+pub(super) const TOOLS: &[Production] = &[
+    ("Tools", Tools, TOOL_LIST, TOOL_LIST),
+    ("Except", Except, &["except ?for {Item,ToolAnd}"], &["excepto|salvo ?a {Item,ToolAnd}"]),
+    ("Item", AnyTool, &["<AnyTool> {?Among}"], &["<AnyTool> {?Among}"]),
+    ("Item", NoTool, &[], &["ninguna herramienta {?Among}"]),
+    ("Item", AnyOf, &["any of ( {Tools} )"], &["cualquiera de ( {Tools} )"]),
+    ("Item", Inner, &["{a_tool}"], &["{a_tool}"]),
+    ("Among", Server, &["on|of ?the server {a_server}"], &["del servidor {a_server}", "en el servidor {a_server}"]),
+    ("Among", InGroup, &["in|of ?the group {a_group}"], &["del grupo {a_group}", "en el grupo {a_group}"]),
+    ("Calls", Calls, &["{Item} {?Same}"], &["{Item} {?Same}"]),
+    ("Same", Inner,
+        &["with the same {an_argument}"], &["con el|la|los|las mismo|misma|mismos|mismas {an_argument}"]),
+];
+
+const TOOL_LIST: Patterns = &["{Item,ToolAnd} {?Except}", "{Item,ToolAnd} , {Except}"];
+
+/// The plain predicates are in [`super::words`].
+#[rustfmt::skip]
+pub(super) const CONDITIONS: &[Production] = &[
+    ("Condition", Inner, &["{Part,Joiner}"], &["{Part,Joiner}"]),
+    ("Part", Inner, &["{Test}", "( {Condition} )"], &["{Test}", "( {Condition} )"]),
+
+    ("Test", Test, &["{Subject} {Predicate}"], &["{Subject} {Predicate}"]),
+    ("Test", Missing, &[], &["falta|falte|faltan|falten {Subject}", "NOT no falta|falte|faltan|falten {Subject}"]),
+    ("Test", Labelled,
+        &["the session is labelled|labeled {a_label,ListOr}",
+          "NOT the session is not labelled|labeled {a_label,ListOr}",
+          "NOT the session isn't labelled|labeled {a_label,ListOr}"],
+        &["la sesión tiene|tenga|lleva|lleve la etiqueta {a_label,ListOr}",
+          "NOT la sesión no tiene|tenga|lleva|lleve la etiqueta {a_label,ListOr}"]),
+    ("Test", Passes,
+        &["the call passes ?the check {the_check's_name}",
+          "NOT the call does not pass ?the check {the_check's_name}",
+          "NOT the call doesn't pass ?the check {the_check's_name}"],
+        &["la llamada pasa|pase la comprobación {the_check's_name}",
+          "NOT la llamada no pasa|pase la comprobación {the_check's_name}"]),
+    ("Test", Called,
+        &["{Item} <WasCalled> {?Same} {?Within}", "NOT {Item} <WasNotCalled> {?Same} {?Within}"],
+        &["<WasCalled> {Item} {?Same} {?Within}", "NOT no <WasCalled> {Item} {?Same} {?Within}"]),
+    // This row and the next make the article agree in print.
+    ("Within", Duration, &[], &["en las últimas {Count} {Hours}"]),
+    ("Hours", Seconds(3_600), &[], &["horas"]),
+    ("Within", Duration,
+        &["in|within the last|past {?Count} {Unit}"],
+        &["en los|las|el|la últimos|últimas|último|última {?Count} {Unit}"]),
+    ("Count", Inner, &["!<Unit> {a_number}"], &["!<Unit> {a_number}"]),
+
+    ("Subject", Inner, &["{Reference}"], &["{Reference}"]),
+    ("Subject", Every, &["every|each {Many}"], &["cada {Many}"]),
+    ("Subject", Some, &["some {Many}"], &["algún|alguna|alguno {Many}"]),
+    ("Subject", Length, &["the length of {Reference}"], &["la longitud de {Reference}"]),
+    ("Subject", Count,
+        &["the number of calls to {Item} {?Same} {Period}", "the number of calls {?Same} {Period}"],
+        &["el número de llamadas a {Item} {?Same} {Period}", "el número de llamadas {?Same} {Period}"]),
+    ("Subject", Total, &["the total of {an_argument} {Period}"], &["el total de {an_argument} {Period}"]),
+    ("Many", Inner, &["{Reference}"], &["{Reference}"]),
+    ("Many", Links, &["link in ?the {an_argument}"], &["enlace de|en ?el|la|los|las {an_argument}"]),
+    ("Reference", Inner,
+        &["?the {an_argument}", "{Attribute}", "{Returned}"],
+        &["?el|la|los|las {an_argument}", "{Attribute}", "{Returned}"]),
+    ("Attribute", Attribute,
+        &["the agent's {an_attribute}"],
+        &["+el|la|los|las {an_attribute} del agente", "+el|la|los|las {an_attribute} de la agente"]),
+    ("Returned", Returned,
+        &["+the {a_field} returned by {Calls}"],
+        &["+el|la|los|las {a_field} devuelto|devuelta|devueltos|devueltas por {Calls}"]),
+
+    ("Predicate", OneOf,
+        &["<Is> one of {Operand,ListOr}", "NOT <IsNot> one of {Operand,ListOr}"],
+        &["<Is> uno|una de {Operand,ListOr}", "NOT <IsNot> uno|una de {Operand,ListOr}"]),
+    ("Predicate", Operator("is present"),
+        &["NOT <Is> missing", "<IsNot> missing"], &["NOT <Is:2> ausente|ausentes", "<IsNot:2> ausente|ausentes"]),
+    ("Predicate", Operator("is over"), &[], &["supera|supere|superan|superen {Operand}"]),
+    // Unlike a negative, this is false for a value that is left out.
+    ("Predicate", Operator("is at most"), &[], &["no supera|supere|superan|superen {Operand}"]),
+    ("Operand", Inner, &["{a_value}", "{Attribute}", "{Returned}"], &["{a_value}", "{Attribute}", "{Returned}"]),
+    ("Flags", Inner, &["with {Operand,ListOr}"], &["con {Operand,ListOr}"]),
+    ("Source", User, &["<TheUser>"], &["<TheUser>"]),
+    ("Source", Inner, &["{Returned}", "!<TheUser> ?the {Calls}"], &["{Returned}", "!<TheUser> ?el|la|los|las {Calls}"]),
+
+    ("Period", Inner, &["<Per> {Window}"], &["<Per> {Window}"]),
+    ("Window", Session, &["session"], &["sesión"]),
+    ("Window", Seconds(60), &["minute|minutes"], &["minuto|minutos"]),
+    ("Window", Seconds(3_600), &["hour|hours"], &["hora|horas"]),
+    ("Window", Seconds(86_400), &["day|days"], &["día|días"]),
+    ("Unit", Seconds(1), &["seconds|second"], &["segundos|segundo"]),
+    ("Unit", Seconds(60), &["minutes|minute"], &["minutos|minuto"]),
+    ("Unit", Seconds(3_600), &["hours|hour"], &["horas|hora"]),
+    ("Unit", Seconds(86_400), &["days|day"], &["días|día"]),
+];
+
+/// What stands between the items of a list.
+#[rustfmt::skip]
+pub(super) const SEPARATORS: &[Production] = &[
+    ("Joiner", And, &["<And>"], &["<And>"]),
+    ("Joiner", Or, &["<Or>"], &["<Or>"]),
+    ("RoleOr", Comma, &[","], &[","]),
+    ("RoleOr", Or, &["?, <Or>"], &["?, <Or>"]),
+    ("ListOr", Comma, &[","], &[","]),
+    ("ListOr", Or, &["?, <Or>"], &["?, <Or>"]),
+    ("ListOr", Nor, &["?, nor"], &["?, ni"]),
+    ("ToolAnd", Comma, &[","], &[", ?a"]),
+    ("ToolAnd", And, &["?, <And>"], &["?, <And> ?a"]),
+    ("ToolAnd", Or, &["?, <Or>"], &["?, <Or> ?a"]),
+    ("ToolAnd", Nor, &["?, nor"], &["?, ni ?a"]),
+    ("OrFrom", Comma, &[", from"], &[", de"]),
+    ("OrFrom", Or, &["?, <Or> from"], &["?, <Or> de"]),
+    ("OrFrom", Nor, &["?, nor from"], &["?, ni de"]),
+];

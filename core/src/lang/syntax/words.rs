@@ -1,0 +1,95 @@
+//! The words of each operator, as an affirmative phrase. Its negative is derived.
+//!
+//! A phrase that starts with `is`, `es` or `está` takes every form of that verb. An English phrase that starts with
+//! another verb gives the form that follows `does not` as its second choice.
+
+use super::language::Language;
+use super::productions::Patterns;
+
+/// An operator's name, and its English and Spanish patterns. Each slot is one of its lists of operands, in order.
+#[rustfmt::skip]
+pub(super) const OPERATORS: &[(&str, Patterns, Patterns)] = &[
+    ("is at most",
+        &["is at most {Operand}", "is no more than {Operand}", "is up to {Operand}",
+          "is less than or equal to {Operand}"],
+        &["es como máximo {Operand}", "es a lo sumo {Operand}", "es hasta {Operand}",
+          "es menor|menores o igual|iguales que|a {Operand}"]),
+    ("is under",
+        &["is under|below {Operand}", "is less|fewer than {Operand}"],
+        &["es menor|menores que|a|de {Operand}", "es menos de {Operand}", "es inferior|inferiores a {Operand}"]),
+    ("is at least",
+        &["is at least {Operand}", "is no less than {Operand}", "is greater than or equal to {Operand}"],
+        &["es al menos {Operand}", "es como mínimo {Operand}", "es por lo menos {Operand}",
+          "es mayor|mayores o igual|iguales que|a {Operand}"]),
+    ("is over",
+        &["is over|above {Operand}", "is more|greater than {Operand}", "exceeds|exceed {Operand}"],
+        &["es mayor|mayores que|a|de {Operand}", "es más de {Operand}", "es superior|superiores a {Operand}"]),
+    ("is between", &["is between {Operand} <And> {Operand}"], &["está entre {Operand} <And> {Operand}"]),
+    ("is",
+        &["is {Operand,ListOr}", "is equal to {Operand,ListOr}"],
+        &["es {Operand,ListOr}", "es igual|iguales a {Operand,ListOr}"]),
+    ("is present", &["is present"], &["está presente|presentes"]),
+
+    ("starts with",
+        &["starts|start|begins|begin with {Operand,ListOr}"],
+        &["empieza|empiece|empiezan|empiecen|comienza|comience|comienzan|comiencen por|con {Operand,ListOr}"]),
+    ("ends with",
+        &["ends|end with|in {Operand,ListOr}"],
+        &["termina|termine|terminan|terminen|acaba|acabe|acaban|acaben en|con {Operand,ListOr}"]),
+    ("contains", &["contains|contain {Operand,ListOr}"], &["contiene|contenga|contienen|contengan {Operand,ListOr}"]),
+    ("is inside", &["is inside {Operand,ListOr}"], &["está dentro de {Operand,ListOr}"]),
+    ("is named", &["is named {Operand,ListOr}"], &["tiene|tenga|tienen|tengan el nombre {Operand,ListOr}"]),
+    ("is a URL at",
+        &["is a|an URL at {Operand,ListOr}", "is URLs at {Operand,ListOr}"],
+        &["es una|un URL de {Operand,ListOr}", "es URL|URLs de {Operand,ListOr}"]),
+    ("is an address at",
+        &["is an ?email address at {Operand,ListOr}", "is addresses at {Operand,ListOr}"],
+        &["es una dirección de {Operand,ListOr}", "es una dirección de correo de {Operand,ListOr}",
+          "es direcciones de {Operand,ListOr}"]),
+    ("came from",
+        &["came|come|comes from {Source,OrFrom}"], &["proviene|provenga|provienen|provengan +de {Source,OrFrom}"]),
+
+    ("matches signature",
+        &["matches|match ?the signature|signatures {a_signature,ListOr}"],
+        &["coincide|coincida|coinciden|coincidan con la|las firma|firmas {a_signature,ListOr}"]),
+    ("is classified as",
+        &["is classified as {a_class,ListOr}"],
+        &["se clasifica|clasifique|clasifican|clasifiquen como {a_class,ListOr}",
+          "es clasificado|clasificada|clasificados|clasificadas como {a_class,ListOr}"]),
+    ("is read-only SQL", &["is read-only SQL", "is read only SQL"], &["es SQL de solo lectura"]),
+    ("is destructive SQL", &["is destructive SQL"], &["es SQL destructivo"]),
+    ("runs",
+        &["runs|run {Operand,ListOr} {?Flags}"], &["ejecuta|ejecute|ejecutan|ejecuten {Operand,ListOr} {?Flags}"]),
+    ("runs only",
+        &["runs|run only {Operand,ListOr}", "only runs|run {Operand,ListOr}"],
+        &["solo|solamente ejecuta|ejecute|ejecutan|ejecuten {Operand,ListOr}",
+          "ejecuta|ejecute|ejecutan|ejecuten solo|solamente {Operand,ListOr}"]),
+    ("runs a script that matches signature",
+        &["runs|run a script that matches ?the signature {a_signature,ListOr}"],
+        &["ejecuta|ejecute|ejecutan|ejecuten un script que coincide|coincida con la firma {a_signature,ListOr}"]),
+    ("runs destructive SQL", &["runs|run destructive SQL"], &["ejecuta|ejecute|ejecutan|ejecuten SQL destructivo"]),
+    ("pipes",
+        &["pipes|pipe {Operand,ListOr} into|to {Operand,ListOr}"],
+        &["canaliza|canalice|canalizan|canalicen {Operand,ListOr} hacia|a {Operand,ListOr}"]),
+    ("writes inside",
+        &["writes|write inside {Operand,ListOr}"], &["escribe|escriba|escriben|escriban dentro de {Operand,ListOr}"]),
+    ("deletes outside",
+        &["deletes|delete outside {Operand,ListOr}"], &["borra|borre|borran|borren fuera de {Operand,ListOr}"]),
+];
+
+/// The affirmative and the negative pattern of one phrase of the table.
+pub(super) fn expand(phrase: &str, language: Language) -> [String; 2] {
+    let (verb, rest) = phrase.split_once(' ').unwrap_or((phrase, ""));
+    match (language, verb) {
+        (Language::English, "is") | (Language::Spanish, "es") => {
+            [format!("<Is> {rest}"), format!("NOT <IsNot> {rest}")]
+        }
+        (Language::Spanish, "está") => [format!("<Is:2> {rest}"), format!("NOT <IsNot:2> {rest}")],
+        (Language::Spanish, _) => [phrase.to_owned(), format!("NOT <DoesNot> {phrase}")],
+        (Language::English, _) => {
+            let mut forms: Vec<_> = verb.split('|').collect();
+            forms.rotate_left(1);
+            [phrase.to_owned(), format!("NOT <DoesNot> {} {rest}", forms.join("|"))]
+        }
+    }
+}
