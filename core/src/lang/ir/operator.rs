@@ -225,7 +225,7 @@ impl SubjectType {
             Self::Any | Self::Scalar => "only text, numbers and truth values can be compared",
             Self::Number => "a bound needs a number",
             Self::Text => "this test needs text",
-            Self::TextOrNumber => "this test needs text or a number",
+            Self::TextOrNumber => "this test takes only text and numbers",
         }
     }
 }

@@ -5,6 +5,8 @@ use super::{Resolved, Resolver, Statement};
 use crate::lang::ir::{Condition, Meaning, Tools};
 use crate::lang::syntax::{Fault, Form, Node, Parse};
 
+const QUOTE_NAMES: &str = "put each name in quotes, or use other words";
+
 impl Resolver<'_> {
     /// What a sentence says, given its trees.
     pub(super) fn one_statement(&mut self, parses: &[Parse]) -> Resolved<Statement> {
@@ -24,7 +26,7 @@ impl Resolver<'_> {
             }
             meaning => inverse::reading(meaning, names, self.language),
         });
-        Err(self.ambiguous(&parses[0].tree, "this sentence reads more than one way", printed))
+        Err(self.ambiguous(&parses[0].tree, "this sentence reads more than one way", QUOTE_NAMES, printed))
     }
 
     /// What a test says, given a node of its rival readings.
@@ -38,8 +40,13 @@ impl Resolver<'_> {
         // The usual cause is an enum that lists a word of the grammar, as in `position is missing`.
         let values = rivals.children.iter().map(|test| test.child(1)).filter(|it| it.form == Form::Operator("is"));
         Err(match values.flat_map(|is| is.child(0).items()).find(|value| value.form == Form::Word) {
-            Some(word) => self.ambiguous(word, &format!("`{}` is also a value of this argument", word.text), printed),
-            None => self.ambiguous(rivals, "this test reads more than one way", printed),
+            Some(word) => {
+                let example =
+                    language.pick("`is not missing` for `is present`", "`no está ausente` for `está presente`");
+                let help = format!("for the value, put it in quotes; for the test, use other words, such as {example}");
+                self.ambiguous(word, &format!("`{}` is also a value of this argument", word.text), &help, printed)
+            }
+            None => self.ambiguous(rivals, "this test reads more than one way", QUOTE_NAMES, printed),
         })
     }
 
@@ -68,9 +75,9 @@ impl Resolver<'_> {
         first_fault.filter(|_| meanings.is_empty()).map_or(Ok(meanings), Err)
     }
 
-    fn ambiguous(&self, node: &Node, message: &str, readings: impl Iterator<Item = String>) -> Box<Fault> {
+    fn ambiguous(&self, node: &Node, message: &str, help: &str, readings: impl Iterator<Item = String>) -> Box<Fault> {
         let readings: Vec<_> = readings.collect();
-        let help = "say which you mean, with each name or value in quotes, or in other words. The readings are:";
-        self.fault(node, message).help(format!("{help}\n  {}", readings.join("\n  ")))
+
+        self.fault(node, message).help(format!("{help}. The readings are:\n  {}", readings.join("\n  ")))
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::forest::{Chain, Entry, EntryId, Forest, MOST_READINGS, TooMuch};
-use super::grammar::Grammar;
+use super::grammar::{Grammar, Symbol};
 use super::language::Language;
 use super::lexer::{Token, TokenKind};
 use super::pattern::{Element, Pattern, Slot, SymbolId, Word};
@@ -91,9 +91,14 @@ impl<'a> Chart<'a> {
         }
         let symbol = &self.grammar.symbols[id];
         let described = symbol.description.as_deref().map(Expected::Described);
-        let matches = self.reporting(at, described, |chart| {
-            if symbol.is_leaf { chart.leaf(at) } else { chart.alternatives(id, &symbol.patterns, at) }
-        });
+        let matches =
+            self.reporting(
+                at,
+                described,
+                |chart| {
+                    if symbol.is_leaf { chart.leaf(at) } else { chart.alternatives(symbol, at) }
+                },
+            );
         self.known.insert((id, at), matches.clone());
         matches
     }
@@ -117,9 +122,9 @@ impl<'a> Chart<'a> {
         Rc::new([(at + 1, self.forest.add(Entry::Leaf(at)))])
     }
 
-    fn alternatives(&mut self, id: SymbolId, patterns: &'static [Pattern], at: usize) -> Matches {
+    fn alternatives(&mut self, symbol: &'static Symbol, at: usize) -> Matches {
         let (mut all, mut found) = (Vec::new(), Vec::new());
-        for (index, pattern) in patterns.iter().enumerate() {
+        for (index, pattern) in symbol.patterns.iter().enumerate() {
             if pattern.form == Form::NoTest && !self.is_lenient {
                 continue;
             }
@@ -140,12 +145,12 @@ impl<'a> Chart<'a> {
             return self.none.clone();
         }
         all.sort_by_key(|(end, _)| *end);
-        let is_test = id == self.grammar.id("Test");
+
         let pack = |rivals: &[(usize, EntryId)]| match rivals {
-            [only] => *only,
+            [only] if !symbol.keeps_rivals => *only,
             _ => {
                 let entries = rivals.iter().map(|(_, entry)| *entry).collect();
-                (rivals[0].0, self.forest.add(Entry::Rivals { entries, stay_packed: is_test }))
+                (rivals[0].0, self.forest.add(Entry::Rivals { entries, stay_packed: symbol.keeps_rivals }))
             }
         };
         all.chunk_by(|a, b| a.0 == b.0).map(pack).collect()

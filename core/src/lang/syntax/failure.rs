@@ -104,7 +104,8 @@ fn mistake(chart: &mut Chart<'_>, tokens: &[Token<'_>], plain: &Fault) -> Option
     let places: Vec<_> = grammar.mistakes.iter().map(|(symbol, ..)| chart.tried(*symbol)).collect();
     grammar.mistakes.iter().zip(places).find_map(|((_, pattern, mistake), places)| {
         let covers = |start: usize| Some((start, chart.end_of(pattern, start).filter(|end| *end >= at)?));
-        let (start, end) = places.into_iter().filter(|start| *start <= at).filter_map(covers).max()?;
+        let is_in_sentence = |start: &usize| *start < at || (*start == at && !tokens[at].starts_sentence);
+        let (start, end) = places.into_iter().filter(is_in_sentence).filter_map(covers).max()?;
         let fault = match mistake.message {
             Some(message) if tokens[start].kind == TokenKind::Comma => Fault::new(tokens[start].span.clone(), message),
             Some(message) => Fault::new(span_of(tokens, &(start..end)), message),

@@ -18,6 +18,8 @@ pub(super) struct Symbol {
     pub(super) description: Option<String>,
     /// Whether it is any one word or quoted text.
     pub(super) is_leaf: bool,
+    /// Whether its readings go into one node, so that the resolver chooses among them there.
+    pub(super) keeps_rivals: bool,
 }
 
 pub(super) struct Grammar {
@@ -101,7 +103,7 @@ impl Grammar {
         *self.ids.entry(name.to_owned()).or_insert_with(|| {
             let is_leaf = name.starts_with(char::is_lowercase);
             let description = is_leaf.then(|| name.replace('_', " "));
-            self.symbols.push(Symbol { patterns: Vec::new(), description, is_leaf });
+            self.symbols.push(Symbol { patterns: Vec::new(), description, is_leaf, keeps_rivals: name == "Test" });
             self.symbols.len() - 1
         })
     }
