@@ -25,7 +25,9 @@ impl ClaudeHooks {
     pub fn new(project: String, rules: Option<String>, settings: Settings) -> Result<Self> {
         let mode = settings.mode.as_deref().unwrap_or("enforce").parse().map_err(thrown)?;
         let options = settings.options().map_err(thrown)?;
-        hook::ClaudeHooks::new(project.into(), rules, mode, options).map(Self).map_err(thrown)
+        hook::ClaudeHooks::new(project.into(), rules, mode, options, cedargate::Prover::default())
+            .map(Self)
+            .map_err(thrown)
     }
 
     /// What to register, and the warnings about the rules, as JSON.

@@ -67,7 +67,7 @@ impl Draft {
     /// With a folder, it also writes `proof.json` there.
     fn _prove(&self, py: Python<'_>, folder: Option<PathBuf>) -> PyResult<Proof> {
         detached(py, || {
-            let proof = cedargate::prove(&self.0);
+            let proof = prover().prove(&self.0);
             folder.map_or(Ok(()), |folder| proof.save(folder)).map(|()| Proof(proof))
         })
     }
@@ -196,5 +196,12 @@ impl Guarantee {
 /// Names the command that runs the cvc5 wheel as a solver.
 #[pyfunction]
 pub(crate) fn bundle_solver(command: Vec<std::ffi::OsString>) {
-    cedargate::Prover::bundle(command);
+    let _ = WHEEL_SOLVER.set(command);
+}
+
+static WHEEL_SOLVER: std::sync::OnceLock<Vec<std::ffi::OsString>> = std::sync::OnceLock::new();
+
+/// The prover for all that this package does.
+pub(crate) fn prover() -> cedargate::Prover {
+    WHEEL_SOLVER.get().into_iter().fold(cedargate::Prover::default(), cedargate::Prover::prefer_solver)
 }

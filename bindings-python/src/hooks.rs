@@ -30,7 +30,10 @@ impl ClaudeHooks {
         options: &Options,
     ) -> PyResult<Self> {
         let rules = rules.map(rules_text).transpose()?.map(str::to_owned);
-        detached(py, || hook::ClaudeHooks::new(project, rules, mode.parse()?, options.0.clone())).map(Self)
+        detached(py, || {
+            hook::ClaudeHooks::new(project, rules, mode.parse()?, options.0.clone(), crate::draft::prover())
+        })
+        .map(Self)
     }
 
     #[staticmethod]

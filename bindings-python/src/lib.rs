@@ -44,6 +44,6 @@ mod _native {
 
     #[pyfunction]
     fn run_command(py: Python<'_>, args: Vec<OsString>) -> u8 {
-        py.detach(|| cedargate_cli::run(args))
+        py.detach(|| cedargate_cli::run_with(&crate::draft::prover(), args))
     }
 }

@@ -38,7 +38,7 @@ impl Options {
         classifier: Option<Py<PyAny>>,
         signatures: Option<PathBuf>,
     ) -> PyResult<Self> {
-        let mut options = cedargate::Options::default().log_content(log_content);
+        let mut options = cedargate::Options::default().prover(crate::draft::prover()).log_content(log_content);
         if let Some(store) = store {
             options = options.store(store);
         }

@@ -9,6 +9,7 @@ mod model;
 use std::ffi::OsString;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use cedargate::Prover;
 use clap::Parser;
 
 use commands::{Command, Exit};
@@ -26,11 +27,16 @@ struct CommandLine {
 ///
 /// It never ends the process or panics, and all its output is flushed when it returns.
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
+    run_with(&Prover::default(), args)
+}
+
+/// [`run`], for a package that brings its own solver.
+pub fn run_with(prover: &Prover, args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     let mut console = Console::default();
     let args: Vec<_> = args.into_iter().map(Into::into).collect();
     // Most hosts let a call through when its hook exits with 1.
     let failure = if commands::hook::is_served(&args) { Exit::Deny } else { Exit::Failure };
-    let exit = catch_unwind(AssertUnwindSafe(|| dispatch(args, &mut console)));
+    let exit = catch_unwind(AssertUnwindSafe(|| dispatch(args, prover, &mut console)));
     match console.write_failure() {
         None => exit.ok().filter(|exit| *exit != Exit::Failure).unwrap_or(failure) as u8,
         Some(cause) => {
@@ -40,9 +46,9 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     }
 }
 
-fn dispatch(args: Vec<OsString>, console: &mut Console) -> Exit {
+fn dispatch(args: Vec<OsString>, prover: &Prover, console: &mut Console) -> Exit {
     match CommandLine::try_parse_from(args) {
-        Ok(line) => line.command.run(console).unwrap_or_else(|error| {
+        Ok(line) => line.command.run(prover, console).unwrap_or_else(|error| {
             console.complain(error);
             Exit::Failure
         }),

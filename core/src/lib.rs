@@ -68,7 +68,6 @@ mod load;
 mod published;
 
 pub use analysis::export::{AgentCore, Export};
-pub use analysis::prover::Prover;
 pub use analysis::report::Report;
 #[cfg(feature = "solver")]
 pub use analysis::solver::{Change, Diff, TextDiff, ToolDiff};
@@ -85,6 +84,7 @@ pub use gate::{
 };
 pub use plan::Access;
 pub use principal::Principal;
+pub use prove::prover::Prover;
 pub use prove::{Guarantee, GuaranteeStatus, Proof, Proven, Stage, StageStatus};
 pub use signatures::Signatures;
 pub use value::{Number, Value};

@@ -6,18 +6,17 @@ use crate::catalog::Catalog;
 use crate::draft::{Draft, draft_with};
 use crate::error::Result;
 use crate::gate::{Gate, Options, drift};
-use crate::prove::Proven;
 
 impl Gate {
     /// Drafts, proves and builds.
     pub fn from_rules(rules: &str, catalog: &Catalog, options: Options) -> Result<Self> {
         let draft = draft_with(rules, catalog, &options.signatures.clone().unwrap_or_default())?;
-        Self::new(Proven::new(&draft)?, options)
+        Self::new(options.prover.proven(&draft)?, options)
     }
 
     /// Proves the draft in a folder, and builds. With `tools`, it also runs [`Gate::check_tools`].
     pub fn load(folder: impl AsRef<Path>, tools: Option<&Catalog>, options: Options) -> Result<Self> {
-        let proven = Proven::new(&Draft::load(&folder)?)?;
+        let proven = options.prover.proven(&Draft::load(&folder)?)?;
         tools.map_or(Ok(()), |tools| drift::check(&proven.plan, tools))?;
         Self::of_folder(proven, folder.as_ref(), options)
     }
@@ -28,12 +27,12 @@ impl Gate {
     pub fn reload(&self, rules: Option<&str>, tools: Option<&Catalog>) -> Result<()> {
         self.replace_rules(|plan, origin, folder| {
             if let (Some(folder), None, None) = (folder, rules, tools) {
-                return Proven::new(&Draft::load(folder)?);
+                return self.options().prover.proven(&Draft::load(folder)?);
             }
             let (rules, tools) = (rules.unwrap_or(plan.rules.source.text()), tools.unwrap_or(&plan.catalog));
             let mut draft = draft_with(rules, tools, &plan.rules.signatures.own)?;
             (draft.custom, draft.record) = (origin.custom.clone(), origin.record.clone());
-            Proven::new(&draft)
+            self.options().prover.proven(&draft)
         })
     }
 }

@@ -64,7 +64,7 @@ pub fn draft(text: &str) {
 
 /// Any payload is read, or refused, by each host's translation.
 pub fn hook(text: &str) {
-    cedargate_cli::hook::rehearse(text);
+    cedargate_cli::hook::translate_both_ways(text);
 }
 
 /// Any text gets a verdict as a shell line, as SQL, as a path, as a URL and under each built-in signature.

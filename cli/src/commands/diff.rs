@@ -20,9 +20,9 @@ pub(crate) struct Arguments {
     json: bool,
 }
 
-pub(super) fn run(arguments: &Arguments, console: &mut Console) -> Result<Exit> {
-    let (old, new) = (proven(&arguments.old)?, proven(&arguments.new)?);
-    let diff = Prover::default().progress(progress("Comparing")).diff(&old, &new)?;
+pub(super) fn run(arguments: &Arguments, prover: &Prover, console: &mut Console) -> Result<Exit> {
+    let (old, new) = (proven(&arguments.old, prover)?, proven(&arguments.new, prover)?);
+    let diff = prover.clone().progress(progress("Comparing")).diff(&old, &new)?;
     if arguments.json {
         console.json(&diff);
     } else {

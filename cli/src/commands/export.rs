@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use cedargate::{AgentCore, Draft, Export, Result};
+use cedargate::Prover;
+use cedargate::{AgentCore, Draft, Result};
 
 use super::{Exit, usage};
 use crate::console::{Console, inline, with_warnings};
@@ -40,11 +41,11 @@ enum Format {
     Agentcore,
 }
 
-pub(super) fn run(arguments: &Arguments, console: &mut Console) -> Result<Exit> {
+pub(super) fn run(arguments: &Arguments, prover: &Prover, console: &mut Console) -> Result<Exit> {
     let draft = Draft::load(&arguments.draft)?;
     let export = match (arguments.to, &arguments.gateway) {
-        (Format::Cedar, None) => Export::cedar(&draft)?,
-        (Format::Agentcore, Some(arn)) => Export::agentcore(&draft, &gateway(arn, arguments)?)?,
+        (Format::Cedar, None) => prover.export_cedar(&draft)?,
+        (Format::Agentcore, Some(arn)) => prover.export_agentcore(&draft, &gateway(arn, arguments)?)?,
         _ => return Err(usage("`--gateway` goes with `--to agentcore`")),
     };
     export.save(&arguments.out)?;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use cedargate::Prover;
 use cedargate::{Catalog, Decision, Diagnostic, Gate, Options, Principal, Result, Value, Verdict};
 
 use super::checks::Checks;
@@ -63,7 +64,7 @@ pub(crate) struct Arguments {
     classifier: Classifier,
 }
 
-pub(super) fn run(arguments: Arguments, console: &mut Console) -> Result<Exit> {
+pub(super) fn run(arguments: Arguments, prover: &Prover, console: &mut Console) -> Result<Exit> {
     let options = options(&arguments)?;
     let mut principal = Principal::new(arguments.agent);
     principal.roles = arguments.role;
@@ -74,7 +75,7 @@ pub(super) fn run(arguments: Arguments, console: &mut Console) -> Result<Exit> {
         }
     }
 
-    let proven = proven(&arguments.draft)?;
+    let proven = proven(&arguments.draft, prover)?;
     let checks = Checks::new(&proven);
     checks.answer(answers(arguments.check)?)?;
     let gate = Gate::new(proven, checks.install(options))?;

@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use cedargate::Prover;
 use cedargate::{Mode, Options, Result, limits};
 
 use super::classifier::Classifier;
 use super::{Exit, key, seconds, usage};
 use crate::console::{Console, inline, with_warnings};
 use crate::hook::install::{Settings, ensure_rules, quoted, turned_off_by};
-use crate::hook::{DEADLINE_SECONDS, Host, Project, Proving, Request, Setup, within};
+use crate::hook::{DEADLINE_SECONDS, Host, Project, Request, Setup, within};
 
 /// Room for a call's arguments and its result, each at its limit and escaped.
 const EVENT_BYTES: usize = 8 * limits::VALUE_BYTES;
@@ -78,12 +79,12 @@ struct Flags {
     classifier: Classifier,
 }
 
-pub(super) fn run(arguments: Arguments, console: &mut Console) -> Result<Exit> {
+pub(super) fn run(arguments: Arguments, prover: &Prover, console: &mut Console) -> Result<Exit> {
     let done = match (arguments.change, arguments.host) {
-        (Some(Change::Install { host, shared, flags }), _) => install(host, shared, &flags, console),
+        (Some(Change::Install { host, shared, flags }), _) => install(host, shared, &flags, prover, console),
         (Some(Change::Uninstall { host, project }), _) => uninstall(host, &project, console),
         (None, Some(host)) => {
-            let Err(cause) = serve(host, arguments.event.as_deref(), &arguments.flags, console) else {
+            let Err(cause) = serve(host, arguments.event.as_deref(), &arguments.flags, prover, console) else {
                 return Ok(Exit::Success);
             };
             if arguments.flags.monitor {
@@ -106,7 +107,13 @@ pub(crate) fn is_served(args: &[std::ffi::OsString]) -> bool {
     matches!(args, [first, rest @ ..] if first == "hook" && !rest.first().is_some_and(|word| word == "install" || word == "uninstall"))
 }
 
-fn serve(host: Host, event: Option<&str>, flags: &Flags, console: &mut Console) -> Result<(), Failure> {
+fn serve(
+    host: Host,
+    event: Option<&str>,
+    flags: &Flags,
+    prover: &Prover,
+    console: &mut Console,
+) -> Result<(), Failure> {
     let deadline = Instant::now() + Duration::from_secs_f64(flags.deadline.unwrap_or(DEADLINE_SECONDS));
     let json = within(deadline, || {
         let mut bytes = Vec::new();
@@ -116,22 +123,17 @@ fn serve(host: Host, event: Option<&str>, flags: &Flags, console: &mut Console) 
         }
         Ok(String::from_utf8(bytes)?)
     })?;
-    let setup = flags.setup(host.project())?;
+    let setup = flags.setup(host.project(), prover)?;
     let own = setup.clone();
-    let load = move |is_shell_line| {
-        if is_shell_line {
-            own.prepare_signatures();
-        }
-        Project::load(&own, Proving::AfterAChange).map(Arc::new)
-    };
+    let load = move || Project::load(&own).map(Arc::new);
     let reply = Request { host, event, setup: &setup, deadline }.answer(&json, load)?;
     console.json(&reply.json);
     reply.warning.into_iter().for_each(|warning| console.complain(warning));
     Ok(())
 }
 
-fn install(host: Host, is_shared: bool, flags: &Flags, console: &mut Console) -> Result<(), Failure> {
-    let setup = flags.setup(".".into())?;
+fn install(host: Host, is_shared: bool, flags: &Flags, prover: &Prover, console: &mut Console) -> Result<(), Failure> {
+    let setup = flags.setup(".".into(), prover)?;
     let project = folder(&setup.project)?;
     let mut words = if is_shared { vec!["cedargate".to_owned()] } else { launcher()? };
     words.extend(["hook", host.name()].map(str::to_owned));
@@ -147,7 +149,7 @@ fn install(host: Host, is_shared: bool, flags: &Flags, console: &mut Console) ->
     }
     let (rules, are_new) = ensure_rules(&project)?;
     // Rules that do not prove would block everything.
-    let loaded = Project::load(&setup, Proving::Always)?;
+    let loaded = Project::load(&setup)?;
     let changed = settings.save()?;
     if let Ok(mut other) = Settings::read(host, &project, !is_shared)
         && other.path != settings.path
@@ -190,12 +192,18 @@ fn uninstall(host: Host, project: &Path, console: &mut Console) -> Result<(), Fa
 }
 
 impl Flags {
-    fn setup(&self, default_project: PathBuf) -> Result<Setup> {
+    fn setup(&self, default_project: PathBuf, prover: &Prover) -> Result<Setup> {
         let project = self.project.clone().unwrap_or(default_project);
         let options = self.classifier.install(Options::default().log_content(self.log_content))?;
         let options = self.log.iter().map(|log| project.join(log)).fold(options, Options::log);
         let mode = if self.monitor { Mode::Monitor } else { Mode::Enforce };
-        Ok(Setup { project, rules: None, mode, options: key()?.into_iter().fold(options, Options::key) })
+        Ok(Setup {
+            project,
+            rules: None,
+            mode,
+            prover: prover.clone(),
+            options: key()?.into_iter().fold(options, Options::key),
+        })
     }
 
     fn words(&self) -> Result<Vec<String>, Failure> {

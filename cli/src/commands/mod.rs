@@ -21,7 +21,7 @@ mod test;
 
 use std::path::Path;
 
-use cedargate::{Diagnostic, Draft, Error, ErrorKind, Proven, Result};
+use cedargate::{Diagnostic, Draft, Error, ErrorKind, Proven, Prover, Result};
 use clap::Subcommand;
 
 use crate::console::Console;
@@ -86,29 +86,29 @@ impl Exit {
 }
 
 impl Command {
-    pub(crate) fn run(self, console: &mut Console) -> Result<Exit> {
+    pub(crate) fn run(self, prover: &Prover, console: &mut Console) -> Result<Exit> {
         match self {
             Self::Draft(arguments) => draft::run(&arguments, console),
             Self::Catalog(arguments) => catalog::run(&arguments, console),
             Self::Score(arguments) => score::run(&arguments, console),
             #[cfg(feature = "mcp")]
-            Self::Mcp(arguments) => mcp::run(&arguments),
-            Self::Prove(arguments) => Ok(prove::run(&arguments, console)),
-            Self::Diff(arguments) => diff::run(&arguments, console),
-            Self::Gate(arguments) => gate::run(*arguments, console),
-            Self::Test(arguments) => test::run(&arguments, console),
+            Self::Mcp(arguments) => mcp::run(&arguments, prover),
+            Self::Prove(arguments) => Ok(prove::run(&arguments, prover, console)),
+            Self::Diff(arguments) => diff::run(&arguments, prover, console),
+            Self::Gate(arguments) => gate::run(*arguments, prover, console),
+            Self::Test(arguments) => test::run(&arguments, prover, console),
             Self::Log(arguments) => log::run(&arguments, console),
-            Self::Replay(arguments) => replay::run(&arguments, console),
-            Self::Hook(arguments) => hook::run(arguments, console),
+            Self::Replay(arguments) => replay::run(&arguments, prover, console),
+            Self::Hook(arguments) => hook::run(arguments, prover, console),
             Self::Suggest(arguments) => suggest::run(&arguments, console),
-            Self::Report(arguments) => report::run(&arguments, console),
-            Self::Export(arguments) => export::run(&arguments, console),
+            Self::Report(arguments) => report::run(&arguments, prover, console),
+            Self::Export(arguments) => export::run(&arguments, prover, console),
         }
     }
 }
 
-fn proven(folder: &Path) -> Result<Proven> {
-    Proven::new(&Draft::load(folder)?)
+fn proven(folder: &Path, prover: &Prover) -> Result<Proven> {
+    prover.proven(&Draft::load(folder)?)
 }
 
 /// A flag would show the key to every user of the machine. An empty one is refused, not taken for none.

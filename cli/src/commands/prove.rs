@@ -35,8 +35,8 @@ pub(super) struct CedarCli {
 }
 
 impl CedarCli {
-    pub(super) fn prover(&self) -> Prover {
-        self.cedar_cli.iter().fold(Prover::default(), Prover::cedar_cli)
+    pub(super) fn added_to(&self, prover: &Prover) -> Prover {
+        self.cedar_cli.iter().fold(prover.clone(), Prover::cedar_cli)
     }
 }
 
@@ -50,8 +50,8 @@ struct Report {
     guarantees: Vec<Guarantee>,
 }
 
-pub(super) fn run(arguments: &Arguments, console: &mut Console) -> Exit {
-    let prover = arguments.official.prover().findings(!arguments.no_findings).progress(progress("Solving"));
+pub(super) fn run(arguments: &Arguments, prover: &Prover, console: &mut Console) -> Exit {
+    let prover = arguments.official.added_to(prover).findings(!arguments.no_findings).progress(progress("Solving"));
     let mut report = match Draft::load(&arguments.draft).map(|draft| prover.prove(&draft)) {
         Ok(mut proof) => {
             let unsaved = proof.save(&arguments.draft).err();

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use cedargate::Prover;
 use cedargate::{Difference, Replay, Result};
 
 use super::log::{brief, ruling};
@@ -21,8 +22,8 @@ pub(crate) struct Arguments {
     json: bool,
 }
 
-pub(super) fn run(arguments: &Arguments, console: &mut Console) -> Result<Exit> {
-    let replay = Replay::run(proven(&arguments.draft)?, &arguments.log)?;
+pub(super) fn run(arguments: &Arguments, prover: &Prover, console: &mut Console) -> Result<Exit> {
+    let replay = Replay::run(proven(&arguments.draft, prover)?, &arguments.log)?;
     if arguments.json {
         console.json(&replay);
     } else {

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use cedargate::Prover;
 use cedargate::{Report, Result};
 
 use super::Exit;
@@ -20,8 +21,8 @@ pub(crate) struct Arguments {
     official: CedarCli,
 }
 
-pub(super) fn run(arguments: &Arguments, console: &mut Console) -> Result<Exit> {
-    let report = Report::new(&arguments.draft, &arguments.official.prover().progress(progress("Solving")))?;
+pub(super) fn run(arguments: &Arguments, prover: &Prover, console: &mut Console) -> Result<Exit> {
+    let report = Report::new(&arguments.draft, &arguments.official.added_to(prover).progress(progress("Solving")))?;
     report.save(&arguments.out)?;
 
     let page = inline(arguments.out.display());

@@ -65,10 +65,6 @@ impl Event {
 }
 
 impl Kind {
-    pub(super) fn is_shell_line(&self) -> bool {
-        matches!(self, Self::Call { uses: Ok(uses), .. } if uses.iter().any(|used| matches!(used, Use::Shell { .. })))
-    }
-
     /// Whether a failure has something to block. To block the end of a turn would start another, without end.
     pub(super) fn is_guarded(&self) -> bool {
         matches!(self, Self::Call { .. } | Self::Result { .. } | Self::Prompt(_))

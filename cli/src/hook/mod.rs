@@ -2,6 +2,8 @@
 
 mod conversations;
 mod event;
+#[cfg(feature = "fuzzing")]
+mod fuzzing;
 mod hosts;
 pub(crate) mod install;
 mod jsonc;
@@ -10,7 +12,6 @@ mod migration;
 mod paths;
 mod payload;
 mod project;
-mod rehearsal;
 mod tools;
 mod unchecked;
 
@@ -18,13 +19,14 @@ use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use cedargate::{Diagnostic, Error, ErrorKind, Mode, Options};
+use cedargate::{Diagnostic, Error, ErrorKind, Mode, Options, Prover};
 
 use event::{Answer, Kind};
+#[cfg(feature = "fuzzing")]
+pub use fuzzing::translate_both_ways;
 pub(crate) use hosts::Host;
 use project::{Failure, Folders};
-pub(crate) use project::{Project, Proving, Setup};
-pub use rehearsal::rehearse;
+pub(crate) use project::{Project, Setup};
 
 /// The rules that `cedargate hook install` starts a project with.
 pub const STARTER_RULES: &str = include_str!("starter.txt");
@@ -47,9 +49,15 @@ pub struct ClaudeHooks {
 
 impl ClaudeHooks {
     /// `rules` are sentences; without them, the project's own file is read. The hook chooses the store.
-    pub fn new(project: PathBuf, rules: Option<String>, mode: Mode, options: Options) -> cedargate::Result<Self> {
-        let setup = Setup { project, rules, mode, options };
-        Ok(Self { project: Arc::new(Project::load(&setup, Proving::Always)?), setup })
+    pub fn new(
+        project: PathBuf,
+        rules: Option<String>,
+        mode: Mode,
+        options: Options,
+        prover: Prover,
+    ) -> cedargate::Result<Self> {
+        let setup = Setup { project, rules, mode, options, prover };
+        Ok(Self { project: Arc::new(Project::load(&setup)?), setup })
     }
 
     /// The events to register for, each with whether a failure must block it.
@@ -67,7 +75,7 @@ impl ClaudeHooks {
         let deadline = Instant::now() + Duration::from_secs_f64(DEADLINE_SECONDS);
         let project = self.project.clone();
         let request = Request { host: Host::ClaudeCode, event: None, setup: &self.setup, deadline };
-        let reply = request.answer(event, move |_| Ok(project));
+        let reply = request.answer(event, move || Ok(project));
         reply.map(|reply| reply.json.to_string()).map_err(|cause| Error::new(ErrorKind::Usage, cause))
     }
 }
@@ -88,11 +96,11 @@ pub(crate) struct Reply {
 }
 
 impl Request<'_> {
-    /// Any failure, once the event is known, is a reply that blocks. `load` is told whether it is a shell line.
+    /// Any failure, once the event is known, is a reply that blocks.
     pub(crate) fn answer(
         &self,
         json: &str,
-        load: impl FnOnce(bool) -> cedargate::Result<Arc<Project>> + Send + 'static,
+        load: impl FnOnce() -> cedargate::Result<Arc<Project>> + Send + 'static,
     ) -> Result<Reply, String> {
         let payload = payload::parse(json)?;
         let host = self.host.sender_of(&payload);
@@ -108,7 +116,7 @@ impl Request<'_> {
             Kind::Nothing => Ok(Answer::Proceed),
             _ => {
                 let event = event.clone();
-                within(self.deadline, move || judge::answer(&*load(event.kind.is_shell_line())?, host, &event))
+                within(self.deadline, move || judge::answer(&*load()?, host, &event))
             }
         };
         let (answer, warning) = match judged {
@@ -150,11 +158,17 @@ mod tests {
 
     #[test]
     fn a_panic_blocks() {
-        let setup = Setup { project: ".".into(), rules: None, mode: Mode::Enforce, options: Options::default() };
+        let setup = Setup {
+            project: ".".into(),
+            rules: None,
+            mode: Mode::Enforce,
+            options: Options::default(),
+            prover: Prover::default(),
+        };
         let deadline = Instant::now() + Duration::from_secs(60);
         let request = Request { host: Host::Gemini, event: None, setup: &setup, deadline };
         let event = r#"{"hook_event_name": "BeforeTool", "session_id": "s", "tool_name": "ask_user"}"#;
-        let reply = request.answer(event, |_| panic!("on purpose")).unwrap().json;
+        let reply = request.answer(event, || panic!("on purpose")).unwrap().json;
         assert_eq!(reply["decision"], "deny");
         assert!(reply["reason"].as_str().unwrap().ends_with("the hook panicked"));
     }

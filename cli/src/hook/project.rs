@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use cedargate::{Diagnostic, Error, ErrorKind, Gate, Mode, Options, Proven, Signatures};
+use cedargate::{Diagnostic, Draft, Error, ErrorKind, Gate, Mode, Options, Proven, Prover, Signatures};
 use sha2::{Digest, Sha256};
 
 use super::{paths, tools};
@@ -27,6 +27,7 @@ pub(crate) struct Setup {
     pub(crate) rules: Option<String>,
     pub(crate) mode: Mode,
     pub(crate) options: Options,
+    pub(crate) prover: Prover,
 }
 
 /// The folders of a project and of its state.
@@ -38,13 +39,6 @@ pub(super) struct Folders {
     pub(super) store: PathBuf,
     /// This project's part of it.
     pub(super) state: PathBuf,
-}
-
-/// A proof takes most of a hook's time, and only a proof gives all the warnings.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Proving {
-    Always,
-    AfterAChange,
 }
 
 pub(crate) struct Project {
@@ -68,18 +62,9 @@ impl Folders {
     }
 }
 
-impl Setup {
-    /// Compiles signatures on another thread. For a shell line they take as long as the rest of the hook.
-    pub(crate) fn prepare_signatures(&self) {
-        let file = self.project.join(RULES);
-        // After any failure here, the first scan compiles them.
-        let _ = std::thread::Builder::new().spawn(move || read_rules(&file).map(|rules| Signatures::prepare(&rules)));
-    }
-}
-
 impl Project {
     /// Drafts and proves the rules, and opens the store.
-    pub(crate) fn load(setup: &Setup, proving: Proving) -> cedargate::Result<Self> {
+    pub(crate) fn load(setup: &Setup) -> cedargate::Result<Self> {
         let folders = Folders::of(&setup.project)?;
         let file = folders.project.join(RULES);
         let rules = setup.rules.clone().map_or_else(|| read_rules(&file), Ok)?;
@@ -89,11 +74,9 @@ impl Project {
         make_private(&folders.state).map_err(|cause| {
             Error::new(ErrorKind::Store, format!("cannot make `{}`: {cause}", folders.state.display()))
         })?;
-        let receipt = folders.state.join(if setup.rules.is_some() { "proved-given" } else { "proved" });
-        if proving == Proving::Always {
-            let _ = std::fs::remove_file(&receipt);
-        }
-        let proven = Proven::once(&rules, &catalog, &signatures, &receipt)?;
+        let draft = cedargate::draft_with(&rules, &catalog, &signatures)?;
+        let saved = folders.state.join(if setup.rules.is_some() { "given-draft" } else { "draft" });
+        let proven = prove(draft, &saved, &setup.prover)?;
 
         let store = format!("sqlite:{}", folders.state.join("sessions.db").display());
         let options = setup.options.clone().store(store).idle_timeout(IDLE).mode(setup.mode);
@@ -114,6 +97,21 @@ impl Project {
         let (above, _) = lines.clone().zip(lines.skip(1)).find(|(_, line)| line.starts_with(&name))?;
         Some(above.strip_prefix('#')?.trim()).filter(|comment| comment.starts_with("Instead:"))
     }
+}
+
+/// Proves a draft. One with guarantees is saved with its `proof.json`, so the solver runs only after a change.
+fn prove(draft: Draft, folder: &Path, prover: &Prover) -> cedargate::Result<Proven> {
+    let saved = Draft::load(folder).ok().filter(|saved| *saved == draft);
+    let proof = prover.clone().findings(false).prove(saved.as_ref().unwrap_or(&draft));
+    if proof.accepted && !proof.guarantees.is_empty() {
+        // A failure here only costs the next call a run of the solver.
+        if saved.is_none() {
+            let _ = std::fs::remove_dir_all(folder);
+            let _ = draft.save(folder);
+        }
+        let _ = proof.save(folder);
+    }
+    proof.into_proven()
 }
 
 /// A file name for any texts.

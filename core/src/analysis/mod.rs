@@ -3,7 +3,6 @@
 pub(crate) mod suggest;
 pub(crate) mod translate;
 
-pub(crate) mod prover;
 pub(crate) mod record;
 #[cfg(feature = "solver")]
 pub(crate) mod solver;
@@ -11,7 +10,5 @@ pub(crate) mod solver;
 pub(crate) mod export;
 
 pub(crate) mod stages;
-
-mod receipt;
 
 pub(crate) mod report;

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::prover::{HOW_TO_GET_ONE, Prover};
 use super::record::Record;
 use crate::draft::Draft;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::plan::Plan;
+use crate::prove::prover::{HOW_TO_GET_ONE, Prover};
 use crate::prove::{GuaranteeStatus, Proof, Proven, StageStatus, located};
 
 /// Proves that a draft's Cedar says what its sentences do and that its guarantees hold, and looks for findings.
@@ -17,7 +17,7 @@ pub fn prove(draft: &Draft) -> Proof {
 impl Proven {
     /// Proves what a gate needs. It runs a solver only for guarantees or `custom.cedar` with no fresh `proof.json`.
     pub fn new(draft: &Draft) -> Result<Self> {
-        Prover::default().findings(false).prove(draft).into_proven()
+        Prover::default().proven(draft)
     }
 }
 
@@ -31,6 +31,11 @@ impl Prover {
             }
             Ok(())
         })
+    }
+
+    /// [`Proven::new`], with these settings.
+    pub fn proven(&self, draft: &Draft) -> Result<Proven> {
+        self.clone().findings(false).prove(draft).into_proven()
     }
 
     fn solver_stage(&self, draft: &Draft, plan: &Arc<Plan>, proof: &mut Proof) -> Result<()> {

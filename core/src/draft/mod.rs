@@ -10,10 +10,8 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use crate::catalog::Catalog;
-use crate::cedar::needs::Needs;
 use crate::cedar::{policies, schema};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
-use crate::lang::Rules;
 use crate::signatures::Signatures;
 use crate::{lang, limits, safety};
 
@@ -43,14 +41,14 @@ pub fn draft(rules: &str, catalog: &Catalog) -> Result<Draft> {
 
 /// [`draft`], for sentences that may name signatures of your own. The draft keeps their files.
 pub fn draft_with(rules: &str, catalog: &Catalog, signatures: &Signatures) -> Result<Draft> {
-    safety::on_large_stack(ErrorKind::Rule, || Ok(drafted(rules, catalog, signatures)?.0))
+    safety::on_large_stack(ErrorKind::Rule, || drafted(rules, catalog, signatures))
 }
 
-/// A draft, with what it was written from. It needs a large stack.
-pub(crate) fn drafted(rules: &str, catalog: &Catalog, signatures: &Signatures) -> Result<(Draft, Rules, Vec<Needs>)> {
+/// This needs a large stack.
+fn drafted(rules: &str, catalog: &Catalog, signatures: &Signatures) -> Result<Draft> {
     let rules = lang::read(rules, catalog, signatures)?;
     let policies::Policies { text, needs } = policies::write(&rules, catalog)?;
-    let draft = Draft {
+    Ok(Draft {
         catalog: pretty_json(&catalog.to_value(), folder::CATALOG)?,
         manifest: pretty_json(&manifest::Manifest::new(&rules), folder::MANIFEST)?,
         policies: text,
@@ -61,8 +59,7 @@ pub(crate) fn drafted(rules: &str, catalog: &Catalog, signatures: &Signatures) -
         is_upgraded: false,
         signatures: signatures.clone(),
         findings: rules.warnings.clone(),
-    };
-    Ok((draft, rules, needs))
+    })
 }
 
 impl Draft {

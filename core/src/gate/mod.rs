@@ -86,6 +86,10 @@ impl Gate {
         Self::build(Enforced { plan, origin: Origin::default() }, None, options.store("memory"))
     }
 
+    pub(crate) fn options(&self) -> &Options {
+        &self.shared.options
+    }
+
     /// Swaps in the rules that `prove` gives, from the present ones and from the draft's folder if there is one.
     pub(crate) fn replace_rules(
         &self,

@@ -8,6 +8,7 @@ use std::time::Duration;
 use crate::content::{Answers, Classifier};
 use crate::decision::{Decision, Mode};
 use crate::principal::Principal;
+use crate::prove::prover::Prover;
 use crate::signatures::Signatures;
 use crate::value::Value;
 
@@ -48,6 +49,7 @@ pub struct Options {
     pub(super) on_decision: Option<Arc<Observer>>,
     pub(super) classifier: Option<Arc<Classifier>>,
     pub(crate) signatures: Option<Signatures>,
+    pub(crate) prover: Prover,
     /// In a replay, stands for the classifier and the disk.
     pub(super) recalled: Option<Arc<Recall>>,
 }
@@ -67,12 +69,18 @@ impl Default for Options {
             on_decision: None,
             classifier: None,
             signatures: None,
+            prover: Prover::default(),
             recalled: None,
         }
     }
 }
 
 impl Options {
+    /// What proves the rules when a gate loads or reloads them.
+    pub fn prover(self, prover: Prover) -> Self {
+        Self { prover, ..self }
+    }
+
     /// Keeps sessions in `memory`, which is the default, in `sqlite:PATH` or in `postgresql://…`.
     pub fn store(self, address: impl Into<String>) -> Self {
         Self { store: address.into(), ..self }

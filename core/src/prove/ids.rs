@@ -12,7 +12,7 @@ use crate::plan::Explained;
 use crate::wording;
 
 /// Pairs each policy with its clause, or says which are missing and which are unexplained.
-pub(crate) fn explain<'a>(
+pub(super) fn explain<'a>(
     policies: &PolicySet,
     rules: &'a [Rule],
     catalog: &Catalog,

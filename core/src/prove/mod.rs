@@ -3,9 +3,10 @@
 pub(crate) mod calls;
 pub(crate) mod cells;
 mod custom;
-pub(crate) mod ids;
+mod ids;
 mod intent;
 pub(crate) mod oracle;
+pub(crate) mod prover;
 mod readback;
 pub(crate) mod sample;
 mod table;

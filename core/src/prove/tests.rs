@@ -6,13 +6,13 @@ use serde_json::json;
 
 use super::sample::Sample;
 use super::*;
-use crate::analysis::prover::Prover;
 use crate::catalog::Catalog;
 use crate::cedar::forms::{self, Asked};
 use crate::cedar::needs::Needs;
 use crate::cedar::request::Caller;
 use crate::lang::ir::Test;
 use crate::plan::Ruling;
+use crate::prove::prover::Prover;
 use crate::truth::Truth;
 use crate::value::Value;
 use crate::{draft, lang};

@@ -41,7 +41,7 @@ pub(crate) fn linked(fragment: &str) -> Result<Schema, Diagnostic> {
         .map_err(|cause| format!("the schema does not link: {cause}"))?)
 }
 
-pub(crate) fn parse(text: &str, file: &str) -> Result<PolicySet, Diagnostic> {
+pub(super) fn parse(text: &str, file: &str) -> Result<PolicySet, Diagnostic> {
     if bracket_depth(text) > POLICY_DEPTH {
         return Err(format!("nesting in `{file}` is over the limit of {POLICY_DEPTH} levels").into());
     }

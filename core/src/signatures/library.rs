@@ -28,12 +28,6 @@ macro_rules! built_in {
 static BUILT_IN: [(&str, LazyLock<Result<Scanner, String>>); 6] =
     built_in!("env_harvest", "exfiltration", "obfuscation", "pii", "prompt_injection", "secret");
 
-pub(super) fn compile_named_in(rules: &str) {
-    for (_, scanner) in BUILT_IN.iter().filter(|(name, _)| rules.contains(name)) {
-        stacker::maybe_grow(STACK, 8 * STACK, || LazyLock::force(scanner));
-    }
-}
-
 /// The built-in signatures, and a draft's own.
 pub(crate) struct Library {
     pub(crate) own: Signatures,

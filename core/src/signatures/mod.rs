@@ -63,13 +63,6 @@ impl Signatures {
         crate::safety::on_large_stack(ErrorKind::Rule, names)
     }
 
-    /// Compiles the built-in signatures that `rules` seem to name, so that the first scan need not.
-    #[doc(hidden)]
-    #[cfg(feature = "content")]
-    pub fn prepare(rules: &str) {
-        library::compile_named_in(rules);
-    }
-
     /// None if there is no such folder.
     fn in_folder(folder: &Path) -> Result<Self> {
         let unread = |cause| Error::new(ErrorKind::Rule, format!("cannot read `{}`: {cause}", folder.display()));

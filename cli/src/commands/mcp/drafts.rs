@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{fs, io};
 
-use cedargate::{Diagnostic, Draft, Gate, Options, Proven, Result};
+use cedargate::{Diagnostic, Draft, Gate, Options, Proven, Prover, Result};
 
 use crate::commands::checks::Checks;
 use crate::commands::usage;
@@ -14,6 +14,7 @@ const NAME_LENGTH: usize = 100;
 
 pub(super) struct Drafts {
     root: PathBuf,
+    pub(super) prover: Prover,
     /// Held while files are read or written, so that no request sees half of another's draft.
     disk: Mutex<()>,
     gates: Mutex<HashMap<String, Arc<Mutex<Option<Serving>>>>>,
@@ -28,10 +29,10 @@ struct Serving {
 }
 
 impl Drafts {
-    pub(super) fn open(root: &Path) -> Result<Self> {
+    pub(super) fn open(root: &Path, prover: Prover) -> Result<Self> {
         let opened = fs::create_dir_all(root).and_then(|()| root.canonicalize());
         let root = opened.map_err(|cause| usage(format!("cannot use the folder `{}`: {cause}", root.display())))?;
-        Ok(Self { root, disk: Mutex::default(), gates: Mutex::default() })
+        Ok(Self { root, prover, disk: Mutex::default(), gates: Mutex::default() })
     }
 
     pub(super) fn names(&self) -> Vec<String> {
@@ -100,7 +101,7 @@ impl Drafts {
         let serving = match slot.take().filter(|serving| serving.draft == draft) {
             Some(unchanged) => unchanged,
             None => {
-                let proven = Proven::new(&draft)?;
+                let proven = self.prover.proven(&draft)?;
                 let checks = Checks::new(&proven);
                 Serving { gate: Gate::new(proven.clone(), checks.install(Options::default()))?, checks, draft, proven }
             }

@@ -7,7 +7,7 @@ mod tools;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use cedargate::{Result, limits};
+use cedargate::{Prover, Result, limits};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListResourceTemplatesResult,
     ListResourcesResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
@@ -35,8 +35,8 @@ pub(crate) struct Arguments {
     dir: PathBuf,
 }
 
-pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
-    let server = Server(Arc::new(Drafts::open(&arguments.dir)?));
+pub(super) fn run(arguments: &Arguments, prover: &Prover) -> Result<Exit> {
+    let server = Server(Arc::new(Drafts::open(&arguments.dir, prover.clone())?));
     let failed = |cause: &dyn std::fmt::Display| usage(format!("the MCP server stopped: {cause}"));
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_time().build().map_err(|cause| failed(&cause))?;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cedargate::{Catalog, Principal, Proven, Prover, Result, Signatures, Value};
+use cedargate::{Catalog, Principal, Result, Signatures, Value};
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -138,14 +138,14 @@ fn draft_policy(drafts: &Drafts, DraftPolicy { name, rules, catalog }: DraftPoli
 }
 
 fn prove_policy(drafts: &Drafts, ProvePolicy { name }: ProvePolicy) -> Result<Json> {
-    let proof = cedargate::prove(&drafts.load(&name)?);
+    let proof = drafts.prover.prove(&drafts.load(&name)?);
     drafts.with_draft(&name, |folder| proof.save(folder))?;
     Ok(json!(proof))
 }
 
 fn diff_policy(drafts: &Drafts, DiffPolicy { old, new }: DiffPolicy) -> Result<Json> {
-    let (old, new) = (Proven::new(&drafts.load(&old)?)?, Proven::new(&drafts.load(&new)?)?);
-    Ok(json!(Prover::default().diff(&old, &new)?))
+    let (old, new) = (drafts.prover.proven(&drafts.load(&old)?)?, drafts.prover.proven(&drafts.load(&new)?)?);
+    Ok(json!(drafts.prover.diff(&old, &new)?))
 }
 
 fn gate_call(drafts: &Drafts, call: GateCall) -> Result<Json> {

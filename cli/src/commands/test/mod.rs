@@ -6,6 +6,7 @@ mod step;
 
 use std::path::PathBuf;
 
+use cedargate::Prover;
 use cedargate::{Options, Result};
 
 use super::classifier::Classifier;
@@ -24,12 +25,12 @@ pub(crate) struct Arguments {
     classifier: Classifier,
 }
 
-pub(super) fn run(arguments: &Arguments, console: &mut Console) -> Result<Exit> {
+pub(super) fn run(arguments: &Arguments, prover: &Prover, console: &mut Console) -> Result<Exit> {
     let mut cases = Vec::new();
     for file in &arguments.cases {
         cases.extend(cases::read(file)?);
     }
-    let proven = proven(&arguments.draft)?;
+    let proven = proven(&arguments.draft, prover)?;
     let options = arguments.classifier.install(Options::default())?;
 
     let mut failed = 0;

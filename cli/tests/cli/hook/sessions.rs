@@ -128,20 +128,25 @@ fn twenty_at_once_lose_no_count_and_no_label() {
 }
 
 #[test]
-fn rules_are_proved_once_and_again_after_any_change() {
-    let agent = Agent::new("claude-code", "[none] No agent may call shell.");
+fn guarantees_need_the_solver_only_after_a_change() {
+    if !crate::harness::has_solver() {
+        return;
+    }
+    let agent = Agent::new("claude-code", "[none] No agent may call shell.\nGuarantee: no agent may call shell.");
     agent.call("shell", "ls").is_blocked("none");
-    let receipt = agent.store().with_file_name("proved");
-    let written = || receipt.metadata().unwrap().modified().unwrap();
+    let proof = agent.store().with_file_name("draft").join("proof.json");
+    let written = || proof.metadata().unwrap().modified().unwrap();
     let first = written();
     agent.call("shell", "ls").is_blocked("none");
     assert_eq!(written(), first);
 
-    std::fs::write(&receipt, "torn").unwrap();
-    agent.call("shell", "ls").is_blocked("none");
-    assert_ne!(std::fs::read_to_string(&receipt).unwrap(), "torn");
+    for file in [proof.clone(), proof.with_file_name("policies.cedar")] {
+        std::fs::write(&file, "torn").unwrap();
+        agent.call("shell", "ls").is_blocked("none");
+        assert_ne!(std::fs::read_to_string(&file).unwrap(), "torn");
+    }
 
-    // It drafts, and only a proof refuses it: as broken, or for want of a solver.
+    // It drafts, and only a proof refuses it.
     agent.save(".cedargate/rules.txt", "Any agent may call any tool.\nGuarantee: no agent may call shell.");
     for _ in 0..2 {
         agent.call("shell", "ls").is_blocked("could not be checked");

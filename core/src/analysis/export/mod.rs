@@ -14,6 +14,7 @@ use crate::draft::Draft;
 use crate::draft::folder::MANIFEST;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::prove::Proven;
+use crate::prove::prover::Prover;
 use crate::{files, safety};
 
 const POLICIES: &str = "policies.cedar";
@@ -27,20 +28,32 @@ pub struct Export {
     findings: Vec<Diagnostic>,
 }
 
-impl Export {
-    /// One schema, the policies, entities and tests, for Cedar's official tools.
-    pub fn cedar(draft: &Draft) -> Result<Self> {
-        let proven = Proven::new(draft)?;
+impl Prover {
+    /// [`Export::cedar`], with these settings.
+    pub fn export_cedar(&self, draft: &Draft) -> Result<Export> {
+        let proven = self.proven(draft)?;
         safety::on_large_stack(ErrorKind::Proof, || Ok(cedar::export(draft, &proven.plan)?.0))
             .map(|export| export.with_marks_of(&proven))
     }
 
-    /// Policies for a gateway of Amazon Bedrock AgentCore. The error names each rule that it cannot express.
-    pub fn agentcore(draft: &Draft, gateway: &AgentCore) -> Result<Self> {
+    /// [`Export::agentcore`], with these settings.
+    pub fn export_agentcore(&self, draft: &Draft, gateway: &AgentCore) -> Result<Export> {
         gateway.check()?;
-        let proven = Proven::new(draft)?;
+        let proven = self.proven(draft)?;
         safety::on_large_stack(ErrorKind::Rule, || agentcore::export(&proven.plan, gateway))
             .map(|export| export.with_marks_of(&proven))
+    }
+}
+
+impl Export {
+    /// One schema, the policies, entities and tests, for Cedar's official tools.
+    pub fn cedar(draft: &Draft) -> Result<Self> {
+        Prover::default().export_cedar(draft)
+    }
+
+    /// Policies for a gateway of Amazon Bedrock AgentCore. The error names each rule that it cannot express.
+    pub fn agentcore(draft: &Draft, gateway: &AgentCore) -> Result<Self> {
+        Prover::default().export_agentcore(draft, gateway)
     }
 
     /// No gate will load these rules again and warn of their `NOT ENFORCED` lines.

@@ -8,10 +8,10 @@ mod sentences;
 use std::fmt::{self, Write};
 use std::path::Path;
 
-use crate::analysis::prover::Prover;
 use crate::draft::Draft;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::prove::Proof;
+use crate::prove::prover::Prover;
 use crate::wording::counted;
 use crate::{VERSION, files, safety};
 use html::Text;

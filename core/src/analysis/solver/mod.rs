@@ -20,9 +20,9 @@ use std::sync::Arc;
 
 pub use diff::{Change, Diff, TextDiff, ToolDiff};
 
-use crate::analysis::prover::Prover;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::plan::Plan;
+use crate::prove::prover::Prover;
 use crate::prove::{Proof, located};
 use crate::wording::counted;
 use context::Context;

@@ -1,14 +1,11 @@
 //! The settings of a proof.
 
 use std::ffi::OsString;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 const LONGEST_TIME_LIMIT: Duration = Duration::from_secs(86_400);
-
-/// The solver that came with the host's package.
-static BUNDLED: OnceLock<Vec<OsString>> = OnceLock::new();
 
 type Progress = dyn Fn(usize, usize) + Send + Sync;
 
@@ -18,14 +15,15 @@ type Progress = dyn Fn(usize, usize) + Send + Sync;
 pub struct Prover {
     pub(crate) findings: bool,
     solver: Option<Vec<OsString>>,
+    preferred_solver: Option<Vec<OsString>>,
     time_limit: Option<Duration>,
-    pub(super) cedar_cli: Option<OsString>,
+    pub(crate) cedar_cli: Option<OsString>,
     pub(crate) progress: Option<Arc<Progress>>,
 }
 
 impl Default for Prover {
     fn default() -> Self {
-        Self { findings: true, solver: None, time_limit: None, cedar_cli: None, progress: None }
+        Self { findings: true, solver: None, preferred_solver: None, time_limit: None, cedar_cli: None, progress: None }
     }
 }
 
@@ -38,6 +36,11 @@ impl Prover {
     /// The program and first arguments that start cvc5. The default is `CVC5`, or else `cvc5` on `PATH`.
     pub fn solver(self, command: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
         Self { solver: Some(command.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// A command to try before `cvc5` on `PATH`, such as one that came with your package. `CVC5` still comes first.
+    pub fn prefer_solver(self, command: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        Self { preferred_solver: Some(command.into_iter().map(Into::into).collect()), ..self }
     }
 
     /// How long the solver may take over one question. The default is `CEDARGATE_SOLVER_SECONDS`, or else 10 seconds.
@@ -55,18 +58,12 @@ impl Prover {
         Self { progress: Some(Arc::new(progress)), ..self }
     }
 
-    /// For a binding whose package brings a solver: it is tried before `PATH`, unless `CVC5` is set.
-    #[doc(hidden)]
-    pub fn bundle(command: Vec<OsString>) {
-        let _ = BUNDLED.set(command);
-    }
-
     /// The commands to try, in order.
     pub(crate) fn commands(&self) -> Vec<Vec<OsString>> {
         let named = || std::env::var_os("CVC5").filter(|path| !path.is_empty()).map(|path| vec![path]);
         match self.solver.clone().or_else(named) {
             Some(command) => vec![command],
-            None => BUNDLED.get().cloned().into_iter().chain([vec!["cvc5".into()]]).collect(),
+            None => self.preferred_solver.clone().into_iter().chain([vec!["cvc5".into()]]).collect(),
         }
     }
 

@@ -1,4 +1,4 @@
-//! Each host's translation with no gate and no file behind it, for the fuzzer.
+//! Each host's translation with no gate and no file behind it, for the fuzzer. No released build has this.
 
 use clap::ValueEnum;
 
@@ -6,8 +6,7 @@ use super::event::Answer;
 use super::{Host, payload};
 
 /// Reads a payload as each event of each host, and writes each kind of answer to it.
-#[doc(hidden)]
-pub fn rehearse(json: &str) {
+pub fn translate_both_ways(json: &str) {
     let Ok(payload) = payload::parse(json) else { return };
     for host in Host::value_variants() {
         for (name, _) in host.events().iter().filter(|(name, _)| host.read(name, &payload).is_ok()) {
