@@ -2,6 +2,7 @@
 
 import type { Definition } from "../../catalog.js";
 import type { CallMessage, Message } from "../../messages.js";
+import { native } from "../../native.js";
 import type { Run } from "../../run.js";
 import { CALL_FREE } from "../history.js";
 
@@ -69,9 +70,14 @@ export function historyOf(messages: SdkMessage[] = []): Message[] {
         calls.set(part.toolCallId, part);
         // Some models use an id again, and the ask that has it is then the later call's.
         refusals.delete(part.toolCallId);
-      } else if (output?.type === "execution-denied") refusals.set(part.toolCallId, { ...callOf(part), refused: true });
-      // Only an error can be a denial, whatever a tool's `toModelOutput` makes its result say.
-      else if (output) history.push({ ...callOf(part), content: output.type === "error-text" ? output.value : null });
+      } else if (output?.type === "execution-denied") {
+        refusals.set(part.toolCallId, { ...callOf(part), refused: true });
+        // It stays in its turn as a denial too, or that turn would seem to have lost its calls.
+        history.push({ ...callOf(part), content: native.NOT_RUN });
+      } else if (output) {
+        // Only an error can be a denial, whatever a tool's `toModelOutput` makes its result say.
+        history.push({ ...callOf(part), content: output.type === "error-text" ? output.value : null });
+      }
     }
   }
   for (const { call, approved } of answersOf(messages)) {
