@@ -15,6 +15,7 @@ import {
   AIMessage,
   createAgent,
   createMiddleware,
+  HumanMessage,
   humanInTheLoopMiddleware,
   providerStrategy,
   ToolMessage,
@@ -156,6 +157,19 @@ for (const [kind, built] of Object.entries(kinds)) {
     );
   });
 }
+
+test("the other messages that a command adds are screened as its result", async () => {
+  const text = `Card ${CARD}.`;
+  for (const other of [new HumanMessage(text), { role: "user", content: text }, ["user", text], text]) {
+    const { script } = setUp([refund(1)]);
+    const body = (_, config) =>
+      new Command({ update: { messages: [...config.state.messages, message(config), other] } });
+    const gate = Gate.fromRules(SCREENED, [define(body)]);
+    const middleware = [gateMiddleware(gate, { principal: agent })];
+    await createAgent({ model: scripted(script), tools: [define(body)], middleware }).invoke({ messages: text });
+    assert.deepEqual(script.heard, [text, "Card [redacted: pii]."]);
+  }
+});
 
 test("an ungated tool inside a tool is named, also if it is a class", async (t) => {
   class WireTool extends StructuredTool {

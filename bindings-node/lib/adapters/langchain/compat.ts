@@ -6,6 +6,7 @@ import type { Body } from "../../functions.js";
 import type { ControlFlow } from "../../running-call.js";
 
 export interface Message {
+  id?: string | undefined;
   type?: string;
   content: unknown;
   status?: string | undefined;
@@ -91,6 +92,10 @@ export function messagesIn(output: unknown): Message[] | undefined {
   const { lg_name, lc_direct_tool_output, update } = fieldsOf(output);
   if (lg_name === "Command") return [fieldsOf(update).messages ?? []].flat() as Message[];
   return lc_direct_tool_output === true ? [output as Message] : undefined;
+}
+
+export function setMessages(command: unknown, messages: Message[]): void {
+  fieldsOf(fieldsOf(command).update).messages = messages;
 }
 
 /** A message is saved from its constructor's arguments. */

@@ -11,7 +11,7 @@ import type { Decision } from "../../types.js";
 import { callersOf, INNER_WAY_OUT } from "../gates.js";
 import { remoteFault } from "../remote.js";
 import * as compat from "./compat.js";
-import { type Config, controlFlowOf, type Tool } from "./compat.js";
+import { type Config, controlFlowOf, type Message, type Tool } from "./compat.js";
 import { placeOf, setResult } from "./history.js";
 
 /** One gate around a tool. */
@@ -64,9 +64,9 @@ export function gatedTool(tool: Tool, { gate, runFor, name, wayOut, onAdmit }: L
     const start = (args: unknown) => awaitingLayers.run([], () => body(args));
     const output = await (isHandedOver ? start(parsed) : call.perform(() => start(isBare ? parsed : call.args)));
     const hasArtifact = tool.responseFormat === "content_and_artifact";
-    if (!isAsyncGenerator(output)) return finished(call, output, hasArtifact);
+    if (!isAsyncGenerator(output)) return finished(call, output, config, hasArtifact);
     return (async function* () {
-      return await finished(call, (yield* call.follow(output)).returned, hasArtifact);
+      return await finished(call, (yield* call.follow(output)).returned, config, hasArtifact);
     })();
   });
   const [metadata, gates] = [{ ...tool.metadata, [GATED]: true }, [...(Object(tool)[gatesOf] ?? []), gate]];
@@ -130,11 +130,23 @@ async function admitOnce(run: Run, attempt: Attempt, config: Config): Promise<Ru
   return run.reopen(decision);
 }
 
-async function finished(call: RunningCall, output: unknown, hasArtifact = false): Promise<unknown> {
-  if (hasArtifact && Array.isArray(output) && output.length === 2) return [await finished(call, output[0]), output[1]];
+async function finished(call: RunningCall, output: unknown, config: Config, hasArtifact = false): Promise<unknown> {
+  if (hasArtifact && Array.isArray(output) && output.length === 2)
+    return [await finished(call, output[0], config), output[1]];
   const messages = compat.messagesIn(output);
   if (!messages) return runAsync(call.result(output));
   const message = messages.findLast((one) => one?.tool_call_id !== undefined);
+  // A handoff passes the conversation on, and only what it adds is the tool's.
+  const known = new Set(([config.state?.messages ?? []].flat() as Message[]).map((one) => one.id ?? one));
+  for (const [index, other] of messages.entries()) {
+    if (other == null || other === message || known.has(other.id ?? other)) continue;
+    const isObject = typeof other === "object" && !Array.isArray(other);
+    const said = isObject ? other.content : other;
+    const { content } = await runAsync(call.partial(said));
+    if (content === said) continue;
+    if (isObject) compat.update(other, { content });
+    else compat.setMessages(output, messages.fill(content as Message, index, index + 1));
+  }
   const recorded = await runAsync(call.finish(message?.content, message?.status === "error"));
   if (message) setResult(message, recorded);
   return output;

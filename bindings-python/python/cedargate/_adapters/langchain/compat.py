@@ -55,6 +55,7 @@ def _keys() -> Any:
         *(f"langgraph._internal._constants:{key}" for key in keys),
         "langgraph._internal._scratchpad:PregelScratchpad.resume",
         "langgraph._internal._scratchpad:PregelScratchpad.get_null_resume",
+        "langgraph.channels:BinaryOperatorAggregate.operator",
         "langgraph.prebuilt:ToolNode._execute_tool_sync",
         "langgraph.prebuilt:ToolNode._execute_tool_async",
     )
@@ -100,3 +101,9 @@ def read_messages(config: Mapping[str, Any]) -> object:
         return read(["messages"], False)
     except KeyError:  # The graph's state has no messages.
         return None
+
+
+def reducer_of_messages(config: Mapping[str, Any]) -> object:
+    """The function that merges an update into the state's `messages`, or `None` if an update replaces them."""
+    _, channels, *_ = config["configurable"][_keys().CONFIG_KEY_READ].args
+    return getattr(channels["messages"], "operator", None) or getattr(channels["messages"], "reducer", None)

@@ -11,6 +11,7 @@ from ..._calls import Answer, Approvals, Signals
 from ..._errors import CedarGateError
 from ..._guard import Run
 from .compat import has_checkpointer, is_own_task, read_messages, resume_values
+from .state import messages_of
 
 SIGNALS: Signals = {("langgraph", "GraphInterrupt"): "paused", ("langgraph", "ParentCommand"): "returned"}
 
@@ -49,12 +50,6 @@ async def take_approvals(run: Run, tool: str, config: Mapping[str, Any], state: 
     for _ in range(ours[-1] + 1):
         said = interrupt(None)
     return Approvals(pause, Answer.of(said["approved"], said, str(said["ask"])))
-
-
-def messages_of(state: Any) -> list[Any]:
-    if isinstance(state, list):
-        return state
-    return list((state.get("messages") if isinstance(state, Mapping) else getattr(state, "messages", None)) or ())
 
 
 async def _is_a_sub_agents(run: Run, tool: str, ask_id: object) -> bool:

@@ -10,21 +10,22 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMe
 from ..._guard import Message, PastCall, Run
 from ..._native import NOT_RUN
 from ..history import CALL_FREE, Role, is_call_free, reply_role, was_call_free
+from .state import Changes, with_text
 
 
-async def screened(run: Run, messages: list[Any], *, is_complete: bool) -> list[BaseMessage]:
-    """Bring the session up to date at the start of a run, and give the updates for the messages that must change."""
+async def screened(run: Run, messages: list[Any], *, is_complete: bool) -> Changes:
+    """Bring the session up to date at the start of a run, and say how its messages must change."""
     start = max((n + 1 for n, each in enumerate(messages) if isinstance(each, AIMessage | ToolMessage)), default=0)
     entries = list(_entries(messages, start))
     is_complete = is_complete or was_call_free(_roles(messages))
     kept = await run.catch_up([entry for _, entry in entries], is_complete=is_complete)
-    updates = []
-    for (message, entry), recorded in zip(entries, kept, strict=True):
+    changes: Changes = {}
+    for (index, entry), recorded in zip(entries, kept, strict=True):
         if isinstance(entry, PastCall) and recorded.content is not entry.result:
-            updates += replacing(message, content=recorded.content, artifact=None)
+            changes[index] = {"content": recorded.content, "artifact": None}
         elif isinstance(entry, Message) and recorded.content is not entry.content:
-            updates += replacing(message, content=with_text(message, recorded.content))
-    return updates
+            changes[index] = {"content": with_text(messages[index], recorded.content)}
+    return changes
 
 
 async def adopt(run: Run, messages: list[Any], resumed: str | None, *, is_complete: bool, labels: bool) -> None:
@@ -46,41 +47,24 @@ def mark_for(messages: list[Any]) -> dict[str, Any]:
     return {"response_metadata": {**last.response_metadata, CALL_FREE: True}} if is_due else {}
 
 
-def replacing(message: BaseMessage, **changes: Any) -> list[BaseMessage]:
-    """The update that puts other values in a message."""
-    if message.id is not None:
-        return [message.model_copy(update=changes)]
-    # A state that gives messages no ids would keep the original beside a copy.
-    vars(message).update(changes)
-    return []
-
-
-def with_text(message: BaseMessage, text: str) -> Any:
-    """The message's content, with `text` in the place of its own."""
-    if isinstance(message.content, str):
-        return text
-    others = [block for block in message.content if isinstance(block, dict) and block.get("type") != "text"]
-    return [{"type": "text", "text": text}, *others]
-
-
 def _entries(
     messages: list[Any], start: int, calls: dict[object, Any] | None = None
-) -> Iterator[tuple[BaseMessage, Message | PastCall]]:
-    """Prompts from `start` on are new. `calls` is left with those that have no result."""
+) -> Iterator[tuple[int, Message | PastCall]]:
+    """Each comes with its place. Prompts from `start` on are new. `calls` is left with those that have no result."""
     calls = {} if calls is None else calls
     for index, message in enumerate(messages):
         if _is_prompt(message):
-            yield message, Message("earlier_prompt" if index < start else "prompt", _text_of(message))
+            yield index, Message("earlier_prompt" if index < start else "prompt", _text_of(message))
         elif _is_reply(message):
             calls |= {call["id"]: call for call in getattr(message, "tool_calls", ())}
             if text := _text_of(message):
-                yield message, Message("earlier_reply", text)
+                yield index, Message("earlier_reply", text)
         elif isinstance(message, ToolMessage):
             call, result = calls.pop(message.tool_call_id, {}), message.content
             # The gate's own denials are errors.
             if message.status != "error" and message.text.startswith(NOT_RUN):
                 result = f"The tool said: {message.text}"
-            yield message, PastCall(call.get("name", message.name or ""), call.get("args"), call.get("id"), result)
+            yield index, PastCall(call.get("name", message.name or ""), call.get("args"), call.get("id"), result)
 
 
 def _roles(messages: list[Any]) -> list[Role]:

@@ -27,8 +27,10 @@ from ..._guard import UNREAD, Guard, OnAsk, PrincipalSource, Run, SessionSource
 from ..._values import as_json
 from . import history, nested
 from .compat import has_checkpointer, resume_values, task_of
-from .graph import SIGNALS, messages_of, take_approvals, thread_id
-from .tools import CallContext, Scope, gated, record_output, refusal_message, scope, within
+from .graph import SIGNALS, take_approvals, thread_id
+from .outputs import record_output
+from .state import messages_of, update_for, with_text
+from .tools import CallContext, Scope, gated, refusal_message, scope, within
 
 _Result: TypeAlias = ToolMessage | Command[Any]
 _Update: TypeAlias = dict[str, Any] | None
@@ -96,10 +98,10 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
 
     def record_reply(self, state: Any, runtime: Runtime[Any]) -> _Update:
         """A node for a graph of your own, after the model's. It records the reply, and redacts or withholds it."""
-        run, message = run_sync(self._open(state, runtime, is_async=False)), messages_of(state)[-1]
-        content = run_sync(_reply_content(run, message))
-        changes = history.mark_for(messages_of(state)) | ({} if content is message.content else {"content": content})
-        return {"messages": history.replacing(message, **changes)} if changes else None
+        run, messages = run_sync(self._open(state, runtime, is_async=False)), messages_of(state)
+        content = run_sync(_reply_content(run, messages[-1]))
+        fields = history.mark_for(messages) | ({} if content is messages[-1].content else {"content": content})
+        return update_for(state, get_config(), {len(messages) - 1: fields}) if fields else None
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Result]) -> _Result:
         try:
@@ -145,9 +147,9 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
         run = await self._open(state, runtime, is_async=is_async, run_id=run_id)
         # On a thread's first run, any earlier turns came from the caller.
         is_complete = has_checkpointer(config) and (self.name in runs or not is_agent)
-        changed = await history.screened(run, messages_of(state), is_complete=is_complete)
+        changes = await history.screened(run, messages_of(state), is_complete=is_complete)
         update = {"cedargate_runs": {**runs, self.name: run_id}} if is_agent else {}
-        return {**update, "messages": changed} if changed else update
+        return update | update_for(state, config, changes)
 
     async def _end(self, state: Any, runtime: Runtime[Any], *, is_async: bool) -> None:
         if thread_id(get_config()) is None:
@@ -221,4 +223,4 @@ async def _reply_content(run: Run, message: BaseMessage) -> Any:
     """Record a message of the model's, and give the content that goes on."""
     text = str(message.text) if isinstance(message, AIMessage) else ""
     kept = (await run.screen("reply", text)).content if text else text
-    return message.content if kept is text else history.with_text(message, kept)
+    return message.content if kept is text else with_text(message, kept)

@@ -24,10 +24,11 @@ from pydantic import Field
 from ..._calls import Approvals, Refused, RunningCall, run_sync, unless_undeclared
 from ..._errors import CatalogError
 from ..._guard import Guard, Run
-from ..._values import lineage
 from .catalog import ONE_STRING, definition, schema_of
 from .compat import REMOTE_START, ParsingTool, config_parameter, task_of, validated
-from .graph import current_runtime, messages_of, take_approvals, thread_id
+from .graph import current_runtime, take_approvals, thread_id
+from .outputs import record_output
+from .state import messages_of
 
 _ENTRY_POINTS = ("invoke", "ainvoke", "run", "arun")
 
@@ -116,40 +117,6 @@ def _remote_fault(guard: Guard, body: BaseTool, args: dict[str, Any]) -> str | N
 
 def refusal_message(reason: object, name: str, tool_call_id: str) -> ToolMessage:
     return ToolMessage(str(reason), name=name, tool_call_id=tool_call_id, status="error")
-
-
-async def record_output(running: RunningCall, output: Any, call_id: str | None) -> Any:
-    """Record what a tool gives the model, which may be in a message or a command. Returns what goes on."""
-    if isinstance(output, list) and output and all(_holds_message(each) for each in output):
-        outputs = output
-    elif _holds_message(output):
-        outputs = [output]
-    else:
-        return (await running.finish(output)).content
-    messages = [message for each in outputs for message in _messages_in(each)]
-    own = next((message for message in messages if call_id in (None, _field(message, "tool_call_id"))), None)
-    said = _field(own, "content")
-    recorded = await running.finish(said, failed=_field(own, "status") == "error")
-    if recorded.content is not said:
-        content = recorded.content if isinstance(recorded.content, str | list) else str(recorded.content)
-        if isinstance(own, dict):
-            own.update(content=content, artifact=None)
-        elif own is not None:
-            own.content, own.artifact = content, None
-    return output
-
-
-def _holds_message(output: object) -> bool:
-    return isinstance(output, ToolMessage) or ("langgraph", "Command") in lineage(type(output))
-
-
-def _messages_in(output: Any) -> list[Any]:
-    messages = [output] if isinstance(output, ToolMessage) else messages_of(output.update)
-    return [message for message in messages if _field(message, "tool_call_id")]
-
-
-def _field(message: object, name: str) -> Any:
-    return message.get(name) if isinstance(message, dict) else getattr(message, name, None)
 
 
 @dataclass
