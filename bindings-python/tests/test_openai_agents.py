@@ -267,3 +267,49 @@ def test_an_agent_that_is_added_as_a_tool_later_is_gated_too(shop):
 
     asyncio.run(stream())
     assert shop.ran == [1]
+
+
+@pytest.mark.parametrize("where", ["session", "run", "callback"])
+@pytest.mark.parametrize(("first", "ran"), [(["Hello."], ["a"]), ([[lookup("ana")], "Found."], ["ana"])])
+def test_an_sdk_session_that_is_cut_short_may_have_lost_calls(shop, where, first, ran):
+    limit = {"session_settings": agents.SessionSettings(limit=3)}
+    last = {"session_input_callback": lambda history, new: [*history[-3:], *new]}
+    history = agents.SQLiteSession("s1", **(limit if where == "session" else {}))
+    config = agents.RunConfig(**{"session": {}, "run": limit, "callback": last}[where])
+    for turns in (first, ["Anything else?"], [[send("a")]]):
+        agent = gate_agent(agent_for(shop.tools, *turns), shop.gate(f"{ALL}\n{PRIVATE}"), principal=ME)
+        asyncio.run(agents.Runner.run(agent, "Go.", session=history, run_config=config))
+    assert shop.ran == ran
+
+
+def test_what_a_compacted_history_called_is_unknown(shop):
+    history = agents.SQLiteSession("s1")
+    summary = {"type": "compaction", "id": "cmp_1", "encrypted_content": "opaque"}
+    asyncio.run(history.add_items([{"role": "user", "content": "Look Ana up."}, summary]))
+    agent = agent_for(shop.tools, [send("a")], [refund(1)])
+    run(gate_agent(agent, shop.gate(f"{ALL}\n{PRIVATE}"), principal=ME), session=history)
+    assert shop.ran == [1]
+
+
+@pytest.mark.parametrize("streams", [False, True])
+@pytest.mark.parametrize(
+    ("first", "second", "ran"),
+    [
+        ({"conversation_id": "conv_1"}, {"conversation_id": "conv_1"}, ["ana"]),
+        ({"conversation_id": "conv_1"}, {"conversation_id": "conv_2"}, ["ana", "a"]),
+        ({}, {"previous_response_id": "resp_1"}, ["ana"]),
+        ({}, {}, ["ana", "a"]),
+    ],
+)
+def test_a_history_that_the_provider_keeps_does_not_start_clean(shop, streams, first, second, ran):
+    gate = shop.gate(f"{ALL}\n{PRIVATE}")
+
+    async def turn(call, options):
+        agent = gate_agent(agent_for(shop.tools, [call]), gate, principal=ME)
+        if not streams:
+            return await agents.Runner.run(agent, "Go.", **options)
+        return [event async for event in agents.Runner.run_streamed(agent, "Go.", **options).stream_events()]
+
+    asyncio.run(turn(lookup("ana"), first))
+    asyncio.run(turn(send("a"), second))
+    assert shop.ran == ran

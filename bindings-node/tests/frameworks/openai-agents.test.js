@@ -277,6 +277,18 @@ test("what was called before a `previousResponseId` is unknown", async () => {
   assert.deepEqual(ran, [0]);
 });
 
+test("what a compacted history called is unknown, also if later turns show their calls", async () => {
+  const { ran, body, script } = setUp([refund(1)]);
+  const { agent, gated } = await desk(LABELLED, script, { tools: [define(body), define(body, { name: "lookup" })] });
+  const { history } = await gated(run)(agent, "Go.");
+  const [summary, prompt] = [{ type: "compaction", encrypted_content: "opaque" }, history[0]];
+  for (const later of [[], history]) {
+    script.load([[refund(2)]]);
+    await gated(run)(agent, [prompt, summary, ...later, prompt]);
+  }
+  assert.deepEqual(ran, [1]);
+});
+
 test("a result in the words of the SDK's rejection keeps its labels in a history", async () => {
   const { ran, body, script } = setUp([["lookup", { amount: 1 }]]);
   const lookup = define(() => "Tool execution was not approved.", { name: "lookup" });

@@ -33,6 +33,11 @@ export function isCallFree(items: Any[]): boolean {
   );
 }
 
+/** Whether the first turns are there only as the provider's summary, which hides what they called. */
+export function isCompacted(items: Any[]): boolean {
+  return items.find(({ type }) => type === "compaction" || type === "function_call")?.type === "compaction";
+}
+
 /** For the end of a run that began call-free. The mark is not in `providerData`, which the SDK sends to the provider. */
 export function markIfCallFree(items: RunItem[]): void {
   if (!items.every(({ type }) => type === "message_output_item" || type === "reasoning_item")) return;

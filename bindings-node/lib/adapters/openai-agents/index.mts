@@ -18,7 +18,7 @@ import type { Run } from "../../run.js";
 import { savedName } from "../gates.js";
 import { catchUp, type Entry, screenEach } from "../history.js";
 import { insideOf, isRejected, parseJson, patchAgents, type State, verifySdk } from "./compat.mjs";
-import { entriesOf, isCallFree, markIfCallFree, recordReplies } from "./history.mjs";
+import { entriesOf, isCallFree, isCompacted, markIfCallFree, recordReplies } from "./history.mjs";
 import { Scope, scopes } from "./scope.mjs";
 import { explainingHidden, gatedHandoff, hooks } from "./tools.mjs";
 import type { AgentContext, AnyAgent } from "./types.mjs";
@@ -107,13 +107,15 @@ async function gatedRun(
   const earlier = kept.map((item) => ({ ...item }));
   const added = items.map((item) => ({ ...item }) as AgentInputItem);
   const firstNew = added.findLastIndex((item) => !("role" in item) || item.role === "assistant") + 1;
-  const unseen = options.previousResponseId ? UNSEEN_TURN : [];
+  const hidesCalls = Boolean(options.previousResponseId) || isCompacted([...earlier, ...added]);
   // A saved state holds the input of its run, which a client may have sent.
-  const isAllSeen = !state && unseen.length === 0;
+  const isAllSeen = !state && !hidesCalls;
   const wasCallFree = isAllSeen && isCallFree([...earlier, ...added]);
   const isHistoryComplete = wasCallFree || (isAllSeen && firstNew === 0);
   const run = guard.open({ context, agent }, { conversation, token, isHistoryComplete });
-  await catchUp(run, [...unseen, ...entriesOf([...earlier, ...added], earlier.length + firstNew)]);
+  // Beside the calls of later turns, the hidden ones would pass for turns that called nothing.
+  if (hidesCalls) await catchUp(run, UNSEEN_TURN);
+  await catchUp(run, entriesOf([...earlier, ...added], earlier.length + firstNew));
   const input = state ?? (typeof given === "string" ? Object(added[0]).content : added);
 
   // The SDK's session holds each reply as the model wrote it, and may be older than the rules.

@@ -41,8 +41,8 @@ def gate_agent(
     """A copy of `agent`, and of those that it reaches, whose tools run only if the gate allows the call.
 
     `principal` and `session` are values, or functions of a `RunContextWrapper`. With no principal every call is
-    denied. With no `session`, the conversation is the run. `trusted` names the agents, the tools that start them, and
-    the local tools other than function tools, which may run with no gate.
+    denied. With no `session`, the conversation is the run's `conversation_id`, or else the run. `trusted` names the
+    agents, the tools that start them, and the local tools other than function tools, which may run with no gate.
     """
     install()
     gated: _A = _gated(agent, (Guard(gate, principal, session, on_ask, hide_tools, trusted),), {})

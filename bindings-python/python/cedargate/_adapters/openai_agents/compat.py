@@ -8,7 +8,7 @@ import contextvars
 import copy
 import weakref
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..patching import patch, require
 
@@ -43,8 +43,17 @@ from agents.run_context import _ApprovalRecord
 from agents.tool import _DEFAULT_FAILURE_HANDLED_ATTR, _FailureHandlingFunctionToolInvoker
 from agents.util._approvals import evaluate_function_tool_approval, parse_function_tool_arguments
 
-# Whether the history of the run comes from an SDK `Session` alone, which keeps every tool call.
-has_own_history = contextvars.ContextVar("cedargate_has_own_history", default=False)
+
+class Origin(NamedTuple):
+    """Where a run's history comes from. No hook is shown the options that say so."""
+
+    # Whether it is from an SDK `Session` alone, which keeps every tool call.
+    is_whole_session: bool = False
+    previous_response_id: str | None = None
+    conversation_id: str | None = None
+
+
+origin = contextvars.ContextVar("cedargate_origin", default=Origin())  # noqa: B039
 _mcp_errors: contextvars.ContextVar[list[bool]] = contextvars.ContextVar("cedargate_mcp_errors")
 
 
@@ -54,11 +63,12 @@ def install(agent_to_run: Callable[[Any, Any], Any]) -> None:
     @contextlib.contextmanager
     def starting(agent: Any, given: Any, options: dict[str, Any]) -> Iterator[Any]:
         is_prompt = isinstance(given, str) or (isinstance(given, list) and all(map(_is_prompt, given)))
-        token = has_own_history.set(options.get("session") is not None and is_prompt)
+        is_whole = is_prompt and _keeps_all(options.get("session"), options.get("run_config"))
+        token = origin.set(Origin(is_whole, options.get("previous_response_id"), options.get("conversation_id")))
         try:
             yield agent_to_run(agent, given._current_agent if isinstance(given, RunState) else None)
         finally:
-            has_own_history.reset(token)
+            origin.reset(token)
 
     async def run(original: Any, runner: Any, starting_agent: Any, input: Any, **options: Any) -> Any:
         with starting(starting_agent, input, options) as agent:
@@ -77,6 +87,16 @@ def install(agent_to_run: Callable[[Any, Any], Any]) -> None:
     patch(AgentRunner, "run", run)
     patch(AgentRunner, "run_streamed", run_streamed)
     patch(MCPUtil, "_extract_custom_data", note_error)
+
+
+def _keeps_all(session: Any, config: Any) -> bool:
+    """Whether a `Session` gives the run all of its items. A limit or a callback may leave calls out."""
+
+    def option(holder: Any, name: str) -> Any:
+        return holder.get(name) if isinstance(holder, dict) else getattr(holder, name, None)
+
+    has_limit = any(option(option(each, "session_settings"), "limit") is not None for each in (session, config))
+    return session is not None and not (has_limit or option(config, "session_input_callback"))
 
 
 def _is_prompt(item: object) -> bool:

@@ -14,11 +14,13 @@ from agents.tool import DEFAULT_APPROVAL_REJECTION_MESSAGE
 from ..._guard import Guard, Message, PastCall, Run
 from ..._native import NOT_RUN
 from ..history import CALL_FREE, Role, adopt_unseen, catch_up, lacks_calls, reply_role, rewrite, was_call_free
-from .compat import has_own_history, notes_of
+from .compat import notes_of, origin
 
 Guards = tuple[Guard, ...]
 # The note that a run began with earlier turns which showed no calls.
 _UNSEEN = "unseen"
+# The note that the run is a part of a conversation that the provider keeps, whose session outlives it.
+_CONTINUES = "continues"
 
 
 async def open_runs(guards: Guards, context: RunContextWrapper[Any]) -> list[Run]:
@@ -45,14 +47,21 @@ def noted_calls(context: RunContextWrapper[Any]) -> list[PastCall]:
 
 
 def _note_start(context: RunContextWrapper[Any], items: list[Any]) -> None:
-    notes_of(context)["id"] = uuid.uuid4().hex
+    conversation = origin.get().conversation_id
+    notes_of(context).update({"id": conversation, _CONTINUES: ""} if conversation else {"id": uuid.uuid4().hex})
     vars(context)["_cedargate_shown"] = {}
     messages = [message for message, _ in _messages(context, items, is_new=False)]
     for call in messages:
         if isinstance(call, PastCall) and call.args is not None and not _never_ran(call):
             note_call(context, call.call_id, call.tool, str(call.args))
-    if not _is_complete(items) and lacks_calls(messages):
+    if _hides_calls(items) or (not _is_complete(items) and lacks_calls(messages)):
         notes_of(context)[_UNSEEN] = ""
+
+
+def _hides_calls(items: list[Any]) -> bool:
+    """Whether the first turns stay with the provider, or are there only as its summary."""
+    kinds = (item["type"] for item in items if item.get("type") in ("compaction", "function_call"))
+    return bool(origin.get().previous_response_id) or next(kinds, None) == "compaction"
 
 
 def _is_complete(items: list[Any]) -> bool:
@@ -62,13 +71,13 @@ def _is_complete(items: list[Any]) -> bool:
             roles.append("call")
         elif item.get("role") in ("user", "assistant"):
             roles.append("prompt" if item["role"] == "user" else reply_role(item.get("provider_data")))
-    return has_own_history.get() or was_call_free(roles)
+    return origin.get().is_whole_session or was_call_free(roles)
 
 
 def _mark_if_call_free(context: RunContextWrapper[Any], output: list[Any]) -> None:
     """The SDK keeps `provider_data` in `to_input_list()`, and leaves it out of its requests."""
     has_calls = noted_calls(context) or any(item.type == "function_call" for item in output)
-    if not (has_calls or has_own_history.get() or _UNSEEN in notes_of(context)):
+    if not (has_calls or origin.get().is_whole_session or _UNSEEN in notes_of(context)):
         for item in output:
             if item.type == "message":
                 item.provider_data = {**(getattr(item, "provider_data", None) or {}), CALL_FREE: True}
@@ -121,7 +130,7 @@ class RunRecorder(AgentHooks[Any]):
     async def on_end(self, context: Any, agent: Any, output: Any) -> None:
         await self.own.on_end(context, agent, output)
         if "id" in notes_of(context):
-            for run in await open_runs(self.guards, context):
+            for run in () if _CONTINUES in notes_of(context) else await open_runs(self.guards, context):
                 await run.end()
             notes_of(context).clear()
 
@@ -133,7 +142,7 @@ async def _screen_input(run: Run, context: RunContextWrapper[Any], items: list[A
     messages = [(message, index, _key_of(message)) for message, index in _messages(context, items, is_new=is_new)]
     entries = [(message, partial(shown.__setitem__, key)) for message, _, key in messages]
     if is_first:
-        if not is_new and _UNSEEN in notes_of(context):
+        if _hides_calls(items) or (not is_new and _UNSEEN in notes_of(context)):
             await adopt_unseen(run)
         await catch_up(run, entries, is_complete=_is_complete(items))
     else:
