@@ -5,10 +5,11 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from typing import Any, NoReturn
 
 from pydantic_ai import ApprovalRequired, CallDeferred, RunContext, ToolFailed, ToolReturn
+from pydantic_ai.messages import UserPromptPart
 from pydantic_ai.toolsets import ToolsetTool, WrapperToolset
 
 from ..._calls import Answer, Approvals, Refused, RunningCall
@@ -16,6 +17,7 @@ from ..._guard import Guard, Run
 from ..history import screen_supplied
 from . import compat
 from .catalog import by_parameter, definition, published, validates
+from .messages import set_text, text_of
 
 # The guards that have admitted the call which is being executed.
 _admitted_by: contextvars.ContextVar[list[Guard]] = contextvars.ContextVar("cedargate_admitted_by")
@@ -31,6 +33,7 @@ class GatedToolset(WrapperToolset[Any]):
 
     guard: Guard
     screened: set[str | None]
+    enqueued: set[str]
 
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
@@ -43,7 +46,7 @@ class GatedToolset(WrapperToolset[Any]):
         async def call_function(final: dict[str, Any], context: RunContext[Any]) -> Any:
             # A wrapper among the agent's own toolsets comes after this one, and may have changed the arguments.
             again = await run.admit(_name_of(run, name, tool), published(function, final), held=call)
-            async with again:
+            async with again, self._screening_enqueued(again, context):
                 result = await compat.source_of(tool).call_func(by_parameter(function, again.args, final), context)
             return await _finished(again, result)
 
@@ -61,6 +64,28 @@ class GatedToolset(WrapperToolset[Any]):
             self.screened.discard(ctx.tool_call_id)
             raise
         return await _finished(call, result)
+
+    @contextlib.asynccontextmanager
+    async def _screening_enqueued(self, call: RunningCall, context: RunContext[Any]) -> AsyncIterator[None]:
+        """What a body gives the model through `enqueue` is screened as its result is."""
+        original, ids = context.enqueue, []
+
+        def enqueue(*content: Any, **options: Any) -> str | None:
+            ids.append(id := original(*content, **options))
+            return id
+
+        vars(context)["enqueue"] = enqueue
+        try:
+            yield
+        finally:
+            queued = [each for each in context.pending_messages or () if each.enqueue_id in ids] if ids else []
+            for part in (part for each in queued for message in each.messages for part in message.parts):
+                has_text = isinstance(part, UserPromptPart) or isinstance(getattr(part, "content", None), str)
+                if has_text and (text := text_of(part)):
+                    kept = (await call.screen_partial(text)).content
+                    if kept is not text:
+                        set_text(part, kept)
+                    self.enqueued.add(kept)
 
 
 async def execute(guards: Mapping[Guard, set[str | None]], body: Callable[[], Any], validated: Any) -> Any:

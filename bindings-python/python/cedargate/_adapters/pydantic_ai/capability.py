@@ -16,29 +16,20 @@ except ImportError as error:
         "`cedargate.pydantic_ai` needs Pydantic AI: run `pip install 'pydantic-ai-slim>=2.82'`"
     ) from error
 from pydantic_ai import AgentRunResult, ApprovalRequired, CallDeferred, RunContext, ToolFailed, UserError
-from pydantic_ai.messages import (
-    ModelMessage,
-    ModelResponse,
-    SpeechPart,
-    TextContent,
-    TextPart,
-    ToolCallPart,
-    ToolReturnPart,
-    UserPromptPart,
-)
+from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart, ToolReturnPart, UserPromptPart
 from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.toolsets import AbstractToolset
 
 from ..._calls import Signals
 from ..._gate import Gate
-from ..._guard import Guard, Kind, Message, OnAsk, PastCall, PrincipalSource, SessionSource
-from ..history import CALL_FREE, Entry, Role, catch_up, is_call_free, reply_role, rewrite, was_call_free
+from ..._guard import Guard, Kind, Message, OnAsk, PrincipalSource, SessionSource
+from ..history import CALL_FREE, catch_up, is_call_free, rewrite, was_call_free
 from ..nesting import inherited_by
 from . import compat
 from .calls import GatedToolset, execute
+from .messages import NOT_RUN_OUTCOMES, history, roles_of, set_text, text_of, unanswered
 
 _SIGNALS: Signals = {ApprovalRequired: "paused", CallDeferred: "deferred"}
-_NOT_RUN = ("denied", "skipped")
 
 
 class GateCapability(AbstractCapability[Any]):
@@ -63,6 +54,8 @@ class GateCapability(AbstractCapability[Any]):
         self._guard = Guard(gate, principal, session, on_ask, hide_tools, trusted, signals=_SIGNALS)
         # The ids of a run's calls whose results the gate has had. The host hands in any other.
         self._screened: set[str | None] = set()
+        # The texts that the run's tools have put in the conversation as a user's.
+        self._enqueued: set[str] = set()
         self._is_call_free = False
         install()
 
@@ -84,36 +77,38 @@ class GateCapability(AbstractCapability[Any]):
                 "To check its calls alone, give it functions from `gate.wrap`"
             )
         own = copy.copy(self)
-        own._screened = set()
+        own._screened, own._enqueued = set(), set()
         return own
 
     def get_wrapper_toolset(self, toolset: AbstractToolset[Any]) -> AbstractToolset[Any]:
-        return GatedToolset(toolset, self._guard, self._screened)
+        return GatedToolset(toolset, self._guard, self._screened, self._enqueued)
 
     async def before_run(self, ctx: RunContext[Any]) -> None:
         for function in _output_functions(ctx.agent and ctx.agent.output_type):
             self._guard.report_unseen(f"the output function `{function.__name__}`")
-        run, entries = await self._guard.open(ctx, ctx.conversation_id), list(_history(ctx.messages))
-        roles = _roles(ctx.messages)
+        run, entries = await self._guard.open(ctx, ctx.conversation_id), list(history(ctx.messages))
+        roles = roles_of(ctx.messages)
         self._is_call_free = is_call_free(roles)
         await catch_up(run, entries, is_complete=was_call_free(roles))
-        self._screened.update(p.tool_call_id for p in _unanswered(ctx.messages) if isinstance(p, ToolReturnPart))
+        self._screened.update(p.tool_call_id for p in unanswered(ctx.messages) if isinstance(p, ToolReturnPart))
 
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        run, parts = await self._guard.open(ctx, ctx.conversation_id), _unanswered(request_context.messages)
+        run, parts = await self._guard.open(ctx, ctx.conversation_id), unanswered(request_context.messages)
         results = [part for part in parts if isinstance(part, ToolReturnPart)]
         if any(result.outcome == "denied" for result in results):
-            await run.catch_up([each for each, _ in _history(request_context.messages)], is_complete=True, screen=False)
-        late = [each for each in results if each.outcome not in _NOT_RUN and each.tool_call_id not in self._screened]
+            await run.catch_up([each for each, _ in history(request_context.messages)], is_complete=True, screen=False)
+        ran = [each for each in results if each.outcome not in NOT_RUN_OUTCOMES]
+        late = [each for each in ran if each.tool_call_id not in self._screened]
         self._screened.update(result.tool_call_id for result in late)
         await rewrite(run, [(Message("late_result", each.content), partial(setattr, each, "content")) for each in late])
         for part in parts:
             # What a tool returns beside its value is sent as a user's part too, and nothing comes from the user by it.
             if isinstance(part, UserPromptPart):
-                kind: Kind = "prompt" if not results or part.content == ctx.prompt else "earlier_prompt"
-                await rewrite(run, [(Message(kind, _text_of(part)), partial(_set_text, part))])
+                is_users = part.content == ctx.prompt or not (results or text_of(part) in self._enqueued)
+                kind: Kind = "prompt" if is_users else "earlier_prompt"
+                await rewrite(run, [(Message(kind, text_of(part)), partial(set_text, part))])
         parameters = request_context.model_request_parameters
         for native in parameters.native_tools:
             self._guard.report_unseen(f"`{native.kind}`, which the model's provider runs")
@@ -134,7 +129,8 @@ class GateCapability(AbstractCapability[Any]):
             elif isinstance(part, ToolCallPart) and part.tool_name in outputs and part.args:
                 recorded = await run.screen("reply", part.args)
                 if recorded.withheld:
-                    parts[index] = TextPart(recorded.content)
+                    # `run_stream` reads its output from the original part, whatever takes that part's place.
+                    parts[index], part.args = TextPart(recorded.content), None
                 else:
                     part.args = recorded.content
         response.parts = parts
@@ -142,11 +138,13 @@ class GateCapability(AbstractCapability[Any]):
         return response
 
     async def after_run(self, ctx: RunContext[Any], *, result: AgentRunResult[Any]) -> AgentRunResult[Any]:
-        # The mark waits until here, because `run_stream` keeps a response that no earlier hook sees.
-        for message in result.new_messages() if self._is_call_free else ():
+        self._mark_if_call_free(result.new_messages())
+        return result
+
+    def _mark_if_call_free(self, messages: list[Any]) -> None:
+        for message in messages if self._is_call_free else ():
             if isinstance(message, ModelResponse):
                 message.metadata = {**(message.metadata or {}), CALL_FREE: True}
-        return result
 
 
 def install() -> None:
@@ -177,68 +175,6 @@ async def _execute(original: Any, manager: Any, validated: Any, **options: Any) 
         if options.get("wrap_validation_errors", True):
             raise compat.as_result(error, validated.call) from None
         raise
-
-
-def _history(messages: list[Any]) -> Iterator[Entry]:
-    """The prompts that the model has not answered are new, and are left to `before_model_request`."""
-    calls, new = dict[str, PastCall](), [id(part) for part in _unanswered(messages)]
-    for index, message in enumerate(messages):
-        for place, part in enumerate(message.parts):
-
-            def change(setter: Any, kept: object, index: int = index, place: int = place) -> None:
-                # Copies, as the history is the caller's.
-                parts: list[Any] = [copy.copy(each) for each in messages[index].parts]
-                setter(parts[place], kept)
-                messages[index] = dataclasses.replace(messages[index], parts=parts)
-
-            if isinstance(part, ToolCallPart):
-                calls[part.tool_call_id] = PastCall(part.tool_name, part.args or {}, part.tool_call_id, None, False)
-            elif isinstance(part, ToolReturnPart):
-                call = calls.pop(part.tool_call_id, None) or PastCall(part.tool_name, None, part.tool_call_id)
-                call = call._replace(result=part.content, has_result=True, refused=part.outcome in _NOT_RUN)
-                yield call, partial(change, lambda part, kept: setattr(part, "content", kept))
-            elif isinstance(part, UserPromptPart | TextPart | SpeechPart) and (text := _text_of(part)):
-                kind: Kind = "earlier_reply" if isinstance(message, ModelResponse) else "earlier_prompt"
-                if not (isinstance(part, UserPromptPart) and id(part) in new):
-                    yield Message(kind, text), partial(change, _set_text)
-    # One of these may have been handed to the host, and have run there.
-    yield from ((call, None) for call in calls.values())
-
-
-def _roles(messages: list[ModelMessage]) -> list[Role]:
-    roles: list[Role] = []
-    for message in messages:
-        if any(isinstance(part, ToolCallPart | ToolReturnPart) for part in message.parts):
-            roles.append("call")
-        elif isinstance(message, ModelResponse):
-            roles.append(reply_role(message.metadata))
-        elif any(isinstance(part, UserPromptPart | SpeechPart) for part in message.parts):
-            roles.append("prompt")
-    return roles
-
-
-def _unanswered(messages: list[ModelMessage]) -> list[Any]:
-    """The parts of the requests that the model has not answered."""
-    start = max((n + 1 for n, message in enumerate(messages) if isinstance(message, ModelResponse)), default=0)
-    return [part for message in messages[start:] for part in message.parts]
-
-
-def _items_of(part: Any) -> list[Any]:
-    content = (part.transcript or "") if isinstance(part, SpeechPart) else part.content
-    items = [content] if isinstance(content, str) else content
-    return [item.content if isinstance(item, TextContent) else item for item in items]
-
-
-def _text_of(part: Any) -> str:
-    return "\n".join(item for item in _items_of(part) if isinstance(item, str))
-
-
-def _set_text(part: Any, text: str) -> None:
-    others = [item for item in _items_of(part) if not isinstance(item, str)]
-    if isinstance(part, SpeechPart):
-        part.transcript, part.audio = text, None
-    else:
-        part.content = [text, *others] if others else text
 
 
 def _output_functions(spec: object) -> Iterator[Any]:

@@ -15,6 +15,9 @@ require(
     "pydantic_ai._function_schema:FunctionSchema.parameter_names",
     "pydantic_ai._function_schema:FunctionSchema.single_arg_name",
     "pydantic_ai.capabilities:AbstractCapability._handles_deferred_tool_calls",
+    "pydantic_ai.result:AgentStream._run_ctx",
+    "pydantic_ai.result:StreamedRunResult._marked_completed",
+    "pydantic_ai.result:StreamedRunResult._stream_response",
     "pydantic_ai.tool_manager:ToolManager._wrap_error_as_failed",
     "pydantic_ai.tool_manager:ToolManager.validate_tool_call",
     "pydantic_ai.tool_manager:ToolManager.execute_tool_call",
@@ -25,6 +28,7 @@ require(
     "pydantic_ai.toolsets.function:FunctionToolsetTool.call_func",
 )
 from pydantic_ai import Agent, CallDeferred, ToolFailed
+from pydantic_ai.result import StreamedRunResult
 from pydantic_ai.tool_manager import ToolManager
 
 
@@ -58,6 +62,13 @@ def install(
             options["capabilities"] = [*given, *more]
         return original(agent, *args, **options)
 
+    async def complete(original: Any, result: Any, *args: Any, **options: Any) -> None:
+        """`run_stream` keeps a copy of the last response, which no hook is shown."""
+        await original(result, *args, **options)
+        for gate in gates_in(result._stream_response._run_ctx.root_capability) if result._stream_response else ():
+            gate._mark_if_call_free(result.new_messages())
+
+    patch(StreamedRunResult, "_marked_completed", complete)
     patch(ToolManager, "for_run_step", for_run_step)
     patch(ToolManager, "validate_tool_call", validate)
     patch(ToolManager, "execute_tool_call", execute)
