@@ -325,3 +325,17 @@ def test_a_node_with_no_gate_gets_that_of_the_call_which_runs_its_graph(shop):
 
     gate = Gate.from_rules(BUDGET, [*shop.tools, delegate])
     assert (Strands(gate, [delegate]).run([("delegate", {})]).told, shop.ran) == (["completed"], [1])
+
+
+def test_an_agent_that_is_called_with_no_input_has_its_last_message_as_the_prompt(shop):
+    agent = shop.agent(FROM_USER, principal=USERS["me"])
+    agent.script.play([[send("ana")], [send("eve")]])
+    agent.agent.messages.append({"role": "user", "content": [{"text": "Write to ana."}]})
+    agent.agent()
+    assert shop.ran == ["ana"]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_the_method_for_structured_output_is_refused_by_name(shop):
+    with pytest.raises(TypeError, match="structured_output_model"):
+        shop.agent(ALL).agent.structured_output(Line, "Go.")

@@ -18,6 +18,7 @@ require(
     "strands.agent.agent:Agent._intervention_registry",
     "strands.agent.agent:Agent._session_manager",
     "strands.agent.invocation_context:InvocationContext._parent",
+    "strands.interrupt:_InterruptState.activated",
     "strands.interrupt:_InterruptState.pending_tool_execution",
     "strands.middleware._registry:MiddlewareRegistry.invoke",
     "strands.middleware.stages:ExecuteToolContext._interrupt_id",
@@ -87,6 +88,10 @@ def swarm_of(agent: Any) -> Swarm | None:
 
 def interrupt_of(context: Any, name: str) -> Any:
     return context._interrupt_state.interrupts.get(context._interrupt_id(name))
+
+
+def is_paused(agent: Any) -> bool:
+    return bool(agent._interrupt_state.activated)
 
 
 def paused_turn(agent: Any) -> list[Any]:

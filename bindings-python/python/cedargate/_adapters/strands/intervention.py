@@ -72,6 +72,14 @@ class GateIntervention(InterventionHandler):
 
     async def before_invocation(self, event: BeforeInvocationEvent, **kwargs: Any) -> Proceed:
         agent, new = event.agent, list[Any](event.messages or ())
+        if event.invocation_context is None:
+            if self._guard.monitors:
+                self._guard.report_unseen("the prompt and the reply of `Agent.structured_output`")
+                return Proceed()
+            raise TypeError(
+                "`Agent.structured_output` shows the gate neither its prompt nor its reply: "
+                "call `agent(prompt, structured_output_model=...)`"
+            )
         self._join(agent)
         config = agent.model.get_config()
         for key in _HOSTED:
@@ -88,7 +96,9 @@ class GateIntervention(InterventionHandler):
         if agent.state.get(_NAME):
             agent.state.set(_NAME, notes.setdefault("conversation", own_id or uuid.uuid4().hex))
         notes.setdefault("agents", set()).add(id(agent))
-        entries = history([agent.messages, compat.paused_turn(agent)], new, is_users=len(notes["agents"]) == 1)
+        # An agent that is called with no input answers the prompts at the end of its messages.
+        lists = [agent.messages, compat.paused_turn(agent), new] if new or compat.is_paused(agent) else [agent.messages]
+        entries = history(lists[:-1], lists[-1], is_users=len(notes["agents"]) == 1)
         is_complete = compat.managed_session(agent) is not None and len(new) <= 1
         is_complete = is_complete or was_call_free([role_of(each) for each in (*agent.messages, *new)])
         await catch_up(await self._open(agent, event.invocation_state), entries, is_complete=is_complete)
