@@ -1,6 +1,6 @@
 """Rules in plain English or Spanish, proved as Cedar policies and enforced on an agent's tool calls."""
 
-from . import _calls, _solver
+from . import _callbacks, _solver
 from ._adapters.attach import attach_imported as _attach_imported
 from ._errors import CatalogError, CedarGateError, Diagnostic, ProofError, RuleError, StoreError
 from ._gate import Gate, draft, prove
@@ -12,7 +12,7 @@ from ._translate import Passage, Translation, atranslate, translate
 
 __version__ = _VERSION
 _solver.bundle()
-_calls.before_body.append(_attach_imported)
+_callbacks.before_body.append(_attach_imported)
 
 __all__ = [
     "Call",

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Coroutine, Iterable, Iterator,
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias, TypeVar
 
+from ._callbacks import before_body
 from ._native import Decision
 from ._session import Recorded, Session, recorded
 from ._shown import clean_error, error_texts
@@ -17,8 +18,6 @@ Signals: TypeAlias = Mapping[type | tuple[str, str], Literal["paused", "returned
 
 _T = TypeVar("_T")
 _running: contextvars.ContextVar[RunningCall | None] = contextvars.ContextVar("cedargate", default=None)
-# What is done before the body of a gated agent's call. The package fills it, as the adapters import this module.
-before_body: list[Callable[[], None]] = []
 
 
 class Refused(Exception):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import importlib
-import logging
 import sys
 
 # A module that shows that a framework is in use, and the adapter's module whose `install` patches that framework.
@@ -30,5 +29,7 @@ def _attach(module: str) -> None:
     try:
         importlib.import_module(f".{_ADAPTERS[module]}", __package__).install()
     except Exception as error:
+        import logging
+
         # A release that the adapter does not support may be there for another purpose, and must not stop every call.
         logging.getLogger("cedargate").warning("the gate cannot see agents of `%s` inside a tool: %s", module, error)
