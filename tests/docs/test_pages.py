@@ -1,7 +1,7 @@
 """Every block of code in the README, the manual and the skill is run, and every link leads somewhere.
 
-`rules` blocks and commands' synopses need no code of their own. Any other block needs a reader in `commands.py` or
-`libraries.py`. `bindings-node/tests/docs.test.js` does the same for `js` blocks.
+`rules` blocks, diagrams and commands' synopses need no code of their own. Any other block needs a reader in
+`commands.py` or `libraries.py`. `bindings-node/tests/docs.test.js` does the same for `js` blocks.
 """
 
 import functools
@@ -53,6 +53,7 @@ def test_every_block_is_run(name, scratch):
     for synopsis in page.take_all("synopsis"):
         check_synopsis(synopsis)
     page.take_all("js")
+    page.take_all("diagram")
     unread = [f"{name}:{block.line}" for block in page.left if not is_excused(block)]
     assert not unread, "nothing runs these blocks: add a reader in tests/docs"
 
