@@ -10,11 +10,12 @@ use crate::cedar::request::Caller;
 use crate::content::Inspector;
 use crate::decision::{Code, Decision, Mode, Verdict};
 use crate::error::{Error, ErrorKind, Result};
+use crate::lang::ir::Environment;
 use crate::log::{self, Answered, CheckAnswer, Event};
 use crate::plan::Ruling;
 use crate::principal::Principal;
 use crate::safety;
-use crate::state::{Approval, CallRef, Ledger, Past, Start, StateAccess};
+use crate::state::{Approval, CallRef, Ledger, Past, Query, Start, StateAccess};
 use crate::value::Value;
 
 /// What a decision may change.
@@ -285,12 +286,12 @@ impl Check<'_> {
         let (plan, args) = (&enforced.plan, &self.decision.args);
         let approval = ledger.approval_for(self.call(), approved)?;
 
+        let (inspector, sees_messages, no_answers) = (&self.inspector, self.attempt.sees_messages, Vec::new());
         let mut strictest: Option<(u8, Judgement)> = None;
         for (index, (agent, caller)) in session.agents.iter().zip(callers).enumerate() {
-            let checks = self.checks.get(index).map_or(&[][..], Vec::as_slice);
-            let past =
-                Past::new(ledger, &enforced.plan, &agent.id, checks, &self.inspector, self.attempt.sees_messages);
-            let call = plan.situation(tool, args, agent, &past);
+            let checks = self.checks.get(index).unwrap_or(&no_answers);
+            let past = Past::load(ledger, Query { plan, tool, args, agent, inspector, sees_messages })?;
+            let call = plan.situation(tool, args, agent, Environment { history: &past, checks, content: inspector });
             let ruling = plan.decide(tool, &call, caller, approval.is_some());
             let ruling = ruling.map_err(|cause| Error::new(ErrorKind::Proof, cause))?;
             let strictness = match ruling {
@@ -300,13 +301,12 @@ impl Check<'_> {
                 Ruling::Forbidden(_) => 3,
             };
             if strictest.as_ref().is_none_or(|(so_far, _)| strictness > *so_far) {
-                let mut judgement = reason::judgement(plan, tool, &call, &ruling);
+                let mut judgement = reason::judgement(plan, tool, &call, &past, &ruling);
                 if index > 0 {
                     judgement.reason.insert_str(0, "The call must also pass for an agent that this one works for. ");
                 }
                 strictest = Some((strictness, judgement));
             }
-            past.finish()?;
         }
         self.conclude(strictest.map_or_else(|| Judgement::error("there is no principal"), |(_, judgement)| judgement));
         self.approval = approval.filter(|_| self.decision.allowed);

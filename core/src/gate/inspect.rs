@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::session::Step;
 use crate::content::Inspector;
-use crate::lang::ir::{Claim, NoHistory, Rule};
+use crate::lang::ir::{Claim, Environment, Rule};
+use crate::log::CheckAnswer;
+use crate::state::Past;
 use crate::value::Value;
 
 impl Step<'_> {
@@ -14,11 +16,13 @@ impl Step<'_> {
         if !plan.tools[tool].state.is_inspected {
             return;
         }
+        let (past, checks) = (Past::unread(plan), Vec::<CheckAnswer>::new());
+        let environment = Environment { history: &past, checks: &checks, content: inspector };
         let mut asked = Vec::new();
         for test in plan.rules_of(tool).flat_map(Rule::tests) {
             let Claim::Value { quantifier, subject, predicate } = &test.claim else { continue };
             for agent in self.session.agents.iter().filter(|_| predicate.op.inspects()) {
-                let call = plan.situation(tool, args, agent, &NoHistory);
+                let call = plan.situation(tool, args, agent, environment);
                 let values = self.with_stack(|| call.values(quantifier.is_some(), subject));
                 asked.extend(call.operands(predicate).question().map(|question| (question, agent, values)));
             }

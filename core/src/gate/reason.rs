@@ -13,6 +13,7 @@ use crate::lang::ir::{Attribute, Claim, Condition, Quantifier, Rule, Term, Test}
 use crate::lang::ops::session;
 use crate::plan::Plan;
 use crate::plan::Ruling;
+use crate::state::Past;
 use crate::truth::Truth;
 use crate::wording;
 
@@ -37,15 +38,17 @@ impl Judgement {
     }
 }
 
-pub(super) fn judgement(plan: &Plan, tool: usize, call: &Situation<'_>, ruling: &Ruling) -> Judgement {
+pub(super) fn judgement(plan: &Plan, tool: usize, call: &Situation<'_>, past: &Past<'_>, ruling: &Ruling) -> Judgement {
     let ids = |rules: &[usize]| rules.iter().map(|rule| plan.rule(*rule).id.clone()).collect();
     let cited = |rules: &[usize], with_values: bool| {
         let cite = |rule: &usize| {
             let rule = plan.rule(*rule);
             let sentence = wording::shortened_to(&rule.sentence, LONGEST_SENTENCE);
             let stop = if sentence.ends_with('.') { "" } else { "." };
-            let here =
-                with_values.then(|| why_it_applies(rule, call)).flatten().map(|values| format!(" Here {values}."));
+            let here = with_values
+                .then(|| why_it_applies(rule, call, past))
+                .flatten()
+                .map(|values| format!(" Here {values}."));
             format!("{}: {sentence}{stop}{}", rule.id, here.unwrap_or_default())
         };
         rules.iter().take(MOST_SENTENCES).map(cite).collect::<Vec<_>>().join(" Also by ")
@@ -66,11 +69,11 @@ pub(super) fn judgement(plan: &Plan, tool: usize, call: &Situation<'_>, ruling: 
             rules: ids(rules),
             reason: format!("A person's approval is required by {}", cited(rules, true)),
         },
-        Ruling::NoGrant => Judgement::denial(Code::NoGrant, nearest_grant(plan, tool, call)),
+        Ruling::NoGrant => Judgement::denial(Code::NoGrant, nearest_grant(plan, tool, call, past)),
     }
 }
 
-fn nearest_grant(plan: &Plan, tool: usize, call: &Situation<'_>) -> String {
+fn nearest_grant(plan: &Plan, tool: usize, call: &Situation<'_>, past: &Past<'_>) -> String {
     let name = call.tool.full_name();
     let grants = plan.rules_of(tool).filter_map(|rule| Some((rule, rule.grant()?)));
     let own = grants.clone().filter(|(_, grant)| grant.is_about(call.agent, name));
@@ -89,7 +92,8 @@ fn nearest_grant(plan: &Plan, tool: usize, call: &Situation<'_>) -> String {
         let unmet = |(test, wanted): &(&Test, Truth)| {
             let words = wording::shortened_to(&plan.rules.source.words(&test.span), LONGEST_SENTENCE);
             let needs = if *wanted == Truth::True { "when" } else { "unless" };
-            let values = values(test, *wanted, call).map_or_else(String::new, |values| format!(", and here {values}"));
+            let values =
+                values(test, *wanted, call, past).map_or_else(String::new, |values| format!(", and here {values}"));
             format!("{needs} {words}{values}")
         };
         let unmet = tests.iter().take(MOST_SENTENCES).map(unmet).collect::<Vec<_>>().join("; and ");
@@ -107,12 +111,12 @@ fn nearest_grant(plan: &Plan, tool: usize, call: &Situation<'_>) -> String {
 }
 
 /// The values that made a prohibition or an approval rule apply.
-fn why_it_applies(rule: &Rule, call: &Situation<'_>) -> Option<String> {
+fn why_it_applies(rule: &Rule, call: &Situation<'_>, past: &Past<'_>) -> Option<String> {
     let clause = rule.clauses().iter().find(|clause| !clause.effect.permits() && call.applies(clause))?;
     let mut told: Vec<_> = in_the_way(clause.when.as_ref()?, Truth::False, call)
         .into_iter()
         .take(MOST_SENTENCES)
-        .filter_map(|(test, wanted)| values(test, wanted, call))
+        .filter_map(|(test, wanted)| values(test, wanted, call, past))
         .collect();
     told.dedup();
     (!told.is_empty()).then(|| told.join(", and "))
@@ -133,9 +137,9 @@ fn in_the_way<'a>(condition: &'a Condition, wanted: Truth, call: &Situation<'_>)
 }
 
 /// What the call holds where a test looks.
-fn values(test: &Test, wanted: Truth, call: &Situation<'_>) -> Option<String> {
+fn values(test: &Test, wanted: Truth, call: &Situation<'_>, past: &Past<'_>) -> Option<String> {
     let is_unknown = call.truth(test) == Truth::Unknown;
-    let doubt = is_unknown.then(|| call.history.why_unknown(&test.claim)).flatten();
+    let doubt = is_unknown.then(|| past.why_unknown(&test.claim)).flatten();
     let Claim::Value { quantifier, subject, predicate } = &test.claim else {
         return doubt.or_else(|| is_unknown.then(|| session::doubt(&test.claim)).flatten());
     };
@@ -152,14 +156,14 @@ fn values(test: &Test, wanted: Truth, call: &Situation<'_>) -> Option<String> {
                 .map(|(item, _)| item)
         }
     };
-    let shown = |name: &str, subject: &Term, held: &Held<'_>| shown(name, subject, held, is_hidden(subject, call));
+    let shown = |name: &str, subject: &Term, held: &Held<'_>| shown(name, subject, held, is_hidden(subject, past));
     let name = match (quantifier, subject) {
         (None, _) => subject.to_string(),
         (Some(_), Term::Links(_)) => format!("a {subject}"),
         (Some(_), _) => format!("an item of {subject}"),
     };
     if let (Some(question), Some(value)) = (predicate.op.blank_question(), held.as_ref().and_then(Held::given)) {
-        let why = predicate.op.holds(value, &call.operands(predicate), call).why.filter(|_| !is_hidden(subject, call));
+        let why = predicate.op.holds(value, &call.operands(predicate), call).why.filter(|_| !is_hidden(subject, past));
         // What a scan looks for is not to be repeated.
         let subject = match shown(&name, subject, held.as_ref()?) {
             Some(shown) if !matches!(question, Question::Scan(_)) => shown,
@@ -187,8 +191,8 @@ fn values(test: &Test, wanted: Truth, call: &Situation<'_>) -> Option<String> {
     (!told.is_empty()).then(|| format!("{}{unclear}", told.join(" and ")))
 }
 
-fn is_hidden(subject: &Term, call: &Situation<'_>) -> bool {
-    matches!(subject, Term::Returned(returned) if call.history.may_be_redacted(returned))
+fn is_hidden(subject: &Term, past: &Past<'_>) -> bool {
+    matches!(subject, Term::Returned(returned) if past.may_be_redacted(returned))
 }
 
 fn shown(name: &str, subject: &Term, held: &Held<'_>, is_hidden: bool) -> Option<String> {

@@ -35,7 +35,7 @@ impl Situation<'_> {
             Claim::Value { subject, predicate, .. } => self.outcome_on(&self.one(subject), &self.operands(predicate)),
             Claim::Labelled(labels) => session::is_labelled(labels, self).into(),
             Claim::Called { calls, within_seconds } => session::was_called(calls, *within_seconds, self).into(),
-            Claim::Passes(check) => self.history.passes(check).into(),
+            Claim::Passes(check) => self.checks.passes(check).into(),
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod access;
 mod decide;
+mod reads;
 mod screen;
 mod state;
 
@@ -20,7 +21,7 @@ use crate::cedar::needs::Needs;
 use crate::cedar::request;
 use crate::content::{Inspector, Outside};
 use crate::lang::Rules;
-use crate::lang::ir::{Claim, Condition, Effect, History, Rule, Situation};
+use crate::lang::ir::{Claim, Condition, Effect, Environment, Rule, Situation};
 use crate::principal::Principal;
 use crate::value::Value;
 
@@ -44,6 +45,7 @@ pub(crate) struct ToolPlan {
     pub(crate) rules: Vec<usize>,
     pub(crate) has_approvals: bool,
     pub(crate) state: StatePlan,
+    pub(crate) reads: reads::Reads,
     /// Whether a policy reads labels, or is a custom one and may read anything.
     takes_whole_context: bool,
     policies: Arc<PolicySet>,
@@ -87,10 +89,12 @@ impl Plan {
         let mut tools = Vec::with_capacity(needs.len());
         for (((tool, needs), own), state) in catalog.shared_tools().iter().zip(needs).zip(&own).zip(states) {
             let all = || bare.iter().chain(own);
+            let deciding = in_file_order(all().map(|explained| explained.rule));
             tools.push(ToolPlan {
                 tool: tool.clone(),
                 needs,
-                rules: in_file_order(all().map(|explained| explained.rule)),
+                reads: reads::Reads::of(deciding.iter().map(|rule| &rules.rules[*rule])),
+                rules: deciding,
                 has_approvals: all().any(|explained| explained.effect.reads_approval()),
                 state,
                 takes_whole_context: all().any(|explained| takes_whole[explained.rule]),
@@ -135,10 +139,10 @@ impl Plan {
         tool: usize,
         args: &'a Value,
         agent: &'a Principal,
-        history: &'a dyn History,
+        environment: impl Into<Environment<'a>>,
     ) -> Situation<'a> {
         let ToolPlan { tool, needs, .. } = &self.tools[tool];
-        Situation { tool, arguments: &needs.arguments, args, agent, history }
+        Situation::new(tool, &needs.arguments, args, agent, environment)
     }
 
     /// An inspector that knows these rules' signatures and classes.

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use crate::catalog::{Level, Step, Tool};
 use crate::content::{Finding, Question};
 use crate::lang::ir::Arguments;
-use crate::lang::ir::History;
 use crate::lang::ir::Situation;
 use crate::lang::ir::{Attribute, Calls, Period, Returned, Source, Term, Tools};
+use crate::lang::ir::{Checks, Content, History};
 use crate::principal::Principal;
 use crate::truth::Truth;
 use crate::value::{Number, Value};
@@ -54,7 +54,7 @@ impl Sample {
     }
 
     pub(crate) fn situation<'a>(&'a self, tool: &'a Tool, arguments: &'a Arguments) -> Situation<'a> {
-        Situation { tool, arguments, args: &self.args, agent: &self.agent, history: &self.past }
+        Situation::new(tool, arguments, &self.args, &self.agent, &self.past)
     }
 
     /// A copy with one thing changed.
@@ -194,12 +194,16 @@ impl History for Supplied {
     fn came_from(&self, _: &Source, _: Option<&Value>, _: &Value) -> Truth {
         self.came_from
     }
+}
 
+impl Checks for Supplied {
     fn passes(&self, _: &str) -> Truth {
         self.passes
     }
+}
 
-    fn content(&self, question: &Question, _: &str, _: &Principal) -> Finding {
+impl Content for Supplied {
+    fn inspect(&self, question: &Question, _: &str, _: &Principal) -> Finding {
         self.content.iter().rfind(|(other, _)| other == question).map_or(Truth::False, |(_, truth)| *truth).into()
     }
 

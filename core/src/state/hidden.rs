@@ -6,7 +6,7 @@ use super::Ledger;
 use crate::content::REDACTION;
 use crate::error::Result;
 use crate::lang::ir::Tools;
-use crate::seal::Digest;
+use crate::seal::{Digest, Sealer};
 use crate::truth::Truth;
 use crate::value::Value;
 
@@ -26,7 +26,18 @@ pub(crate) struct Content<'a> {
     pub(crate) hidden: &'a [String],
 }
 
-impl Ledger<'_> {
+/// What the digests of one session's redacted values are made with.
+#[derive(Clone, Copy)]
+pub(super) struct Salt<'a> {
+    sealer: &'a Sealer,
+    partition: Digest,
+}
+
+impl<'a> Ledger<'a> {
+    pub(super) fn salt(&self) -> Salt<'a> {
+        Salt { sealer: self.sealer, partition: self.partition }
+    }
+
     /// The part of some content that may be written to this store.
     pub(super) fn storable<'v>(&self, content: Content<'v>) -> &'v Value {
         content.redacted.filter(|_| self.is_database).unwrap_or(content.original)
@@ -60,7 +71,7 @@ impl Ledger<'_> {
 
     /// What `came from` finds in the place of a hidden text.
     fn digest_of_text(&self, text: &str) -> Value {
-        self.salted(&text.trim().into()).to_string().into()
+        self.salt().salted(&text.trim().into()).to_string().into()
     }
 
     /// A field in which each part that differs from the storable one is replaced by a digest.
@@ -70,10 +81,12 @@ impl Ledger<'_> {
             (Value::List(items), Value::List(others)) if items.len() == others.len() => {
                 Value::List(items.into_iter().zip(others).map(|(item, other)| self.with_digests(item, other)).collect())
             }
-            (original, _) => Value::Opaque(self.mark(&original)),
+            (original, _) => Value::Opaque(self.salt().mark(&original)),
         }
     }
+}
 
+impl Salt<'_> {
     /// Whether two values are equal, where at least one is a digest. Values of different types cannot be compared.
     pub(super) fn equals_hidden(&self, one: &Value, other: &Value) -> Option<bool> {
         let mark = |value: &Value| match value {

@@ -26,7 +26,7 @@ pub(crate) use access::StateAccess;
 pub(crate) use asks::{Approval, CallRef};
 pub(crate) use calls::Start;
 pub(crate) use hidden::Content;
-pub(crate) use past::Past;
+pub(crate) use past::{Past, Query};
 pub(crate) use results::{is_error, parsed};
 
 use crate::error::Result;

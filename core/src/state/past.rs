@@ -1,16 +1,17 @@
-//! Answers the rules' questions about a session from its records.
+//! A snapshot of what one call's rules read from its session. Once it is loaded, deciding the call reads no store.
 
-use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::Ledger;
+use super::hidden::Salt;
 use super::tally::Tally;
 use super::window::Window;
-use crate::content::{Finding, Inspector, Question};
+use super::{Ledger, SessionHeader};
+use crate::content::Inspector;
 use crate::error::{Error, ErrorKind, Result};
-use crate::lang::ir::History;
-use crate::lang::ir::{Calls, Claim, Period, Returned, Source, Tools};
+use crate::lang::ir::{
+    Attribute, Calls, Checks, Claim, Environment, Held, History, Period, Returned, Situation, Source, Term, Tools,
+};
 use crate::limits;
 use crate::log::CheckAnswer;
 use crate::plan::{Kind, Measure, Plan};
@@ -25,159 +26,106 @@ const UNSEEN_CALLS: &str = "the conversation's earlier turns came without their 
 const UNSEEN_MESSAGES: &str = "the gate has been shown none of this conversation's messages, which rules label (the \
     host must name the `session`, and record its prompts and replies)";
 
-/// A session as one agent's call finds it. Its answers hold only if [`Past::finish`] succeeds.
-pub(crate) struct Past<'a, 'store> {
-    ledger: RefCell<&'a mut Ledger<'store>>,
-    plan: &'a Plan,
-    agent: &'a str,
-    checks: &'a [CheckAnswer],
-    inspector: &'a Inspector<'a>,
+/// One agent's call, whose past is to be loaded.
+#[derive(Clone, Copy)]
+pub(crate) struct Query<'a> {
+    pub(crate) plan: &'a Plan,
+    /// The tool's index in the catalog.
+    pub(crate) tool: usize,
+    pub(crate) args: &'a Value,
+    pub(crate) agent: &'a Principal,
+    pub(crate) inspector: &'a Inspector<'a>,
     /// Whether the host that brings the call would have recorded the conversation's messages.
-    sees_messages: bool,
+    pub(crate) sees_messages: bool,
+}
+
+/// A session as one agent's call finds it. The answers are for that call's keys alone.
+pub(crate) struct Past<'a> {
+    plan: &'a Plan,
+    header: Arc<SessionHeader>,
+    has_unseen_messages: bool,
+    salt: Option<Salt<'a>>,
+    called: HashMap<(&'a Calls, Option<u64>), Truth>,
+    counts: HashMap<(&'a Calls, Period), Number>,
+    totals: HashMap<(&'a str, &'a Tools, Period), Number>,
+    fields: HashMap<&'a Returned, Arc<Value>>,
+    found: HashMap<&'a Source, HashMap<Value, Truth>>,
     /// The sources that were searched in vain, and of which the cap has cost some text.
-    over_cap: RefCell<BTreeSet<Measure>>,
-    failure: RefCell<Option<Error>>,
+    over_cap: HashSet<&'a Source>,
 }
 
-impl<'a, 'store> Past<'a, 'store> {
-    pub(crate) fn new(
-        ledger: &'a mut Ledger<'store>,
-        plan: &'a Plan,
-        agent: &'a str,
-        checks: &'a [CheckAnswer],
-        inspector: &'a Inspector<'a>,
-        sees_messages: bool,
-    ) -> Self {
-        Self {
-            ledger: RefCell::new(ledger),
-            plan,
-            agent,
-            checks,
-            inspector,
-            sees_messages,
-            over_cap: RefCell::default(),
-            failure: RefCell::new(None),
+impl<'a> Past<'a> {
+    /// A past of which nothing is known, for reading a call's own arguments.
+    pub(crate) fn unread(plan: &'a Plan) -> Self {
+        let (header, called, counts, totals, fields, found, over_cap) = Default::default();
+        Self { plan, header, has_unseen_messages: false, salt: None, called, counts, totals, fields, found, over_cap }
+    }
+
+    pub(crate) fn load<'store: 'a>(ledger: &mut Ledger<'store>, query: Query<'a>) -> Result<Self> {
+        let Query { plan, agent, .. } = query;
+        let (header, reads) = (ledger.header()?, &plan.tools[query.tool].reads);
+        let has_unseen_messages =
+            !query.sees_messages && !plan.session.message_labels.is_empty() && !header.has_messages;
+        let mut past = Self { header, has_unseen_messages, salt: Some(ledger.salt()), ..Self::unread(plan) };
+
+        let unread = Self::unread(plan);
+        let call = query.situation(&unread);
+        for (calls, within_seconds) in &reads.called {
+            let Some(value) = call.key(calls) else { continue };
+            let key = key(&Measure::new(Kind::Called, calls), value);
+            let found = past.unless_unseen(ledger.was_called(key, &calls.tools, *within_seconds)?);
+            past.called.insert((calls, *within_seconds), found);
         }
-    }
-
-    pub(crate) fn finish(self) -> Result<()> {
-        self.failure.into_inner().map_or(Ok(()), Err)
-    }
-
-    /// After one failure the store is left alone, as each further read could wait out its time limit.
-    fn read<T>(&self, read: impl FnOnce(&mut Ledger<'store>) -> Result<T>) -> Option<T> {
-        let mut failure = self.failure.borrow_mut();
-        if failure.is_some() {
-            return None;
-        }
-        read(&mut self.ledger.borrow_mut()).map_err(|cause| *failure = Some(cause)).ok()
-    }
-
-    fn has_unseen_calls(&self) -> bool {
-        self.read(Ledger::header).is_some_and(|header| header.has_unseen_calls)
-    }
-
-    fn has_unseen_messages(&self) -> bool {
-        !self.sees_messages
-            && !self.plan.session.message_labels.is_empty()
-            && self.read(Ledger::header).is_some_and(|header| !header.has_messages)
-    }
-
-    /// What is not found among the known calls may be among those that were not seen.
-    fn unless_unseen(&self, found: Truth) -> Truth {
-        if found == Truth::False && self.has_unseen_calls() { Truth::Unknown } else { found }
-    }
-
-    fn sum(&self, measure: &Measure, value: Option<&Value>, tools: &Tools) -> Number {
-        let key = key(measure, value);
-        let sum = self.read(|ledger| match measure.window() {
-            Some(seconds) => {
-                Ok(ledger.slide(Window::new(ledger.namespace, self.agent, key, seconds))?.sums.over(tools))
+        for sum in &reads.sums {
+            match sum {
+                Term::Count { calls, per } => {
+                    let Some(value) = call.key(calls) else { continue };
+                    let count = ledger.sum(&Measure::count(calls, *per), value, &calls.tools, agent)?;
+                    past.counts.insert((calls, *per), count);
+                }
+                Term::Total { argument, tools, per } if call.arguments.share(argument, call.args).is_some() => {
+                    let total = ledger.sum(&Measure::total(argument, *per), None, tools, agent)?;
+                    past.totals.insert((argument, tools, *per), total);
+                }
+                _ => {}
             }
-            // Cedar is promised a number here, so the call cannot be decided at all.
-            None if ledger.header()?.has_lost_counts => {
-                Err(Error::new(ErrorKind::Usage, format!("a rule counts this session's calls, but {UNSEEN_CALLS}")))
-            }
-            None => Ok(ledger.records.read::<Tally>(ledger.place(key))?.over(tools)),
-        });
-        sum.unwrap_or_default()
-    }
-}
-
-impl History for Past<'_, '_> {
-    fn labels(&self) -> Vec<(String, Truth)> {
-        let header = self.read(Ledger::header).unwrap_or_default();
-        let truth = |is_sure: &bool| if *is_sure { Truth::True } else { Truth::Unknown };
-        let mut labels: Vec<_> = header.labels.iter().map(|(label, is_sure)| (label.clone(), truth(is_sure))).collect();
-        if self.has_unseen_messages() {
-            let possible = self.plan.session.message_labels.iter().filter(|label| !header.labels.contains_key(*label));
-            labels.extend(possible.map(|label| (label.clone(), Truth::Unknown)));
         }
-        labels
-    }
-
-    fn was_called(&self, calls: &Calls, value: Option<&Value>, within_seconds: Option<u64>) -> Truth {
-        let key = key(&Measure::new(Kind::Called, calls), value);
-        self.unless_unseen(
-            self.read(|ledger| ledger.was_called(key, &calls.tools, within_seconds)).unwrap_or(Truth::Unknown),
-        )
-    }
-
-    fn count(&self, calls: &Calls, value: Option<&Value>, per: Period) -> i64 {
-        self.sum(&Measure::count(calls, per), value, &calls.tools).as_i64().unwrap_or(i64::MAX)
-    }
-
-    fn total(&self, argument: &str, tools: &Tools, per: Period) -> Number {
-        self.sum(&Measure::total(argument, per), None, tools)
-    }
-
-    fn returned(&self, returned: &Returned, value: Option<&Value>) -> Option<Arc<Value>> {
-        let key = key(&Measure::new(Kind::Returned(returned.field.clone()), &returned.by), value);
-        self.read(|ledger| ledger.returned(key, &returned.by.tools)).flatten()
-    }
-
-    fn came_from(&self, source: &Source, same: Option<&Value>, value: &Value) -> Truth {
-        let (key, tools) = (key(&Measure::of_source(source), same), source.calls().map(|calls| &calls.tools));
-        let found = self.read(|ledger| {
-            let (found, signatures) = (ledger.came_from(key, tools, value)?, &self.plan.session.redacted_signatures);
-            if found == Truth::True || signatures.is_empty() || !ledger.is_database {
-                return Ok(found);
-            }
-            let text = value.as_text().map_or_else(|| value.to_string(), str::to_owned);
-            let parts = self.inspector.matched_parts(signatures, &text);
-            Ok(found.max(ledger.came_from_hidden(key, tools, &text, parts)?))
-        });
-        let found = found.unwrap_or(Truth::Unknown);
-        if found == Truth::Unknown && self.read(|ledger| ledger.is_over_cap(key, tools)) == Some(true) {
-            self.over_cap.borrow_mut().insert(Measure::of_source(source));
+        for returned in &reads.fields {
+            let Some(value) = call.key(&returned.by) else { continue };
+            let key = key(&Measure::new(Kind::Returned(returned.field.clone()), &returned.by), value);
+            past.fields.extend(ledger.returned(key, &returned.by.tools)?.map(|field| (returned, field)));
         }
-        if tools.is_some() { self.unless_unseen(found) } else { found }
+        // These come last, as the value to look for may be a returned field.
+        for claim in &reads.searches {
+            for value in sought(claim, &query.situation(&past)) {
+                for source in claim.sources() {
+                    let Some(same) = source.calls().map_or(Some(None), |calls| call.key(calls)) else { continue };
+                    if past.search(ledger, query, source, same, &value)? == Truth::True {
+                        break;
+                    }
+                }
+            }
+        }
+        Ok(past)
     }
 
-    fn may_be_redacted(&self, returned: &Returned) -> bool {
+    /// Whether a rule may have kept this field from the model, so that a reason must not repeat it.
+    pub(crate) fn may_be_redacted(&self, returned: &Returned) -> bool {
         self.plan.session.redacted_tools.iter().any(|tool| returned.by.tools.contains(tool))
     }
 
-    fn equals_hidden(&self, one: &Value, other: &Value) -> Option<bool> {
-        self.ledger.borrow().equals_hidden(one, other)
-    }
-
-    fn why_unknown(&self, claim: &Claim) -> Option<String> {
+    /// Why a claim is unknown, where the cause is something that the gate was not shown or could not keep.
+    pub(crate) fn why_unknown(&self, claim: &Claim) -> Option<String> {
         let is_about_calls = match claim {
             Claim::Labelled(labels)
-                if self.has_unseen_messages()
+                if self.has_unseen_messages
                     && labels.iter().any(|label| self.plan.session.message_labels.contains(label)) =>
             {
                 return Some(UNSEEN_MESSAGES.to_owned());
             }
             Claim::Labelled(labels) => labels.iter().any(|label| self.plan.session.call_labels.contains(label)),
             Claim::Called { .. } => true,
-            Claim::Value { .. }
-                if claim
-                    .sources()
-                    .iter()
-                    .any(|source| self.over_cap.borrow().contains(&Measure::of_source(source))) =>
-            {
+            Claim::Value { .. } if claim.sources().iter().any(|source| self.over_cap.contains(source)) => {
                 let cap = limits::megabytes(limits::SOURCE_BYTES);
                 return Some(format!(
                     "it may be in text that was dropped, as a session keeps the newest {cap} of a source"
@@ -186,16 +134,125 @@ impl History for Past<'_, '_> {
             Claim::Value { .. } => claim.sources().iter().any(|source| source.calls().is_some()),
             _ => false,
         };
-        (is_about_calls && self.has_unseen_calls()).then(|| UNSEEN_CALLS.to_owned())
+        (is_about_calls && self.header.has_unseen_calls).then(|| UNSEEN_CALLS.to_owned())
     }
 
+    /// Looks for a value in a source, unless that has been done, and notes the answer.
+    fn search(
+        &mut self,
+        ledger: &mut Ledger<'_>,
+        query: Query<'_>,
+        source: &'a Source,
+        same: Option<&Value>,
+        value: &Value,
+    ) -> Result<Truth> {
+        if let Some(known) = self.found.get(source).and_then(|found| found.get(value)) {
+            return Ok(*known);
+        }
+        let (key, tools) = (key(&Measure::of_source(source), same), source.calls().map(|calls| &calls.tools));
+        let (mut found, signatures) = (ledger.came_from(key, tools, value)?, &self.plan.session.redacted_signatures);
+        if found != Truth::True && !signatures.is_empty() && ledger.is_database {
+            let text = value.as_text().map_or_else(|| value.to_string(), str::to_owned);
+            let parts = query.inspector.matched_parts(signatures, &text);
+            found = found.max(ledger.came_from_hidden(key, tools, &text, parts)?);
+        }
+        if found == Truth::Unknown && ledger.is_over_cap(key, tools)? {
+            self.over_cap.insert(source);
+        }
+        let found = if tools.is_some() { self.unless_unseen(found) } else { found };
+        self.found.entry(source).or_default().insert(value.clone(), found);
+        Ok(found)
+    }
+
+    /// What is not found among the known calls may be among those that were not seen.
+    fn unless_unseen(&self, found: Truth) -> Truth {
+        if found == Truth::False && self.header.has_unseen_calls { Truth::Unknown } else { found }
+    }
+}
+
+impl History for Past<'_> {
+    fn labels(&self) -> Vec<(String, Truth)> {
+        let held = &self.header.labels;
+        let truth = |is_sure: &bool| if *is_sure { Truth::True } else { Truth::Unknown };
+        let mut labels: Vec<_> = held.iter().map(|(label, is_sure)| (label.clone(), truth(is_sure))).collect();
+        if self.has_unseen_messages {
+            let possible = self.plan.session.message_labels.iter().filter(|label| !held.contains_key(*label));
+            labels.extend(possible.map(|label| (label.clone(), Truth::Unknown)));
+        }
+        labels
+    }
+
+    fn was_called(&self, calls: &Calls, _: Option<&Value>, within_seconds: Option<u64>) -> Truth {
+        self.called.get(&(calls, within_seconds)).copied().unwrap_or(Truth::Unknown)
+    }
+
+    /// A sum that was not loaded is past every limit.
+    fn count(&self, calls: &Calls, _: Option<&Value>, per: Period) -> i64 {
+        self.counts.get(&(calls, per)).and_then(Number::as_i64).unwrap_or(i64::MAX)
+    }
+
+    fn total(&self, argument: &str, tools: &Tools, per: Period) -> Number {
+        self.totals.get(&(argument, tools, per)).cloned().unwrap_or_else(|| i64::MAX.into())
+    }
+
+    fn returned(&self, returned: &Returned, _: Option<&Value>) -> Option<Arc<Value>> {
+        self.fields.get(returned).cloned()
+    }
+
+    fn came_from(&self, source: &Source, _: Option<&Value>, value: &Value) -> Truth {
+        self.found.get(source).and_then(|found| found.get(value)).copied().unwrap_or(Truth::Unknown)
+    }
+
+    fn equals_hidden(&self, one: &Value, other: &Value) -> Option<bool> {
+        self.salt?.equals_hidden(one, other)
+    }
+}
+
+impl Checks for Vec<CheckAnswer> {
     fn passes(&self, check: &str) -> Truth {
-        self.checks.iter().find(|answer| answer.check == check).and_then(|answer| answer.passed).into()
+        self.iter().find(|answer| answer.check == check).and_then(|answer| answer.passed).into()
     }
+}
 
-    fn content(&self, question: &Question, text: &str, agent: &Principal) -> Finding {
-        self.inspector.test(question, text, agent)
+impl<'a> Query<'a> {
+    /// The call with some past, and with no answer from the host's checks.
+    fn situation<'s>(&self, history: &'s dyn History) -> Situation<'s>
+    where
+        'a: 's,
+    {
+        const NO_ANSWERS: &Vec<CheckAnswer> = &Vec::new();
+        let environment = Environment { history, checks: NO_ANSWERS, content: self.inspector };
+        self.plan.situation(self.tool, self.args, self.agent, environment)
     }
+}
+
+impl Ledger<'_> {
+    fn sum(&mut self, measure: &Measure, value: Option<&Value>, tools: &Tools, agent: &Principal) -> Result<Number> {
+        let key = key(measure, value);
+        match measure.window() {
+            Some(seconds) => Ok(self.slide(Window::new(self.namespace, &agent.id, key, seconds))?.sums.over(tools)),
+            // Cedar is promised a number here, so the call cannot be decided at all.
+            None if self.header()?.has_lost_counts => {
+                Err(Error::new(ErrorKind::Usage, format!("a rule counts this session's calls, but {UNSEEN_CALLS}")))
+            }
+            None => Ok(self.records.read::<Tally>(self.place(key))?.over(tools)),
+        }
+    }
+}
+
+/// The values that a test of `came from` looks for.
+fn sought(claim: &Claim, call: &Situation<'_>) -> Vec<Value> {
+    let mut values: Vec<Value> = match claim {
+        Claim::Value { subject: Term::Agent(Attribute::Role), .. } => {
+            call.agent.roles.iter().map(|role| role.as_str().into()).collect()
+        }
+        Claim::Value { quantifier, subject, .. } => {
+            call.values(quantifier.is_some(), subject).iter().filter_map(Held::given).cloned().collect()
+        }
+        _ => Vec::new(),
+    };
+    values.retain(|value| value.as_number().is_some() || value.as_text().is_some_and(|text| !text.trim().is_empty()));
+    values
 }
 
 fn key(measure: &Measure, value: Option<&Value>) -> Digest {

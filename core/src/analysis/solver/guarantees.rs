@@ -115,7 +115,7 @@ pub(super) fn applies(encoding: &Encoding<'_>, clause: &Clause, before: &[Step],
     let Some(call) = step.call().filter(|call| call.tool == encoding.tool.full_name()) else { return false };
     let history = &FullHistory::new(&encoding.plans[0], before, step);
     let arguments = &encoding.needs.arguments;
-    let situation = Situation { tool: encoding.tool, arguments, args: &call.args, agent: &call.agent, history };
+    let situation = Situation::new(encoding.tool, arguments, &call.args, &call.agent, history);
     situation.applies(clause) && !history.is_in_doubt.get()
 }
 

@@ -16,9 +16,8 @@ use super::trace::{Event, FullHistory, Step};
 use crate::catalog::{Argument, Kind};
 use crate::cedar::facts::Fact;
 use crate::expr::Expr;
+use crate::lang::ir::Content;
 use crate::lang::ir::Conversion;
-use crate::lang::ir::History;
-use crate::lang::ir::Situation;
 use crate::lang::ir::{Claim, Derivation, OperandType, Rule, Term, Test};
 use crate::lang::ops;
 use crate::lang::ops::Bound;
@@ -274,12 +273,12 @@ fn fits(encoding: &Encoding<'_>, sample: &Sample, (side, test, wanted): &(usize,
             let nothing = Step { session: 0, at: 0, event: Event::Reply(Value::Null) };
             let whole = FullHistory::new(&encoding.plans[*side], &[], &nothing);
             if test.claim.returned().is_empty() {
-                return Situation { history: &whole, ..call }.truth(test) == wanted;
+                return call.within(&whole).truth(test) == wanted;
             }
             let Some(question) = call.operands(predicate).question() else { return truth(sample) == wanted };
             let values = call.values(quantifier.is_some(), subject);
             let texts = values.iter().filter_map(|held| held.given()?.as_text());
-            let found = Truth::any(texts.map(|text| whole.content(&question, text, call.agent).truth));
+            let found = Truth::any(texts.map(|text| whole.inspect(&question, text, call.agent).truth));
             truth(&sample.with(|sample| sample.past.content.push((question, found)))) == wanted
         }
         // A sum is unknown, and so is `was called` in a new session, only where the call lacks an argument.

@@ -16,9 +16,9 @@ use super::texts::Givers;
 use super::trace::{Call, End, Event, FullHistory, Step, Trace, put_field};
 use crate::catalog::{Argument, Kind};
 use crate::decision::Verdict;
-use crate::lang::ir::History;
 use crate::lang::ir::Situation;
 use crate::lang::ir::{Calls, Claim, Source, Test, Texts, Tools};
+use crate::lang::ir::{Environment, History};
 use crate::lang::ops::Bound;
 use crate::prove::sample::Sample;
 use crate::truth::Truth;
@@ -119,8 +119,8 @@ impl Aim<'_> {
         }
     }
 
-    fn situation<'s>(&'s self, history: &'s dyn History) -> Situation<'s> {
-        Situation { history, ..self.sample.situation(self.encoding.tool, &self.encoding.needs.arguments) }
+    fn situation<'s>(&'s self, environment: impl Into<Environment<'s>>) -> Situation<'s> {
+        self.sample.situation(self.encoding.tool, &self.encoding.needs.arguments).within(environment)
     }
 
     /// The value that an earlier call must share with this one.

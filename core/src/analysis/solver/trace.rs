@@ -10,8 +10,8 @@ use super::texts::{Givers, Origin};
 use crate::catalog::{Argument, Item};
 use crate::content::{Finding, Question};
 use crate::decision::{Code, Decision};
-use crate::lang::ir::History;
 use crate::lang::ir::{Calls, Period, Returned, Source, Tools};
+use crate::lang::ir::{Checks, Content, History};
 use crate::plan::Plan;
 use crate::plan::Screened;
 use crate::principal::Principal;
@@ -308,12 +308,16 @@ impl History for FullHistory<'_> {
         }
         stands.into()
     }
+}
 
+impl Checks for FullHistory<'_> {
     fn passes(&self, check: &str) -> Truth {
         self.step.call().and_then(|call| call.checks.get(check).copied()).into()
     }
+}
 
-    fn content(&self, question: &Question, text: &str, agent: &Principal) -> Finding {
+impl Content for FullHistory<'_> {
+    fn inspect(&self, question: &Question, text: &str, agent: &Principal) -> Finding {
         let inspector = examples::inspector(self.plan);
         inspector.classify(text, &question.classes().iter().collect());
         inspector.test(question, text, agent)

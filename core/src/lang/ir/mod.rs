@@ -4,6 +4,7 @@ mod arguments;
 mod clause;
 mod condition;
 mod display;
+mod environment;
 mod operator;
 mod situation;
 mod term;
@@ -14,8 +15,9 @@ use std::ops::Range;
 pub(crate) use arguments::Arguments;
 pub(crate) use clause::{Clause, ClauseKind, Effect, Who};
 pub(crate) use condition::{Claim, Condition, Outcome, Predicate, Quantifier, Test};
+pub(crate) use environment::{Checks, Content, Environment, History};
 pub(crate) use operator::{Conversion, Derivation, Op, OperandType, Operands, Operator, Scalar, SubjectType};
-pub(crate) use situation::{Held, History, NoHistory, Situation};
+pub(crate) use situation::{Held, Situation};
 pub(crate) use term::{Attribute, Calls, Period, Returned, Source, Term};
 pub(crate) use tools::Tools;
 

@@ -3,86 +3,11 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::{Arguments, Attribute, Calls, Claim, Operands, Period, Predicate, Returned, Source, Term, Tools};
+use super::{Arguments, Attribute, Calls, Checks, Content, Environment, History, Operands, Predicate, Returned, Term};
 use crate::catalog::{Item, Tool};
-use crate::content::{Finding, Question};
 use crate::principal::Principal;
 use crate::text::links;
-use crate::truth::Truth;
-use crate::value::{Number, Value};
-
-/// What a session knows of its earlier events. `key` is this call's value of `with the same ARG`.
-pub(crate) trait History {
-    /// Each label on the session: true where it is sure, else unknown.
-    fn labels(&self) -> Vec<(String, Truth)>;
-    fn was_called(&self, calls: &Calls, key: Option<&Value>, within_seconds: Option<u64>) -> Truth;
-    /// Allowed calls so far, without this one.
-    fn count(&self, calls: &Calls, key: Option<&Value>, per: Period) -> i64;
-    /// The sum so far, without this call's share.
-    fn total(&self, argument: &str, tools: &Tools, per: Period) -> Number;
-    /// The field of the latest successful result.
-    fn returned(&self, returned: &Returned, key: Option<&Value>) -> Option<Arc<Value>>;
-    fn came_from(&self, source: &Source, key: Option<&Value>, value: &Value) -> Truth;
-    fn passes(&self, check: &str) -> Truth;
-    fn content(&self, question: &Question, text: &str, agent: &Principal) -> Finding;
-
-    /// Whether a rule may have kept this field from the model.
-    fn may_be_redacted(&self, _: &Returned) -> bool {
-        false
-    }
-
-    /// Whether two values are equal, where one is opaque because a database holds only its digest.
-    fn equals_hidden(&self, _: &Value, _: &Value) -> Option<bool> {
-        None
-    }
-
-    /// Why a claim is unknown, where the cause is something that the gate was not shown or could not keep.
-    fn why_unknown(&self, _: &Claim) -> Option<String> {
-        None
-    }
-
-    /// What to add to every length. The prover probes large bounds so, without building texts that long.
-    fn extra_length(&self) -> i64 {
-        0
-    }
-}
-
-/// The history for reading a call's own arguments, where its session cannot be read yet.
-pub(crate) struct NoHistory;
-
-impl History for NoHistory {
-    fn labels(&self) -> Vec<(String, Truth)> {
-        Vec::new()
-    }
-
-    fn was_called(&self, _: &Calls, _: Option<&Value>, _: Option<u64>) -> Truth {
-        Truth::Unknown
-    }
-
-    fn count(&self, _: &Calls, _: Option<&Value>, _: Period) -> i64 {
-        0
-    }
-
-    fn total(&self, _: &str, _: &Tools, _: Period) -> Number {
-        Number::default()
-    }
-
-    fn returned(&self, _: &Returned, _: Option<&Value>) -> Option<Arc<Value>> {
-        None
-    }
-
-    fn came_from(&self, _: &Source, _: Option<&Value>, _: &Value) -> Truth {
-        Truth::Unknown
-    }
-
-    fn passes(&self, _: &str) -> Truth {
-        Truth::Unknown
-    }
-
-    fn content(&self, _: &Question, _: &str, _: &Principal) -> Finding {
-        Truth::Unknown.into()
-    }
-}
+use crate::value::Value;
 
 /// What a subject, or one item of it, holds.
 #[derive(Debug, Clone)]
@@ -128,9 +53,27 @@ pub(crate) struct Situation<'a> {
     pub(crate) args: &'a Value,
     pub(crate) agent: &'a Principal,
     pub(crate) history: &'a dyn History,
+    pub(crate) checks: &'a dyn Checks,
+    pub(crate) content: &'a dyn Content,
 }
 
 impl<'a> Situation<'a> {
+    pub(crate) fn new(
+        tool: &'a Tool,
+        arguments: &'a Arguments,
+        args: &'a Value,
+        agent: &'a Principal,
+        environment: impl Into<Environment<'a>>,
+    ) -> Self {
+        let Environment { history, checks, content } = environment.into();
+        Self { tool, arguments, args, agent, history, checks, content }
+    }
+
+    /// The same call in another environment.
+    pub(crate) fn within(self, environment: impl Into<Environment<'a>>) -> Self {
+        Self::new(self.tool, self.arguments, self.args, self.agent, environment)
+    }
+
     /// The value of a term without a quantifier.
     pub(crate) fn one(&self, subject: &Term) -> Held<'a> {
         match subject {
@@ -146,7 +89,7 @@ impl<'a> Situation<'a> {
                     (_, Held::Missing) => 0,
                     _ => return Held::Unknown,
                 };
-                Held::owned(i64::try_from(length).unwrap_or(i64::MAX).saturating_add(self.history.extra_length()))
+                Held::owned(i64::try_from(length).unwrap_or(i64::MAX).saturating_add(self.content.extra_length()))
             }
             Term::Count { calls, per } => self.key(calls).map_or(Held::Unknown, |key| {
                 let own = i64::from(calls.tools.contains(self.tool.full_name()));

@@ -1,0 +1,41 @@
+//! What the rules of one tool ask about a session's past, so that a check loads that and no more.
+
+use std::collections::HashSet;
+use std::hash::Hash;
+
+use crate::lang::ir::{Calls, Claim, Returned, Rule, Term};
+
+/// Each question is listed once, however many rules ask it.
+#[derive(Debug, Default)]
+pub(crate) struct Reads {
+    /// The tests of `was called`, each with its `in the last …` in seconds.
+    pub(crate) called: Vec<(Calls, Option<u64>)>,
+    /// The counts and totals.
+    pub(crate) sums: Vec<Term>,
+    pub(crate) fields: Vec<Returned>,
+    /// The tests of `came from`.
+    pub(crate) searches: Vec<Claim>,
+}
+
+impl Reads {
+    pub(super) fn of<'a>(rules: impl Iterator<Item = &'a Rule>) -> Self {
+        let claims: Vec<_> = rules.flat_map(Rule::tests).map(|test| &test.claim).collect();
+        let claims = || claims.iter().copied();
+        let called = claims().filter_map(|claim| match claim {
+            Claim::Called { calls, within_seconds } => Some((calls.clone(), *within_seconds)),
+            _ => None,
+        });
+        let is_sum = |term: &&Term| matches!(term, Term::Count { .. } | Term::Total { .. });
+        Self {
+            called: distinct(called),
+            sums: distinct(claims().flat_map(Claim::terms).filter(is_sum).cloned()),
+            fields: distinct(claims().flat_map(Claim::returned).cloned()),
+            searches: distinct(claims().filter(|claim| !claim.sources().is_empty()).cloned()),
+        }
+    }
+}
+
+fn distinct<T: Clone + Eq + Hash>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut seen = HashSet::new();
+    items.filter(|item| seen.insert(item.clone())).collect()
+}
