@@ -42,6 +42,12 @@ fn each_limit_on_rules_is_named() {
             "64 levels",
         );
     }
+    let groups = |order: &mut dyn Iterator<Item = usize>| -> String {
+        let chain = order.map(|index| format!("Group g{} is any tool in group g{index}.\n", index + 1));
+        chain.chain(["Group g0 is refund.".to_owned()]).collect()
+    };
+    assert!(draft(&groups(&mut (0..500)), &catalog).is_ok());
+    assert_names(draft(&groups(&mut (0..500).rev()), &catalog), "64 levels");
     let wide = Catalog::from_value(tools(1_000)).unwrap();
     assert_names(draft(&"No agent may call any tool on server local.\n".repeat(101), &wide), "100000 policies");
     assert_names(draft(&"No agent may call any tool.\n".repeat(1_001), &wide), "1000000 pairs");

@@ -50,6 +50,32 @@ fn all_errors_come_together_and_none_follows_from_another() {
 }
 
 #[test]
+fn a_circle_of_groups_is_one_error() {
+    let rules =
+        "No agent may call any tool in group a. Group a is any tool in group b. Group b is any tool in group a.";
+    let error = draft(rules, &common::support()).unwrap_err();
+    let messages: Vec<_> = error.diagnostics().iter().map(|diagnostic| &diagnostic.message).collect();
+    assert_eq!(messages, ["the group `a` is defined in terms of itself"]);
+}
+
+#[test]
+fn a_slip_is_not_blamed_on_the_words_around_it() {
+    for (rules, says) in [
+        ("No agent may call refund when note is the owner.", "`the agent's NAME`"),
+        ("No agent may call refund when note does not shine.", "expected a test, found `shine`"),
+        ("No agent may call refund when amount seems high.", "`is at most`"),
+        ("No agent may call refund when amout seems high.", "did you mean `amount`"),
+        ("No agent may call refund when role is \"a\".", "`the agent's role`"),
+        ("Any agent may call refund nor shell.", "only after a negative"),
+        ("Ningún agente puede llamar a.", "expected a tool"),
+        ("Calls to refund are limited to 3 USD per day.", "unit"),
+    ] {
+        let error = draft(rules, &common::support()).unwrap_err().to_string();
+        assert!(error.contains(says), "{error}");
+    }
+}
+
+#[test]
 fn a_file_without_sentences_is_refused() {
     for rules in ["", "\u{feff}\r\n# nothing yet\n"] {
         assert!(draft(rules, &common::support()).unwrap_err().to_string().contains("no sentence"));

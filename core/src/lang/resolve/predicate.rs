@@ -47,7 +47,8 @@ impl Resolver<'_> {
                 (Term::Argument(path), Kind::List) => self.wrong_quantity(node, path, described, false),
                 (_, Kind::Any | Kind::Mixed | Kind::Nothing) => {
                     self.fault(node, format!("{described} is {kind}, so a rule cannot read it")).help(
-                        "give it one type in the tool's schema; until then only `is present` and `is missing` can test it",
+                        "give it one type in the tool's schema; \
+                         until then only `is present` and `is missing` can test it",
                     )
                 }
                 _ => self.fault(node, format!("{described} is {kind}, and {}", op.subject().requirement())),

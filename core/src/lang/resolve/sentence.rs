@@ -88,7 +88,8 @@ impl Resolver<'_> {
     fn except_with_condition(&self, span: Span) -> Box<Fault> {
         let forms = self.language.pick(
             "`Any agent may call any tool.` and `No agent may call TOOL when …`",
-            "`Cualquier agente puede llamar a cualquier herramienta.` and `Ningún agente puede llamar a TOOL cuando …`",
+            "`Cualquier agente puede llamar a cualquier herramienta.` and \
+             `Ningún agente puede llamar a TOOL cuando …`",
         );
         let message = "`except` with a condition reads two ways: the condition could narrow the grant or the exception";
         Fault::new(span, message).help(format!("write two sentences, such as {forms}"))

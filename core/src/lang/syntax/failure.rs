@@ -89,9 +89,12 @@ fn expectation(chart: &Chart<'_>) -> (String, bool) {
     }
     words.sort();
     words.dedup();
+    words.retain(|word| word != "`,`");
     let what = match words.split_last() {
         None => "the rest of the sentence".to_owned(),
         Some((only, [])) => only.clone(),
+        // Only after `does not` can so many words follow.
+        Some((_, others)) if others.len() > 5 => "a test".to_owned(),
         Some((last, others)) => format!("{} or {last}", others.join(", ")),
     };
     (what, true)

@@ -127,3 +127,22 @@ fn branch(pattern: &Pattern, slots: Vec<Node>, tokens: &Range<usize>) -> Node {
     }
     Node { negated: pattern.negated, children, tokens: tokens.clone(), ..Node::bare(pattern.form) }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn readings_multiply_up_to_the_limit_unless_they_stay_packed() {
+        let tokens = crate::lang::syntax::tokens("a b");
+        let readings = |items: usize, stay_packed| {
+            let mut forest = Forest::default();
+            let entries = vec![forest.add(Entry::Leaf(0)), forest.add(Entry::Leaf(1))];
+            let rivals = forest.add(Entry::Rivals { entries, stay_packed });
+            let chain = (0..items).fold(None, |chain, _| forest.link(chain, rivals));
+            let list = forest.add(Entry::List(chain, 0..2));
+            forest.trees(list, &tokens).map(|trees| trees.len())
+        };
+        assert_eq!([readings(5, false), readings(6, false), readings(100, true)], [Some(32), None, Some(1)]);
+    }
+}

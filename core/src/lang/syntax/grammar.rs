@@ -52,7 +52,7 @@ impl Grammar {
     fn new(language: Language) -> Self {
         let symbols = vec![Symbol::default()];
         let mut grammar = Self { language, symbols, mistakes: Vec::new(), ids: HashMap::new(), words: HashSet::new() };
-        // The printer takes the first pattern that fits, so `is missing` has to come between `is present` and its negative.
+        // The printer takes the first pattern that fits, so `is missing` must come before `is not present`.
         grammar.add_operators(false);
         for (symbol, form, english, spanish) in [SENTENCES, TOOLS, CONDITIONS, SEPARATORS].concat() {
             grammar.add(symbol, form, language.pick(english, spanish));

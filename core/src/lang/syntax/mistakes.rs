@@ -95,6 +95,15 @@ pub(super) const MISTAKES: &[Mistake] = &[
         help: ["negate the test itself, as in `ARG is not …`", "negate the test itself, as in `ARG no es …`"],
     },
     Mistake {
+        symbol: "Operand",
+        patterns: [&["the <Name>"], &["el|la|los|las <Name>"]],
+        message: Some("this is no value that a rule can read"),
+        help: [
+            "write text in quotes, `the agent's NAME` or `the FIELD returned by TOOL`",
+            "write text in quotes, `el NAME del agente` or `el FIELD devuelto por TOOL`",
+        ],
+    },
+    Mistake {
         symbol: "ListOr",
         patterns: [&["<And> <Name> !<Name>"]; 2],
         message: Some("this is neither a test nor one more value"),

@@ -51,8 +51,9 @@ pub(crate) fn span_of(tokens: &[Token<'_>], run: &Range<usize>) -> Span {
 /// Whether a folded word is one that this phrase of one word takes.
 pub(crate) fn is_phrase(phrase: &str, word: &str, language: Language) -> bool {
     let grammar = grammar::Grammar::of(language);
-    grammar.symbols[grammar.id(phrase)].patterns.iter().any(|pattern| {
-        matches!(&pattern.elements[..], [pattern::Element::Word(only)] if only.choices.iter().any(|choice| choice == word))
+    grammar.symbols[grammar.id(phrase)].patterns.iter().any(|pattern| match &pattern.elements[..] {
+        [pattern::Element::Word(only)] => only.choices.iter().any(|choice| choice == word),
+        _ => false,
     })
 }
 

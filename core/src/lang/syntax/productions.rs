@@ -82,7 +82,8 @@ const PROHIBITION: Patterns = &[
 #[rustfmt::skip]
 pub(super) const TOOLS: &[Production] = &[
     ("Tools", Tools, TOOL_LIST, TOOL_LIST),
-    ("Except", Except, &["except ?for {Item,ToolAnd}"], &["excepto|salvo ?a {Item,ToolAnd}"]),
+    ("Except", Except, 
+        &["!<ExceptIf> except ?for {Item,ToolAnd}"], &["!<ExceptIf> excepto|salvo ?a {Item,ToolAnd}"]),
     ("Item", AnyTool, &["<AnyTool> {?Among}"], &["<AnyTool> {?Among}"]),
     ("Item", NoTool, &[], &["ninguna herramienta {?Among}"]),
     ("Item", AnyOf, &["any of ( {Tools} )"], &["cualquiera de ( {Tools} )"]),
