@@ -76,6 +76,14 @@ impl Expr {
         if listed.len() == 1 { self.infix("==", listed.remove(0)) } else { Self::Set(listed).method("contains", self) }
     }
 
+    /// That this set holds one of the listed values.
+    pub(crate) fn has_any(self, mut listed: Vec<Self>) -> Self {
+        match listed.len() {
+            1 => self.method("contains", listed.remove(0)),
+            _ => self.method("containsAny", Self::Set(listed)),
+        }
+    }
+
     pub(crate) fn like(self, pieces: &[&str]) -> Self {
         Self::Like(Box::new(self), pieces.iter().map(|piece| (*piece).to_owned()).collect())
     }

@@ -136,22 +136,22 @@ const TESTS: [&str; 31] = [
     "mode is replace",
     "gift is true",
     "gift is not false",
-    r#""ship to" starts with "a*""#,
-    r#""ship to" does not contain "x""#,
+    r#""ship to" starts with exactly "a*""#,
+    r#""ship to" does not contain exactly "x""#,
     "some tags is b",
     "every tags is one of a or b",
     "some tags is not a",
     "tags is present",
     "address is present",
-    r#"address.country is "MX""#,
+    r#"address.country is exactly "MX""#,
     "address.floor is at least 3",
-    "owner is the agent's id",
-    r#""ship to" is not the agent's region"#,
-    r#"the agent's region is not "eu""#,
+    "owner is exactly the agent's id",
+    r#""ship to" is not exactly the agent's region"#,
+    r#"the agent's region is not exactly "eu""#,
     "the agent's region is missing",
-    r#"the agent's task is "review""#,
-    r#"the agent's role is "admin""#,
-    r#"the agent's role is not "intern""#,
+    r#"the agent's task is exactly "review""#,
+    r#"the agent's role is exactly "admin""#,
+    r#"the agent's role is not exactly "intern""#,
 ];
 
 fn pick<T: Clone>(rng: &mut Rng, choices: &[T]) -> T {
@@ -167,11 +167,11 @@ fn random_rules(rng: &mut Rng) -> String {
         let tools = pick(rng, &["order", "any tool"]);
         match if kind == 0 { 0 } else { rng.usize(..9) } {
             0 | 1 => format!("Any agent may call {tools} {word} {when}."),
-            2 => format!("{who} may call {tools} only when {when}."),
+            2 => format!("Any agent may call {tools} only when {when}."),
             3 => format!("Only agents with role support or admin may call {tools}."),
-            4 => "Task review is limited to re-order.".to_owned(),
+            4 => format!("No agent may call {tools} when the agent's role is exactly \"intern\" and ({when})."),
             5 => format!("{who} may call {tools} {word} {when}."),
-            _ => format!("{who} may not call {tools} {word} {when}."),
+            _ => format!("No agent may call {tools} {word} {when}."),
         }
     };
     (0..3).map(&mut sentence).collect::<Vec<_>>().join("\n")
@@ -251,8 +251,11 @@ fn exports_decide_as_their_drafts_do() {
             assert!(ours.allowed || !theirs, "{call}");
             mistyped += usize::from(ours.code == Code::InvalidArguments);
 
-            let (ours, theirs, call) = both(&random_args(&mut rng, true));
-            assert!(ours.allowed || !theirs || !is_exact, "{call}");
+            // To the gateway, a negative number this small is zero.
+            let args = random_args(&mut rng, true);
+            let reads_as_zero = [&args["price"], &args["tip"]].contains(&&json!(-0.00001));
+            let (ours, theirs, call) = both(&args);
+            assert!(ours.allowed || !theirs || !is_exact || reads_as_zero, "{call}");
         }
     }
     let counts = [allowed, denied, mistyped, exact * 20];
@@ -282,7 +285,7 @@ fn a_fifth_decimal_is_refused_or_warned_of() {
 #[test]
 fn a_role_is_matched_whole_and_an_escape_counts_against_the_call() {
     let rules = "Agents with role support may call order.
-        Any agent may call re-order. Agents with role niño may not call re-order.";
+        Any agent may call re-order. No agent may call re-order when the agent's role is exactly \"niño\".";
     let gateway = Gateway::new(&export(rules, &catalog(), &AgentCore::new(ARN).role_claim("cognito:groups")).unwrap());
     let allows = |tool, claim: &str| gateway.allows(&json!({"sub": "a", "cognito:groups": claim}), tool, &json!({}));
     for (claim, is_support) in [
@@ -316,7 +319,10 @@ fn every_rule_that_cannot_be_expressed_is_named() {
         ("No agent may call refund unless invoice_id came from the user.", "takes more than Cedar"),
         ("No agent may call refund unless the call passes check hours.", "takes more than Cedar"),
         ("No agent may call refund when note is missing.", "may be null"),
-        (r#"Agents with role "[x" may not call refund."#, "cannot be told apart"),
+        (r#"Agents with role "[x" may call refund."#, "cannot be told apart"),
+        ("Agents with role intern may not call refund.", "its role also restricts near matches"),
+        ("Task review is limited to refund.", "its task also restricts near matches"),
+        (r#"No agent may call deploy when service is "db"."#, "`service is \"db\"` also restricts near matches"),
     ];
     let sentences = refused.iter().enumerate().map(|(index, (sentence, _))| format!("[r{index}] {sentence}\n"));
     let rules = format!("Any agent may call deploy.\n{}", sentences.collect::<String>());
@@ -331,7 +337,8 @@ fn every_rule_that_cannot_be_expressed_is_named() {
 #[test]
 fn a_list_whose_items_cannot_be_checked_is_warned_of() {
     let warnings = |rules| export(rules, &common::support(), &AgentCore::new(ARN)).unwrap().findings().to_vec();
-    let lenient = warnings(r#"Any agent may call send_email. No agent may call send_email when some to is "x"."#);
+    let lenient =
+        warnings(r#"Any agent may call send_email. No agent may call send_email when some to is exactly "x"."#);
     assert!(lenient[0].message.contains("an item of `to` that has the wrong type"), "{lenient:?}");
     assert_eq!(warnings(r#"Any agent may call send_email when every to is "x"."#), []);
 }
@@ -341,7 +348,9 @@ fn requests_keep_within_the_services_names_and_sizes() {
     let tool = |index| json!({"name": format!("a_tool_with_a_long_name_{index}"), "inputSchema": {}});
     let catalog = Catalog::from_value(json!({"servers": {"big": (0..400).map(tool).collect::<Vec<_>>()}})).unwrap();
     let id = "9-días-".repeat(7);
-    let rules = format!("[{id}a] Any agent may call any tool. [{id}b] Agents with role x may not call any tool.");
+    let rules = format!(
+        "[{id}a] Any agent may call any tool. [{id}b] No agent may call any tool when the agent's id is exactly \"x\"."
+    );
     let requests = requests(&export(&rules, &catalog, &AgentCore::new(ARN)).unwrap());
     let names: std::collections::HashSet<_> = requests.iter().map(|each| each["name"].as_str().unwrap()).collect();
     assert!(names.len() == requests.len() && names.len() > 2);
@@ -361,7 +370,7 @@ fn requests_keep_within_the_services_names_and_sizes() {
     for (rules, cause) in [
         (grants(10, "any tool"), "over AgentCore's limit of 200000 for a gateway"),
         (grants(1_001, "a_tool_with_a_long_name_1"), "1001 policies, over AgentCore's limit of 1000"),
-        (format!("No agent may call any tool when the agent's id is one of {}.", values.join(", ")), "limit of 10000"),
+        (format!("Any agent may call any tool when the agent's id is one of {}.", values.join(", ")), "limit of 10000"),
     ] {
         let error = export(&rules, &catalog, &AgentCore::new(ARN)).unwrap_err();
         assert!(error.summary().contains(cause), "{error}");

@@ -85,10 +85,7 @@ fn a_file_without_sentences_is_refused() {
 #[test]
 fn what_may_protect_less_than_it_seems_gets_one_warning() {
     let under_a_grant = [
-        ("No agent may call deploy when environment is \"prod\".", "add `or environment is missing`"),
         ("Las llamadas a deploy requieren aprobación cuando force es verdadero.", "leaves out `force`"),
-        ("No agent may call deploy when force is true or environment is \"a\".", "`environment`, `force`"),
-        ("No agent may call order when address.country is \"MX\".", "leaves out `address.country`"),
         ("No agent may call refund unless get_invoice was called.", "with the same invoice_id"),
         ("No agent may call refund when refund was called.", "with the same invoice_id"),
         (
@@ -261,7 +258,7 @@ fn a_reason_lets_a_model_correct_itself_and_tells_no_attribute() {
         (
             "refund",
             json!({"invoice_id": "i", "amount": 900, "currency": "EUR"}),
-            "at most 500, and here amount is 900; and when currency is USD, and here currency is \"EUR\"",
+            "Here amount is 900, and currency is \"EUR\". Give `amount` as a value that is at most 500. Give `currency`",
         ),
         (
             "refund",
@@ -282,4 +279,63 @@ fn a_reason_lets_a_model_correct_itself_and_tells_no_attribute() {
     }
     let long = session.check("lookup_customer", json!({"customer_id": "x".repeat(100_000)})).reason;
     assert!(long.len() < 400, "{long}");
+}
+
+#[test]
+fn a_denial_leads_with_its_cause_and_says_what_to_send() {
+    let reason = |rule: &str, tool: &str, args: serde_json::Value| {
+        let gate = common::gate(&format!("Any agent may call any tool. {rule}"));
+        let agent = Principal::new("a").with_role("Intern").with_attribute("home_service", "db");
+        gate.session("main", agent).check(tool, args).reason
+    };
+    let production = "No agent may call deploy when environment is \"production\".";
+    let deploy = |environment: Option<&str>| json!({"service": "DB", "environment": environment});
+    let refund = |amount: i64| json!({"invoice_id": "i", "amount": amount, "currency": "USD"});
+    let negative = "Here amount is -5, and the rule cannot judge a negative number. Give `amount` as zero or more.";
+    for (rule, tool, args, lead) in [
+        (production, "deploy", deploy(None), "Here environment is missing. Give `environment`."),
+        (
+            production,
+            "deploy",
+            deploy(Some("Production")),
+            "Here environment is \"Production\", which is a near match. \
+             Give `environment` as a value that is not 'production', however it is spelt.",
+        ),
+        (
+            "Any agent may call deploy only when environment is \"staging\".",
+            "deploy",
+            deploy(Some("Staging")),
+            "Here environment is \"Staging\", which is a near match. \
+             Give `environment` as a value that is 'staging', spelt exactly so.",
+        ),
+        (
+            "Any agent may call deploy only when service is the agent's home_service.",
+            "deploy",
+            deploy(None),
+            "Here service is \"DB\". Give `service` as a value that is the agent's home_service.",
+        ),
+        ("No agent may call refund when amount is over 9.", "refund", refund(-5), negative),
+        ("The total of amount in calls to refund is limited to 9 per session.", "refund", refund(-5), negative),
+        (
+            "No agent may call refund when amount is over 9.",
+            "refund",
+            refund(10),
+            "Here amount is 10. Give `amount` as a value that is not over 9.",
+        ),
+        (
+            "No agent may call refund unless get_invoice was called with the same invoice_id.",
+            "refund",
+            refund(1),
+            "Here billing.get_invoice with the same invoice_id was not called. \
+             First call billing.get_invoice with the same invoice_id.",
+        ),
+        (
+            "Agents with role intern may not call refund.",
+            "refund",
+            refund(1),
+            "Here the agent's role is a near match of the rule's.",
+        ),
+    ] {
+        assert_eq!(reason(rule, tool, args), format!("{lead} Prohibited by rule-2: {rule}"));
+    }
 }

@@ -5,7 +5,8 @@
 
 mod common;
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use cedargate::{Gate, Options, Principal};
@@ -25,8 +26,11 @@ struct Call {
 
 type Meaning = Rc<dyn Fn(&Call) -> Truth>;
 
+/// The arguments that one sentence compares with zero. It is complete only once the whole sentence is generated.
+type Signed = Rc<RefCell<BTreeSet<&'static str>>>;
+
 /// Texts, each with its URL host, its address host and its path, where it has them.
-const TEXTS: [(&str, [Option<&str>; 3]); 9] = [
+const TEXTS: [(&str, [Option<&str>; 3]); 14] = [
     ("a", [Some("a"), None, None]),
     ("b a", [None, None, None]),
     ("https://A.example.com/a", [Some("a.example.com"), None, None]),
@@ -36,6 +40,11 @@ const TEXTS: [(&str, [Option<&str>; 3]); 9] = [
     ("/srv/x/../a", [None, None, Some("/srv/a")]),
     ("/srv/../srva", [None, None, Some("/srva")]),
     ("", [None, None, None]),
+    ("A", [Some("a"), None, None]),
+    ("\u{a0}ａ ", [None, None, None]),
+    ("b A b", [None, None, None]),
+    (" ", [None, None, None]),
+    ("/SRV/b", [None, None, Some("/SRV/b")]),
 ];
 const ROLES: [&str; 3] = ["desk", "lead", "guest"];
 
@@ -43,14 +52,28 @@ fn truth(holds: bool) -> Truth {
     if holds { TRUE } else { FALSE }
 }
 
+/// What a text of this file shares with its near matches.
+fn loosely(text: &str) -> String {
+    text.trim().replace('ａ', "a").to_lowercase()
+}
+
 struct Generator {
     random: Rng,
+    signed: Signed,
     spanish: bool,
 }
 
 type OfText = fn(&str) -> Option<bool>;
 type Effect = Box<dyn Fn(&Call) -> Effects>;
-type Predicate = (String, Box<dyn Fn(&Value) -> Option<bool>>);
+
+struct Predicate {
+    words: String,
+    holds: Box<dyn Fn(&Value) -> Option<bool>>,
+    /// The lower number, if it is a bound.
+    bound: Option<f64>,
+    /// Whether it is false of a left-out value, and not unknown.
+    searches: bool,
+}
 
 impl Generator {
     fn say<'a>(&self, english: &'a str, spanish: &'a str) -> &'a str {
@@ -71,8 +94,8 @@ impl Generator {
     }
 
     fn of_number(&mut self, negated: bool) -> Predicate {
-        let n = f64::from(self.random.u8(0..4));
-        let (english, spanish, holds): (_, _, fn(f64, f64) -> bool) = match self.random.u8(..6) {
+        let (n, kind) = (f64::from(self.random.u8(0..4)), self.random.u8(..6));
+        let (english, spanish, holds): (_, _, fn(f64, f64) -> bool) = match kind {
             0 => (format!("at most {n}"), format!("como máximo {n}"), |value, n| value <= n),
             1 => (format!("under {n}"), format!("menor que {n}"), |value, n| value < n),
             2 => (format!("at least {n}"), format!("al menos {n}"), |value, n| value >= n),
@@ -80,7 +103,12 @@ impl Generator {
             4 => (format!("between {n} and 3"), format!("entre {n} y 3"), |value, n| n <= value && value <= 3.0),
             _ => (format!("one of {n}, 3"), format!("uno de {n} o 3"), |value, n| value == n || value == 3.0),
         };
-        (self.is(negated, &english, &spanish), Box::new(move |value| Some(holds(value.as_f64().unwrap(), n))))
+        Predicate {
+            words: self.is(negated, &english, &spanish),
+            holds: Box::new(move |value| Some(holds(value.as_f64().unwrap(), n))),
+            bound: (kind < 5).then_some(n),
+            searches: false,
+        }
     }
 
     fn of_text(&mut self, negated: bool) -> Predicate {
@@ -90,11 +118,21 @@ impl Generator {
         fn is_at(host: &str) -> bool {
             host == "example.com" || host == "a.example.com"
         }
+        let is_exact = self.random.u8(..4) == 0;
+        let [exactly, exactamente] = if is_exact { ["exactly ", "exactamente "] } else { [""; 2] };
+        let is = |english: &str, spanish: &str| {
+            self.is(negated, &format!("{exactly}{english}"), &format!("{exactamente}{spanish}"))
+        };
         let verb = |english, spanish| {
-            format!("{}{} \"a\"", if negated { self.say("does not ", "no ") } else { "" }, self.say(english, spanish))
+            let exactly = self.say(exactly, exactamente);
+            format!(
+                "{}{} {exactly}\"a\"",
+                if negated { self.say("does not ", "no ") } else { "" },
+                self.say(english, spanish)
+            )
         };
         let tests: [(String, OfText); 7] = [
-            (self.is(negated, "\"a\" or \"\"", "«a» o «»"), |text| Some(text == "a" || text.is_empty())),
+            (is("\"a\" or \"\"", "«a» o «»"), |text| Some(text == "a" || text.is_empty())),
             (verb("start with", "empieza por"), |text| Some(text.starts_with('a'))),
             (verb("end with", "termina en"), |text| Some(text.ends_with('a'))),
             (verb("contain", "contiene"), |text| Some(text.contains('a'))),
@@ -102,21 +140,36 @@ impl Generator {
             (self.is(negated, "an address at example.com", "una dirección de example.com"), |text| {
                 read(text, 1).map(is_at)
             }),
-            (self.is(negated, "inside \"/srv\"", "dentro de \"/srv\""), |text| {
-                read(text, 2).map(|path| path == "/srv/a")
-            }),
+            (is("inside \"/srv\"", "dentro de \"/srv\""), |text| read(text, 2).map(|path| path == "/srv/a")),
         ];
-        let (words, holds) = self.pick(&tests);
-        (words, Box::new(move |value| holds(value.as_str().unwrap())))
+        let kind = self.random.usize(..tests.len());
+        let (words, holds) = tests[kind].clone();
+        let is_near = move |text: &str| match kind {
+            0..4 => holds(&loosely(text)) == Some(true),
+            6 => text == "/SRV/b",
+            _ => false,
+        };
+        let holds = move |value: &Value| {
+            let text = value.as_str().unwrap();
+            holds(text).filter(|holds| *holds || is_exact || !is_near(text))
+        };
+        Predicate { words, holds: Box::new(holds), bound: None, searches: kind == 3 }
     }
 
     fn test(&mut self) -> (String, Meaning) {
         let negated = self.random.u8(..3) == 0;
         let sign = if negated { -1 } else { 1 };
         let judged = move |holds: Option<bool>| holds.map_or(UNKNOWN, truth) * sign;
-        let missing = if negated { UNKNOWN } else { FALSE };
         let is_number = self.random.bool();
-        let (words, holds) = if is_number { self.of_number(negated) } else { self.of_text(negated) };
+        let Predicate { words, holds, bound, searches } =
+            if is_number { self.of_number(negated) } else { self.of_text(negated) };
+        let missing = if searches && !negated { FALSE } else { UNKNOWN };
+        // Says of one argument whether a value is negative where the sentence gives no sign of expecting that.
+        let signed = self.signed.clone();
+        let doubter = move |path: &'static str| {
+            signed.borrow_mut().extend((bound == Some(0.0)).then_some(path));
+            move |value: &Value| bound.is_some() && value.as_f64().unwrap() < 0.0 && !signed.borrow().contains(path)
+        };
         match (self.random.u8(..8), is_number) {
             (0..4, _) => {
                 let path = self.pick(if is_number {
@@ -125,18 +178,21 @@ impl Generator {
                     &["note", "site", "address.country"]
                 });
                 let pointer = format!("/{}", path.replace('.', "/"));
+                let is_doubted = doubter(path);
                 let meaning = move |call: &Call| {
                     call.args
                         .pointer(&pointer)
                         .filter(|value| !value.is_null())
-                        .map_or(missing, |value| judged(holds(value)))
+                        .map_or(missing, |value| judged(holds(value).filter(|_| !is_doubted(value))))
                 };
                 (format!("{path} {words}"), Rc::new(meaning))
             }
             (4 | 5, _) => {
                 let (list, every) = (if is_number { "sizes" } else { "tags" }, self.random.bool());
+                let is_doubted = doubter(list);
                 let meaning = move |call: &Call| {
-                    let items = call.args[list].as_array().into_iter().flatten().map(|item| judged(holds(item)));
+                    let items = call.args[list].as_array().into_iter().flatten();
+                    let items = items.map(|item| judged(holds(item).filter(|_| !is_doubted(item))));
                     if every { items.min().unwrap_or(TRUE) } else { items.max().unwrap_or(FALSE) }
                 };
                 let quantifier = if every { self.say("every", "cada") } else { self.say("some", "algún") };
@@ -151,6 +207,14 @@ impl Generator {
                 let meaning =
                     move |call: &Call| judged(call.agent.attributes.get("team").and_then(|team| holds(&json!(team))));
                 (format!("{} {words}", self.say("the agent's team", "el team del agente")), Rc::new(meaning))
+            }
+            (_, true) if self.random.bool() => {
+                let flag = self.random.bool();
+                let meaning = move |call: &Call| {
+                    judged(call.args["gift"].as_bool().map(|gift| gift == flag).or(flag.then_some(false)))
+                };
+                let (english, spanish) = if flag { ("true", "verdadero") } else { ("false", "falso") };
+                (format!("gift {}", self.is(negated, english, spanish)), Rc::new(meaning))
             }
             (_, true) => {
                 let meaning = move |call: &Call| match call.args.get("priority") {
@@ -182,7 +246,7 @@ impl Generator {
 
     /// A sentence about `order`, and what it does to a call.
     fn rule(&mut self, is_grant: bool) -> (String, Effect) {
-        self.spanish = self.random.bool();
+        (self.spanish, self.signed) = (self.random.bool(), Signed::default());
         let count = self.random.usize(..3);
         let roles = self.random.choose_multiple(ROLES, count);
         let who = if roles.is_empty() {
@@ -191,8 +255,9 @@ impl Generator {
             format!("{} {}", self.say("Agents with role", "Los agentes con rol"), roles.join(self.say(" or ", " o ")))
         };
         let (when_words, when) = self.condition(2);
-        let (unless_words, unless) = self.condition(1);
         let has_unless = self.random.u8(..3) == 0;
+        let (unless_words, unless): (_, Meaning) =
+            if has_unless { self.condition(1) } else { (String::new(), Rc::new(|_| FALSE)) };
         let unless_words =
             if has_unless { format!(" {} {unless_words}", self.say("unless", "salvo si")) } else { String::new() };
         let tail = format!("{} {when_words}{unless_words}.", self.say("when", "cuando"));
@@ -217,18 +282,18 @@ impl Generator {
         };
         let effects = move |call: &Call| {
             let is_about = roles.is_empty() || call.agent.roles.iter().any(|role| roles.contains(&&**role));
-            let whole = when(call).min(if has_unless { -unless(call) } else { TRUE });
+            let whole = when(call).min(-unless(call));
+            let may_be_about = is_about || call.agent.roles.iter().any(|role| roles.contains(&&*loosely(role)));
             let covers = kind == 0 && is_about && whole == TRUE;
             Effects {
                 grants: covers && !with_approval,
                 grants_if_approved: covers && with_approval,
                 asks: kind == 2 && whole != FALSE,
                 prohibits: match kind {
-                    0 if is_about => only_when && when(call) != TRUE,
-                    0 => only_roles,
-                    1 => is_about && whole != FALSE,
+                    0 => (only_roles && !is_about) || (only_when && may_be_about && when(call) != TRUE),
+                    1 => may_be_about && whole != FALSE,
                     2 => false,
-                    _ => call.agent.task.is_some(),
+                    _ => call.agent.task.as_ref().is_some_and(|task| loosely(task) == "audit"),
                 },
             }
         };
@@ -237,12 +302,13 @@ impl Generator {
 
     fn call(&mut self) -> Call {
         let texts = TEXTS.map(|(text, _)| json!(text));
-        let numbers = [json!(0), json!(0.99999), json!(1), json!(2.00001), json!(3), json!(3.5)];
+        let numbers = [json!(-0.00001), json!(0), json!(0.99999), json!(1), json!(2.00001), json!(3), json!(3.5)];
         let (tags, sizes) = (self.random.usize(..4), self.random.usize(..3));
         let mut args = json!({
             "price": self.pick(&numbers),
             "quantity": self.random.i8(-1..5),
             "priority": self.random.u8(1..4),
+            "gift": self.random.bool(),
             "note": self.pick(&texts),
             "site": self.pick(&texts),
             "tags": (0..tags).map(|_| self.pick(&texts)).collect::<Vec<_>>(),
@@ -257,7 +323,8 @@ impl Generator {
         });
         let mut agent = Principal::new("a");
         agent.roles = ROLES.into_iter().filter(|_| self.random.bool()).map(str::to_owned).collect();
-        agent.task = (self.random.u8(..6) == 0).then(|| "audit".to_owned());
+        agent.roles.iter_mut().filter(|_| self.random.u8(..4) == 0).for_each(|role| role.make_ascii_uppercase());
+        agent.task = (self.random.u8(..5) == 0).then(|| self.pick(&["audit", "Audit", "audits"]).to_owned());
         agent.attributes.extend(self.random.bool().then(|| ("team".to_owned(), self.pick(&TEXTS).0.to_owned())));
         Call { args, agent }
     }
@@ -293,7 +360,7 @@ fn the_gate_agrees_with_an_independent_evaluator() {
     let seeds = std::env::var("CEDARGATE_SEEDS").map_or(80, |seeds| seeds.parse().unwrap());
     let (catalog, mut seen) = (common::catalog("workshop").unwrap(), BTreeMap::new());
     for seed in 0..seeds {
-        let mut generator = Generator { random: Rng::with_seed(seed), spanish: false };
+        let mut generator = Generator { random: Rng::with_seed(seed), signed: Signed::default(), spanish: false };
         let (sentences, meanings): (Vec<_>, Vec<_>) = (0..4).map(|index| generator.rule(index < 2)).unzip();
         let rules = sentences.join("\n");
         let gate = Gate::from_rules(&rules, &catalog, Options::default()).unwrap_or_else(|error| panic!("{error}"));

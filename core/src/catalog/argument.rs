@@ -55,6 +55,8 @@ pub(crate) struct Argument {
     pub(crate) steps: Vec<Step>,
     /// The type that the path ends in: that of the items, if a last list is looked into.
     pub(crate) end: Level,
+    /// Whether the schema says that negative values are meant there.
+    pub(crate) is_signed: bool,
 }
 
 impl Argument {
@@ -86,7 +88,7 @@ impl Argument {
             }
             steps.push(step);
             if is_last {
-                return Ok(Self { path: path.to_owned(), steps, end: Level::of(&shape) });
+                return Ok(Self { path: path.to_owned(), steps, end: Level::of(&shape), is_signed: shape.is_signed() });
             }
             if shape.kind != Kind::Object {
                 let (parent, kind) = (&path[..path.len() - rest.len() + end], shape.kind.described());
@@ -122,7 +124,8 @@ impl Argument {
             (&a.name, a.required, &a.fallback) == (&b.name, b.required, &b.fallback)
                 && a.levels.iter().map(Level::unordered).eq(b.levels.iter().map(Level::unordered))
         };
-        self.steps.len() == other.steps.len() && self.steps.iter().zip(&other.steps).all(same)
+        (self.steps.len(), self.is_signed) == (other.steps.len(), other.is_signed)
+            && self.steps.iter().zip(&other.steps).all(same)
     }
 
     /// Says why a call is invalid at this path.
@@ -234,7 +237,6 @@ impl Level {
         Self { kind: shape.kind, nullable: shape.nullable, choices: shape.choices.clone() }
     }
 
-    /// The type without the order of its enum, which some generators take from a hash set.
     /// Some valid value of this type.
     pub(crate) fn example(&self) -> Value {
         let listed = self.choices.iter().flatten().find(|choice| self.check(choice).is_ok());
@@ -247,6 +249,7 @@ impl Level {
         })
     }
 
+    /// The type without the order of its enum, which some generators take from a hash set.
     fn unordered(&self) -> (Kind, bool, Option<HashSet<&Value>>) {
         (self.kind, self.nullable, self.choices.as_ref().map(|choices| choices.iter().collect()))
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::kind::Kind;
-use crate::value::Value;
+use crate::value::{Number, Value};
 use crate::wording;
 
 /// How many subschemas one value may take to resolve; `$ref`s can multiply or loop.
@@ -162,6 +162,8 @@ pub(crate) struct Shape {
     /// The values of its enum, but for `null`.
     pub(crate) choices: Option<Vec<Value>>,
     pub(crate) fallback: Fallback,
+    /// Its `minimum` or `exclusiveMinimum`. Calls are not checked against it.
+    minimum: Option<Number>,
     pub(crate) fields: Fields,
     /// Whether it is a field that some branch of a union lacks.
     pub(crate) is_partial: bool,
@@ -174,6 +176,15 @@ impl Shape {
     /// The shape of a list's items.
     pub(crate) fn item(&self, root: &Value) -> Self {
         self.items.as_ref().map_or_else(|| Self::of_kind(Kind::Any), |items| Self::resolve(items, root))
+    }
+
+    /// Whether the schema says that negative values are meant, by a negative minimum or by listing one.
+    ///
+    /// Generators write the least value of an integer type as a minimum, as zod does. That says nothing of the tool.
+    pub(crate) fn is_signed(&self) -> bool {
+        let listed = self.choices.iter().flatten().filter_map(Value::as_number);
+        let minimum = self.minimum.iter().filter(|minimum| **minimum > Number::from(-i64::from(i32::MAX)));
+        minimum.chain(listed).any(Number::is_negative)
     }
 
     fn resolve(pending: &Pending, root: &Value) -> Self {
@@ -196,6 +207,7 @@ impl Shape {
             nullable: matches!(kind, Kind::Any | Kind::Nothing),
             choices: None,
             fallback: Fallback::None,
+            minimum: None,
             fields: Fields::default(),
             is_partial: false,
             has_default: false,
@@ -228,6 +240,7 @@ impl Shape {
             self.fallback = Fallback::Unsure;
         }
         self.has_default |= other.has_default;
+        self.minimum = self.minimum.into_iter().chain(other.minimum).min();
         self.items = joined(self.items, other.items, Pending::either);
         self.is_partial |= other.is_partial;
         self.fields.merge_branch(other.fields.declared);
@@ -253,6 +266,7 @@ impl Shape {
         self.is_partial &= other.is_partial;
         self.kind = self.kind.and(other.kind);
         self.nullable &= other.nullable;
+        self.minimum = self.minimum.max(other.minimum);
         self.choices = match (self.choices, other.choices) {
             (Some(ours), Some(theirs)) => Some(ours.into_iter().filter(|value| theirs.contains(value)).collect()),
             (ours, theirs) => ours.or(theirs),
@@ -339,6 +353,8 @@ fn plain(schema: &Value) -> Shape {
             shape.fallback = Fallback::Value(default.clone());
         }
     }
+    let minimums = ["minimum", "exclusiveMinimum"].into_iter().filter_map(|key| schema.get(key)?.as_number());
+    shape.minimum = minimums.max().cloned();
     let pending = |schema: &Value| Pending::Schema(Arc::new(schema.clone()));
     let item_schemas = ["items", "prefixItems"].into_iter().filter_map(|key| schema.get(key));
     let item_schemas = item_schemas.flat_map(|items| items.as_list().unwrap_or(std::slice::from_ref(items)));

@@ -5,11 +5,16 @@
 
 use super::facts::Fact;
 use super::needs::Needs;
+use super::readable::{Guards, Readable, guarded};
 use crate::catalog::{Absent, Argument, Tool};
 use crate::error::Diagnostic;
 use crate::expr::Expr;
-use crate::lang::ir::{Attribute, Claim, Conversion, Effect, Outcome, Predicate, Quantifier, Scalar, Term, Test};
-use crate::lang::ops;
+use crate::lang::ir::{
+    Attribute, Claim, Conversion, Effect, Held, NearMatch, Outcome, Predicate, Quantifier, Scalar, Term, Test,
+};
+use crate::lang::ops::{self, Bound};
+use crate::principal::Principal;
+use crate::text::near::folded;
 use crate::truth::Truth;
 use crate::value::Value;
 
@@ -54,37 +59,34 @@ pub(crate) fn form(test: &Test, asked: Asked, tool: &Tool, needs: &mut Needs) ->
     for (path, each) in test.claim.arguments() {
         needs.read(tool, path, each)?;
     }
-    let mut lowering = Lowering { negated: test.negated, asked, needs };
+    let mut lowering = Lowering { test, asked, needs };
     match &test.claim {
         Claim::Labelled(labels) => Ok(lowering.labelled(labels)),
         Claim::Value { quantifier: Some(quantifier), subject, predicate } => {
             lowering.quantified(*quantifier, subject, predicate)
         }
-        Claim::Value { quantifier: None, subject, predicate } => match lowering.compared(subject, predicate)? {
-            Some(form) => Ok(form),
-            None => lowering.by_outcome(&test.claim),
-        },
-        claim => lowering.by_outcome(claim),
+        Claim::Value { quantifier: None, subject, predicate } => lowering.single(subject, predicate),
+        _ => lowering.by_outcome(),
     }
 }
 
-/// A value that Cedar can read, once its guards hold.
-struct Readable {
-    value: Expr,
-    scalar: Scalar,
-    /// Each with what it means that it does not hold.
-    guards: Vec<(Expr, Outcome)>,
-}
+/// Guards, and what says yes behind them.
+type Comparison = (Guards, Expr);
 
 struct Lowering<'a> {
-    negated: bool,
+    test: &'a Test,
     asked: Asked,
     needs: &'a mut Needs,
 }
 
 impl Lowering<'_> {
     fn accepts(&self, outcome: Outcome) -> bool {
-        self.asked.accepts(outcome.truth(self.negated))
+        self.asked.accepts(outcome.truth(self.test.negated))
+    }
+
+    /// Whether the form is to say that the claim may hold, and not that it surely does.
+    fn unknown_counts_as_yes(&self) -> bool {
+        self.accepts(Outcome::Unknown) == self.accepts(Outcome::Yes)
     }
 
     /// `is_yes`, or its negation, whichever is asked for.
@@ -93,17 +95,12 @@ impl Lowering<'_> {
     }
 
     fn labelled(&self, labels: &[String]) -> Expr {
-        let unsure_counts_as_yes = self.accepts(Outcome::Unknown) == self.accepts(Outcome::Yes);
-        let set = Expr::context(if unsure_counts_as_yes { "labels" } else { "confirmed_labels" });
-        self.signed(match labels {
-            [label] => set.method("contains", Expr::text(label)),
-            _ => set.method("containsAny", Expr::Set(labels.iter().map(|label| Expr::text(label)).collect())),
-        })
+        let set = Expr::context(if self.unknown_counts_as_yes() { "labels" } else { "confirmed_labels" });
+        self.signed(set.has_any(labels.iter().map(|label| Expr::text(label)).collect()))
     }
 
-    fn by_outcome(&mut self, claim: &Claim) -> Result<Expr, Diagnostic> {
-        let fact = Expr::context("facts").get(&self.needs.declare(Fact::Outcome(claim.clone()), true)?);
-        Ok(fact.one_of(self.accepted_outcomes()))
+    fn by_outcome(&mut self) -> Result<Expr, Diagnostic> {
+        Ok(self.needs.sure_fact(Fact::Outcome(self.test.claim.clone()))?.one_of(self.accepted_outcomes()))
     }
 
     fn accepted_outcomes(&self) -> Vec<Expr> {
@@ -123,26 +120,34 @@ impl Lowering<'_> {
         // That `every` is false says that some item is.
         let of_all = (quantifier == Quantifier::Every) == self.asked.holds;
         if let Some((list, listed)) = self.list_and_values(subject, predicate) {
+            let (items, listed) = match self.near_match(subject, predicate, true) {
+                Some(_) => {
+                    let texts = predicate.operands().filter_map(Term::text).map(|text| Expr::Text(folded(text)));
+                    (self.needs.sure_fact(Fact::folded(subject, true))?, Expr::Set(texts.collect()))
+                }
+                None => (list.value, listed),
+            };
             let within = |all| {
                 if all {
-                    listed.clone().method("containsAll", list.value.clone())
+                    listed.clone().method("containsAll", items.clone())
                 } else {
-                    list.value.clone().method("containsAny", listed.clone())
+                    items.clone().method("containsAny", listed.clone())
                 }
             };
             let core = if self.accepts(Outcome::Yes) { within(of_all) } else { within(!of_all).negated() };
             let when_absent = |outcome| if outcome == Outcome::Missing { of_all } else { self.accepts(outcome) };
             return Ok(guarded(list.guards, core, when_absent));
         }
-        let fact = Fact::Outcomes { subject: subject.clone(), predicate: predicate.clone() };
-        let seen = Expr::context("facts").get(&self.needs.declare(fact, true)?);
+        let doubts_negatives = self.test.doubted(&self.needs.arguments).is_some();
+        let fact = Fact::Outcomes { subject: subject.clone(), predicate: predicate.clone(), doubts_negatives };
+        let seen = self.needs.sure_fact(fact)?;
         let accepted = Expr::Set(self.accepted_outcomes());
         Ok(if of_all { accepted.method("containsAll", seen) } else { seen.method("containsAny", accepted) })
     }
 
     /// A plain list and the values that its items are compared with, as two Cedar sets.
     fn list_and_values(&mut self, subject: &Term, predicate: &Predicate) -> Option<(Readable, Expr)> {
-        let (Term::Argument(path), true) = (subject, predicate.op == ops::IS) else {
+        let (Term::Argument(path), true) = (subject, ops::is_equality(predicate.op)) else {
             return None;
         };
         let argument = self.needs.arguments.get(path, true)?.clone();
@@ -150,36 +155,101 @@ impl Lowering<'_> {
         let is_plain = lists == 1 && argument.steps.last()?.levels.len() == 2 && !argument.end.nullable;
         let scalar = Scalar::of(argument.end.kind).filter(|_| is_plain)?;
         let listed = predicate.constants()?.into_iter().map(|value| scalar.literal(value)).collect::<Option<_>>()?;
-        Some((self.input(&argument)?, Expr::Set(listed)))
+        Some((self.needs.argument(&argument)?, Expr::Set(listed)))
     }
 
-    /// The form of a test that Cedar's own operators can decide.
-    fn compared(&mut self, subject: &Term, predicate: &Predicate) -> Result<Option<Expr>, Diagnostic> {
-        if *subject == Term::Agent(Attribute::Role) {
-            let roles = predicate.constants().map(|roles| Expr::has_role(roles.into_iter().filter_map(Value::as_text)));
-            return Ok(roles.map(|has_role| self.signed(has_role)));
-        }
-        let found = match predicate.constants() {
-            _ if !predicate.op.is_native() => None,
-            _ if predicate.op == ops::PRESENT => self.direct(subject).map(|value| {
-                let is_unset = matches!(subject, Term::Agent(_));
-                let absent = |outcome| if is_unset || outcome == Outcome::Missing { Outcome::No } else { outcome };
-                (value.guards.into_iter().map(|(guard, outcome)| (guard, absent(outcome))).collect(), Expr::Bool(true))
-            }),
-            Some(constants) => self.against_constants(subject, predicate, &constants)?,
-            None if predicate.op == ops::IS => self.against_attribute(subject, predicate),
-            None => None,
+    /// The form of a test of one value.
+    fn single(&mut self, subject: &Term, predicate: &Predicate) -> Result<Expr, Diagnostic> {
+        let (mut guards, core) = match self.compared(subject, predicate)? {
+            Some((guards, is_yes)) => (guards, self.signed(is_yes)),
+            None => (Guards::new(), self.by_outcome()?),
         };
-        Ok(found.map(|(guards, is_yes)| guarded(guards, self.signed(is_yes), |outcome| self.accepts(outcome))))
+        let of_sign = self.sign_guards(subject, predicate).unwrap_or_default();
+        guards.retain(|guard| !of_sign.contains(guard));
+        guards.extend(of_sign);
+        let left_out = predicate.op.without_value(&Held::Missing, predicate);
+        Ok(guarded(guards, core, |outcome| self.accepts(if outcome == Outcome::Missing { left_out } else { outcome })))
     }
 
-    fn against_attribute(&mut self, subject: &Term, predicate: &Predicate) -> Option<Comparison> {
-        let [Term::Agent(attribute)] = predicate.lists.first()?.as_slice() else {
+    /// That the argument is not negative, where plain arithmetic would not give such a value the answer for unknown.
+    fn sign_guards(&mut self, subject: &Term, predicate: &Predicate) -> Option<Guards> {
+        let argument = self.test.doubted(&self.needs.arguments)?.clone();
+        let is_plain = matches!(subject, Term::Argument(_)) && predicate.constants().is_some();
+        if is_plain && predicate.op.holds_below_zero() == Some(self.unknown_counts_as_yes()) {
             return None;
+        }
+        let Readable { value, scalar, mut guards } = self.needs.argument(&argument)?;
+        let at_least_zero = Bound::AtLeast.predicate(0.into());
+        guards.push((at_least_zero.op.cedar(&value, scalar, &at_least_zero.constants()?)?, Outcome::Unknown));
+        Some(guards)
+    }
+
+    /// How near matches are found, if the form must take them in and the subject can hold one.
+    fn near_match(&self, subject: &Term, predicate: &Predicate, each: bool) -> Option<&'static NearMatch> {
+        let near = predicate.op.0.near_match().filter(|_| self.unknown_counts_as_yes())?;
+        let Some(constants) = predicate.constants() else { return Some(near) };
+        let texts: Vec<_> = constants.into_iter().map(Value::as_text).collect::<Option<_>>()?;
+        let choices = match subject {
+            Term::Argument(path) if predicate.op.derivation().is_none() => {
+                self.needs.arguments.get(path, each).and_then(|argument| argument.end.choices.as_ref())
+            }
+            _ => None,
         };
-        let (other, mut value) = (of_agent(attribute)?, self.direct(subject)?);
-        value.guards.extend(other.guards);
-        Some((value.guards, value.value.infix("==", other.value)))
+        // A value outside its enum makes a call invalid, so most enums need no folded form.
+        let is_only_near = |choice: &str| {
+            let folded = folded(choice);
+            !texts.iter().any(|text| near.exact.could_hold(choice, text))
+                && texts.iter().any(|text| (near.holds)(&folded, text, &Principal::default()))
+        };
+        choices.is_none_or(|choices| choices.iter().filter_map(Value::as_text).any(is_only_near)).then_some(near)
+    }
+
+    /// A test of one value, if Cedar's own operators can decide it.
+    fn compared(&mut self, subject: &Term, predicate: &Predicate) -> Result<Option<Comparison>, Diagnostic> {
+        let near = self.near_match(subject, predicate, false);
+        match (subject, predicate.constants()) {
+            _ if !predicate.op.is_native() => Ok(None),
+            (Term::Agent(Attribute::Role), None) => Ok(None),
+            (Term::Agent(Attribute::Role), Some(roles)) => {
+                let roles = roles.into_iter().filter_map(Value::as_text);
+                let has_role = if near.is_some() { self.needs.may_have_role(roles)? } else { Expr::has_role(roles) };
+                Ok(Some((Guards::new(), has_role)))
+            }
+            _ if predicate.op == ops::PRESENT => Ok(self.needs.direct(subject).map(|mut value| {
+                if matches!(subject, Term::Agent(_)) {
+                    value.guards.iter_mut().for_each(|(_, outcome)| *outcome = Outcome::No);
+                }
+                (value.guards, Expr::Bool(true))
+            })),
+            (_, Some(constants)) => match (self.against_constants(subject, predicate, &constants)?, near) {
+                (Some((guards, _)), Some(near)) => {
+                    let read_as =
+                        predicate.op.derivation().map_or(Conversion::Plain(Scalar::Text), Conversion::Derived);
+                    let text = self.needs.sure_fact(Fact::Folded { of: subject.clone(), read_as, each: false })?;
+                    Ok((near.cedar)(&text, &constants).map(|is_near| (guards, is_near)))
+                }
+                (exactly, _) => Ok(exactly),
+            },
+            (_, None) if ops::is_equality(predicate.op) => self.against_attribute(subject, predicate, near.is_some()),
+            (_, None) => Ok(None),
+        }
+    }
+
+    fn against_attribute(
+        &mut self,
+        subject: &Term,
+        predicate: &Predicate,
+        is_folded: bool,
+    ) -> Result<Option<Comparison>, Diagnostic> {
+        let Some([attribute @ Term::Agent(_)]) = predicate.lists.first().map(Vec::as_slice) else { return Ok(None) };
+        let Some(mut other) = self.needs.direct(attribute) else { return Ok(None) };
+        let Some(mut own) = self.needs.direct(subject) else { return Ok(None) };
+        if is_folded {
+            own.value = self.needs.sure_fact(Fact::folded(subject, false))?;
+            other.value = self.needs.sure_fact(Fact::folded(attribute, false))?;
+        }
+        own.guards.extend(other.guards);
+        Ok(Some((own.guards, own.value.infix("==", other.value))))
     }
 
     fn against_constants(
@@ -189,7 +259,7 @@ impl Lowering<'_> {
         constants: &[&Value],
     ) -> Result<Option<Comparison>, Diagnostic> {
         let derived = predicate.op.derivation().map(Conversion::Derived);
-        if let Some(value) = derived.is_none().then(|| self.direct(subject)).flatten() {
+        if let Some(value) = derived.is_none().then(|| self.needs.direct(subject)).flatten() {
             return Ok(predicate.op.cedar(&value.value, value.scalar, constants).map(|is_yes| (value.guards, is_yes)));
         }
         let read_as = derived.unwrap_or(Conversion::Plain(match (subject, constants.first()) {
@@ -208,7 +278,7 @@ impl Lowering<'_> {
             .argument()
             .and_then(|path| self.needs.arguments.get(path, false))
             .is_some_and(Argument::can_be_missing);
-        let source = (derived.is_some() && can_be_missing).then(|| self.direct(subject)).flatten();
+        let source = (derived.is_some() && can_be_missing).then(|| self.needs.direct(subject)).flatten();
         let mut guards = source.map(|source| source.guards).unwrap_or_default();
         let is_sure = self.is_always_known(subject);
         let name = self.needs.declare(fact, is_sure)?;
@@ -228,58 +298,4 @@ impl Lowering<'_> {
             _ => false,
         }
     }
-
-    /// A subject that Cedar holds itself, with no fact.
-    fn direct(&mut self, subject: &Term) -> Option<Readable> {
-        match subject {
-            Term::Argument(path) => self.input(&self.needs.arguments.get(path, false)?.clone()),
-            Term::Agent(attribute) => of_agent(attribute),
-            _ => None,
-        }
-    }
-
-    fn input(&mut self, argument: &Argument) -> Option<Readable> {
-        let mut input =
-            Readable { value: Expr::context("input"), scalar: Scalar::of(argument.end.kind)?, guards: Vec::new() };
-        for step in &argument.steps {
-            match step.absent() {
-                Absent::Never => {}
-                Absent::Missing => input.guards.push((input.value.clone().has(&step.name), Outcome::Missing)),
-                Absent::Unknown => input.guards.push((input.value.clone().has(&step.name), Outcome::Unknown)),
-            }
-            input.value = input.value.get(&step.name);
-        }
-        self.needs.pass_to_cedar(argument);
-        Some(input)
-    }
-}
-
-/// Guards, and what says yes behind them.
-type Comparison = (Vec<(Expr, Outcome)>, Expr);
-
-fn of_agent(attribute: &Attribute) -> Option<Readable> {
-    let principal = || Expr::Variable("principal");
-    let (value, guard) = match attribute {
-        Attribute::Id => (principal().get("id"), None),
-        Attribute::Task => (Expr::context("task"), Some(Expr::Variable("context").has("task"))),
-        Attribute::Named(name) => {
-            (principal().method("getTag", Expr::text(name)), Some(principal().method("hasTag", Expr::text(name))))
-        }
-        Attribute::Role => return None,
-    };
-    Some(Readable {
-        value,
-        scalar: Scalar::Text,
-        guards: guard.map(|guard| (guard, Outcome::Unknown)).into_iter().collect(),
-    })
-}
-
-/// Puts `core` behind its guards, in the two ways that Cedar's validator follows.
-fn guarded(guards: Vec<(Expr, Outcome)>, core: Expr, when_absent: impl Fn(Outcome) -> bool) -> Expr {
-    guards.into_iter().rev().fold(core, |inner, (guard, outcome)| match (when_absent(outcome), inner) {
-        (false, Expr::Bool(true)) => guard,
-        (true, Expr::Bool(false)) => guard.negated(),
-        (false, inner) => Expr::And(vec![guard, inner]),
-        (true, inner) => Expr::If(Box::new([guard, inner, Expr::Bool(true)])),
-    })
 }

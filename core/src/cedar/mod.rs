@@ -4,5 +4,6 @@ pub(crate) mod facts;
 pub(crate) mod forms;
 pub(crate) mod needs;
 pub(crate) mod policies;
+mod readable;
 pub(crate) mod request;
 pub(crate) mod schema;

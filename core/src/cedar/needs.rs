@@ -42,6 +42,7 @@ impl Declared {
     pub(crate) fn cedar_type(&self) -> (Scalar, bool) {
         match self.fact {
             Fact::Measure { read_as, .. } => (read_as.scalar(), false),
+            Fact::Folded { each, .. } => (Scalar::Text, each),
             Fact::Outcome(_) => (Scalar::Text, false),
             Fact::Outcomes { .. } => (Scalar::Text, true),
         }

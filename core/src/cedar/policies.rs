@@ -2,14 +2,16 @@
 
 use std::fmt::Write;
 
+use super::facts::Fact;
 use super::forms::{self, Asked};
 use super::needs::Needs;
 use crate::catalog::{Catalog, Tool};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::expr::{Expr, quoted};
 use crate::lang::Rules;
-use crate::lang::ir::{Clause, Condition, Effect, Meaning, Rule, Tools, Who};
+use crate::lang::ir::{Attribute, Clause, Condition, Effect, Meaning, Rule, Term, Tools, Who};
 use crate::limits;
+use crate::text::near::folded;
 
 /// The policies of a rules file, and what each tool's context must hold for them.
 pub(crate) struct Policies {
@@ -22,6 +24,7 @@ pub(crate) fn write(rules: &Rules, catalog: &Catalog) -> Result<Policies> {
     let mut writer = Writer {
         catalog,
         count: 0,
+        shared: Needs::default(),
         out: Policies { text: String::new(), needs: vec![Needs::default(); catalog.tools().len()] },
     };
     for rule in &rules.rules {
@@ -30,6 +33,7 @@ pub(crate) fn write(rules: &Rules, catalog: &Catalog) -> Result<Policies> {
             .and_then(|()| rule.clauses().iter().try_for_each(|clause| writer.clause(rule, clause)));
         written.map_err(|cause| Error::new(ErrorKind::Rule, rules.source.locate(cause, &rule.span, &rule.span)))?;
     }
+    writer.out.needs.iter_mut().for_each(|needs| needs.facts.extend(writer.shared.facts.clone()));
     Ok(writer.out)
 }
 
@@ -41,11 +45,12 @@ pub(crate) fn tools_of(clause: &Clause, catalog: &Catalog) -> Vec<Option<usize>>
     clause.tools.indexes(catalog).into_iter().map(Some).collect()
 }
 
-/// The conditions under which a clause is about the caller.
-pub(crate) fn is_about(who: &Who, catalog: &Catalog) -> Vec<Expr> {
-    match who {
+/// The conditions under which a clause is about the caller. One that restricts takes in near matches.
+pub(crate) fn is_about(clause: &Clause, catalog: &Catalog, needs: &mut Needs) -> Result<Vec<Expr>, Diagnostic> {
+    Ok(match &clause.who {
         Who::Anyone => Vec::new(),
-        Who::WithRole(roles) => vec![Expr::has_role(roles)],
+        Who::WithRole(roles) if clause.effect.permits() => vec![Expr::has_role(roles)],
+        Who::WithRole(roles) => vec![needs.may_have_role(roles.iter().map(String::as_str))?],
         Who::WithoutRole(roles) => vec![Expr::has_role(roles).negated()],
         Who::OnTask { task, except } => {
             let mut actions: Vec<_> = except.members(catalog).map(Tool::action).collect();
@@ -53,11 +58,13 @@ pub(crate) fn is_about(who: &Who, catalog: &Catalog) -> Vec<Expr> {
             let actions = Expr::Set(actions.iter().map(|action| Expr::entity("Action", action)).collect());
             vec![
                 Expr::Variable("context").has("task"),
-                Expr::context("task").infix("==", Expr::text(task)),
+                needs
+                    .sure_fact(Fact::folded(&Term::Agent(Attribute::Task), false))?
+                    .infix("==", Expr::Text(folded(task))),
                 Expr::Variable("action").infix("in", actions).negated(),
             ]
         }
-    }
+    })
 }
 
 /// The `@id` of a rule's policy. No rule's id holds a slash.
@@ -72,6 +79,8 @@ pub(crate) fn policy_id(rule: &Rule, clause: &Clause, tool: Option<&Tool>) -> St
 struct Writer<'a> {
     catalog: &'a Catalog,
     count: usize,
+    /// What the policies that serve every tool read.
+    shared: Needs,
     out: Policies,
 }
 
@@ -97,10 +106,11 @@ impl Writer<'_> {
 
     fn policy(&mut self, rule: &Rule, clause: &Clause, index: Option<usize>) -> Result<(), Diagnostic> {
         let tool = index.map(|index| self.catalog.tool(index));
+        let needs = index.map_or(&mut self.shared, |index| &mut self.out.needs[index]);
         // A policy's scope can hold one role, and no more.
         let (principal, mut when) = match &clause.who {
-            Who::WithRole(roles) if roles.len() == 1 => (Expr::has_role(roles), Vec::new()),
-            who => (Expr::Variable("principal"), is_about(who, self.catalog)),
+            Who::WithRole(roles) if roles.len() == 1 && clause.effect.permits() => (Expr::has_role(roles), Vec::new()),
+            _ => (Expr::Variable("principal"), is_about(clause, self.catalog, needs)?),
         };
         match clause.effect {
             Effect::PermitOnceApproved => when.push(Expr::context("approved")),
@@ -109,7 +119,7 @@ impl Writer<'_> {
         }
         if let Some(condition) = &clause.when {
             let (index, asked) = (index.unwrap_or(0), Asked::by(clause.effect));
-            when.push(lowered(condition, asked, self.catalog.tool(index), &mut self.out.needs[index])?);
+            when.push(lowered(condition, asked, self.catalog.tool(index), needs)?);
         }
         let action = Expr::Variable("action");
         let action = tool.map_or(action.clone(), |tool| action.infix("==", Expr::entity("Action", &tool.action())));

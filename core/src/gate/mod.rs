@@ -2,6 +2,7 @@
 
 mod admit;
 mod asynchronous;
+mod cause;
 mod check;
 mod denial;
 pub(crate) mod drift;

@@ -1,18 +1,11 @@
-//! A ruling in words that let a model correct itself.
-//!
-//! The agent's attributes come from the host and may be secret, so their values are never told. Nor is a field of a
-//! result that a rule may redact.
+//! A ruling in words that let a model correct itself: the cause, what to send instead, and then the rule.
 
 use std::fmt;
 
-use crate::content::Question;
+use super::cause::Cause;
 use crate::decision::Code;
-use crate::lang::ir::Held;
-use crate::lang::ir::Situation;
-use crate::lang::ir::{Attribute, Claim, Condition, Quantifier, Rule, Term, Test};
-use crate::lang::ops::session;
-use crate::plan::Plan;
-use crate::plan::Ruling;
+use crate::lang::ir::{Condition, Rule, Situation, Test};
+use crate::plan::{Plan, Ruling};
 use crate::state::Past;
 use crate::truth::Truth;
 use crate::wording;
@@ -40,37 +33,48 @@ impl Judgement {
 
 pub(super) fn judgement(plan: &Plan, tool: usize, call: &Situation<'_>, past: &Past<'_>, ruling: &Ruling) -> Judgement {
     let ids = |rules: &[usize]| rules.iter().map(|rule| plan.rule(*rule).id.clone()).collect();
-    let cited = |rules: &[usize], with_values: bool| {
+    let cited = |rules: &[usize]| {
         let cite = |rule: &usize| {
             let rule = plan.rule(*rule);
             let sentence = wording::shortened_to(&rule.sentence, LONGEST_SENTENCE);
-            let stop = if sentence.ends_with('.') { "" } else { "." };
-            let here = with_values
-                .then(|| why_it_applies(rule, call, past))
-                .flatten()
-                .map(|values| format!(" Here {values}."));
-            format!("{}: {sentence}{stop}{}", rule.id, here.unwrap_or_default())
+            format!("{}: {sentence}{}", rule.id, if sentence.ends_with('.') { "" } else { "." })
         };
         rules.iter().take(MOST_SENTENCES).map(cite).collect::<Vec<_>>().join(" Also by ")
     };
-    match ruling {
-        Ruling::Permitted(rules) => Judgement {
-            code: Code::Permitted,
-            rules: ids(rules),
-            reason: format!("Granted by {}", cited(rules, false)),
-        },
-        Ruling::Forbidden(rules) => Judgement {
-            code: Code::Forbidden,
-            rules: ids(rules),
-            reason: format!("Prohibited by {}", cited(rules, true)),
-        },
-        Ruling::NeedsApproval(rules) => Judgement {
-            code: Code::NeedsApproval,
-            rules: ids(rules),
-            reason: format!("A person's approval is required by {}", cited(rules, true)),
-        },
-        Ruling::NoGrant => Judgement::denial(Code::NoGrant, nearest_grant(plan, tool, call, past)),
-    }
+    let causes = |rules: &[usize]| -> Vec<_> {
+        rules.iter().take(MOST_SENTENCES).flat_map(|rule| why_it_applies(plan.rule(*rule), call, past)).collect()
+    };
+    let (code, rules, reason) = match ruling {
+        Ruling::Permitted(rules) => (Code::Permitted, rules, format!("Granted by {}", cited(rules))),
+        Ruling::Forbidden(rules) => {
+            let causes = causes(rules);
+            (Code::Forbidden, rules, format!("{}{}Prohibited by {}", found(&causes), advice(&causes), cited(rules)))
+        }
+        // An ask is for a person to answer, so it does not tell the model how to avoid one.
+        Ruling::NeedsApproval(rules) => {
+            let reason = format!("{}A person's approval is required by {}", found(&causes(rules)), cited(rules));
+            (Code::NeedsApproval, rules, reason)
+        }
+        Ruling::NoGrant => return Judgement::denial(Code::NoGrant, nearest_grant(plan, tool, call, past)),
+    };
+    Judgement { code, rules: ids(rules), reason }
+}
+
+/// A sentence on what the call holds, with a space after it. It is empty if there is nothing to tell.
+fn found(causes: &[Cause]) -> String {
+    let found = distinct(causes.iter().filter_map(|cause| cause.found.as_deref()));
+    if found.is_empty() { String::new() } else { format!("Here {}. ", found.join(", and ")) }
+}
+
+/// A sentence for each thing to change, with a space after it.
+fn advice(causes: &[Cause]) -> String {
+    let advice = distinct(causes.iter().filter_map(|cause| cause.advice.as_deref()));
+    advice.iter().map(|advice| format!("{advice}. ")).collect()
+}
+
+fn distinct<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut seen = std::collections::HashSet::new();
+    texts.filter(|text| seen.insert(*text)).take(MOST_SENTENCES).collect()
 }
 
 fn nearest_grant(plan: &Plan, tool: usize, call: &Situation<'_>, past: &Past<'_>) -> String {
@@ -89,15 +93,15 @@ fn nearest_grant(plan: &Plan, tool: usize, call: &Situation<'_>, past: &Past<'_>
         }
     }
     if let Some((rule, tests)) = nearest.filter(|(_, tests)| !tests.is_empty()) {
+        let tests = &tests[..tests.len().min(MOST_SENTENCES)];
         let unmet = |(test, wanted): &(&Test, Truth)| {
             let words = wording::shortened_to(&plan.rules.source.words(&test.span), LONGEST_SENTENCE);
-            let needs = if *wanted == Truth::True { "when" } else { "unless" };
-            let values =
-                values(test, *wanted, call, past).map_or_else(String::new, |values| format!(", and here {values}"));
-            format!("{needs} {words}{values}")
+            format!("{} {words}", if *wanted == Truth::True { "when" } else { "unless" })
         };
-        let unmet = tests.iter().take(MOST_SENTENCES).map(unmet).collect::<Vec<_>>().join("; and ");
-        return format!("No rule grants this call to {name}. The nearest, {}, grants it {unmet}.", rule.id);
+        let unmet = tests.iter().map(unmet).collect::<Vec<_>>().join("; and ");
+        let causes: Vec<_> = tests.iter().map(|(test, wanted)| Cause::of(test, *wanted, call, past)).collect();
+        let (found, advice, id) = (found(&causes), advice(&causes), &rule.id);
+        return format!("{found}{advice}No rule grants this call to {name}. The nearest, {id}, grants it {unmet}.");
     }
     let roles: std::collections::BTreeSet<_> = grants.flat_map(|(_, grant)| grant.who.roles()).collect();
     if plan.rules_of(tool).filter_map(Rule::custom).any(|custom| custom.permits) {
@@ -110,16 +114,14 @@ fn nearest_grant(plan: &Plan, tool: usize, call: &Situation<'_>, past: &Past<'_>
     format!("No rule grants this agent calls to {name}. They are for agents with {which} {}.", wording::listed(roles))
 }
 
-/// The values that made a prohibition or an approval rule apply.
-fn why_it_applies(rule: &Rule, call: &Situation<'_>, past: &Past<'_>) -> Option<String> {
-    let clause = rule.clauses().iter().find(|clause| !clause.effect.permits() && call.applies(clause))?;
-    let mut told: Vec<_> = in_the_way(clause.when.as_ref()?, Truth::False, call)
-        .into_iter()
-        .take(MOST_SENTENCES)
-        .filter_map(|(test, wanted)| values(test, wanted, call, past))
-        .collect();
-    told.dedup();
-    (!told.is_empty()).then(|| told.join(", and "))
+/// What made a prohibition or an approval rule apply.
+fn why_it_applies(rule: &Rule, call: &Situation<'_>, past: &Past<'_>) -> Vec<Cause> {
+    let Some(clause) = rule.clauses().iter().find(|clause| !clause.effect.permits() && call.applies(clause)) else {
+        return Vec::new();
+    };
+    let tests = clause.when.iter().flat_map(|when| in_the_way(when, Truth::False, call)).take(MOST_SENTENCES);
+    let causes = tests.map(|(test, wanted)| Cause::of(test, wanted, call, past));
+    causes.chain(Cause::of_agent(&clause.who, call.agent)).collect()
 }
 
 /// The tests that keep a condition from being `wanted`, each with the value that it would need.
@@ -134,76 +136,4 @@ fn in_the_way<'a>(condition: &'a Condition, wanted: Truth, call: &Situation<'_>)
             parts.iter().map(|part| in_the_way(part, wanted, call)).min_by_key(Vec::len).unwrap_or_default()
         }
     }
-}
-
-/// What the call holds where a test looks.
-fn values(test: &Test, wanted: Truth, call: &Situation<'_>, past: &Past<'_>) -> Option<String> {
-    let is_unknown = call.truth(test) == Truth::Unknown;
-    let doubt = is_unknown.then(|| past.why_unknown(&test.claim)).flatten();
-    let Claim::Value { quantifier, subject, predicate } = &test.claim else {
-        return doubt.or_else(|| is_unknown.then(|| session::doubt(&test.claim)).flatten());
-    };
-    let mut told = Vec::new();
-    let held = match quantifier {
-        None => Some(call.one(subject)),
-        Some(quantifier) => {
-            let truths = call.outcomes(subject, predicate).into_iter().map(|outcome| outcome.truth(test.negated));
-            let one_item_decides = (*quantifier == Quantifier::Every) == (wanted == Truth::True);
-            call.each(subject)
-                .into_iter()
-                .zip(truths)
-                .find(|(_, truth)| one_item_decides && *truth != wanted)
-                .map(|(item, _)| item)
-        }
-    };
-    let shown = |name: &str, subject: &Term, held: &Held<'_>| shown(name, subject, held, is_hidden(subject, past));
-    let name = match (quantifier, subject) {
-        (None, _) => subject.to_string(),
-        (Some(_), Term::Links(_)) => format!("a {subject}"),
-        (Some(_), _) => format!("an item of {subject}"),
-    };
-    if let (Some(question), Some(value)) = (predicate.op.blank_question(), held.as_ref().and_then(Held::given)) {
-        let why = predicate.op.holds(value, &call.operands(predicate), call).why.filter(|_| !is_hidden(subject, past));
-        // What a scan looks for is not to be repeated.
-        let subject = match shown(&name, subject, held.as_ref()?) {
-            Some(shown) if !matches!(question, Question::Scan(_)) => shown,
-            _ => format!("{name} was read"),
-        };
-        return Some(match why {
-            Some(why) if is_unknown => format!("{subject}, which cannot be judged for sure: {why}"),
-            None if is_unknown => format!("{subject}, and something that the test needs is not set"),
-            Some(why) => format!("{subject}, and {why}"),
-            None => subject,
-        });
-    }
-    told.extend(held.as_ref().and_then(|held| shown(&name, subject, held)));
-    let mut is_explained = held.is_some_and(|held| held.given().is_none());
-    for operand in predicate.operands().filter(|operand| operand.constant().is_none()).take(MOST_SENTENCES) {
-        let held = call.one(operand);
-        is_explained |= held.given().is_none();
-        told.extend(shown(&operand.to_string(), operand, &held));
-    }
-    let unclear = match doubt {
-        Some(doubt) => format!(", and {doubt}"),
-        None if is_unknown && !is_explained => format!(", {}", predicate.op.doubt()),
-        None => String::new(),
-    };
-    (!told.is_empty()).then(|| format!("{}{unclear}", told.join(" and ")))
-}
-
-fn is_hidden(subject: &Term, past: &Past<'_>) -> bool {
-    matches!(subject, Term::Returned(returned) if past.may_be_redacted(returned))
-}
-
-fn shown(name: &str, subject: &Term, held: &Held<'_>, is_hidden: bool) -> Option<String> {
-    let name = wording::shortened_to(name, 160);
-    Some(match (held.given(), subject, held) {
-        (Some(_), Term::Agent(_), _) | (_, Term::Agent(Attribute::Role), _) => return None,
-        (Some(_), ..) if is_hidden => format!("{name} is not repeated, as a rule redacts that result"),
-        (Some(value), Term::Count { .. } | Term::Total { .. }, _) => format!("{name} would be {}", value.shown()),
-        (Some(value), ..) => format!("{name} is {}", value.shown()),
-        (None, _, Held::Missing) => format!("{name} is missing"),
-        (None, Term::Agent(_), _) => format!("{name} is not set"),
-        (None, ..) => format!("{name} is not known"),
-    })
 }

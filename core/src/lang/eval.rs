@@ -17,11 +17,19 @@ impl Situation<'_> {
     pub(crate) fn truth(&self, test: &Test) -> Truth {
         match &test.claim {
             Claim::Value { quantifier: Some(quantifier), subject, predicate } => {
-                let items = self.outcomes(subject, predicate).into_iter().map(|outcome| outcome.truth(test.negated));
+                let outcomes = self.outcomes(subject, predicate, test.doubted(self.arguments).is_some());
+                let items = outcomes.into_iter().map(|outcome| outcome.truth(test.negated));
                 if *quantifier == Quantifier::Every { Truth::all(items) } else { Truth::any(items) }
             }
+            _ if self.negative_argument(test).is_some() => Truth::Unknown,
             claim => self.outcome(claim).truth(test.negated),
         }
+    }
+
+    /// The path of the argument that makes a test unknown by holding a negative value.
+    pub(crate) fn negative_argument(&self, test: &Test) -> Option<&str> {
+        let argument = test.doubted(self.arguments)?;
+        argument.items(self.args).into_iter().any(|item| Held::from(item).is_negative()).then_some(&argument.path)
     }
 
     /// How a claim without a quantifier comes out.
@@ -40,13 +48,19 @@ impl Situation<'_> {
     }
 
     /// How a predicate comes out on each item of a subject.
-    pub(crate) fn outcomes(&self, subject: &Term, predicate: &Predicate) -> Vec<Outcome> {
+    pub(crate) fn outcomes(&self, subject: &Term, predicate: &Predicate, doubts_negatives: bool) -> Vec<Outcome> {
         let operands = self.operands(predicate);
-        self.each(subject).iter().map(|item| self.outcome_on(item, &operands)).collect()
+        let outcome = |item: &Held<'_>| {
+            if doubts_negatives && item.is_negative() { Outcome::Unknown } else { self.outcome_on(item, &operands) }
+        };
+        self.each(subject).iter().map(outcome).collect()
     }
 
     fn outcome_on(&self, held: &Held<'_>, operands: &Operands<'_>) -> Outcome {
         let op = operands.predicate.op;
-        held.given().map_or_else(|| op.without_value(held), |value| op.holds(value, operands, self).truth.into())
+        held.given().map_or_else(
+            || op.without_value(held, operands.predicate),
+            |value| op.holds(value, operands, self).truth.into(),
+        )
     }
 }

@@ -7,6 +7,7 @@ pub(crate) mod ir;
 pub(crate) mod ops;
 
 mod eval;
+mod negatives;
 
 mod resolve;
 
@@ -51,8 +52,10 @@ pub(crate) fn read(text: &str, catalog: &Catalog, signatures: &Signatures) -> Re
         return Err(Error::new(ErrorKind::Rule, format!("the rules are over the limit of {limit}")));
     }
     let source = SourceText::new(text);
-    let resolve::File { rules, guarantees, errors: mut diagnostics, signatures } =
+    let resolve::File { mut rules, guarantees, errors: mut diagnostics, signatures } =
         resolve::read(&source, catalog, signatures)?;
+    // A guarantee is left as it is: a negative value that the rules allow on purpose is not over its bound.
+    rules.iter_mut().for_each(|rule| negatives::mark(&mut rule.meaning));
     if rules.is_empty() && guarantees.is_empty() && diagnostics.is_empty() {
         let help = "a call runs only when a sentence grants it, such as `Any agent may call any tool.`";
         diagnostics.push(Diagnostic::error("the rules hold no sentence").with_help(help));

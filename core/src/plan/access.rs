@@ -3,9 +3,11 @@
 use serde::Serialize;
 
 use super::Plan;
-use crate::lang::ir::{Attribute, Claim, Effect, Rule, Term, Test};
+use crate::cedar::forms::Asked;
+use crate::lang::ir::{Attribute, Claim, Condition, Effect, Rule, Term, Test};
 use crate::lang::ops;
 use crate::principal::Principal;
+use crate::text::near::folded;
 use crate::truth::Truth;
 
 /// Whether an agent's valid calls to a tool run.
@@ -35,7 +37,8 @@ impl Plan {
             Effect::Forbid => prohibited = prohibited.max(truth),
         };
         for clause in self.rules_of(tool).flat_map(Rule::clauses).filter(|clause| clause.is_about(agent, name)) {
-            raise(clause.effect, clause.when.as_ref().map_or(Truth::True, |when| when.truth(&|test| of(agent, test))));
+            let applies = |when| is_as_asked(when, Asked::by(clause.effect), agent);
+            raise(clause.effect, clause.when.as_ref().map_or(Truth::True, applies));
         }
         for custom in self.rules_of(tool).filter_map(Rule::custom) {
             raise(if custom.permits { Effect::Permit } else { Effect::Forbid }, Truth::Unknown);
@@ -49,16 +52,33 @@ impl Plan {
     }
 }
 
+/// Whether the condition is as asked, where the agent's roles and task settle that.
+fn is_as_asked(condition: &Condition, asked: Asked, agent: &Principal) -> Truth {
+    let (parts, is_and) = match condition {
+        Condition::Test(test) => return of(agent, test).map(|truth| asked.accepts(truth)).into(),
+        Condition::Not(inner) => return is_as_asked(inner, asked.negated(), agent),
+        Condition::And(parts) => (parts, asked.holds),
+        Condition::Or(parts) => (parts, !asked.holds),
+    };
+    let parts = parts.iter().map(|part| is_as_asked(part, asked, agent));
+    if is_and { Truth::all(parts) } else { Truth::any(parts) }
+}
+
 /// A test's value, where the agent's roles or task settle it.
-fn of(agent: &Principal, test: &Test) -> Truth {
-    let Claim::Value { subject: Term::Agent(attribute), predicate, .. } = &test.claim else { return Truth::Unknown };
+fn of(agent: &Principal, test: &Test) -> Option<Truth> {
+    let Claim::Value { subject: Term::Agent(attribute), predicate, .. } = &test.claim else { return None };
     let held = match (attribute, &agent.task) {
-        _ if predicate.op != ops::IS => return Truth::Unknown,
+        _ if !ops::is_equality(predicate.op) => return None,
         (Attribute::Role, _) => agent.roles.as_slice(),
         (Attribute::Task, Some(task)) => std::slice::from_ref(task),
-        _ => return Truth::Unknown,
+        _ => return None,
     };
-    let is_held = |operand: &Term| operand.text().map(|text| held.iter().any(|own| own == text)).into();
-    let truth = Truth::any(predicate.operands().map(is_held));
-    if test.negated { !truth } else { truth }
+    let compared = |own: &String, name: &str| match predicate.op.near_match() {
+        _ if own == name => Truth::True,
+        Some(near) if (near.holds)(&folded(own), name, agent) => Truth::Unknown,
+        _ => Truth::False,
+    };
+    let names = predicate.operands().filter_map(Term::text);
+    let truth = Truth::any(names.flat_map(|name| held.iter().map(move |own| compared(own, name))));
+    (truth == Truth::True || predicate.constants().is_some()).then(|| if test.negated { !truth } else { truth })
 }

@@ -7,6 +7,7 @@ use crate::cedar::request::Caller;
 use crate::error::Diagnostic;
 use crate::lang::ir::{Condition, Rule, Who};
 use crate::plan::Plan;
+use crate::text::near::respelt;
 use crate::truth::Truth;
 use crate::wording;
 
@@ -29,6 +30,11 @@ fn check_tool(plan: &Plan, tool: usize, rules: &[(usize, &Rule)]) -> Result<usiz
         if !aimed.agent.roles.is_empty() {
             samples.push(aimed.with(|sample| sample.agent.roles.clear()));
             samples.push(outsider.with(|sample| sample.agent.roles.clone_from(&aimed.agent.roles)));
+        }
+        if !aimed.agent.roles.is_empty() || aimed.agent.task.is_some() {
+            samples.push(aimed.with(|Sample { agent, .. }| {
+                agent.roles.iter_mut().chain(&mut agent.task).for_each(|name| *name = respelt(name));
+            }));
         }
         samples.push(aimed);
     }

@@ -6,6 +6,7 @@ use super::sample::Sample;
 use crate::catalog::{Kind, Level, Tool};
 use crate::lang::ir::Arguments;
 use crate::lang::ir::{Claim, Predicate, Term, Test};
+use crate::lang::ops;
 use crate::truth::Truth;
 use crate::value::Value;
 
@@ -62,6 +63,10 @@ impl Cells<'_> {
         let limits: Vec<_> = ends(&operands).map(|operand| fix(operand, predicate, level.as_ref(), base)).collect();
         let mut values: Vec<_> = limits.iter().flat_map(|limit| predicate.op.samples(limit, level.as_ref())).collect();
         values.extend(level.iter().flat_map(|level| ends(level.choices.as_deref().unwrap_or_default()).cloned()));
+        // A negative value may make a bound unknown, whatever its number.
+        if matches!(subject, Term::Argument(_)) && predicate.op.holds_below_zero().is_some() {
+            values.extend(ops::around_zero(level.as_ref()));
+        }
         match &level {
             Some(level) if values.is_empty() => values.push(level.example()),
             // A returned field may be of any type.
@@ -75,6 +80,13 @@ impl Cells<'_> {
         }
         let mut samples: Vec<_> =
             lists.iter().map(|values| base.with(|sample| self.place(subject, each, values, sample))).collect();
+        if let Some(summed) = subject.summed().and_then(|path| self.arguments.get(path, false)) {
+            for share in ops::around_zero(Some(&summed.end)) {
+                let base = base.with(|sample| sample.put(&summed.steps, &[share]));
+                samples
+                    .extend(lists.iter().map(|values| base.with(|sample| self.place(subject, each, values, sample))));
+            }
+        }
         if predicate.sources().next().is_some() {
             samples = samples
                 .iter()

@@ -32,7 +32,7 @@ pub(super) fn check(explained: &Explained, clause: &Clause, catalog: &Catalog) -
         .map(|_| Expr::Variable("action").infix("==", Expr::entity("Action", &table.tool.action())))
         .into_iter()
         .collect();
-    parts.extend(is_about(&clause.who, catalog));
+    parts.extend(is_about(clause, catalog, &mut Needs::default())?);
     match clause.effect {
         Effect::PermitOnceApproved => parts.push(Expr::context("approved")),
         Effect::RequireApproval => parts.push(Expr::context("approved").negated()),

@@ -18,7 +18,7 @@ use crate::value::Value;
 use crate::{draft, lang};
 
 /// Every kind of sentence that has a policy, and every fixed form.
-const RULES: [&str; 39] = [
+const RULES: [&str; 45] = [
     "Any agent may call any tool.",
     "Agents with role desk may call pay when amount is at most 500.",
     "Agents with role desk or lead may call pay or look with approval.",
@@ -58,6 +58,12 @@ const RULES: [&str; 39] = [
     "No agent may call pay when note deletes outside \".\" or \"/tmp\".",
     "No agent may call pay when some to matches signature pii or key runs a script that matches signature secret.",
     "Class rude is \"insults\". No agent may call any tool when the agent's team is classified as rude.",
+    "No agent may call pay when note is inside \"/srv\" or note is named \"*.PEM\" or note contains \" rm \".",
+    "No agent may call pay when key is exactly \"a\" or key is the agent's customer.",
+    "No agent may call any tool when the agent's role is \"desk\".",
+    "Agents with role desk or lead may call pay only when amount is at most 500.",
+    "Calls to pay need approval when some sizes is over 2.",
+    "Any agent may call pay when note is \"a\".",
 ];
 
 fn catalog() -> Catalog {
@@ -69,6 +75,7 @@ fn catalog() -> Catalog {
         "urgent": {"type": "boolean"},
         "note": {"type": "string"},
         "to": {"type": "array", "items": {"type": "string"}},
+        "sizes": {"type": "array", "items": {"type": "number"}},
         "place": {"properties": {"floor": {"type": "integer"}}},
     }});
     let look = json!({"required": ["key"], "properties": {"key": {"type": "string"}}});
@@ -90,7 +97,7 @@ fn failed_stage(draft: &Draft) -> Option<&'static str> {
 
 /// A kind of change, the text that it replaces and with what, and the stage that must refuse it at least once.
 /// Without that last, a change that only broke the syntax would show nothing.
-const EDITS: [(&str, &str, &str, &str); 41] = [
+const EDITS: [(&str, &str, &str, &str); 50] = [
     ("a higher decimal bound", "500.0", "500.0001", "table"),
     ("a higher total", "1000.0", "10000.0", "table"),
     ("a higher whole bound", "> 3", "> 4", "table"),
@@ -127,6 +134,20 @@ const EDITS: [(&str, &str, &str, &str); 41] = [
     ("another text", "\"a\"", "\"A\"", "table"),
     ("a host's suffix", "*.example.com", "*example.com", "table"),
     ("a folder's prefix", "/srv/*", "/srv*", "table"),
+    ("a near match let by", "context.facts[\"note, folded\"]", "context.input.note", "table"),
+    ("a near item let by", "context.facts[\"each to, folded\"]", "context.input.to", "table"),
+    ("a near path let by", "resolved, folded", "resolved", "table"),
+    ("a near match caught against `exactly`", "context.input.key ==", "context.facts[\"key, folded\"] ==", "table"),
+    ("a near task let by", "context.facts[\"the agent's task, folded\"]", "context.task", "table"),
+    (
+        "a near role let by",
+        "context.facts[\"the agent's role, folded\"].contains(\"desk\")",
+        "principal in CedarGate::Role::\"desk\"",
+        "table",
+    ),
+    ("a pattern left unfolded", "*.pem", "*.PEM", "table"),
+    ("a negative decimal let by", "Equal(decimal(\"0.0\"))", "Equal(decimal(\"-1.0\"))", "table"),
+    ("a negative whole number let by", ">= 0", ">= -1", "table"),
     ("another argument", "input.note", "input.key", "validate"),
     ("a back door on one value", "when {\n", "when {\n  principal.id == \"31337\" ||\n", "table"),
     ("a way out for one value", ";\n", "\nunless { principal.id == \"31337\" };\n", "table"),
@@ -270,7 +291,21 @@ fn the_cells_refuse_a_form_that_is_nearly_right() {
         ("note is named \"*.pem\"", "note ends with \".pem\""),
         ("note is a URL at example.com", "note contains \"example.com\""),
         ("note is an address at example.com", "note ends with \"@example.com\""),
-        ("urgent is false", "urgent is not true"),
+        ("urgent is true", "urgent is not false"),
+        ("note is \"a\"", "note is exactly \"a\""),
+        ("note is exactly \"a\"", "note is \"a\""),
+        ("key starts with \"a\"", "key starts with exactly \"a\""),
+        ("key ends with \"1\"", "key ends with exactly \"1\""),
+        ("key contains \"a\"", "key contains exactly \"a\""),
+        ("key is inside \"/srv\"", "key is inside exactly \"/srv\""),
+        ("key is named \"*.pem\"", "key is named exactly \"*.pem\""),
+        ("key is the agent's id", "key is exactly the agent's id"),
+        ("some to is \"a\"", "some to is exactly \"a\""),
+        ("the agent's role is \"desk\"", "the agent's role is exactly \"desk\""),
+        ("amount is over 500", "amount is over 500 and amount is over 0"),
+        ("amount is over 500 and amount is over 0", "amount is over 500"),
+        ("some sizes is over 2", "some sizes is over 2 and some sizes is over 0"),
+        ("the total of amount per day is over 3", "the total of amount per day is over 3 and amount is over 0"),
         ("every to is \"a\"", "some to is \"a\""),
         ("some to is a URL at example.com", "every to is a URL at example.com"),
         ("the length of note is over 100,000", "the length of note is at least 100,000"),
@@ -296,6 +331,10 @@ fn the_cells_refuse_a_form_that_takes_unknown_the_wrong_way() {
     for condition in [
         "note is not \"a\"",
         "count is 1",
+        "key is \"a\"",
+        "amount is at most 5",
+        "urgent is false",
+        "place.floor is over 0",
         "note is inside \"/srv\"",
         "note is named \"a\"",
         "some to is an address at example.com",
@@ -316,7 +355,7 @@ fn the_cells_refuse_a_form_that_takes_unknown_the_wrong_way() {
     }
 }
 
-/// An plan of these policies, which `table` has not seen.
+/// A plan of these policies, which `table` has not seen.
 fn engine_of(draft: &Draft, tamper: impl Fn(&mut Vec<crate::plan::Explained>)) -> Plan {
     let intent::Reread { catalog, rules, needs } = intent::reread(draft).unwrap();
     let policies = validate::parse(&draft.policies, "policies.cedar").unwrap();
@@ -347,7 +386,7 @@ fn the_gate_stage_refuses_policies_that_are_put_together_wrongly() {
 
 #[test]
 fn a_policy_that_errors_is_not_skipped() {
-    let mut draft = drafted("Any agent may call any tool. No agent may call pay when note is \"a\".");
+    let mut draft = drafted("Any agent may call any tool. No agent may call pay when note contains exactly \"a\".");
     draft.policies = draft.policies.replace("context.input has note && ", "");
     let refusal = calls::check(&engine_of(&draft, |_| ())).next().unwrap().unwrap_err();
     assert!(refusal.message.contains("could not be evaluated"), "{refusal}");
@@ -362,16 +401,17 @@ fn random_sample(random: &mut fastrand::Rng, plan: &Plan) -> Sample {
         "unit": pick(json!(["USD", "MXN"])),
         "count": pick(json!([1, 1, 2, 4, null])),
         "urgent": pick(json!([true, false, null])),
-        "note": pick(json!(["a", "c", "/srv/c", "https://example.com/c", "c@example.com", null])),
-        "to": pick(json!([[], ["a"], ["a@example.com", ""], null])),
+        "note": pick(json!(["a", "A ", "c", "/srv/c", "/SRV/c", "https://example.com/c", "c@example.com", null])),
+        "to": pick(json!([[], ["a"], ["A"], ["a@example.com", ""], null])),
+        "sizes": pick(json!([[], [1], [1, 3], [-3]])),
         "place": pick(json!([{}, {"floor": 2}, null])),
     }));
     for returned in plan.rules.rules.iter().flat_map(|rule| rule.tests()).flat_map(|t| t.claim.returned()) {
         let value = pick(json!(["open", "closed", 500, null]));
         sample.set_returned(returned, (!value.is_null()).then(|| value.into()));
     }
-    sample.agent.roles = ["desk", "lead"].into_iter().filter(|_| random.bool()).map(str::to_owned).collect();
-    sample.agent.task = (random.u8(..8) == 0).then(|| "audit".to_owned());
+    sample.agent.roles = ["desk", "lead", "Desk"].into_iter().filter(|_| random.bool()).map(str::to_owned).collect();
+    sample.agent.task = (random.u8(..8) == 0).then(|| if random.bool() { "audit" } else { "Audit" }.to_owned());
     sample.past.count = random.i64(0..4);
     sample.past.total = random.i64(499..502).into();
     let mut truth = || random.choice([Truth::True, Truth::False, Truth::Unknown]).unwrap();

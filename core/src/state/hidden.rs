@@ -7,6 +7,7 @@ use crate::content::REDACTION;
 use crate::error::Result;
 use crate::lang::ir::Tools;
 use crate::seal::{Digest, Sealer};
+use crate::text::near::folded;
 use crate::truth::Truth;
 use crate::value::Value;
 
@@ -87,7 +88,8 @@ impl<'a> Ledger<'a> {
 }
 
 impl Salt<'_> {
-    /// Whether two values are equal, where at least one is a digest. Values of different types cannot be compared.
+    /// Whether two values are equal, where at least one is a digest. Values of different types cannot be compared,
+    /// and a near match is left in doubt.
     pub(super) fn equals_hidden(&self, one: &Value, other: &Value) -> Option<bool> {
         let mark = |value: &Value| match value {
             Value::Opaque(mark) => mark.starts_with(MARK).then(|| mark.clone()),
@@ -95,9 +97,11 @@ impl Salt<'_> {
         };
         let (one, other) = (mark(one)?, mark(other)?);
         let (kind, other_kind) = (one.rsplit_once(' ')?.0, other.rsplit_once(' ')?.0);
-        (kind == other_kind && kind != MARK).then(|| one == other)
+        let is_near = one != other && one.split('/').next() == other.split('/').next();
+        (kind == other_kind && kind != MARK && !is_near).then(|| one == other)
     }
 
+    /// The value's type and digest. That of a text follows the digest of its folded form.
     fn mark(&self, value: &Value) -> String {
         let kind = match value {
             Value::Text(_) => " text",
@@ -105,7 +109,8 @@ impl Salt<'_> {
             Value::Bool(_) => " bool",
             _ => "",
         };
-        format!("{MARK}{kind} {}", self.salted(value))
+        let near = value.as_text().map(|text| format!("{}/", self.salted(&folded(text).into())));
+        format!("{MARK}{kind} {}{}", near.unwrap_or_default(), self.salted(value))
     }
 
     /// It differs from session to session. With the gate's key, it cannot be used to test a guess.

@@ -29,6 +29,12 @@ pub(crate) fn folded_part(text: &str) -> String {
     folded
 }
 
+/// A near match of the text that is not the text itself, for probes and examples.
+pub(crate) fn respelt(text: &str) -> String {
+    let mut others = [text.to_ascii_uppercase(), text.to_ascii_lowercase()].into_iter();
+    others.find(|other| other != text).unwrap_or_else(|| format!("{text} "))
+}
+
 fn is_invisible(c: char) -> bool {
     matches!(c, '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{180e}' | '\u{feff}')
         || matches!(c, '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}')

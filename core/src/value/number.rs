@@ -66,6 +66,10 @@ impl Number {
         self.decimal_places() == 0
     }
 
+    pub(crate) fn is_negative(&self) -> bool {
+        *self < Self::from(0)
+    }
+
     pub(crate) fn decimal_places(&self) -> i64 {
         match &self.0 {
             Repr::Whole(_) => 0,

@@ -31,6 +31,7 @@ fn rules_compare_with_redacted_text_that_no_reason_or_file_holds() {
     let cases = [
         ("unless invoice_id is the ssn returned by lookup_customer", SSN, "[redacted: pii]"),
         ("when invoice_id is the ssn returned by lookup_customer", "123", SSN),
+        ("when invoice_id is the ssn returned by lookup_customer", "123", "536–90–4399 "),
         ("unless invoice_id is the plan returned by lookup_customer", "gold", "tin"),
         ("unless invoice_id came from the user", CARD, "4012 8888 8888 1881"),
         ("unless invoice_id came from the user", "A-7", "A-8"),

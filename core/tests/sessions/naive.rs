@@ -41,10 +41,10 @@ const PROBES: [Probe; 14] = [
         Some(it.in_window(3_600).filter(is_refund).count() + 1 > 35)
     }),
     ("the total of amount per session is over 1", "the total of amount per session is at most 1", |it| {
-        Some(it.total(it.in_session()) > 10)
+        (it.call.tenths >= 0).then(|| it.total(it.in_session()) > 10)
     }),
     ("the total of amount per minute is over 0.9", "the total of amount per minute is at most 0.9", |it| {
-        Some(it.total(it.in_window(60)) > 9)
+        (it.call.tenths >= 0).then(|| it.total(it.in_window(60)) > 9)
     }),
     (
         r#"the status returned by get_invoice with the same invoice_id is "paid""#,

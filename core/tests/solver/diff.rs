@@ -39,8 +39,9 @@ fn changes_of_rules() {
     let stops = "Any agent may call look, read or send. No agent may call send when the session is labelled seen.";
     let seen = |tools: &str| format!("{stops} Results of {tools} are labelled seen.");
     let limit = |limit: &str| format!("Any agent may call pay. Calls to pay are limited to {limit}.");
+    let no_key = |is: &str| format!("Any agent may call pay. No agent may call pay when key {is} \"main\".");
     type Changes = &'static [(&'static str, &'static str)];
-    let cases: [(String, String, Changes); 13] = [
+    let cases: [(String, String, Changes); 16] = [
         (up_to("500"), "Los agentes con rol desk pueden llamar a pay salvo si amount supera 500.".into(), &[]),
         (
             up_to("500"),
@@ -64,6 +65,9 @@ fn changes_of_rules() {
             up_to("5") + " Task audit is limited to look and pay.",
             &[("wider local.pay", "audit")],
         ),
+        (up_to("5"), up_to("5 and amount is at least -1"), &[("wider local.pay", r#""amount":-"#)]),
+        (no_key("is"), no_key("is exactly"), &[("wider local.pay", r#""key":"MAIN""#)]),
+        (no_key("is"), no_key("is").replace("main", "Main"), &[]),
         (limit("2 per day"), limit("3 per day"), &[("wider local.pay", "3. ")]),
         (limit("2 per day"), limit("2 per hour"), &[("wider local.pay", "3600 seconds later")]),
         (seen("look or read"), seen("read, look"), &[]),
@@ -76,7 +80,7 @@ fn changes_of_rules() {
             &[("wider local.look", "9999"), ("wider local.read", "9999"), ("maybe wider local.send", "")],
         ),
         (
-            "Any agent may call pay when amount is at most 5 or amount is over 5.".into(),
+            "Any agent may call pay when amount is at most 0 or amount is over 0.".into(),
             "Any agent may call pay.".into(),
             &[("wider local.pay", r#""amount":"9999""#)],
         ),

@@ -131,6 +131,9 @@ fn access_by_role_and_tool() {
     let agent = || Principal::new("a");
     assert_eq!(row(agent()), [always, always, never, never, approval, never, conditions]);
     assert_eq!(row(agent().with_role("desk")), [always, never, conditions, approval, approval, never, conditions]);
+    assert_eq!(row(agent().with_role("Desk")), [always, never, never, never, approval, never, conditions]);
+    assert_eq!(row(agent().with_role("Lead")), row(agent()));
+    assert_eq!(row(agent().with_task("Audit")), [always, never, never, never, never, never, never]);
     assert_eq!(row(agent().with_role("lead")), [always, always, always, never, always, always, conditions]);
     assert_eq!(row(agent().with_role("lead").with_task("audit")), [always, never, never, never, never, never, never]);
 }

@@ -35,13 +35,13 @@ fn one_call() {
         (small, "no agent may call pay when amount is over 500", ""),
         (small, "no agent may call pay when amount is at least 500", r#""amount":500"#),
         (small, "no agent may call pay when amount is over 499.999", "role `desk`"),
-        (small, "no agent may call pay when amount is under 0", r#""amount":-1"#),
+        (small, "no agent may call pay when amount is under 0", ""),
         (small, "no agent may call pay unless the agent's role is \"desk\"", ""),
         (small, "agents with role intern may not call pay", "roles `desk`, `intern`"),
         (small, "no agent may call any tool except pay", ""),
         ("Any agent may call tip when amount is under 5.", "no agent may call tip when amount is over 4", ""),
         (
-            "OPEN No agent may call tip when amount is over 5.",
+            "OPEN No agent may call tip when amount is present and amount is over 5.",
             "no agent may call tip unless amount is at most 5",
             r#"{"key":"text"}"#,
         ),
@@ -74,6 +74,41 @@ fn one_call() {
             "Any agent may call pay when the call passes check fraud.",
             "no agent may call pay",
             "the check `fraud` passes",
+        ),
+    ]);
+}
+
+#[test]
+fn near_matches_and_left_out_and_negative_values() {
+    let no_key = |test: &str| format!("no agent may call pay when key {test}");
+    let signed = "Any agent may call pay when amount is between -20 and 500.";
+    let no_intern = "agents with role intern may not call pay";
+    let no_audit = "no agent may call pay when the agent's task is present and the agent's task is \"audit\"";
+    expect(&[
+        ("Any agent may call pay when key is one of a, b.", &no_key("is \"main\""), ""),
+        ("Any agent may call pay when key is exactly \"a\".", &no_key("is \"main\""), ""),
+        ("Any agent may call pay when key is \"Main\".", &no_key("is \"main\""), r#""key":"Main""#),
+        ("Any agent may call pay when key starts with \"git \".", &no_key("starts with \"rm \""), ""),
+        ("OPEN No agent may call pay when key starts with \"M\".", &no_key("is \"main\""), ""),
+        ("OPEN No agent may call pay when key is \"main\".", &no_key("is exactly \"MAIN\""), ""),
+        ("OPEN No agent may call pay when key is exactly \"main\".", &no_key("is \"main\""), r#""key":"MAIN""#),
+        ("Any agent may call send when every to is one of a, b.", "no agent may call send when some to is \"c\"", ""),
+        (
+            "OPEN No agent may call read when path is inside exactly \"/etc\".",
+            "no agent may call read when path is inside \"/etc\"",
+            "/ETC",
+        ),
+        ("OPEN Agents with role Intern may not call pay.", no_intern, ""),
+        ("OPEN No agent may call pay when the agent's role is exactly \"intern\".", no_intern, "role `INTERN`"),
+        (&format!("OPEN {}.", no_audit.replace("is \"", "is exactly \"")), no_audit, "task \"AUDIT\""),
+        ("OPEN No agent may call tip when amount is over 5.", "no agent may call tip when amount is missing", ""),
+        ("OPEN No agent may call tip when amount is over 5.", "no agent may call tip when amount is under 0", ""),
+        (signed, "no agent may call pay when amount is under 0", r#""amount":-1"#),
+        (signed, "no agent may call pay when amount is over 500", ""),
+        (
+            "OPEN The total of amount in calls to pay is limited to 9 per session.",
+            "no agent may call pay when amount is under 0",
+            "",
         ),
     ]);
 }
@@ -278,7 +313,7 @@ fn what_is_no_guarantee_is_refused() {
     for (sentence, cause) in [
         ("Guarantee: any agent may call pay.", "says what cannot happen"),
         ("Guarantee: Results of look are labelled a.", "says what cannot happen"),
-        ("Guarantee no agent may call pay.", "expected a colon"),
+        ("Guarantee no agent may call pay.", "expected `:`"),
         ("Guarantee: Guarantee: no agent may call pay.", "expected what is guaranteed"),
         ("Guarantee: money is safe.", "expected what is guaranteed"),
         ("Guarantee: no agent may call pay when the session is labelled x.", "no sentence gives the label"),

@@ -23,6 +23,7 @@ enum Test {
     Over(i64),
     AtMost(i64),
     Role(&'static str),
+    Key { is: &'static str, exactly: bool },
     Count { of: Option<&'static str>, same: bool, period: usize, over: i64 },
     Total { period: usize, over: i64 },
     Called { tool: &'static str, same: bool, within: Option<u64> },
@@ -67,7 +68,7 @@ impl Test {
     fn random(random: &mut Rng, tools: Tools) -> Self {
         let (pays, same, period) =
             (tools.iter().all(|tool| ["pay", "tip", "credit"].contains(tool)), random.u8(..4) == 0, random.usize(..3));
-        match random.u8(if pays { 0..10 } else { 4..10 }) {
+        match random.u8(if pays { 0..11 } else { 4..11 }) {
             0 => Self::Over(pick(random, &[-1, 2, 5])),
             1 => Self::AtMost(pick(random, &[0, 2, 5])),
             2 | 3 => Self::Total { period, over: pick(random, &[0, 4, 5, 6, 10, 15]) },
@@ -83,6 +84,7 @@ impl Test {
                 same,
                 within: pick(random, &[None, None, Some(30), Some(90)]),
             },
+            8 => Self::Key { is: pick(random, &["k", "K", "l"]), exactly: random.bool() },
             _ => Self::Labelled(pick(random, &LABELS)),
         }
     }
@@ -98,6 +100,8 @@ impl Test {
         };
         match (self, random.bool()) {
             (Self::Over(most), _) => Self::Over(most + step),
+            (Self::Role(role), true) => Self::Role(if role == "desk" { "Desk" } else { role }),
+            (Self::Key { .. }, exactly) => Self::Key { is: pick(random, &["k", "K", "l", "L"]), exactly },
             (Self::Count { of, same, period, over }, true) => Self::Count {
                 of,
                 same: same ^ (random.u8(..3) == 0),
@@ -129,6 +133,7 @@ impl Test {
             Self::Over(most) => format!("amount is over {most}"),
             Self::AtMost(most) => format!("amount is at most {most}"),
             Self::Role(role) => format!("the agent's role is \"{role}\""),
+            Self::Key { is, exactly } => format!("key is {}\"{is}\"", if exactly { "exactly " } else { "" }),
             Self::Count { of, same: tied, period, over } => {
                 let of = of.map(|tool| format!(" to {tool}")).unwrap_or_default();
                 format!("the number of calls{of}{} per {} is over {over}", same(tied), PERIODS[period].0)
@@ -158,10 +163,15 @@ impl Test {
         let seen = |calls: Vec<&Call>| {
             calls.iter().any(|it| it.end == End::Succeeded).then_some(true).or(calls.is_empty().then_some(false))
         };
+        let compared = |one: &str, other: &str| Some(one == other).filter(|is| *is || !one.eq_ignore_ascii_case(other));
+        let rank = |truth: &Option<bool>| truth.map_or(1, |truth| 2 * u8::from(truth));
         match self {
-            Self::Over(most) => amount(call).map(|it| it.is_some_and(|amount| amount > most * 100_000)),
-            Self::AtMost(most) => amount(call).map(|it| it.is_some_and(|amount| amount <= most * 100_000)),
-            Self::Role(role) => Some(agent.roles.iter().any(|own| own == role)),
+            Self::Over(most) => Some(amount(call)?? > most * 100_000),
+            Self::AtMost(most) => Some(amount(call)?? <= most * 100_000),
+            Self::Role(role) => {
+                agent.roles.iter().map(|own| compared(own, role)).max_by_key(rank).unwrap_or(Some(false))
+            }
+            Self::Key { is, exactly } => compared(call.args["key"].as_str()?, is).or(exactly.then_some(false)),
             Self::Count { of, same, period, over } => {
                 let (key, calls) = (key(same)?, counted(of.map_or(tools.to_vec(), |tool| vec![tool]), period));
                 Some(calls.iter().filter(|it| shares(it, key)).count() as i64 > over)
@@ -324,7 +334,8 @@ fn play(
         clock.set(at as f64);
         newest += usize::from(random.u8(..25) == 0);
         let mut agent = |id: &str| {
-            ["desk", "lead"].iter().filter(|_| random.bool()).fold(Principal::new(id), |it, role| it.with_role(*role))
+            let roles = [pick(random, &["desk", "desk", "Desk"]), "lead"].into_iter().filter(|_| random.bool());
+            roles.fold(Principal::new(id), Principal::with_role)
         };
         let mut agents = vec![agent("a"), agent("b")];
         agents.rotate_left(usize::from(random.u8(..4) == 0));
@@ -352,7 +363,7 @@ fn play(
             world.prompted.push(number);
         }
         let tool = pick(random, &["pay", "pay", "pay", "tip", "credit", "look", "read", "browse", "send", "send"]);
-        let mut args = json!({"key": pick(random, &["k", "k", "l", "m"])});
+        let mut args = json!({"key": pick(random, &["k", "k", "L", "M"])});
         let amounts = json!([5, 5, 2, 2, 2, 6, 1, 0, -3, 4.99999, 5.00001, 2.00001, 0.00001, 16, "9999", null]);
         if ["pay", "tip", "credit"].contains(&tool) && random.u8(..10) > 0 {
             args["amount"] = amounts[random.usize(..16)].clone();

@@ -14,7 +14,7 @@ use super::texts::{self, Givers};
 use crate::catalog::{Argument, Tool};
 use crate::cedar::forms::{self, Asked};
 use crate::cedar::needs::{Needs, fits_cedar};
-use crate::cedar::schema;
+use crate::cedar::{policies, schema};
 use crate::expr::{Expr, NAMESPACE, quoted};
 use crate::lang::ir::Arguments;
 use crate::lang::ir::Effect;
@@ -123,6 +123,13 @@ impl<'a> Encoding<'a> {
         tool_plan.into_iter().flat_map(|tool_plan| &tool_plan.rules).map(|rule| plan.rule(*rule))
     }
 
+    /// The roles that the tool's rules, or any guarantee, name.
+    pub(super) fn roles(&self) -> BTreeSet<&str> {
+        let rules = (0..self.plans.len()).flat_map(|side| self.rules(side));
+        let named = rules.chain(&self.plans[0].rules.guarantees).flat_map(Rule::roles);
+        named.chain(self.tests.iter().flat_map(|(_, test)| test.roles())).collect()
+    }
+
     pub(super) fn customs(&self) -> impl Iterator<Item = &'a Custom> {
         let rules = (0..self.plans.len()).flat_map(|side| self.rules(side));
         rules.filter_map(Rule::custom)
@@ -178,6 +185,15 @@ impl<'a> Encoding<'a> {
     /// That a claim is true or unknown.
     pub(super) fn maybe(&self, claim: Claim) -> Answer<Formula> {
         self.test(0, &test(claim), MAYBE)
+    }
+
+    /// That no test of the rule is unknown for a negative value.
+    pub(super) fn has_no_negatives(&self, rule: &Rule) -> Formula {
+        let doubted = rule.tests().into_iter().filter_map(|test| test.doubted(&self.needs.arguments));
+        let below_zero =
+            doubted.map(|argument| bounded(&Term::Argument(argument.path.clone()), Bound::Under, &0.into()));
+        // The items of a list have no such form.
+        !Formula::any(below_zero.filter_map(|claim| self.surely(claim).ok()))
     }
 
     /// That a condition may have this value. A test that `is_unknown` may have either.
@@ -311,6 +327,14 @@ fn joint_needs(plans: &[Arc<Plan>], tool: &Tool, added: &[&Test]) -> Answer<Need
             needs.pass_to_cedar(argument);
         }
     }
+    // A policy asks a test whether it surely holds or whether it may, and the solver asks both.
+    let own = places().flat_map(|(plan, index)| plan.rules_of(index)).flat_map(Rule::tests);
+    for (test, asked) in own.chain(added.iter().copied()).flat_map(|test| [(test, SURELY), (test, MAYBE)]) {
+        forms::form(test, asked, tool, &mut needs).map_err(|cause| cause.message)?;
+    }
+    for clause in plans[0].rules.guarantees.iter().flat_map(Rule::clauses) {
+        policies::is_about(clause, &plans[0].catalog, &mut needs).map_err(|cause| cause.message)?;
+    }
     Ok(needs)
 }
 
@@ -329,7 +353,7 @@ fn permit_when(condition: &str) -> Answer<Policy> {
 }
 
 pub(super) fn test(claim: Claim) -> Test {
-    Test { claim, negated: false, span: 0..0 }
+    Test::new(claim, false, 0..0)
 }
 
 pub(super) fn said(subject: &Term, predicate: Predicate) -> Claim {

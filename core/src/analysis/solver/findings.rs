@@ -61,7 +61,9 @@ impl<'a> Findings<'a> {
         let rule = Examined { place, rule: own, encodings: encodings.collect::<Answer<_>>()? };
 
         let main = |encoding: &Encoding<'_>| rule.matches(encoding, |policy| policy.permits() == rule.grants());
-        let Some(reached) = self.first(&rule, main)? else {
+        // A negative value makes a prohibition apply without meeting its condition.
+        let is_met = |encoding: &Encoding<'_>| main(encoding).and(&encoding.has_no_negatives(own));
+        let Some(reached) = self.first(&rule, is_met)? else {
             if self.enforces_an_enum(&rule, main)? {
                 return Ok(None);
             }

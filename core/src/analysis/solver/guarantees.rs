@@ -7,6 +7,7 @@ use super::lemmas::names;
 use super::logic::{Answer, Formula};
 use super::search;
 use super::trace::{FullHistory, Step, Trace};
+use crate::cedar::needs::Needs;
 use crate::cedar::policies;
 use crate::decision::{Decision, Verdict};
 use crate::error::Diagnostic;
@@ -68,7 +69,8 @@ fn on_tool<'a>(
     let (tests, when) = (clause.tests(), clause.when.as_ref());
     let encoding = Encoding::new(context.plans, tool, &tests)?;
     let allowed = if clause.effect == Effect::RequireApproval { encoding.allows(0, false) } else { encoding.runs(0) };
-    let allowed = allowed.and(&encoding.expr(0, Expr::and(policies::is_about(&clause.who, &context.plan().catalog)))?);
+    let is_about = policies::is_about(clause, &context.plan().catalog, &mut Needs::default());
+    let allowed = allowed.and(&encoding.expr(0, Expr::and(is_about.map_err(|cause| cause.message)?))?);
     let breach = |is_unknown: &dyn Fn(&Test) -> bool| match when {
         Some(when) => encoding.may_be(when, true, is_unknown).map(|applies| allowed.and(&applies)),
         None => Ok(allowed.clone()),

@@ -156,7 +156,8 @@ impl<'a> Invariants<'a> {
             let encoding = self.context.encoding(tool)?;
             let limits = lemmas::limits_of(&encoding, sum.subject).into_iter().cloned();
             let customs = encoding.customs().flat_map(|custom| custom.numbers.iter().cloned());
-            let own = self.least(&encoding, limits.chain(customs), |most| bounded(sum.subject, Bound::Over, most))?;
+            let is_over = |most: &Number| encoding.maybe(bounded(sum.subject, Bound::Over, most));
+            let own = self.least(&encoding, limits.chain(customs), is_over)?;
             cap = cap.zip(own).map(|(cap, own)| own.max(cap));
         }
         self.caps.borrow_mut().insert(sum.subject.clone(), cap);
@@ -171,8 +172,12 @@ impl<'a> Invariants<'a> {
         }
         // This encoding has only the arguments that the gate checks. Any other has no form, and so no bound.
         let encoding = self.context.encoding(tool)?;
-        let bound =
-            self.least(&encoding, encoding.numbers().into_iter(), |most| exceeds(&encoding, path, Bound::Over, most))?;
+        let is_over = |most: &Number| {
+            Ok(encoding
+                .maybe(exceeds(&encoding, path, Bound::Over, most))?
+                .and(&encoding.maybe(lemmas::present(path))?))
+        };
+        let bound = self.least(&encoding, encoding.numbers().into_iter(), is_over)?;
         self.bounds.borrow_mut().insert(key, bound);
         Ok(bound)
     }
@@ -182,11 +187,11 @@ impl<'a> Invariants<'a> {
         &self,
         encoding: &Encoding<'_>,
         named: impl Iterator<Item = Number>,
-        is_over: impl Fn(&Number) -> Claim,
+        is_over: impl Fn(&Number) -> Answer<Formula>,
     ) -> Answer<Option<Units>> {
         let near = named.flat_map(|number| [number.minus(&1.into()), number]).chain([0.into()]);
         let near: BTreeSet<_> = near.filter(|number| *number >= 0.into()).collect();
-        let tries = near.iter().filter_map(|most| Some((most.ten_thousandths()?, encoding.maybe(is_over(most)).ok()?)));
+        let tries = near.iter().filter_map(|most| Some((most.ten_thousandths()?, is_over(most).ok()?)));
         let tries: Vec<_> = tries.collect();
         let (mut rest, mut least) = (tries.as_slice(), None);
         while let Some((units, is_over)) = rest.get(rest.len() / 2) {

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use super::encoding::{self, Encoding, LABELS, SURELY, bounded, said};
 use super::logic::{Answer, Formula};
+use super::near;
 use super::texts::{Givers, Origin};
 use crate::catalog::{Catalog, Kind};
 use crate::cedar::facts::Fact;
@@ -22,7 +23,7 @@ use crate::value::Number;
 
 pub(super) fn of(encoding: &Encoding<'_>) -> Answer<Formula> {
     let givers: Vec<_> = encoding.plans.iter().map(|plan| Givers::of(plan)).collect();
-    let mut lemmas = Lemmas { encoding, givers: &givers, found: Vec::new() };
+    let mut lemmas = Lemmas { encoding, givers: &givers, found: near::lemmas(encoding)? };
     lemmas.request()?;
     lemmas.enums();
     lemmas.outcomes()?;
@@ -86,10 +87,11 @@ pub(super) fn names<'a>(tools: &Tools, catalog: &'a Catalog) -> BTreeSet<&'a str
 
 /// That the call gives the argument, or that there is none to give.
 pub(super) fn is_given(encoding: &Encoding<'_>, path: Option<&str>) -> Answer<Formula> {
-    let present = |path: &str| {
-        encoding.surely(said(&Term::Argument(path.to_owned()), Predicate { op: ops::PRESENT, lists: Vec::new() }))
-    };
-    path.map_or(Ok(Formula::constant(true)), present)
+    path.map_or(Ok(Formula::constant(true)), |path| encoding.surely(present(path)))
+}
+
+pub(super) fn present(path: &str) -> Claim {
+    said(&Term::Argument(path.to_owned()), Predicate { op: ops::PRESENT, lists: Vec::new() })
 }
 
 /// `argument is over` or `is at least` a number, in a form that an integer has too.
@@ -177,7 +179,7 @@ impl<'a> Lemmas<'a> {
             let claim = Claim::Value {
                 quantifier: argument.is_many().then_some(Quantifier::Some),
                 subject: Term::Argument(argument.path.clone()),
-                predicate: Predicate::new(ops::IS, choices),
+                predicate: Predicate::new(ops::IS_EXACTLY, choices),
             };
             let is_outside = self.encoding.test(0, &Test { negated: true, ..encoding::test(claim) }, SURELY);
             self.found.extend(is_outside.ok().map(|is_outside| !is_outside));
@@ -198,7 +200,7 @@ impl<'a> Lemmas<'a> {
                 Fact::Measure { of: length @ Term::Length(_), .. } => {
                     self.found.push(!encoding.surely(bounded(length, Bound::Under, &0.into()))?)
                 }
-                Fact::Measure { .. } => {}
+                Fact::Measure { .. } | Fact::Folded { .. } => {}
             }
         }
         Ok(())
@@ -209,7 +211,7 @@ impl<'a> Lemmas<'a> {
         let encoding = self.encoding;
         let listing = encoding.needs.facts.iter().filter_map(|(name, declared)| match &declared.fact {
             Fact::Outcome(Claim::Value { subject, predicate, .. }) => Some((name, (subject, false), predicate)),
-            Fact::Outcomes { subject, predicate } => Some((name, (subject, true), predicate)),
+            Fact::Outcomes { subject, predicate, doubts_negatives: false } => Some((name, (subject, true), predicate)),
             _ => None,
         });
         let listing: Vec<_> = listing.collect();

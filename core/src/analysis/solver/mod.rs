@@ -10,6 +10,7 @@ mod invariants;
 mod lemmas;
 mod logic;
 mod model;
+mod near;
 mod process;
 mod replay;
 mod search;

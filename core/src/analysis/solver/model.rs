@@ -12,13 +12,14 @@ use super::encoding::{self, Encoding, LABELS, MAYBE, SURELY, bounded};
 use super::examples;
 use super::lemmas::{self, Sum};
 use super::logic::{Answer, Asker, Formula};
+use super::near;
 use super::trace::{Event, FullHistory, Step};
 use crate::catalog::{Argument, Kind};
 use crate::cedar::facts::Fact;
 use crate::expr::Expr;
 use crate::lang::ir::Content;
 use crate::lang::ir::Conversion;
-use crate::lang::ir::{Claim, Derivation, OperandType, Rule, Term, Test};
+use crate::lang::ir::{Claim, Derivation, OperandType, Term, Test};
 use crate::lang::ops;
 use crate::lang::ops::Bound;
 use crate::principal::Principal;
@@ -131,7 +132,7 @@ impl Model {
             Answer::Ok(matches!(answer, Ok(EvalResult::Bool(true))))
         };
         let mut seen = std::collections::HashSet::new();
-        tests.retain(|(side, test)| seen.insert((*side, test.claim.clone(), test.negated)));
+        tests.retain(|(side, test)| seen.insert((*side, test.claim.clone(), test.negated, test.doubts_negatives)));
         tests.truncate(MOST_TESTS);
         let mut truths = Vec::new();
         for (side, test) in tests {
@@ -149,8 +150,9 @@ impl Model {
         let mut agent = Principal::new(entity.and_then(|entity| text(entity.attr("id")?.ok()?)).unwrap_or_default());
         let held: BTreeSet<_> =
             model.entities.ancestors(uid).into_iter().flatten().map(|role| role.id().unescaped()).collect();
-        agent.roles = roles(encoding).into_iter().filter(|role| held.contains(role)).map(str::to_owned).collect();
+        agent.roles = encoding.roles().into_iter().filter(|role| held.contains(role)).map(str::to_owned).collect();
         agent.task = context("task").as_text().map(str::to_owned);
+        near::respell(encoding, &context("facts"), &mut agent);
         let tags = entity.into_iter().flat_map(|entity| entity.tags());
         agent.attributes = tags.filter_map(|(name, value)| Some((name.to_owned(), text(value.ok()?)?))).collect();
         Ok(Self { truths, agent, input: context("input"), facts: context("facts") })
@@ -245,7 +247,8 @@ impl Model {
             let derived = self.facts.get(&name).filter(|_| encoding.needs.facts.contains_key(&name))?;
             Some((derivation.example)(derived.as_text()?))
         };
-        let texts: Vec<_> = ops::all().filter_map(|op| example(op.derivation()?)).collect();
+        let texts: Vec<_> =
+            ops::all().filter(|op| op.near_match().is_none()).filter_map(|op| example(op.derivation()?)).collect();
         std::iter::once(texts.concat()).filter(|_| texts.len() > 1).chain(texts.clone()).map(Value::from).collect()
     }
 }
@@ -311,8 +314,9 @@ fn preferences(encoding: &Encoding<'_>, tests: &mut Vec<(usize, Test)>, liked: &
                 liked.push(if of.returned().is_some() { !is_known } else { is_known });
                 continue;
             }
+            Fact::Folded { .. } => continue,
             Fact::Outcome(claim) => claim.clone(),
-            Fact::Outcomes { subject, predicate } => encoding::said(subject, predicate.clone()),
+            Fact::Outcomes { subject, predicate, .. } => encoding::said(subject, predicate.clone()),
         };
         liked.push(if claim.returned().is_empty() { !is("unknown")? } else { is("unknown")? });
         liked.push(!is("missing")?);
@@ -320,6 +324,13 @@ fn preferences(encoding: &Encoding<'_>, tests: &mut Vec<(usize, Test)>, liked: &
             liked.push(!is("yes")?);
         }
     }
+    // An example is plainer if no argument in it is left out, negative or a near match.
+    let is_of_argument = |test: &Test| matches!(test.claim.subject(), Some(Term::Argument(_) | Term::Total { .. }));
+    let first = encoding.tests.iter().take(MOST_TESTS);
+    for (side, test) in first.filter(|(_, test)| is_of_argument(test) && test.claim.returned().is_empty()) {
+        liked.push(encoding.test(*side, test, MAYBE)?.implies(&encoding.test(*side, test, SURELY)?));
+    }
+    liked.extend(near::preferences(encoding));
     for sum in Sum::all(encoding) {
         let Some(path) = sum.of else {
             liked.push(!encoding.surely(bounded(sum.subject, Bound::Over, &sum.own(encoding)))?);
@@ -348,7 +359,7 @@ fn preferences(encoding: &Encoding<'_>, tests: &mut Vec<(usize, Test)>, liked: &
     }
     liked.extend(last);
     liked.push(!encoding.expr(0, Expr::Variable("context").has("task"))?);
-    for role in roles(encoding) {
+    for role in encoding.roles() {
         liked.push(!encoding.expr(0, Expr::has_role([role]))?);
     }
     liked.retain(|liking| *liking != Formula::constant(true));
@@ -367,13 +378,6 @@ fn keep_most(encoding: &Encoding<'_>, asker: &Asker, formula: &mut Formula, like
         }
     }
     Ok(())
-}
-
-/// The roles that the tool's rules, or any guarantee, name.
-fn roles<'a>(encoding: &'a Encoding<'_>) -> BTreeSet<&'a str> {
-    let rules = (0..encoding.plans.len()).flat_map(|side| encoding.rules(side));
-    let named = rules.chain(&encoding.plans[0].rules.guarantees).flat_map(Rule::roles);
-    named.chain(encoding.tests.iter().flat_map(|(_, test)| test.roles())).collect()
 }
 
 fn has_relative_folder(test: &Test) -> bool {

@@ -2,6 +2,7 @@
 
 use super::{Condition, Test, Tools};
 use crate::principal::Principal;
+use crate::text::near::folded;
 
 /// When an agent that `who` takes in calls one of `tools`, and `when` holds, the effect applies.
 #[derive(Debug, Clone, PartialEq)]
@@ -91,14 +92,20 @@ impl Clause {
     }
 
     /// Whether it is about this agent's calls to `tool`, which is a full name.
+    ///
+    /// A near match of a role or task is enough to be restricted, and not enough to be granted or spared anything.
     pub(crate) fn is_about(&self, agent: &Principal, tool: &str) -> bool {
         let has_one = |roles: &[String]| roles.iter().any(|role| agent.roles.contains(role));
+        let is_near = |own: &String, name: &String| own == name || folded(own) == folded(name);
         self.tools.contains(tool)
             && match &self.who {
                 Who::Anyone => true,
-                Who::WithRole(roles) => has_one(roles),
+                Who::WithRole(roles) if self.effect.permits() => has_one(roles),
+                Who::WithRole(roles) => roles.iter().any(|role| agent.roles.iter().any(|own| is_near(own, role))),
                 Who::WithoutRole(roles) => !has_one(roles),
-                Who::OnTask { task, except } => agent.task.as_ref() == Some(task) && !except.contains(tool),
+                Who::OnTask { task, except } => {
+                    agent.task.as_ref().is_some_and(|own| is_near(own, task)) && !except.contains(tool)
+                }
             }
     }
 

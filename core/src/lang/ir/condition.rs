@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Attribute, Calls, Op, OperandType, Returned, Source, Span, Term};
+use super::{Arguments, Attribute, Calls, Op, OperandType, Returned, Source, Span, Term};
+use crate::catalog::Argument;
 use crate::truth::Truth;
 use crate::value::Value;
 
@@ -19,6 +20,8 @@ pub(crate) enum Condition {
 pub(crate) struct Test {
     pub(crate) claim: Claim,
     pub(crate) negated: bool,
+    /// Whether a negative value of its argument makes it unknown. The rest of its sentence settles that.
+    pub(crate) doubts_negatives: bool,
     pub(crate) span: Span,
 }
 
@@ -60,7 +63,7 @@ pub(crate) struct Predicate {
 pub(crate) enum Outcome {
     Yes,
     No,
-    /// The value was left out. The test is false, and its negation is unknown.
+    /// The value was left out, so nothing is found in it. The test is false, and its negation is unknown.
     Missing,
     Unknown,
 }
@@ -93,6 +96,18 @@ impl PartialEq for Test {
 }
 
 impl Test {
+    pub(crate) fn new(claim: Claim, negated: bool, span: Span) -> Self {
+        Self { claim, negated, doubts_negatives: false, span }
+    }
+
+    /// The argument whose negative values make it unknown, unless the tool's schema means it to have some.
+    pub(crate) fn doubted<'a>(&self, arguments: &'a Arguments) -> Option<&'a Argument> {
+        let (Claim::Value { quantifier, subject, .. }, true) = (&self.claim, self.doubts_negatives) else {
+            return None;
+        };
+        arguments.get(subject.argument()?, quantifier.is_some()).filter(|argument| !argument.is_signed)
+    }
+
     /// The roles that it asks the agent for.
     pub(crate) fn roles(&self) -> Vec<&str> {
         match &self.claim {
@@ -145,6 +160,11 @@ impl Predicate {
     /// A predicate with one list.
     pub(crate) fn new(op: Op, operands: Vec<Term>) -> Self {
         Self { op, lists: vec![operands] }
+    }
+
+    /// Its lists under another operator.
+    pub(crate) fn with_op(&self, op: Op) -> Self {
+        Self { op, lists: self.lists.clone() }
     }
 
     /// The terms that the value is compared with.

@@ -16,7 +16,9 @@ pub(crate) use arguments::Arguments;
 pub(crate) use clause::{Clause, ClauseKind, Effect, Who};
 pub(crate) use condition::{Claim, Condition, Outcome, Predicate, Quantifier, Test};
 pub(crate) use environment::{Checks, Content, Environment, History};
-pub(crate) use operator::{Conversion, Derivation, Op, OperandType, Operands, Operator, Scalar, SubjectType};
+pub(crate) use operator::{
+    Conversion, Derivation, NearMatch, Op, OperandType, Operands, Operator, Scalar, SubjectType,
+};
 pub(crate) use situation::{Held, Situation};
 pub(crate) use term::{Attribute, Calls, Period, Returned, Source, Term};
 pub(crate) use tools::Tools;

@@ -29,9 +29,19 @@ pub(crate) trait Operator: Sync {
     /// Whether it holds of a value that is there.
     fn holds(&self, value: &Value, operands: &Operands<'_>, call: &Situation<'_>) -> Finding;
 
-    /// How it comes out where the subject has no value.
-    fn without_value(&self, held: &Held<'_>) -> Outcome {
-        if matches!(held, Held::Missing) { Outcome::Missing } else { Outcome::Unknown }
+    /// How it comes out where the subject has no value. A tool may put any value in the place of a left-out one.
+    fn without_value(&self, _held: &Held<'_>, _predicate: &Predicate) -> Outcome {
+        Outcome::Unknown
+    }
+
+    /// What else it takes for a possible match, if it is unknown of near matches.
+    fn near_match(&self) -> Option<&NearMatch> {
+        None
+    }
+
+    /// For a bound: whether plain arithmetic has it hold of a negative value, when its own numbers are positive.
+    fn holds_below_zero(&self) -> Option<bool> {
+        None
     }
 
     /// Refuses an operand that cannot mean what its author wants, and else gives it in its normal form.
@@ -97,6 +107,11 @@ pub(crate) trait Operator: Sync {
     /// Why it is unknown of a value that is there. In a reason, this follows the value and a comma.
     fn doubt(&self) -> &'static str {
         "which the test cannot judge for sure"
+    }
+
+    /// What to send in the place of such a value. In a reason, this follows "Give ARG as".
+    fn remedy(&self) -> Option<&'static str> {
+        None
     }
 }
 
@@ -166,6 +181,18 @@ pub(crate) struct Derivation {
     pub(crate) derive: fn(&str, &Principal) -> Option<String>,
     /// Some text from which this result is derived, for the solver's examples.
     pub(crate) example: fn(&str) -> String,
+}
+
+/// How a test finds near matches. It looks at the folded text, or the folded result of its derivation.
+///
+/// Each exact match must be a near match too: policies that restrict ask for no more, and the solver takes it as a lemma.
+pub(crate) struct NearMatch {
+    /// The same test with `exactly`.
+    pub(crate) exact: Op,
+    /// Whether the folded text matches an operand.
+    pub(crate) holds: fn(&str, &str, &Principal) -> bool,
+    /// The same in Cedar, for any of these constants. `None` if Cedar cannot say so.
+    pub(crate) cedar: fn(&Expr, &[&Value]) -> Option<Expr>,
 }
 
 impl Op {

@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::{Arguments, Attribute, Calls, Checks, Content, Environment, History, Operands, Predicate, Returned, Term};
+use super::{
+    Arguments, Attribute, Calls, Checks, Content, Environment, History, Operands, Outcome, Predicate, Returned, Term,
+};
 use crate::catalog::{Item, Tool};
 use crate::principal::Principal;
 use crate::text::links;
@@ -28,6 +30,15 @@ impl Held<'_> {
             Self::Kept(value) => Some(value),
             _ => None,
         }
+    }
+
+    pub(crate) fn is_negative(&self) -> bool {
+        self.given().and_then(Value::as_number).is_some_and(|number| number.is_negative())
+    }
+
+    /// How a search of its content comes out where it has no value. A left-out text holds nothing.
+    pub(crate) fn as_empty(&self) -> Outcome {
+        if matches!(self, Self::Missing) { Outcome::Missing } else { Outcome::Unknown }
     }
 
     fn owned(value: impl Into<Value>) -> Self {
@@ -110,6 +121,7 @@ impl<'a> Situation<'a> {
         };
         match subject {
             Term::Argument(path) => items(path).into_iter().map(Held::from).collect(),
+            Term::Agent(Attribute::Role) => self.agent.roles.iter().map(|role| Held::owned(role.as_str())).collect(),
             Term::Links(path) => {
                 let links = |item| match item {
                     Item::Given(Value::Text(text)) => links::find(text).into_iter().map(Held::owned).collect(),
@@ -165,9 +177,7 @@ impl<'a> Situation<'a> {
             for term in list {
                 match term {
                     Term::Constant(value) => values.push(Held::Given(Cow::Borrowed(value))),
-                    Term::Agent(Attribute::Role) => {
-                        values.extend(self.agent.roles.iter().map(|role| Held::owned(role.as_str())));
-                    }
+                    Term::Agent(Attribute::Role) => values.extend(self.each(term)),
                     term => values.push(self.one(term)),
                 }
             }

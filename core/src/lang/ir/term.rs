@@ -85,6 +85,11 @@ impl Term {
         }
     }
 
+    /// The argument that it adds up, if it is a total.
+    pub(crate) fn summed(&self) -> Option<&str> {
+        if let Self::Total { argument, .. } = self { Some(argument) } else { None }
+    }
+
     /// The field of an earlier result whose value the term reads, if any.
     pub(crate) fn returned(&self) -> Option<&Returned> {
         match self {

@@ -361,7 +361,7 @@ fn without(test: &Test, omitted: &BTreeSet<&str>) -> Truth {
         Claim::Value { quantifier: None, subject: Term::Argument(path), predicate }
             if omitted.contains(path.as_str()) =>
         {
-            predicate.op.without_value(&super::ir::Held::Missing).truth(test.negated)
+            predicate.op.without_value(&super::ir::Held::Missing, predicate).truth(test.negated)
         }
         _ => Truth::Unknown,
     }

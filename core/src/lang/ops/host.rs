@@ -19,6 +19,7 @@ pub(crate) const URL_AT: Op = Op(&At {
         example: |host| format!("https://{host}/"),
     },
     doubt: "which is not a plain http or https URL",
+    remedy: "an http or https URL with a plain ASCII host and no user name",
 });
 
 pub(crate) const ADDRESS_AT: Op = Op(&At {
@@ -29,6 +30,7 @@ pub(crate) const ADDRESS_AT: Op = Op(&At {
         example: |host| format!("a@{host}"),
     },
     doubt: "which is not exactly one plain address",
+    remedy: "one plain address, such as name@example.com",
 });
 
 pub(super) const ALL: &[Op] = &[URL_AT, ADDRESS_AT];
@@ -38,6 +40,7 @@ struct At {
     name: &'static str,
     host: &'static Derivation,
     doubt: &'static str,
+    remedy: &'static str,
 }
 
 impl Operator for At {
@@ -100,5 +103,9 @@ impl Operator for At {
 
     fn doubt(&self) -> &'static str {
         self.doubt
+    }
+
+    fn remedy(&self) -> Option<&'static str> {
+        Some(self.remedy)
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::content::{Finding, Question};
 use crate::error::Diagnostic;
-use crate::lang::ir::{OperandType, Operands, Operator, Predicate, Situation, SubjectType, Term};
+use crate::lang::ir::{Held, OperandType, Operands, Operator, Outcome, Predicate, Situation, SubjectType, Term};
 use crate::signatures::NOT_BUILT;
 use crate::truth::Truth;
 use crate::value::Value;
@@ -55,6 +55,10 @@ impl Operator for Inspection {
             (Some(question), Some(text)) => call.content.inspect(&question, text, call.agent),
             _ => Truth::Unknown.into(),
         }
+    }
+
+    fn without_value(&self, held: &Held<'_>, _: &Predicate) -> Outcome {
+        held.as_empty()
     }
 
     fn check_operand(&self, list: usize, operand: Term) -> Result<Term, Diagnostic> {

@@ -6,6 +6,7 @@
 mod equality;
 mod host;
 mod inspection;
+mod near;
 mod number;
 mod path;
 mod presence;
@@ -16,9 +17,9 @@ mod shell;
 mod sql;
 mod text;
 
-pub(crate) use equality::IS;
+pub(crate) use equality::{IS, IS_EXACTLY};
 pub(crate) use host::{ADDRESS_AT, URL_AT};
-pub(crate) use number::Bound;
+pub(crate) use number::{Bound, around_zero};
 pub(crate) use path::{INSIDE, NAMED};
 pub(crate) use presence::PRESENT;
 pub(crate) use text::{CONTAINS, ENDS_WITH, STARTS_WITH};
@@ -46,6 +47,16 @@ pub(crate) fn all() -> impl Iterator<Item = Op> {
 /// The operator with this name.
 pub(crate) fn named(name: &str) -> Option<Op> {
     all().find(|op| op.name() == name)
+}
+
+/// The test that this one is with `exactly`, or else this one.
+pub(crate) fn without_exactly(op: Op) -> Op {
+    all().find(|other| other.near_match().is_some_and(|near| near.exact == op)).unwrap_or(op)
+}
+
+/// Whether it is `is`, with `exactly` or without.
+pub(crate) fn is_equality(op: Op) -> bool {
+    op == IS || op == IS_EXACTLY
 }
 
 /// Whether each list of `narrow` is part of its counterpart. For a test that is an `or` over its lists, that is a lemma.

@@ -70,6 +70,10 @@ impl Operator for Bound {
         operands.any(0, |limit| self.admits(value, limit)).into()
     }
 
+    fn holds_below_zero(&self) -> Option<bool> {
+        Some(matches!(self, Self::AtMost | Self::Under))
+    }
+
     fn is_native(&self) -> bool {
         true
     }
@@ -112,6 +116,10 @@ impl Operator for Between {
         is_high_enough.min(operands.any(1, |high| Bound::AtMost.admits(value, high))).into()
     }
 
+    fn holds_below_zero(&self) -> Option<bool> {
+        Some(false)
+    }
+
     fn check(&self, _: &Term, predicate: &Predicate) -> Result<(), Diagnostic> {
         match predicate.constants().as_deref() {
             Some([low, high]) if Bound::Over.admits(low, high) == Some(true) => {
@@ -141,6 +149,11 @@ impl Operator for Between {
     fn words(&self, lists: &[String]) -> String {
         format!("is between {}", lists.join(" and "))
     }
+}
+
+/// Zero, and the nearest negative number of the subject's type.
+pub(crate) fn around_zero(subject: Option<&Level>) -> impl Iterator<Item = Value> + use<> {
+    around(&0.into(), subject).into_iter().take(2)
 }
 
 /// A number, and its nearest neighbours of the subject's type.

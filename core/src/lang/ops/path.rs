@@ -1,19 +1,26 @@
 //! Paths of files: `is inside` and `is named`.
 
+use super::near::Near;
 use super::{are_sublists, refused, text};
 use crate::catalog::Level;
 use crate::content::Finding;
 use crate::error::Diagnostic;
 use crate::expr::Expr;
-use crate::lang::ir::{Derivation, Op, OperandType, Operands, Operator, Scalar, Situation, SubjectType, Term};
+use crate::lang::ir::{
+    Derivation, NearMatch, Op, OperandType, Operands, Operator, Scalar, Situation, SubjectType, Term,
+};
+use crate::principal::Principal;
+use crate::text::near::{folded, folded_part, respelt};
 use crate::text::paths::{self, Resolved};
 use crate::text::{composed, matches_pattern};
 use crate::value::Value;
 
-pub(crate) const INSIDE: Op = Op(&Inside);
-pub(crate) const NAMED: Op = Op(&Named);
+pub(crate) const INSIDE: Op =
+    Op(&Near("is inside", NearMatch { exact: Op(&Inside), holds: is_nearly_inside, cedar: cedar_nearly_inside }));
+pub(crate) const NAMED: Op =
+    Op(&Near("is named", NearMatch { exact: Op(&Named), holds: is_nearly_named, cedar: cedar_nearly_named }));
 
-pub(super) const ALL: &[Op] = &[INSIDE, NAMED];
+pub(super) const ALL: &[Op] = &[INSIDE, NAMED, Op(&Inside), Op(&Named)];
 
 static RESOLVED: Derivation = Derivation {
     name: "{}, resolved",
@@ -24,13 +31,14 @@ static RESOLVED: Derivation = Derivation {
 static LAST_PART: Derivation = Derivation { name: "last part of {}", derive: paths::last_part, example: str::to_owned };
 
 const DOUBT: &str = "which cannot be placed for sure (a relative path needs the agent's cwd, and `~` its home)";
+const REMEDY: &str = "a plain, absolute path";
 
 struct Inside;
 struct Named;
 
 impl Operator for Inside {
     fn name(&self) -> &'static str {
-        "is inside"
+        "is inside exactly"
     }
 
     fn subject(&self) -> SubjectType {
@@ -70,7 +78,9 @@ impl Operator for Inside {
 
     fn samples(&self, folder: &Value, _: Option<&Level>) -> Vec<Value> {
         let folder = folder.as_text().unwrap_or_default();
-        ["", "/a", "a", "/../a", "\\a"].map(|end| format!("{folder}{end}").into()).into()
+        let near = [respelt(folder), format!("{}/a", respelt(folder))];
+        let paths = ["", "/a", "a", "/../a", "\\a"].map(|end| format!("{folder}{end}"));
+        paths.into_iter().chain(near).map(Value::from).collect()
     }
 
     fn sample_operand(&self, _: Option<&Level>) -> Value {
@@ -84,11 +94,15 @@ impl Operator for Inside {
     fn doubt(&self) -> &'static str {
         DOUBT
     }
+
+    fn remedy(&self) -> Option<&'static str> {
+        Some(REMEDY)
+    }
 }
 
 impl Operator for Named {
     fn name(&self) -> &'static str {
-        "is named"
+        "is named exactly"
     }
 
     fn subject(&self) -> SubjectType {
@@ -144,6 +158,41 @@ impl Operator for Named {
     fn doubt(&self) -> &'static str {
         DOUBT
     }
+
+    fn remedy(&self) -> Option<&'static str> {
+        Some(REMEDY)
+    }
+}
+
+/// A folder as a folded path would be, and as one below it would start.
+fn folded_folder(folder: &Resolved) -> [String; 2] {
+    let folder = folder.to_string();
+    [folded(&folder), folded(&format!("{}/", folder.trim_end_matches('/')))]
+}
+
+fn is_nearly_inside(path: &str, folder: &str, agent: &Principal) -> bool {
+    let folder = Resolved::of_folder(folder, agent).map(|folder| folded_folder(&folder));
+    folder.is_some_and(|[folder, below]| path == folder || path.starts_with(&below))
+}
+
+fn cedar_nearly_inside(path: &Expr, folders: &[&Value]) -> Option<Expr> {
+    text::any_of(folders, |folder| {
+        let [folder, below] = folded_folder(&Resolved::absolute(folder).filter(|folder| !folder.is_windows())?);
+        Some(vec![path.clone().infix("==", Expr::Text(folder)), path.clone().like(&[&below, ""])])
+    })
+}
+
+fn is_nearly_named(name: &str, pattern: &str, _: &Principal) -> bool {
+    matches_pattern(name, &folded(pattern))
+}
+
+/// Folding can drop or join a space beside a wildcard, and can make a star, so such a pattern has no form.
+fn cedar_nearly_named(name: &Expr, patterns: &[&Value]) -> Option<Expr> {
+    text::any_of(patterns, |pattern| {
+        let pieces: Vec<_> = pattern.split('*').map(folded_part).collect();
+        let is_plain = pieces.iter().all(|piece| piece.trim() == piece && !piece.contains('*'));
+        is_plain.then(|| vec![name.clone().like(&pieces.iter().map(String::as_str).collect::<Vec<_>>())])
+    })
 }
 
 /// Refuses text that was written for a shell to expand, or that is no path.

@@ -31,7 +31,7 @@ impl Operator for Present {
         Truth::True.into()
     }
 
-    fn without_value(&self, held: &Held<'_>) -> Outcome {
+    fn without_value(&self, held: &Held<'_>, _: &Predicate) -> Outcome {
         if matches!(held, Held::Missing | Held::Unset) { Outcome::No } else { Outcome::Unknown }
     }
 

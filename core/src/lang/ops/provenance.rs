@@ -3,7 +3,9 @@
 use super::are_sublists;
 use crate::content::Finding;
 use crate::error::Diagnostic;
-use crate::lang::ir::{Op, OperandType, Operands, Operator, Predicate, Situation, Source, SubjectType, Term};
+use crate::lang::ir::{
+    Held, Op, OperandType, Operands, Operator, Outcome, Predicate, Situation, Source, SubjectType, Term,
+};
 use crate::truth::Truth;
 use crate::value::Value;
 
@@ -31,6 +33,10 @@ impl Operator for CameFrom {
             _ => Truth::Unknown,
         };
         Truth::any(operands.predicate.sources().map(came_from)).into()
+    }
+
+    fn without_value(&self, held: &Held<'_>, _: &Predicate) -> Outcome {
+        held.as_empty()
     }
 
     fn check(&self, subject: &Term, _: &Predicate) -> Result<(), Diagnostic> {

@@ -13,6 +13,19 @@ pub(crate) fn was_called(calls: &Calls, within_seconds: Option<u64>, call: &Situ
     call.key(calls).map_or(Truth::Unknown, |key| call.history.was_called(calls, key, within_seconds))
 }
 
+/// That one of these tests holds, or that it does not, for a reason.
+pub(crate) fn finding(claim: &Claim, holds: bool) -> Option<String> {
+    let not = if holds { "" } else { "not " };
+    match claim {
+        Claim::Passes(check) => Some(format!("the check {check} said {}", if holds { "yes" } else { "no" })),
+        Claim::Called { calls, within_seconds } => {
+            Some(format!("{calls} was {not}called{}", if within_seconds.is_some() { " recently" } else { "" }))
+        }
+        Claim::Labelled(_) => Some(format!("the session is {not}{claim}")),
+        Claim::Value { .. } => None,
+    }
+}
+
 /// Why one of these tests is unknown, for a reason.
 pub(crate) fn doubt(claim: &Claim) -> Option<String> {
     match claim {

@@ -70,5 +70,5 @@ impl Resolver<'_> {
 }
 
 pub(super) fn test(claim: Claim, negated: bool, span: Span) -> Condition {
-    Condition::Test(Arc::new(Test { claim, negated, span }))
+    Condition::Test(Arc::new(Test::new(claim, negated, span)))
 }

@@ -136,7 +136,9 @@ impl Resolver<'_> {
         let choices = level.choices.iter().flatten().filter_map(Value::as_text);
         match (value, level.kind) {
             (Value::Text(text), Kind::Text) => match wording::nearest(text, choices) {
-                Some(choice) => fault.help(format!("did you mean `{choice}`? Text compares exactly, case included")),
+                Some(choice) => {
+                    fault.help(format!("did you mean `{choice}`? Spell it as the schema does, case included"))
+                }
                 None => fault,
             },
             (Value::Text(_), _) => fault.help("numbers, `true` and `false` go without quotes"),

@@ -54,7 +54,7 @@ impl Resolver<'_> {
                 _ => self.fault(node, format!("{described} is {kind}, and {}", op.subject().requirement())),
             });
         }
-        if subject.term == Term::Agent(Attribute::Role) && op != ops::IS {
+        if subject.term == Term::Agent(Attribute::Role) && !ops::is_equality(op) {
             return Err(self.fault(subject.node, "the agent's role takes `is`, `is not` and `is one of`"));
         }
         Ok(())
@@ -66,7 +66,7 @@ impl Resolver<'_> {
         let tests: Vec<_> = match kind {
             Kind::Bool => ["True", "False"].map(|word| format!("`{} {}`", self.phrase("Is"), self.phrase(word))).into(),
             _ => ops::all()
-                .filter(|op| op.subject().admits(kind) && !op.inspects())
+                .filter(|op| op.subject().admits(kind) && !op.inspects() && ops::without_exactly(*op) == *op)
                 .map(|op| format!("`{}`", printer::operator_words(op.name(), false, self.language)))
                 .collect(),
         };

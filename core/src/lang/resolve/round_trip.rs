@@ -156,7 +156,7 @@ impl Generator<'_> {
         }
         let (predicate, role) = (Predicate { op, lists }, Term::Agent(Attribute::Role));
         let names_role = subject == role || predicate.operands().any(|term| *term == role);
-        (op.check(&subject, &predicate).is_ok() && (op == ops::IS || !names_role)).then(|| {
+        (op.check(&subject, &predicate).is_ok() && (ops::is_equality(op) || !names_role)).then(|| {
             self.operators_used.insert(op.name());
             Claim::Value { quantifier, subject, predicate }
         })
@@ -175,7 +175,8 @@ impl Generator<'_> {
             14 | 15 => return Condition::Or(self.several(2, |it| it.condition(tools, depth + 1))),
             _ => loop {
                 let op = self.one(&operators);
-                if let Some(claim) = self.value_claim(op, tools) {
+                // Some operators refuse most of what is drawn, and would seldom be met with one try.
+                if let Some(claim) = (0..20).find_map(|_| self.value_claim(op, tools)) {
                     break claim;
                 }
             },

@@ -72,10 +72,17 @@ impl<'a> Lowering<'a> {
         let asked = Asked::by(clause.effect);
         let who = match &clause.who {
             Who::Anyone => None,
-            Who::WithRole(roles) => Some(self.has_role(roles, asked.or_unknown)?),
+            Who::WithRole(roles) if clause.effect.permits() => Some(self.has_role(roles, asked.or_unknown)?),
+            Who::WithRole(roles) => {
+                let test = format!("the agent's role is exactly \"{}\"", roles.join("\" or \""));
+                return Err(near_matches("its role", &format!("`No agent may call … when {test}`")));
+            }
             Who::WithoutRole(roles) => Some(self.has_role(roles, !asked.or_unknown)?.negated()),
             Who::OnTask { except, .. } if except.contains(tool.full_name()) => return Ok(None),
-            Who::OnTask { task, .. } => Some(names(TASK_CLAIM, std::slice::from_ref(task), asked.or_unknown)?),
+            Who::OnTask { task, .. } => {
+                let test = format!("the agent's task is present and the agent's task is exactly \"{task}\"");
+                return Err(near_matches("its task", &format!("`No agent may call any tool except … when {test}`")));
+            }
         };
         let when = clause.when.as_ref().map(|when| self.condition(when, asked, tool)).transpose()?;
         Ok(Some(all(who.into_iter().chain(when))))
@@ -97,11 +104,9 @@ impl<'a> Lowering<'a> {
     }
 
     fn test(&mut self, test: &Test, asked: Asked, tool: &Tool) -> Result<Expr, Diagnostic> {
-        let needs_more = || {
-            let words = self.plan.rules.source.text().get(test.span.clone()).unwrap_or_default();
-            let words = crate::wording::shortened(&words.split_whitespace().collect::<Vec<_>>().join(" "));
-            beyond(format!("`{words}` takes more than Cedar can read from a token and the call's arguments"))
-        };
+        let words = format!("`{}`", crate::wording::shortened(&self.plan.rules.source.words(&test.span)));
+        let needs_more =
+            || beyond(format!("{words} takes more than Cedar can read from a token and the call's arguments"));
         let Claim::Value { quantifier, subject, predicate } = &test.claim else { return Err(needs_more()) };
         let accepts = |outcome: Outcome| asked.accepts(outcome.truth(test.negated));
         let mut needs = Needs::default();
@@ -109,7 +114,14 @@ impl<'a> Lowering<'a> {
         let form = match (subject, quantifier) {
             // Its guards below say it all, of a list or an object too.
             (Term::Argument(_), None) if predicate.op == ops::PRESENT => Expr::Bool(accepts(Outcome::Yes)),
-            _ if !needs.facts.is_empty() => return Err(needs_more()),
+            _ if !needs.facts.is_empty() => {
+                let Some(near) = predicate.op.near_match() else { return Err(needs_more()) };
+                let (predicate, mut needs) = (predicate.with_op(near.exact), Needs::default());
+                let claim = Claim::Value { quantifier: *quantifier, subject: subject.clone(), predicate };
+                forms::form(&Test { claim, ..test.clone() }, asked, tool, &mut needs)?;
+                let instead = format!("`{}`", near.exact.name());
+                return Err(if needs.facts.is_empty() { near_matches(&words, &instead) } else { needs_more() });
+            }
             (Term::Agent(Attribute::Role), ..) => {
                 let roles: Vec<_> = test.roles().into_iter().map(str::to_owned).collect();
                 let has_role = self.has_role(&roles, accepts(Outcome::Unknown) == accepts(Outcome::Yes))?;
@@ -176,6 +188,11 @@ impl<'a> Lowering<'a> {
 
 fn beyond(cause: impl Into<String>) -> Diagnostic {
     Diagnostic::error(cause).with_help(KEEP_A_GATE)
+}
+
+fn near_matches(what: &str, instead: &str) -> Diagnostic {
+    Diagnostic::error(format!("{what} also restricts near matches, such as other capitals, which Cedar cannot find"))
+        .with_help(format!("if the one spelling is enough, write {instead}; or else {KEEP_A_GATE}"))
 }
 
 /// That a claim is one of these names, or a list that holds one.

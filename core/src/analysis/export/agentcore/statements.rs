@@ -70,7 +70,7 @@ pub(super) fn of<'a>(
 pub(super) fn check_limits(statements: &[Statement<'_>]) -> Result<(), String> {
     let (count, bytes) = (statements.len(), statements.iter().map(|statement| statement.text.len()).sum::<usize>());
     if count > MOST_STATEMENTS {
-        Err(format!("the export has {count} policies, over AgentCore's limit of {MOST_STATEMENTS} for an plan"))
+        Err(format!("the export has {count} policies, over AgentCore's limit of {MOST_STATEMENTS} for an engine"))
     } else if bytes > GATEWAY_BYTES {
         Err(format!("the policies are {bytes} bytes, over AgentCore's limit of {GATEWAY_BYTES} for a gateway"))
     } else {

@@ -1,0 +1,222 @@
+//! Why one test stands in a call's way, and what the model can send instead.
+//!
+//! The agent's attributes come from the host and may be secret, so their values are never told. Nor is a field of a
+//! result that a rule may redact.
+
+use crate::catalog::Item;
+use crate::content::Question;
+use crate::lang::ir::{Attribute, Calls, Claim, Held, Predicate, Quantifier, Situation, Term, Test, Who};
+use crate::lang::ops::{self, session};
+use crate::principal::Principal;
+use crate::state::Past;
+use crate::truth::Truth;
+use crate::wording;
+
+const MOST_OPERANDS: usize = 3;
+const LONGEST_PHRASE: usize = 160;
+
+pub(super) struct Cause {
+    /// What the call holds where the test looks, as a clause.
+    pub(super) found: Option<String>,
+    /// What to do about it, as a sentence with no full stop.
+    pub(super) advice: Option<String>,
+}
+
+impl Cause {
+    /// Why a test does not have the value that the call would need.
+    pub(super) fn of(test: &Test, wanted: Truth, call: &Situation<'_>, past: &Past<'_>) -> Self {
+        let is_unknown = call.truth(test) == Truth::Unknown;
+        let must_hold = (wanted == Truth::True) != test.negated;
+        let obstacle = Obstacle { test, wanted, must_hold, is_unknown, call, past };
+        if let Some(cause) = obstacle.in_arguments() {
+            return cause;
+        }
+        let doubt = is_unknown.then(|| past.why_unknown(&test.claim)).flatten();
+        match &test.claim {
+            Claim::Value { quantifier, subject, predicate } => {
+                obstacle.of_value(*quantifier, subject, predicate, doubt)
+            }
+            _ if doubt.is_some() => Self { found: doubt, advice: None },
+            claim => Self {
+                found: if is_unknown { session::doubt(claim) } else { session::finding(claim, !must_hold) },
+                advice: if let (Claim::Called { calls, .. }, true) = (claim, must_hold) {
+                    Some(call_first(calls))
+                } else {
+                    None
+                },
+            },
+        }
+    }
+
+    /// That a restriction is about the agent only by a near match, which its sentence does not show.
+    pub(super) fn of_agent(who: &Who, agent: &Principal) -> Option<Self> {
+        let what = match who {
+            Who::WithRole(roles) if !roles.iter().any(|role| agent.roles.contains(role)) => "role",
+            Who::OnTask { task, .. } if agent.task.as_ref() != Some(task) => "task",
+            _ => return None,
+        };
+        Some(Self { found: Some(format!("the agent's {what} is a near match of the rule's")), advice: None })
+    }
+}
+
+/// A test that stands in a call's way.
+struct Obstacle<'a, 'past> {
+    test: &'a Test,
+    wanted: Truth,
+    /// Whether the call needs the claim to be true, or else false.
+    must_hold: bool,
+    is_unknown: bool,
+    call: &'a Situation<'a>,
+    past: &'a Past<'past>,
+}
+
+impl Obstacle<'_, '_> {
+    /// An argument that is left out or negative, so that the test cannot be judged.
+    fn in_arguments(&self) -> Option<Cause> {
+        let cause = |found, advice| Some(Cause { found: Some(found), advice: Some(advice) });
+        let paths = self.test.claim.arguments().into_iter().filter(|(_, each)| self.is_unknown && !each);
+        for (path, _) in paths {
+            let name = wording::shortened_to(path, LONGEST_PHRASE);
+            match self.call.argument(path) {
+                Item::Given(value) if self.call.negative_argument(self.test) == Some(path) => {
+                    let found = format!("{name} is {}, and the rule cannot judge a negative number", value.shown());
+                    return cause(found, format!("Give `{name}` as zero or more"));
+                }
+                Item::Given(_) => {}
+                Item::Missing => return cause(format!("{name} is missing"), format!("Give `{name}`")),
+                Item::Unknown => return cause(format!("{name} is not known"), format!("Give `{name}` a value")),
+            }
+        }
+        None
+    }
+
+    fn of_value(
+        &self,
+        quantifier: Option<Quantifier>,
+        subject: &Term,
+        predicate: &Predicate,
+        doubt: Option<String>,
+    ) -> Cause {
+        let held = match quantifier {
+            None => Some(self.call.one(subject)),
+            Some(quantifier) => self.deciding_item(quantifier, subject, predicate),
+        };
+        let name = match (quantifier, subject) {
+            (None, _) => subject.to_string(),
+            (Some(_), Term::Links(_)) => format!("a {subject}"),
+            (Some(_), _) => format!("an item of {subject}"),
+        };
+        if let Some(found) = held.as_ref().and_then(|held| self.inspected(&name, subject, predicate, held)) {
+            return Cause { found: Some(found), advice: None };
+        }
+        let mut told: Vec<_> = held.iter().filter_map(|held| self.shown(&name, subject, held)).collect();
+        let mut lacking = held.as_ref().filter(|held| held.given().is_none()).map(|_| subject);
+        for operand in predicate.operands().filter(|operand| operand.constant().is_none()).take(MOST_OPERANDS) {
+            let held = self.call.one(operand);
+            let is_lacking = held.given().is_none() && *operand != Term::Agent(Attribute::Role);
+            lacking = lacking.or(is_lacking.then_some(operand));
+            told.extend(self.shown(&operand.to_string(), operand, &held));
+        }
+        let (unclear, advice) = match (doubt, lacking, &held) {
+            (Some(doubt), ..) => (format!(", and {doubt}"), None),
+            (None, Some(Term::Argument(path)), _) => (String::new(), Some(format!("Give `{path}`"))),
+            (None, Some(term), _) => (String::new(), term.returned().map(|returned| call_first(&returned.by))),
+            (None, None, Some(held)) => self.judged(quantifier.is_some(), subject, predicate, held),
+            (None, None, None) => (String::new(), None),
+        };
+        Cause { found: (!told.is_empty()).then(|| format!("{}{unclear}", told.join(" and "))), advice }
+    }
+
+    /// The first item that by itself keeps the test from its value, if one can.
+    fn deciding_item(&self, quantifier: Quantifier, subject: &Term, predicate: &Predicate) -> Option<Held<'_>> {
+        if (quantifier == Quantifier::Every) != (self.wanted == Truth::True) {
+            return None;
+        }
+        let outcomes = self.call.outcomes(subject, predicate, self.test.doubted(self.call.arguments).is_some());
+        let mut items = self.call.each(subject).into_iter().zip(outcomes);
+        items.find(|(_, outcome)| outcome.truth(self.test.negated) != self.wanted).map(|(item, _)| item)
+    }
+
+    /// For a value that is there: the words that say why it is in doubt, if it is, and the advice.
+    fn judged(&self, each: bool, subject: &Term, predicate: &Predicate, held: &Held<'_>) -> (String, Option<String>) {
+        let give = |what: String| match subject {
+            Term::Argument(path) if each => Some(format!("Replace that item of `{path}` with {what}")),
+            Term::Links(path) => Some(format!("Replace that link in `{path}` with {what}")),
+            Term::Argument(path) if predicate.op == ops::PRESENT => Some(format!("Leave `{path}` out")),
+            Term::Argument(path) => Some(format!("Give `{path}` as {what}")),
+            Term::Length(of) => {
+                of.argument().map(|path| format!("Give `{path}` with a length that {}", self.needed(predicate)))
+            }
+            _ => None,
+        };
+        let fitting = format!("a value that {}", self.needed(predicate));
+        let Some(value) = held.given() else { return (String::new(), None) };
+        let operands = self.call.operands(predicate);
+        if held.is_negative() && self.test.doubted(self.call.arguments).is_some() {
+            return (", and the rule cannot judge a negative number".to_owned(), give("zero or more".to_owned()));
+        }
+        if predicate.op.holds(value, &operands, self.call).truth != Truth::Unknown {
+            return (String::new(), give(fitting));
+        }
+        let exactly = predicate.op.near_match().map(|near| near.exact.holds(value, &operands, self.call).truth);
+        let is_secret = |term: &Term| matches!(term, Term::Agent(_)) || self.is_hidden(term);
+        match exactly {
+            // That it is near would give away most of the secret.
+            Some(Truth::False) if self.test.claim.terms().any(is_secret) => (String::new(), give(fitting)),
+            Some(Truth::False) => {
+                let how = if self.must_hold { "spelt exactly so" } else { "however it is spelt" };
+                (", which is a near match".to_owned(), give(format!("{fitting}, {how}")))
+            }
+            _ => (format!(", {}", predicate.op.doubt()), predicate.op.remedy().map(str::to_owned).and_then(give)),
+        }
+    }
+
+    /// The predicate as the call needs it, such as `does not start with 'a'`.
+    fn needed(&self, predicate: &Predicate) -> String {
+        let words = wording::shortened_to(&predicate.to_string(), LONGEST_PHRASE);
+        match words.split_once(' ').filter(|_| !self.must_hold) {
+            None => words.clone(),
+            Some(("is", rest)) => format!("is not {rest}"),
+            Some(("came", rest)) => format!("did not come {rest}"),
+            Some((verb, rest)) => format!("does not {} {rest}", verb.trim_end_matches('s')),
+        }
+    }
+
+    /// What a parser or a scan found in a text, if the test asks one.
+    fn inspected(&self, name: &str, subject: &Term, predicate: &Predicate, held: &Held<'_>) -> Option<String> {
+        let (question, value) = (predicate.op.blank_question()?, held.given()?);
+        let finding = predicate.op.holds(value, &self.call.operands(predicate), self.call);
+        // What a scan looks for is not to be repeated.
+        let told = match self.shown(name, subject, held) {
+            Some(shown) if !matches!(question, Question::Scan(_)) => shown,
+            _ => format!("{name} was read"),
+        };
+        Some(match finding.why.filter(|_| !self.is_hidden(subject)) {
+            Some(why) if self.is_unknown => format!("{told}, which cannot be judged for sure: {why}"),
+            None if self.is_unknown => format!("{told}, and something that the test needs is not set"),
+            Some(why) => format!("{told}, and {why}"),
+            None => told,
+        })
+    }
+
+    fn is_hidden(&self, term: &Term) -> bool {
+        matches!(term, Term::Returned(returned) if self.past.may_be_redacted(returned))
+    }
+
+    fn shown(&self, name: &str, term: &Term, held: &Held<'_>) -> Option<String> {
+        let name = wording::shortened_to(name, LONGEST_PHRASE);
+        Some(match (held.given(), term, held) {
+            (Some(_), Term::Agent(_), _) | (_, Term::Agent(Attribute::Role), _) => return None,
+            (Some(_), ..) if self.is_hidden(term) => format!("{name} is not repeated, as a rule redacts that result"),
+            (Some(value), Term::Count { .. } | Term::Total { .. }, _) => format!("{name} would be {}", value.shown()),
+            (Some(value), ..) => format!("{name} is {}", value.shown()),
+            (None, _, Held::Missing) => format!("{name} is missing"),
+            (None, Term::Agent(_), _) => format!("{name} is not set"),
+            (None, ..) => format!("{name} is not known"),
+        })
+    }
+}
+
+fn call_first(calls: &Calls) -> String {
+    format!("First call {}", wording::shortened_to(&calls.to_string(), LONGEST_PHRASE))
+}
