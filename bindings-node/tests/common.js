@@ -56,7 +56,8 @@ export function needsNode(major) {
 /** The options of a gate whose store is empty. */
 export function freshStore(t, store) {
   if (store === "SQLite") return { store: `sqlite:${join(scratchFolder(t), "sessions.db")}` };
-  return store === "PostgreSQL" ? { store: process.env.CEDARGATE_TEST_POSTGRES, namespace: randomUUID() } : {};
+  if (store === "PostgreSQL") return { store: process.env.CEDARGATE_TEST_POSTGRES, namespace: randomUUID() };
+  return { store: "memory" };
 }
 
 /**

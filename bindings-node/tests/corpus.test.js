@@ -36,7 +36,7 @@ function isInexact(value) {
 }
 
 function checkRefusal({ rules, refused }, tools) {
-  const error = thrownBy(() => Gate.fromRules(rules.join("\n"), tools));
+  const error = thrownBy(() => Gate.fromRules(rules.join("\n"), tools, { store: "memory" }));
   assert.ok(error instanceof CedarGateError, error);
   assert.ok(error.message.includes(refused.mentions), error.message);
   if (refused.line) assert.ok(error.diagnostics.map(({ line }) => line).includes(refused.line), error.message);

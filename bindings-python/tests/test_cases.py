@@ -25,7 +25,7 @@ def test_the_corpus_is_found():
 
 @pytest.mark.parametrize("case", CASES)
 def test_case(case):
-    run(case, {})
+    run(case, {"store": "memory"})
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if case.id.startswith("sessions")])
@@ -37,7 +37,7 @@ def run(case, options):
     rules, tools = "\n".join(case["rules"]), catalog_named(case["catalog"])
     if refused := case.get("refused"):
         with pytest.raises(CedarGateError) as caught:
-            Gate.from_rules(rules, tools)
+            Gate.from_rules(rules, tools, **options)
         assert refused["mentions"] in str(caught.value)
         assert "line" not in refused or refused["line"] in [each.line for each in caught.value.diagnostics]
         return

@@ -39,6 +39,10 @@ impl Time {
         Self(self.0.saturating_add_unsigned(seconds.saturating_mul(SECOND.unsigned_abs())))
     }
 
+    pub(crate) fn minus(self, seconds: u64) -> Self {
+        Self(self.0.saturating_sub_unsigned(seconds.saturating_mul(SECOND.unsigned_abs())))
+    }
+
     pub(crate) fn is_within(self, seconds: u64, of: Self) -> bool {
         self.max(of) <= self.min(of).plus(seconds)
     }

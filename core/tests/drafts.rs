@@ -50,7 +50,7 @@ fn a_draft_loads_with_crlf_and_a_byte_order_mark() {
     for (name, text) in files(&folder) {
         fs::write(folder.path().join(name), format!("\u{feff}{}", text.replace('\n', "\r\n"))).unwrap();
     }
-    let gate = Gate::load(&folder, None, Options::default()).unwrap();
+    let gate = Gate::load(&folder, None, Options::default().store("memory")).unwrap();
     let agent = Principal::new("a").with_role("a").with_attribute("team", "n");
     assert!(gate.session("main", agent).check("shell", json!({"command": "ls"})).allowed);
 }
@@ -132,7 +132,7 @@ fn a_schema_may_change_only_where_no_rule_reads_it() {
     ] {
         assert!(tools.contains(old), "{old}");
         let live = Catalog::from_json(&tools.replace(old, new)).unwrap();
-        match (Gate::load(&folder, Some(&live), Options::default()), drifted) {
+        match (Gate::load(&folder, Some(&live), Options::default().store("memory")), drifted) {
             (Ok(gate), None) => {
                 let decision = gate.session("main", Principal::new("a")).check("added", json!({}));
                 assert_eq!(decision.code.as_str(), "unknown_tool");

@@ -9,21 +9,25 @@ use std::path::{Path, PathBuf};
 use cedargate::{Catalog, Code, Draft, Gate, Options, Principal, Proven, Replay, Session, Signatures, Value, log};
 use serde_json::{Value as Json, json};
 
+const DAY: f64 = 86_400.0;
 const KEY: &str = "the key of the stored formats' test";
+
+/// The newest folder that a release has written.
+const LAST_RELEASED: u32 = 1;
 
 fn releases() -> Vec<PathBuf> {
     let entries = fs::read_dir(common::root().join("tests/formats")).unwrap().map(|entry| entry.unwrap().path());
-    let folders: Vec<_> = entries.filter(|path| path.is_dir()).collect();
+    let folders: Vec<_> = entries.filter(|path| path.join("draft").is_dir()).collect();
     assert!(!folders.is_empty());
     folders
 }
 
-fn open(draft: &Path, stored: &Path, seconds_from_start: f64) -> Gate {
+fn open(draft: &Path, store: &str, log: &Path, seconds_from_start: f64) -> Gate {
     let clock = common::Clock::default();
     clock.set(seconds_from_start);
     let options = Options::default()
-        .store(format!("sqlite:{}", stored.join("store.db").display()))
-        .log(stored.join("log.jsonl"))
+        .store(store)
+        .log(log)
         .log_content(true)
         .key(KEY)
         .check("change_window", |_| Ok(true))
@@ -51,7 +55,9 @@ fn write(release: &Path) {
     cedargate::draft_with(&rules, &tools, &signatures).unwrap().save(&folder).unwrap();
     cedargate::prove(&Draft::load(&folder).unwrap()).save(&folder).unwrap();
 
-    let gate = open(&folder, release, 0.0);
+    let (store, log) = (release.join("store.db"), release.join("log.jsonl"));
+    [&store, &log].into_iter().filter(|file| file.exists()).for_each(|file| fs::remove_file(file).unwrap());
+    let gate = open(&folder, &format!("sqlite:{}", store.display()), &log, 0.0);
     let session = desk(&gate, "first");
     let run = |tool: &str, args: Json, result: Json| {
         let decision = session.check(tool, args);
@@ -83,23 +89,52 @@ fn write(release: &Path) {
 }
 
 #[test]
+#[ignore = "it writes the fixture of the newest format, which must not change once that is released"]
+fn write_the_newest_fixture() {
+    let number = |path: &PathBuf| path.file_name().unwrap().to_str().unwrap().parse::<u32>().unwrap();
+    let newest = releases().into_iter().max_by_key(number).unwrap();
+    assert!(number(&newest) > LAST_RELEASED, "{} has been released", newest.display());
+    write(&newest);
+}
+
+#[test]
 fn every_release_opens_whole() {
     // Another version does not trust `proof.json`, and proves the guarantee again.
     if !common::has_solver() {
         return;
     }
     for release in releases() {
-        if !release.join("log.jsonl").exists() {
-            write(&release);
-            panic!("{} has been written: commit it", release.display());
+        for (seconds, holds) in [(60.0, holds_its_state as fn(&Gate)), (DAY, has_lapsed), (30.0 * DAY, has_idled)] {
+            common::on_each_copy(&release.join("store.db"), |store| {
+                let folder = tempfile::tempdir().unwrap();
+                let log = folder.path().join("log.jsonl");
+                fs::copy(release.join("log.jsonl"), &log).unwrap();
+                holds(&open(&release.join("draft"), store, &log, seconds));
+                if seconds < DAY && store.starts_with("sqlite") {
+                    holds_its_entries(&release, &log);
+                }
+            });
         }
-        let copy = tempfile::tempdir().unwrap();
-        for name in ["store.db", "log.jsonl"] {
-            fs::copy(release.join(name), copy.path().join(name)).unwrap();
-        }
-        holds_its_state(&open(&release.join("draft"), copy.path(), 60.0));
-        holds_its_entries(&release, &copy.path().join("log.jsonl"));
     }
+}
+
+fn has_lapsed(gate: &Gate) {
+    let session = desk(gate, "first");
+    // This step moves the session's expiry, from which the age of an approval of format 1 is worked out.
+    session.approve(&session.pending().unwrap()[0].id, None).unwrap();
+    assert_eq!(session.check("refund", refund("approved", 600.0)).code, Code::NeedsApproval);
+    assert!(session.check("refund", refund("waiting", 700.0)).allowed);
+}
+
+fn has_idled(gate: &Gate) {
+    let session = desk(gate, "first");
+    assert_eq!((session.labels().unwrap(), session.pending().unwrap()), (vec!["private".to_owned()], vec![]));
+    assert_eq!(session.check("refund", refund("paid", 1_499.76)).rules, ["once", "budget", "within-invoice"]);
+    assert!(session.check("edit_file", json!({"path": "/srv/read", "edits": []})).allowed);
+    assert_eq!(
+        session.check("send_email", json!({"to": ["typed@example.org"], "body": "Hi"})).rules,
+        ["known-address"]
+    );
 }
 
 fn holds_its_state(gate: &Gate) {
@@ -133,7 +168,7 @@ fn holds_its_state(gate: &Gate) {
     assert_eq!(stopped_by(&desk(gate, "adopted"), "fetch_url", page()), "no-leak");
 
     // A window and a label left on a file outlast their session.
-    let later = desk(gate, "later");
+    let later = gate.session("later", Principal::new("desk-2"));
     assert_eq!([page(), page()].map(|args| stopped_by(&later, "fetch_url", args)), ["", "daily"]);
     assert!(later.check("read_file", json!({"path": "/srv/private"})).allowed);
     assert_eq!(later.labels().unwrap(), ["private"]);

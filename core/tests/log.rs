@@ -331,14 +331,14 @@ fn a_rotated_log_starts_anew() {
 #[test]
 fn a_newer_format_is_refused_by_name() {
     let log = Log::of(1);
-    fs::write(&log.path, log.text().replace("{\"format\":1,", "{\"format\":2,")).unwrap();
+    fs::write(&log.path, log.text().replace("{\"format\":2,", "{\"format\":3,")).unwrap();
     for message in [
         log.problems().remove(0),
         log::read(&log.path).unwrap().next().unwrap().unwrap_err().summary(),
         gate(log.options()).unwrap_err().summary(),
         cedargate::suggest(&log.path, None).unwrap_err().summary(),
     ] {
-        assert!(message.contains("it has format 2, and this version reads format 1"), "{message}");
+        assert!(message.contains("it has format 3, and this version reads format 2"), "{message}");
     }
 }
 

@@ -13,7 +13,8 @@ fn both_catalogs() -> Catalog {
 }
 
 fn findings(rules: &str) -> Vec<String> {
-    let gate = Gate::from_rules(rules, &both_catalogs(), Options::default()).unwrap_or_else(|error| panic!("{error}"));
+    let gate = Gate::from_rules(rules, &both_catalogs(), Options::default().store("memory"))
+        .unwrap_or_else(|error| panic!("{error}"));
     gate.findings()
         .iter()
         .map(|finding| format!("{} / {}", finding.message, finding.help.as_deref().unwrap_or("")))

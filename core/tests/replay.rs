@@ -30,7 +30,7 @@ fn proven(rules: &str) -> Proven {
 }
 
 fn logging(path: &Path) -> Options {
-    Options::default().log(path).log_content(true)
+    Options::default().store("memory").log(path).log_content(true)
 }
 
 fn refund(amount: impl Into<serde_json::Value>) -> serde_json::Value {
@@ -75,7 +75,8 @@ fn play(seed: u64, path: &Path, rules: &Proven) {
             0 => Err("down".to_owned()),
             number => Ok(number > 1),
         };
-        let options = logging(path).mode(mode).namespace(namespace).idle_timeout(Duration::from_secs(200));
+        let options = logging(path).mode(mode).namespace(namespace);
+        let options = if seed.is_multiple_of(2) { options.idle_timeout(Duration::from_secs(200)) } else { options };
         Gate::new(rules.clone(), clock.drive(options).check("open", answer)).unwrap()
     });
     let agent = |random: &mut Rng| {
@@ -84,6 +85,7 @@ fn play(seed: u64, path: &Path, rules: &Proven) {
     let mut made: Vec<(Session, cedargate::Decision)> = Vec::new();
     for _ in 0..400 {
         now += [0.0, 0.0, 0.0, 0.0, 0.0, 0.000_001, 0.1, 20.0][random.usize(..8)];
+        now += if random.u8(..100) == 0 { 8.0 * 86_400.0 } else { 0.0 };
         clock.set(now);
         let mut session =
             gates[usize::from(random.u8(..6) == 0)].session(format!("s{}", random.u8(..2)), agent(&mut random));
@@ -158,4 +160,29 @@ fn a_check_that_was_never_asked_is_unknown() {
 
     let replay = Replay::run(proven("Any agent may call refund when the call passes check open."), &path).unwrap();
     assert_eq!((replay.calls, replay.errors, replay.differences[0].replayed.verdict), (1, 1, Verdict::Deny));
+}
+
+#[test]
+fn in_a_log_of_format_1_approvals_last_and_idle_sessions_are_forgotten() {
+    let (folder, clock) = (tempfile::tempdir().unwrap(), Clock::default());
+    let path = folder.path().join("audit.jsonl");
+    let rules = proven("Any agent may call refund with approval. Calls to refund are limited to 1 per session.");
+    let week = Duration::from_secs(7 * 86_400);
+    let gate = Gate::new(rules.clone(), clock.drive(logging(&path).idle_timeout(week))).unwrap();
+    let session = gate.session("s", Principal::new("a"));
+    session.approve(&session.check("refund", refund(5)).id, None).unwrap();
+    clock.set(1.0);
+    assert!(session.check("refund", refund(5)).allowed);
+    clock.set(1_000_000.0);
+    assert_eq!(session.check("refund", refund(5)).verdict, Verdict::Ask);
+
+    // The approval is now used two days after it was given, and no entry says what idling keeps.
+    let text = std::fs::read_to_string(&path).unwrap().replace(r#""time":1800000001.0"#, r#""time":1800172800.0"#);
+    let differences = |text: &str| {
+        std::fs::write(&path, text).unwrap();
+        Replay::run(rules.clone(), &path).unwrap().differences.len()
+    };
+    assert_eq!(differences(&text), 1);
+    let old = text.replace(r#"{"format":2,"#, r#"{"format":1,"#).replace(r#""keeps_restrictions":false,"#, "");
+    assert_eq!(differences(&old), 0);
 }

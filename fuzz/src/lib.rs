@@ -42,7 +42,7 @@ pub fn draft(text: &str) {
     });
     static CODES: LazyLock<[Code; 7]> = LazyLock::new(|| codes(Proven::new(&SOUND).unwrap()));
     fn codes(proven: Proven) -> [Code; 7] {
-        let session = session(&Gate::new(proven, Options::default()).unwrap());
+        let session = session(&Gate::new(proven, Options::default().store("memory")).unwrap());
         let args = |amount| Value::from_json_arguments(&format!(r#"{{"invoice_id": "i", "amount": {amount}}}"#));
         CALLS.map(|amount| session.check("refund", args(amount)).code)
     }
@@ -79,7 +79,7 @@ pub fn content(text: &str) {
             No agent may call shell when some link in command is not a URL at example.com.
             No agent may call shell when command is destructive SQL.
             No agent may call shell when command matches signature secret or pii or obfuscation."#;
-        Gate::from_rules(rules, &SUPPORT, Options::default()).unwrap_or_else(|error| panic!("{error}"))
+        Gate::from_rules(rules, &SUPPORT, Options::default().store("memory")).unwrap_or_else(|error| panic!("{error}"))
     });
     let decision = session(&GATE).check("shell", Value::Object(vec![("command".to_owned(), text.into())]));
     assert!(matches!(decision.code, Code::Permitted | Code::Forbidden), "{}", decision.reason);
@@ -88,7 +88,7 @@ pub fn content(text: &str) {
 fn proves_if_drafted(rules: &str, tools: &Catalog) {
     if let Some(draft) = shown(cedargate::draft(rules, tools)) {
         let proven = Proven::new(&draft).unwrap_or_else(|error| panic!("{rules}\n{error}"));
-        drop(shown(Gate::new(proven, Options::default())));
+        drop(shown(Gate::new(proven, Options::default().store("memory"))));
     }
 }
 

@@ -45,8 +45,8 @@ pub(crate) struct Arguments {
     /// The conversation's id
     #[arg(long, value_name = "ID", allow_hyphen_values = true)]
     session: Option<String>,
-    /// Keep the session between runs, in sqlite:PATH or postgresql://...
-    #[arg(long, value_name = "STORE", allow_hyphen_values = true, requires = "session")]
+    /// Keep the session between runs, in sqlite:PATH or postgresql://...; with memory, nothing is kept
+    #[arg(long, value_name = "STORE", allow_hyphen_values = true)]
     store: Option<String>,
     /// Keep these sessions apart from others in the store
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
@@ -65,6 +65,10 @@ pub(crate) struct Arguments {
 }
 
 pub(super) fn run(arguments: Arguments, prover: &Prover, console: &mut Console) -> Result<Exit> {
+    let is_kept = arguments.store.as_ref().is_some_and(|store| store.trim() != "memory");
+    if is_kept && arguments.session.is_none() {
+        return Err(usage("a `--store` that keeps sessions needs `--session`, to name the conversation"));
+    }
     let options = options(&arguments)?;
     let mut principal = Principal::new(arguments.agent);
     principal.roles = arguments.role;
@@ -90,7 +94,7 @@ pub(super) fn run(arguments: Arguments, prover: &Prover, console: &mut Console) 
         let warning = Diagnostic::warning(format!("the check `{name}` has no answer, which counts against the call"));
         console.diagnostics(&[warning.with_help(format!("add `--check {name}=true` or `--check {name}=false`"))]);
     }
-    if arguments.store.is_none_or(|store| store == "memory") {
+    if !is_kept {
         // So that a replay of the log starts each run empty too. The decision is logged and stands.
         let _ = session.end();
         if arguments.session.is_some() {

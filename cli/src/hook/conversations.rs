@@ -6,7 +6,10 @@ use cedargate::Gate;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::project::{Failure, IDLE, digest};
+use super::project::{Failure, digest};
+
+/// How long a conversation's latest reply is remembered.
+const REPLY_SECONDS: f64 = 366.0 * 24.0 * 60.0 * 60.0;
 
 /// One host's conversations in one project.
 #[derive(Clone, Copy)]
@@ -43,9 +46,9 @@ impl Conversations<'_> {
         self.update_memo(&digest(&[id]), change)
     }
 
-    /// Notes when each of these conversations last replied, and forgets those that have idled out.
+    /// Notes when each of these conversations last replied, and forgets those that are a year old.
     pub(super) fn note_replies(self, latest: &[(String, SystemTime)]) -> Result<(), Failure> {
-        let oldest = seconds(SystemTime::now()) - IDLE.as_secs_f64();
+        let oldest = seconds(SystemTime::now()) - REPLY_SECONDS;
         self.update_memo("replies", |replies: &mut Replies| {
             replies.retain(|(id, at)| *at > oldest && latest.iter().all(|(other, _)| other != id));
             replies.extend(latest.iter().map(|(id, at)| (id.clone(), seconds(*at))));

@@ -3,7 +3,6 @@
 use std::error::Error as StdError;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use cedargate::{Diagnostic, Draft, Error, ErrorKind, Gate, Mode, Options, Proven, Prover, Signatures};
 use sha2::{Digest, Sha256};
@@ -15,9 +14,6 @@ pub(super) type Failure = Box<dyn StdError + Send + Sync>;
 
 /// In the project, beside `tools.json` and `signatures/`.
 pub(crate) const RULES: &str = ".cedargate/rules.txt";
-
-/// A conversation that is resumed months later still holds what it read.
-pub(super) const IDLE: Duration = Duration::from_secs(366 * 24 * 60 * 60);
 
 /// What a hook is given, before anything is read.
 #[derive(Clone)]
@@ -79,7 +75,7 @@ impl Project {
         let proven = prove(draft, &saved, &setup.prover)?;
 
         let store = format!("sqlite:{}", folders.state.join("sessions.db").display());
-        let options = setup.options.clone().store(store).idle_timeout(IDLE).mode(setup.mode);
+        let options = setup.options.clone().store(store).mode(setup.mode);
         Ok(Self { gate: Gate::new(proven, options)?, folders, rules })
     }
 

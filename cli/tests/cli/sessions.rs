@@ -76,6 +76,20 @@ fn a_flag_answers_a_check() {
 }
 
 #[test]
+fn a_window_needs_a_store_to_be_named() {
+    let scratch =
+        Scratch::with_draft("Any agent may call lookup_customer. Calls to lookup_customer are limited to 1 per day.");
+    let call = |flags: &str| {
+        let line = format!(r#"gate draft --tool lookup_customer --args {{"customer_id":"c"}} {flags}"#);
+        scratch.run(&line.split(' ').collect::<Vec<_>>())
+    };
+    call("--agent a").exits(1).complains("`--store`");
+    call("--agent a --store memory").exits(0);
+    call("--agent a --session s --store sqlite:state.db").exits(0);
+    call("--agent b --session t --store sqlite:state.db").exits(2);
+}
+
+#[test]
 fn only_a_store_carries_a_session_over() {
     let scratch = Scratch::with_draft(RULES);
     let invoice = |flags: &str| scratch.gate(&format!("--tool get_invoice {flags}"), INVOICE);

@@ -149,7 +149,7 @@ impl Session {
             && plan.with_stack(|| Digest::of_value(&decision.args) == Digest::of_value(args))
     }
 
-    /// Approves a pending ask by its decision's id. The same call then passes once, if all else allows it.
+    /// Approves a pending ask by its decision's id. The same call then passes once in the next 24 hours, if all else allows it.
     pub fn approve(&self, id: &str, by: Option<&str>) -> Result<()> {
         self.step("approve", |step| {
             let mut ledger = step.open(Vec::new())?;
@@ -258,7 +258,7 @@ impl Step<'_> {
         } else {
             "was asked for in another process, and this gate's store is its own memory: give both the same `store`"
         };
-        format!("The approval that was given is used up, or is for another call, or {elsewhere}.")
+        format!("The approval that was given is used up or has lapsed, or is for another call, or {elsewhere}.")
     }
 }
 

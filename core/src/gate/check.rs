@@ -66,6 +66,8 @@ struct Check<'a> {
     checks: Vec<Vec<CheckAnswer>>,
     inspector: Inspector<'a>,
     approval: Option<Approval>,
+    /// Whether the call had an approval that is too old.
+    has_lapsed: bool,
     closed: Option<String>,
     is_new: bool,
     asked: Option<Decision>,
@@ -146,6 +148,7 @@ impl Session {
                 checks: Vec::new(),
                 inspector: step.inspector(),
                 approval: None,
+                has_lapsed: false,
                 closed: None,
                 is_new: true,
                 asked: None,
@@ -209,6 +212,7 @@ impl Check<'_> {
         let (step, attempt) = (self.step, self.attempt);
         let access = step.access(tool, &self.decision.args);
         let mut ledger = step.open(access.partitions())?;
+        self.has_lapsed = ledger.close_lapsed(self.call(), step.gate.options.approval_seconds)?;
         if self.repeats_open_ask(&mut ledger)? {
             return Ok(());
         }
@@ -310,6 +314,9 @@ impl Check<'_> {
         }
         self.conclude(strictest.map_or_else(|| Judgement::error("there is no principal"), |(_, judgement)| judgement));
         self.approval = approval.filter(|_| self.decision.allowed);
+        if self.has_lapsed && self.decision.code == Code::NeedsApproval {
+            self.decision.reason.insert_str(0, "The earlier approval of this call has lapsed. ");
+        }
 
         // A peek, or a call that the framework starts again, has the id of the ask that waits for it.
         let may_wait = self.purpose == Purpose::Peek || self.call().id.is_some();

@@ -20,7 +20,7 @@ impl Gate {
     }
 
     /// Replaces that text with what `change` gives, if it gives one, in one transaction. It is then kept for the
-    /// gate's idle time-out. `change` runs under the store's lock, and must not use the gate.
+    /// gate's idle time-out, or for good if there is none. `change` runs under the store's lock, and must not use the gate.
     pub fn update_memo(&self, key: &str, change: impl FnOnce(Option<&str>) -> Option<String>) -> Result<()> {
         let (gate, options) = (&self.shared, &self.shared.options);
         let partition = Digest::of(&[b"memo", options.namespace.as_bytes(), key.as_bytes()]);
@@ -31,7 +31,9 @@ impl Gate {
                 return Ok(());
             };
             records.put(place, text);
-            records.keep_until(partition, now.plus(options.idle_timeout.as_secs()))?;
+            if let Some(timeout) = options.idle_timeout {
+                records.keep_until(partition, now.plus(timeout.as_secs()))?;
+            }
             records.commit()
         };
         safety::catching(|| self.after_waiting(Duration::ZERO, update))

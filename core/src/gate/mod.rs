@@ -35,13 +35,14 @@ pub use session::Session;
 use crate::catalog::Catalog;
 use crate::decision::Mode;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
+use crate::lang::ir::Rule;
 use crate::plan::Plan;
 use crate::principal::Principal;
 use crate::prove::{Origin, Proven};
 use crate::seal::Sealer;
 use crate::store::Store;
 use crate::time::Time;
-use crate::{log, safety, store, wording};
+use crate::{log, safety, state, store, wording};
 
 /// Starts the id of the session that an agent has outside any conversation.
 const AGENT_SESSION: &str = "cedargate:agent:";
@@ -100,6 +101,7 @@ impl Gate {
         let present = self.shared.enforced.load_full();
         let next = Enforced::of(prove(&present.plan, &present.origin, self.shared.folder.as_deref())?);
         next.check(&self.shared.options)?;
+        state::pool_windows(&*self.shared.store, &self.shared.options.namespace, &next.plan)?;
         self.shared.enforced.store(Arc::new(next));
         Ok(())
     }
@@ -145,7 +147,7 @@ impl Gate {
 
     fn build(enforced: Enforced, folder: Option<PathBuf>, options: Options) -> Result<Self> {
         let misuse = |cause: &str| Err(Error::new(ErrorKind::Usage, cause));
-        if options.idle_timeout.as_secs() == 0 {
+        if options.idle_seconds() == 0 {
             return misuse("the idle time-out is at least a second");
         }
         if options.log_content && options.log.is_none() {
@@ -156,8 +158,12 @@ impl Gate {
         }
         enforced.check(&options)?;
         let sealer = Sealer::new(options.key.as_deref())?;
-        let store = safety::catching(|| store::open(&options.store, &options.namespace, &sealer))
-            .map_err(|cause| Error::new(ErrorKind::Store, cause))??;
+        let open_store = || {
+            let (address, remainder) = (options.store.as_deref(), state::remainder(options.idle_timeout.is_some()));
+            let store = store::open(address.unwrap_or("memory"), &options.namespace, &sealer, remainder)?;
+            state::pool_windows(&*store, &options.namespace, &enforced.plan).map(|()| store)
+        };
+        let store = safety::catching(open_store).map_err(|cause| Error::new(ErrorKind::Store, cause))??;
         let open_log = |path: &PathBuf| log::Writer::open(path, sealer.clone(), options.log_content, store.timeout());
         let (log, workers) = (options.log.as_ref().map(open_log).transpose()?, Arc::default());
         let (enforced, reloading) = (ArcSwap::from_pointee(enforced), Mutex::new(()));
@@ -219,6 +225,19 @@ impl Enforced {
                 Diagnostic::error("a rule asks for a text's class, and the gate has no classifier").with_help(help),
             );
         }
+        if let Some(rule) = plan.session.first_across_sessions.filter(|_| options.store.is_none()) {
+            lacking.push(no_store(plan.rule(rule)));
+        }
         if lacking.is_empty() { Ok(()) } else { Err(Error::all(ErrorKind::Rule, lacking)) }
     }
+}
+
+fn no_store(Rule { id, sentence, .. }: &Rule) -> Diagnostic {
+    let message = format!(
+        "the gate needs a `store`, or this rule would start afresh in each worker and at each restart: {id}: {}",
+        wording::shortened_to(sentence, 200)
+    );
+    let help = "give `store` (on the command line, `--store`) as \"sqlite:cedargate.db\" for the processes of one machine, \
+        as a PostgreSQL URL for several machines, or as \"memory\" for this process alone";
+    Diagnostic::error(message).with_help(help)
 }

@@ -12,7 +12,10 @@ use crate::prove::prover::Prover;
 use crate::signatures::Signatures;
 use crate::value::Value;
 
-const WEEK: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+const DAY_SECONDS: u64 = 24 * 60 * 60;
+
+/// How long a session must be idle to lose its texts, results and asks.
+const IDLE_SECONDS: u64 = 7 * DAY_SECONDS;
 
 type Clock = dyn Fn() -> Result<f64, String> + Send + Sync;
 type Check = dyn Fn(&Call<'_>) -> Result<bool, String> + Send + Sync;
@@ -37,10 +40,12 @@ pub struct Call<'a> {
 #[derive(Clone)]
 #[must_use]
 pub struct Options {
-    pub(super) store: String,
+    pub(super) store: Option<String>,
     pub(super) namespace: String,
     pub(super) mode: Mode,
-    pub(super) idle_timeout: Duration,
+    pub(super) idle_timeout: Option<Duration>,
+    /// How long an approval lasts. It has no end in the replay of a log of format 1.
+    pub(super) approval_seconds: u64,
     pub(super) log: Option<PathBuf>,
     pub(super) log_content: bool,
     pub(super) key: Option<Vec<u8>>,
@@ -57,10 +62,11 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
-            store: "memory".to_owned(),
+            store: None,
             namespace: "default".to_owned(),
             mode: Mode::Enforce,
-            idle_timeout: WEEK,
+            idle_timeout: None,
+            approval_seconds: DAY_SECONDS,
             log: None,
             log_content: false,
             key: None,
@@ -81,9 +87,11 @@ impl Options {
         Self { prover, ..self }
     }
 
-    /// Keeps sessions in `memory`, which is the default, in `sqlite:PATH` or in `postgresql://…`.
+    /// Keeps sessions in `memory`, in `sqlite:PATH` or in `postgresql://…`.
+    ///
+    /// Rules with a sliding window or `Labels follow` need it. For other rules the default is `memory`.
     pub fn store(self, address: impl Into<String>) -> Self {
-        Self { store: address.into(), ..self }
+        Self { store: Some(address.into()), ..self }
     }
 
     /// Gates on one store share their sessions and windows only within one namespace.
@@ -96,9 +104,11 @@ impl Options {
         Self { mode, ..self }
     }
 
-    /// Forgets a session that has been idle this long. The default is seven days.
+    /// Forgets a session that has been idle this long, with its labels and counts.
+    ///
+    /// Without it, a session loses its texts, results and asks after seven idle days, and keeps all that restricts it.
     pub fn idle_timeout(self, idle_timeout: Duration) -> Self {
-        Self { idle_timeout, ..self }
+        Self { idle_timeout: Some(idle_timeout), ..self }
     }
 
     /// Appends every event and verdict to a JSON Lines file. A call that cannot be logged is denied.
@@ -148,5 +158,10 @@ impl Options {
     /// Shows `observer` the decision of every check. It cannot change one.
     pub fn on_decision(self, observer: impl Fn(&Decision) + Send + Sync + 'static) -> Self {
         Self { on_decision: Some(Arc::new(observer)), ..self }
+    }
+
+    /// The seconds after which an idle session is forgotten, or else loses its texts, results and asks.
+    pub(super) fn idle_seconds(&self) -> u64 {
+        self.idle_timeout.map_or(IDLE_SECONDS, |timeout| timeout.as_secs())
     }
 }

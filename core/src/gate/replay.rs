@@ -17,6 +17,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::log::{self, Adoption, CheckAnswer, Entry, Event, Line};
 use crate::prove::Proven;
 use crate::seal::Sealer;
+use crate::state;
 use crate::store::{self, Store};
 use crate::value::Value;
 
@@ -58,8 +59,8 @@ struct Player {
     proven: Proven,
     store: Arc<dyn Store>,
     moment: Arc<Mutex<Moment>>,
-    /// By namespace, whether it only monitors, and idle time-out.
-    gates: HashMap<(String, bool, u64), Gate>,
+    /// By namespace, whether it only monitors, the idle time-out if one was set, and the log's format.
+    gates: HashMap<(String, bool, Option<u64>, u64), Gate>,
     /// By namespace and session.
     open: HashMap<(String, String), Open>,
     replay: Replay,
@@ -79,7 +80,7 @@ impl Replay {
     /// mode, a call that these rules deny has no effect, and one that they alone allow never ends.
     /// The classifier and scripts' files answer as checks do. A log with no content or no call is an error.
     pub fn run(proven: Proven, log: impl AsRef<Path>) -> Result<Self> {
-        let store = store::open("memory", "", &Sealer::new(None)?)?;
+        let store = store::open("memory", "", &Sealer::new(None)?, state::remainder(true))?;
         let (moment, gates, open) = Default::default();
         let mut player = Player { proven, store, moment, gates, open, replay: Self::default() };
         let torn_lines = log::each_with_content(log.as_ref(), |line| player.play(line))?;
@@ -176,7 +177,7 @@ impl Player {
     }
 
     fn session(&mut self, entry: &Entry) -> Result<Session> {
-        let kind = (entry.namespace.clone(), entry.mode == Mode::Monitor, entry.idle_timeout);
+        let kind = (entry.namespace.clone(), entry.mode == Mode::Monitor, idle_timeout(entry), entry.format);
         let gate = match self.gates.get(&kind) {
             Some(gate) => gate.clone(),
             None => self.gate(entry)?,
@@ -191,8 +192,12 @@ impl Player {
         let mut options = Options::default()
             .namespace(&entry.namespace)
             .mode(entry.mode)
-            .idle_timeout(Duration::from_secs(entry.idle_timeout))
+            .store("memory")
             .clock(move || Ok(moment.lock().time));
+        options.idle_timeout = idle_timeout(entry).map(Duration::from_secs);
+        if entry.format == 1 {
+            options.approval_seconds = u64::MAX;
+        }
         let moment = self.moment.clone();
         options.recalled = Some(Arc::new(move || moment.lock().answers.clone()));
         for name in self.proven.checks() {
@@ -222,6 +227,11 @@ impl Player {
             }),
         })
     }
+}
+
+/// The time-out after which the gate that wrote an entry forgot a session whole.
+fn idle_timeout(entry: &Entry) -> Option<u64> {
+    (!entry.keeps_restrictions).then_some(entry.idle_timeout)
 }
 
 fn leaves_state(session: &Session, tool: &str) -> bool {

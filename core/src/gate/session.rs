@@ -11,7 +11,7 @@ use crate::log::{self, Entry, Event, Failure, Note};
 use crate::plan::Access;
 use crate::principal::Principal;
 use crate::seal::Digest;
-use crate::state::{self, Address, Ledger, StateAccess};
+use crate::state::{self, Address, Idling, Ledger, StateAccess};
 use crate::time::Time;
 use crate::value::Value;
 use crate::{safety, wording};
@@ -162,7 +162,8 @@ impl<'a> Step<'a> {
             sealer: &self.gate.sealer,
             namespace: &options.namespace,
             partition: self.session.partition,
-            idle_seconds: options.idle_timeout.as_secs(),
+            idle_seconds: options.idle_seconds(),
+            idling: Idling::new(&self.enforced.plan, options.idle_timeout.is_some()),
         };
         Ledger::open(address, partitions, self.now)
     }
@@ -190,7 +191,8 @@ impl<'a> Step<'a> {
             time: self.now.seconds(),
             namespace: self.gate.options.namespace.clone(),
             mode: self.mode,
-            idle_timeout: self.gate.options.idle_timeout.as_secs(),
+            idle_timeout: self.gate.options.idle_seconds(),
+            keeps_restrictions: self.gate.options.idle_timeout.is_none(),
             draft: self.enforced.origin.digest.clone(),
             session: self.session.id.clone(),
             agent: logged(&self.session.agents[0]),

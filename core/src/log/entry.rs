@@ -24,8 +24,11 @@ pub struct Entry {
     pub namespace: String,
     /// The gate's mode.
     pub mode: Mode,
-    /// The seconds after which the gate forgets an idle session.
+    /// The seconds after which an idle session loses its texts, results and asks.
     pub idle_timeout: u64,
+    /// Whether it then keeps its labels and counts. If not, as always in format 1, it is forgotten.
+    #[serde(default)]
+    pub keeps_restrictions: bool,
     /// A digest of the sentences, catalog and signatures that were in force.
     pub draft: String,
     /// The session's id.

@@ -19,7 +19,7 @@ use crate::limits;
 use crate::seal::Digest;
 
 /// The version of the entries that are written, and the newest that can be read.
-const FORMAT: u64 = 1;
+const FORMAT: u64 = 2;
 
 /// JSON can take six bytes for one.
 const LONGEST_LINE: usize = 8 * limits::VALUE_BYTES;

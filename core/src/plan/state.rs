@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use crate::catalog::Catalog;
 use crate::content::Scan;
 use crate::lang::Rules;
-use crate::lang::ir::{Calls, Claim, Meaning, Period, Screening, Source, Term, Texts, Tools};
+use crate::lang::ir::{Calls, Claim, Condition, Meaning, Period, Rule, Scope, Screening, Source, Term, Texts, Tools};
+use crate::lang::ops;
 use crate::seal::Digest;
 
 /// One thing that is kept of earlier calls.
@@ -21,7 +22,7 @@ pub(crate) enum Kind {
     /// The total of an argument, or else the number of calls; in a window of seconds, or else in the session.
     Sum {
         of: Option<String>,
-        window: Option<u64>,
+        window: Option<(u64, Scope)>,
     },
     Called,
     /// A field of the latest result.
@@ -55,6 +56,10 @@ pub(crate) struct SessionPlan {
     pub(crate) keeps_prompts: bool,
     /// Whether any call leaves something to remember.
     pub(crate) keeps_calls: bool,
+    /// Whether some rule would allow more if the session's earlier calls, texts or results were forgotten.
+    pub(crate) history_restricts: bool,
+    /// The index of the first rule whose state outlasts a session: one with a window, or `Labels follow`.
+    pub(crate) first_across_sessions: Option<usize>,
 }
 
 /// What calls to one tool leave behind, and what deciding them takes beside their session.
@@ -83,11 +88,11 @@ impl Measure {
     }
 
     pub(crate) fn count(calls: &Calls, per: Period) -> Self {
-        Self::new(Kind::Sum { of: None, window: per.seconds() }, calls)
+        Self::new(Kind::Sum { of: None, window: per.seconds().zip(per.scope()) }, calls)
     }
 
     pub(crate) fn total(argument: &str, per: Period) -> Self {
-        Self { kind: Kind::Sum { of: Some(argument.to_owned()), window: per.seconds() }, same: None }
+        Self { kind: Kind::Sum { of: Some(argument.to_owned()), window: per.seconds().zip(per.scope()) }, same: None }
     }
 
     pub(crate) fn of_source(source: &Source) -> Self {
@@ -100,12 +105,19 @@ impl Measure {
 
     pub(crate) fn window(&self) -> Option<u64> {
         match self.kind {
-            Kind::Sum { window, .. } => window,
+            Kind::Sum { window, .. } => window.map(|(seconds, _)| seconds),
             _ => None,
         }
     }
 
-    /// The key of its record, for one value of `same`.
+    pub(crate) fn scope(&self) -> Option<Scope> {
+        match self.kind {
+            Kind::Sum { window, .. } => window.map(|(_, scope)| scope),
+            _ => None,
+        }
+    }
+
+    /// The key of its record, for one value of `same`. A window has the same key in every scope.
     pub(crate) fn key(&self, value: Option<Digest>) -> Digest {
         let (kind, name) = match &self.kind {
             Kind::Sum { of: None, .. } => ("count", ""),
@@ -138,6 +150,9 @@ pub(super) fn plan(rules: &Rules, catalog: &Catalog) -> (SessionPlan, Vec<StateP
     let mut planner = Planner { catalog, session: SessionPlan::default(), tools };
     for (index, rule) in rules.rules.iter().enumerate() {
         planner.sentence(index, &rule.meaning);
+        planner.session.history_restricts |= is_restricted_by_history(rule);
+        planner.session.first_across_sessions =
+            planner.session.first_across_sessions.or(spans_sessions(rule).then_some(index));
         let Some(decided) = rule.tools() else { continue };
         rule.tests().into_iter().for_each(|test| planner.claim(&test.claim, decided));
     }
@@ -151,6 +166,32 @@ pub(super) fn plan(rules: &Rules, catalog: &Catalog) -> (SessionPlan, Vec<StateP
     }
     session.keeps_calls = tools.iter().any(|tool| !tool.keeps_nothing());
     (session, tools)
+}
+
+fn spans_sessions(rule: &Rule) -> bool {
+    let mut measures = rule.tests().into_iter().flat_map(|test| measures(&test.claim));
+    matches!(rule.meaning, Meaning::Carry { .. }) || measures.any(|(measure, _)| measure.window().is_some())
+}
+
+/// Whether the rule can allow a call because some call, text or result is absent. A custom policy may read any fact.
+fn is_restricted_by_history(rule: &Rule) -> bool {
+    fn absence_allows(condition: &Condition, false_allows: bool) -> bool {
+        match condition {
+            Condition::And(parts) | Condition::Or(parts) => parts.iter().any(|part| absence_allows(part, false_allows)),
+            Condition::Not(inner) => absence_allows(inner, !false_allows),
+            Condition::Test(test) => false_allows != test.negated && is_false_in_an_empty_session(&test.claim),
+        }
+    }
+    let mut clauses = rule.clauses().iter().filter_map(|clause| Some((clause.when.as_ref()?, clause.effect.permits())));
+    rule.custom().is_some() || clauses.any(|(when, permits)| absence_allows(when, !permits))
+}
+
+/// Any other test of a result that is not there is unknown.
+fn is_false_in_an_empty_session(claim: &Claim) -> bool {
+    let asks_for_presence = claim.predicate().is_some_and(|predicate| predicate.op == ops::PRESENT);
+    matches!(claim, Claim::Called { .. })
+        || !claim.sources().is_empty()
+        || asks_for_presence && !claim.returned().is_empty()
 }
 
 struct Planner<'a> {

@@ -1,9 +1,10 @@
 //! The records that one call touches. They follow from the call alone, so all are locked at once.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::carried::Carrier;
+use super::keys::Key;
 use super::window::Window;
 use crate::lang::ir::Tools;
 use crate::plan::ToolPlan;
@@ -19,6 +20,8 @@ pub(crate) struct StateAccess<'a> {
     pub(super) tool: &'a str,
     pub(super) plan: &'a StatePlan,
     pub(super) sames: Sames,
+    /// The values under which the session keeps this call, its result or its text.
+    pub(super) spelt: Vec<Key>,
     /// What it adds to sums of the session.
     pub(super) shares: Vec<(Digest, Number)>,
     pub(super) window_shares: Vec<(Window, Number)>,
@@ -38,7 +41,7 @@ impl Measure {
 }
 
 impl<'a> StateAccess<'a> {
-    /// `agents` are the caller and then its ancestors, in all of whose windows the call counts.
+    /// `agents` are the caller and then its ancestors, in each of whose own windows the call counts.
     pub(crate) fn new(
         ToolPlan { tool, needs, state: plan, .. }: &'a ToolPlan,
         args: &Value,
@@ -47,28 +50,38 @@ impl<'a> StateAccess<'a> {
     ) -> Self {
         let arguments = &needs.arguments;
         let compared = plan.kept.iter().chain(&plan.windows_read).filter_map(|measure| measure.same.as_ref());
-        let sames: Sames =
-            compared.filter_map(|path| Some((path.clone(), Digest::of_value(arguments.given(path, args)?)))).collect();
-        let windows = |key: Digest, seconds: u64| -> BTreeSet<_> {
-            agents.iter().map(|agent| Window::new(namespace, &agent.id, key, seconds)).collect()
-        };
+        let keys: BTreeMap<_, _> =
+            compared.filter_map(|path| Some((path, Key::of(arguments.given(path, args)?)))).collect();
+        let sames: Sames = keys.iter().map(|(path, key)| ((*path).clone(), key.exact)).collect();
+        // The outer `None` stands for a call that lacks the argument.
+        let key_of =
+            |measure: &Measure| measure.same.as_ref().map_or(Some(None), |path| keys.get(path).copied().map(Some));
 
-        let (mut shares, mut window_shares) = (Vec::new(), Vec::new());
-        for measure in &plan.kept {
-            let Kind::Sum { of, window } = &measure.kind else { continue };
+        // A window takes a call once, even if two scopes or two agents of the session lead to it.
+        let (mut shares, mut window_shares, mut spelt) = (Vec::new(), BTreeMap::new(), Vec::new());
+        for (measure, same) in plan.kept.iter().filter_map(|measure| Some((measure, key_of(measure)?))) {
+            let Kind::Sum { of, .. } = &measure.kind else {
+                spelt.extend(same);
+                continue;
+            };
             let share =
-                of.as_ref().map_or(Some(1.into()), |path| arguments.share(path, args).or_else(|| spelt(path, args)));
-            match (measure.key_for(&sames).zip(share), window) {
-                (Some(share), None) => shares.push(share),
-                (Some((key, share)), Some(seconds)) => {
-                    window_shares.extend(windows(key, *seconds).into_iter().map(|window| (window, share.clone())));
+                of.as_ref().map_or(Some(1.into()), |path| arguments.share(path, args).or_else(|| in_text(path, args)));
+            match (share, measure.window()) {
+                (Some(share), None) => shares.push((measure.sum_key(same), share)),
+                (Some(share), Some(seconds)) => {
+                    let own =
+                        agents.iter().map(|it| Window::of_agent(namespace, &it.id, measure.sum_key(same), seconds));
+                    window_shares
+                        .extend(own.chain(measure.shared_window(namespace, same)).map(|it| (it, share.clone())));
                 }
                 (None, _) => {}
             }
         }
-        let read = plan.windows_read.iter();
-        let windows_read =
-            read.filter_map(|measure| Some(windows(measure.key_for(&sames)?, measure.window()?))).flatten().collect();
+        let mut windows_read = Vec::new();
+        for (measure, same) in plan.windows_read.iter().filter_map(|measure| Some((measure, key_of(measure)?))) {
+            windows_read.extend(agents.iter().flat_map(|agent| measure.own_windows(namespace, same, &agent.id)));
+            windows_read.extend(measure.shared_window(namespace, same));
+        }
 
         let carrier = |path: &str| Carrier::new(namespace, path, arguments.given(path, args), &agents[0]);
         Self {
@@ -77,8 +90,9 @@ impl<'a> StateAccess<'a> {
             leaves: plan.leaves.iter().map(|path| carrier(path)).collect(),
             takes: plan.takes.iter().map(|(path, from)| (carrier(path), from)).collect(),
             sames,
+            spelt,
             shares,
-            window_shares,
+            window_shares: window_shares.into_iter().collect(),
             windows_read,
         }
     }
@@ -87,12 +101,12 @@ impl<'a> StateAccess<'a> {
     pub(crate) fn partitions(&self) -> Vec<Digest> {
         let windows = self.window_shares.iter().map(|(window, _)| window).chain(&self.windows_read);
         let carriers = self.takes.iter().map(|(carrier, _)| carrier).chain(&self.leaves);
-        windows.map(|window| window.partition).chain(carriers.map(|carrier| carrier.partition)).collect()
+        windows.map(|window| window.partition).chain(carriers.flat_map(Carrier::partitions)).collect()
     }
 }
 
 /// An adopted call is as the model wrote it, and its framework may have run `"500"` as 500.
-fn spelt(path: &str, args: &Value) -> Option<Number> {
+fn in_text(path: &str, args: &Value) -> Option<Number> {
     let value = args.get(path).or_else(|| path.split('.').try_fold(args, Value::get))?;
     Some(Number::parse(value.as_text()?.trim())?.max(0.into()))
 }

@@ -10,6 +10,7 @@ use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::principal::Principal;
 use crate::seal::Digest;
 use crate::store::Place;
+use crate::time::Time;
 use crate::value::Value;
 use crate::value::marked::Stored;
 use crate::{limits, wording};
@@ -22,6 +23,9 @@ pub(crate) struct Approval {
     /// The framework's id of the one call that it serves, which used it and then paused.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     only_for: Option<String>,
+    /// When it was given. Format 1 did not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    at: Option<Time>,
 }
 
 /// An approval that a running call has used up, with all that it takes to put it back.
@@ -136,6 +140,17 @@ impl Ledger<'_> {
         Ok(approvals.min_by_key(|approval| Some(approval.ask.as_str()) != first).cloned())
     }
 
+    /// Closes this call's asks that were approved `seconds` ago or more, and says whether there was one.
+    pub(crate) fn close_lapsed(&mut self, call: CallRef<'_>, seconds: u64) -> Result<bool> {
+        let Some(asks) = self.asks_of(call)? else { return Ok(false) };
+        let (now, undated) = (self.now, self.header()?.last_used_in_format_1);
+        // An approval that a wrong clock dated far ahead must not last until then.
+        let holds = |at: Time| now < at.plus(seconds) && at <= now.plus(seconds);
+        let lapsed: Vec<_> = asks.approved.iter().filter(|it| !it.at.or(undated).is_some_and(holds)).collect();
+        lapsed.iter().try_for_each(|approval| self.close_ask(&approval.ask))?;
+        Ok(!lapsed.is_empty())
+    }
+
     /// Closes an approved ask for the call that runs by it.
     pub(crate) fn use_approval(&mut self, approval: Approval, call_id: Option<&str>) -> Result<UsedApproval> {
         let ask = Ask { call_id: call_id.map(str::to_owned), ..Ask::clone(&*self.open_ask(&approval.ask)?) };
@@ -167,7 +182,7 @@ impl Ledger<'_> {
         if !self.stop_waiting(id, call)? {
             return Err(not_pending(id));
         }
-        let approval = Approval { ask: id.to_owned(), by: by.map(str::to_owned), only_for: None };
+        let approval = Approval { ask: id.to_owned(), by: by.map(str::to_owned), only_for: None, at: Some(self.now) };
         self.records.update(self.place(call), |asks: &mut Asks| asks.approved.push(approval))
     }
 

@@ -17,7 +17,7 @@ use crate::error::Result;
 use crate::lang::ir::Tools;
 use crate::plan::{Kind, Measure, Plan, StatePlan};
 use crate::seal::Digest;
-use crate::store::Place;
+use crate::store::{Found, Place};
 use crate::time::{SKEW_SECONDS, Time};
 use crate::truth::Truth;
 use crate::value::marked::Stored;
@@ -57,14 +57,14 @@ struct Ticket {
 
 /// When calls to one tool were allowed, by what became of them.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-struct Times {
+pub(super) struct Times {
     running: Vec<Time>,
     succeeded: Option<Time>,
     /// The latest that failed or was adopted.
     unsure: Option<Time>,
 }
 
-type Called = BTreeMap<String, Times>;
+pub(super) type Called = BTreeMap<String, Times>;
 
 /// A field of the latest result of each tool, the latest tool last.
 type Latest = Vec<(String, Stored)>;
@@ -281,6 +281,7 @@ impl Ledger<'_> {
         for (key, share) in &call.shares {
             self.records.update(self.place(*key), |sums: &mut Tally| sums.add(call.tool, share))?;
         }
+        call.spelt.iter().try_for_each(|key| self.note_spelling(*key))?;
         let mut labels: Labels = call.plan.labels.iter().map(|label| (label.clone(), true)).collect();
         for (carrier, by) in &call.takes {
             merge(&mut labels, &self.labels_left(carrier, by)?);
@@ -318,6 +319,11 @@ impl Times {
             self.running.remove(index);
         }
     }
+}
+
+/// Whether a record holds a field of a result.
+pub(super) fn is_result(record: &Found) -> bool {
+    record.decode::<Latest>().is_some_and(|latest| !latest.is_empty())
 }
 
 fn keys<'a>(call: &'a StateAccess<'_>, is_wanted: fn(&Kind) -> bool) -> impl Iterator<Item = Digest> + 'a {

@@ -16,8 +16,8 @@ use crate::lang::ir::Tools;
 use crate::principal::Principal;
 use crate::seal::Digest;
 use crate::store::{FIRST_KEY, Place};
-use crate::text::composed;
 use crate::text::paths::Resolved;
+use crate::text::{composed, near};
 use crate::truth::Truth;
 use crate::value::Value;
 
@@ -29,8 +29,16 @@ const DEEPEST: usize = 64;
 
 /// One value of one argument, which labels can be left on.
 pub(super) struct Carrier {
-    pub(super) partition: Digest,
     path: Path,
+    route: Route,
+    /// Where format 1 kept its marks, if that is elsewhere. It joined fewer spellings.
+    old_route: Option<Route>,
+}
+
+/// A way down a trie: its partition, and the parts of a path.
+struct Route {
+    partition: Digest,
+    parts: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -79,18 +87,37 @@ impl Carrier {
             Some(resolved) => Path { text: resolved.to_string(), is_resolved: true },
             None => Path { text, is_resolved: false },
         };
-        let last = path.parts().pop().unwrap_or_default();
-        Self { partition: Digest::of(&[b"carried", namespace.as_bytes(), argument.as_bytes(), last.as_bytes()]), path }
+        let route = |parts: Vec<String>| {
+            let last = parts.last().map_or(&[][..], String::as_bytes);
+            Route { partition: Digest::of(&[b"carried", namespace.as_bytes(), argument.as_bytes(), last]), parts }
+        };
+        let (parts, old_parts) = (path.parts(), path.lowercase_parts());
+        Self { path, old_route: (old_parts != parts).then(|| route(old_parts)), route: route(parts) }
     }
 
+    pub(super) fn partitions(&self) -> impl Iterator<Item = Digest> {
+        self.routes().map(|route| route.partition)
+    }
+
+    fn routes(&self) -> impl Iterator<Item = &Route> {
+        std::iter::once(&self.route).chain(&self.old_route)
+    }
+}
+
+impl Route {
     fn place(&self) -> Place {
         Place { partition: self.partition, key: FIRST_KEY }
     }
 }
 
 impl Path {
-    /// Its parts as the most lenient tool would read them.
+    /// Its parts as the most lenient tool would read them. Near matches have the same parts.
     fn parts(&self) -> Vec<String> {
+        let folded = self.lowercase_parts().into_iter().map(|part| composed(&near::folded(&part)));
+        folded.filter(|part| !part.is_empty()).collect()
+    }
+
+    fn lowercase_parts(&self) -> Vec<String> {
         let mut parts = Vec::new();
         for part in composed(&percent_decode_str(self.text.trim()).decode_utf8_lossy()).split(['/', '\\']) {
             match part {
@@ -108,7 +135,7 @@ impl Path {
         }
         let (ours, theirs) = (self.parts(), other.parts());
         let may_be = if self.is_resolved && other.is_resolved {
-            // Windows and macOS ignore letter case.
+            // Windows and macOS ignore letter case, and many a tool takes a near match for the same key.
             ours == theirs
         } else {
             ours.ends_with(&theirs) || theirs.ends_with(&ours)
@@ -123,26 +150,34 @@ impl Ledger<'_> {
         if labels.is_empty() {
             return Ok(());
         }
-        self.insert_mark(carrier.place(), 1, Mark { path: carrier.path.clone(), tool: tool.to_owned(), labels })
+        self.insert_mark(carrier.route.place(), 1, Mark { path: carrier.path.clone(), tool: tool.to_owned(), labels })
     }
 
     pub(super) fn labels_left(&mut self, carrier: &Carrier, by: &Tools) -> Result<Labels> {
-        let (mut left, mut place, parts) = (Labels::new(), carrier.place(), carrier.path.parts());
+        let mut left = Labels::new();
+        for route in carrier.routes() {
+            merge(&mut left, &self.labels_along(route, &carrier.path, by)?);
+        }
+        Ok(left)
+    }
+
+    fn labels_along(&mut self, route: &Route, path: &Path, by: &Tools) -> Result<Labels> {
+        let (mut left, mut place) = (Labels::new(), route.place());
         let mut take = |tool: &str, labels: &Labels, is_same: Truth| match is_same {
             _ if !by.contains(tool) => {}
             Truth::True => merge(&mut left, labels),
             Truth::Unknown => merge(&mut left, &labels.keys().map(|label| (label.clone(), false)).collect()),
             Truth::False => {}
         };
-        let mut folders = parts.iter().rev().skip(1);
+        let mut folders = route.parts.iter().rev().skip(1);
         loop {
             let node = self.records.read::<Node>(place)?;
             let (Node::Leaf(marks) | Node::Branch(Branch { marks, .. })) = &*node;
-            marks.iter().for_each(|mark| take(&mark.tool, &mark.labels, mark.path.is(&carrier.path)));
+            marks.iter().for_each(|mark| take(&mark.tool, &mark.labels, mark.path.is(path)));
             let Node::Branch(branch) = &*node else { return Ok(left) };
             let Some(folder) = folders.next() else {
                 // A longer path may name the same file, unless both are resolved.
-                let resolved = branch.on_resolved.iter().filter(|_| !carrier.path.is_resolved);
+                let resolved = branch.on_resolved.iter().filter(|_| !path.is_resolved);
                 resolved.chain(&branch.on_unresolved).for_each(|(tool, labels)| take(tool, labels, Truth::Unknown));
                 return Ok(left);
             };

@@ -1,4 +1,5 @@
 //! Forgets an idle session in a way that can be undone, should the clock turn out to have been ahead.
+//! A session that has a remainder is not forgotten, but reduced to that at once.
 //!
 //! A session has two partitions, and normally only one exists. If it has expired by a time that the store does not trust yet,
 //! the session starts anew in the other. The old one is deleted once that time is trusted, or put back if the clock returns.
@@ -25,7 +26,7 @@ pub(super) fn choose(
     };
     if new_expiry <= now {
         records.clear(older)?;
-        return Ok((older, Labels::new()));
+        return Ok((if records.reduce(newer)? { newer } else { older }, Labels::new()));
     }
     // A clock that reads before the older one's last use is behind, and shows nothing about the expiry.
     if !old_expiry.is_some_and(|expiry| now < expiry && expiry <= now.plus(idle_seconds).plus(SKEW_SECONDS)) {

@@ -8,10 +8,14 @@ mod asks;
 mod calls;
 mod carried;
 mod hidden;
+mod idling;
+mod keys;
 mod lifetime;
+mod migration;
 mod past;
 mod results;
 mod sources;
+mod sums;
 mod tally;
 mod token_match;
 mod window;
@@ -26,6 +30,8 @@ pub(crate) use access::StateAccess;
 pub(crate) use asks::{Approval, CallRef};
 pub(crate) use calls::Start;
 pub(crate) use hidden::Content;
+pub(crate) use idling::{Idling, remainder};
+pub(crate) use migration::pool_windows;
 pub(crate) use past::{Past, Query};
 pub(crate) use results::{is_error, parsed};
 
@@ -54,6 +60,18 @@ struct SessionHeader {
     /// Whether the session has been shown a prompt or a reply while a rule labelled those.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     has_messages: bool,
+    /// A session of format 1 has none until it is next used.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    idling: Option<Idling>,
+    /// Whether the session has been idle for so long that its texts, results and asks were dropped.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_idled: bool,
+    /// Whether there were results among them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_lost_results: bool,
+    /// Format 1 did not date approvals. They count as given at this time, when it last used the session.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    last_used_in_format_1: Option<Time>,
 }
 
 /// Which session, in which store.
@@ -64,6 +82,7 @@ pub(crate) struct Address<'a> {
     pub(crate) namespace: &'a str,
     pub(crate) partition: Digest,
     pub(crate) idle_seconds: u64,
+    pub(crate) idling: Idling,
 }
 
 /// One session's state, locked for one step. Dropping it changes nothing.
@@ -75,6 +94,7 @@ pub(crate) struct Ledger<'a> {
     namespace: &'a str,
     partition: Digest,
     now: Time,
+    idling: Idling,
 }
 
 pub(crate) fn partition_of_session(namespace: &str, id: &str) -> Digest {
@@ -84,18 +104,26 @@ pub(crate) fn partition_of_session(namespace: &str, id: &str) -> Digest {
 impl<'a> Ledger<'a> {
     /// Locks the session, with the `partitions` outside it that the step uses.
     pub(crate) fn open(address: Address<'a>, mut partitions: Vec<Digest>, now: Time) -> Result<Self> {
-        let Address { store, sealer, namespace, partition, idle_seconds } = address;
+        let Address { store, sealer, namespace, partition, idle_seconds, idling } = address;
         let pair = [partition, sibling(partition)];
         partitions.extend(pair);
         let mut records = Transaction::begin(store, partitions, now)?;
         let (partition, labels) = lifetime::choose(&mut records, pair, now, idle_seconds)?;
         records.keep_until(partition, store.expiry().start_of_lifetime(now).plus(idle_seconds))?;
-        let mut ledger = Self { records, sealer, is_database: store.blocks(), namespace, partition, now };
+        let mut ledger = Self { records, sealer, is_database: store.blocks(), namespace, partition, now, idling };
+        ledger.date_old_approvals(idle_seconds)?;
         ledger.add_labels(labels.iter().map(|(label, is_sure)| (label, *is_sure)))?;
         Ok(ledger)
     }
 
-    pub(crate) fn commit(self) -> Result<()> {
+    pub(crate) fn commit(mut self) -> Result<()> {
+        if self.records.is_in_use(self.partition) {
+            let said = self.header()?.idling;
+            let idling = Some(self.idling.after(said));
+            if idling != said {
+                self.update_header(|header| header.idling = idling)?;
+            }
+        }
         self.records.commit()
     }
 

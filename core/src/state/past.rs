@@ -4,8 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::hidden::Salt;
-use super::tally::Tally;
-use super::window::Window;
+use super::keys::Key;
 use super::{Ledger, SessionHeader};
 use crate::content::Inspector;
 use crate::error::{Error, ErrorKind, Result};
@@ -25,6 +24,9 @@ const UNSEEN_CALLS: &str = "the conversation's earlier turns came without their 
 
 const UNSEEN_MESSAGES: &str = "the gate has been shown none of this conversation's messages, which rules label (the \
     host must name the `session`, and record its prompts and replies)";
+
+const IDLED: &str =
+    "it may be in text that was dropped while the session was idle (get the value from its source again)";
 
 /// One agent's call, whose past is to be loaded.
 #[derive(Clone, Copy)]
@@ -52,13 +54,27 @@ pub(crate) struct Past<'a> {
     found: HashMap<&'a Source, HashMap<Value, Truth>>,
     /// The sources that were searched in vain, and of which the cap has cost some text.
     over_cap: HashSet<&'a Source>,
+    /// The earlier calls of which nothing was found under this call's key, and something under a near match of it.
+    near: HashSet<&'a Calls>,
 }
 
 impl<'a> Past<'a> {
     /// A past of which nothing is known, for reading a call's own arguments.
     pub(crate) fn unread(plan: &'a Plan) -> Self {
-        let (header, called, counts, totals, fields, found, over_cap) = Default::default();
-        Self { plan, header, has_unseen_messages: false, salt: None, called, counts, totals, fields, found, over_cap }
+        let (header, called, counts, totals, fields, found, over_cap, near) = Default::default();
+        Self {
+            plan,
+            header,
+            has_unseen_messages: false,
+            salt: None,
+            called,
+            counts,
+            totals,
+            fields,
+            found,
+            over_cap,
+            near,
+        }
     }
 
     pub(crate) fn load<'store: 'a>(ledger: &mut Ledger<'store>, query: Query<'a>) -> Result<Self> {
@@ -72,9 +88,14 @@ impl<'a> Past<'a> {
         let call = query.situation(&unread);
         for (calls, within_seconds) in &reads.called {
             let Some(value) = call.key(calls) else { continue };
-            let key = key(&Measure::new(Kind::Called, calls), value);
-            let found = past.unless_unseen(ledger.was_called(key, &calls.tools, *within_seconds)?);
-            past.called.insert((calls, *within_seconds), found);
+            let measure = Measure::new(Kind::Called, calls);
+            let find = |ledger: &mut Ledger<'_>, key| ledger.was_called(key, &calls.tools, *within_seconds);
+            let mut found = find(ledger, key(&measure, value))?;
+            if found == Truth::False && ledger.is_under_near_match(&measure, value, find)? {
+                past.near.insert(calls);
+                found = Truth::Unknown;
+            }
+            past.called.insert((calls, *within_seconds), past.unless_unseen(found));
         }
         for sum in &reads.sums {
             match sum {
@@ -116,6 +137,13 @@ impl<'a> Past<'a> {
 
     /// Why a claim is unknown, where the cause is something that the gate was not shown or could not keep.
     pub(crate) fn why_unknown(&self, claim: &Claim) -> Option<String> {
+        let mut about = claim.terms().filter_map(Term::calls).chain(match claim {
+            Claim::Called { calls, .. } => Some(calls),
+            _ => None,
+        });
+        if let Some(same) = about.find(|calls| self.near.contains(calls)).and_then(|calls| calls.same.as_ref()) {
+            return Some(format!("the earlier call spelt {same} another way (spell it exactly as that call did)"));
+        }
         let is_about_calls = match claim {
             Claim::Labelled(labels)
                 if self.has_unseen_messages
@@ -130,6 +158,9 @@ impl<'a> Past<'a> {
                 return Some(format!(
                     "it may be in text that was dropped, as a session keeps the newest {cap} of a source"
                 ));
+            }
+            Claim::Value { .. } if self.header.has_idled && !claim.sources().is_empty() => {
+                return Some(IDLED.to_owned());
             }
             Claim::Value { .. } => claim.sources().iter().any(|source| source.calls().is_some()),
             _ => false,
@@ -158,6 +189,11 @@ impl<'a> Past<'a> {
         }
         if found == Truth::Unknown && ledger.is_over_cap(key, tools)? {
             self.over_cap.insert(source);
+        }
+        let find = |ledger: &mut Ledger<'_>, key| ledger.came_from(key, tools, value);
+        if found == Truth::False && ledger.is_under_near_match(&Measure::of_source(source), same, find)? {
+            self.near.extend(source.calls());
+            found = Truth::Unknown;
         }
         let found = if tools.is_some() { self.unless_unseen(found) } else { found };
         self.found.entry(source).or_default().insert(value.clone(), found);
@@ -228,15 +264,14 @@ impl<'a> Query<'a> {
 
 impl Ledger<'_> {
     fn sum(&mut self, measure: &Measure, value: Option<&Value>, tools: &Tools, agent: &Principal) -> Result<Number> {
-        let key = key(measure, value);
-        match measure.window() {
-            Some(seconds) => Ok(self.slide(Window::new(self.namespace, &agent.id, key, seconds))?.sums.over(tools)),
-            // Cedar is promised a number here, so the call cannot be decided at all.
-            None if self.header()?.has_lost_counts => {
-                Err(Error::new(ErrorKind::Usage, format!("a rule counts this session's calls, but {UNSEEN_CALLS}")))
-            }
-            None => Ok(self.records.read::<Tally>(self.place(key))?.over(tools)),
+        // Cedar is promised a number here, so the call cannot be decided at all.
+        if measure.window().is_none() && self.header()?.has_lost_counts {
+            return Err(Error::new(
+                ErrorKind::Usage,
+                format!("a rule counts this session's calls, but {UNSEEN_CALLS}"),
+            ));
         }
+        self.sum_so_far(measure, value.map(Key::of), tools, &agent.id)
     }
 }
 

@@ -29,7 +29,7 @@ const USER: &str = "";
 
 /// Which pages hold the text of one tool.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-struct TextIndex {
+pub(super) struct TextIndex {
     /// How many were ever started.
     pages: u64,
     /// Whether some text was not kept, so that a miss proves nothing.
@@ -39,7 +39,7 @@ struct TextIndex {
     kept: Option<Vec<u64>>,
 }
 
-type TextIndexes = BTreeMap<String, TextIndex>;
+pub(super) type TextIndexes = BTreeMap<String, TextIndex>;
 
 /// The pages that share one cap. A page with no [`PageUse`] is not among them, and stays.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -252,6 +252,11 @@ impl Ledger<'_> {
     fn page(&self, key: Digest, tool: &str, number: u64) -> Place {
         self.place(Digest::of(&[b"text", &key.0, tool.as_bytes(), &number.to_be_bytes()]))
     }
+}
+
+/// The indexes of a source whose pages have all been dropped. No value is found in it, and none is known to be absent.
+pub(super) fn without_text(indexes: &TextIndexes) -> TextIndexes {
+    indexes.keys().map(|tool| (tool.clone(), TextIndex { has_gaps: true, ..TextIndex::default() })).collect()
 }
 
 fn errors_of(key: Digest) -> Digest {

@@ -29,6 +29,10 @@ impl Tally {
         other.0.iter().for_each(|(tool, amount)| self.subtract(tool, amount));
     }
 
+    pub(super) fn is_zero(&self) -> bool {
+        self.0.values().all(|sum| *sum == Number::default())
+    }
+
     pub(super) fn of(&self, tool: &str) -> Number {
         self.0.get(tool).cloned().unwrap_or_default()
     }

@@ -1,4 +1,4 @@
-//! A sliding window of one agent: running sums, and a queue of the calls that are in them.
+//! A sliding window, of one agent or of all: running sums, and a queue of the calls that are in them.
 //!
 //! Each window is a partition of its own, as it spans sessions and expires with its latest call.
 //!
@@ -13,7 +13,7 @@ use super::Ledger;
 use super::tally::Tally;
 use crate::error::Result;
 use crate::seal::Digest;
-use crate::store::{FIRST_KEY, Place};
+use crate::store::{Contents, FIRST_KEY, Place, Transaction};
 use crate::time::{JUMP_SECONDS, SKEW_SECONDS, Time};
 use crate::value::Number;
 
@@ -26,7 +26,7 @@ const MOST_OFFSETS: usize = 4;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Window {
     pub(super) partition: Digest,
-    seconds: u64,
+    pub(super) seconds: u64,
 }
 
 /// Where a call stands in a window's queue.
@@ -55,6 +55,9 @@ pub(super) struct Queue {
     /// Such calls that count again. They are in `sums`, and leave together.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     restored: Vec<Batch>,
+    /// False for a window that format 1 began.
+    #[serde(default)]
+    is_new_format: bool,
 }
 
 /// The sums of some calls, and a span of the window's time in which they count.
@@ -66,17 +69,49 @@ struct Batch {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-struct Entry {
-    at: Time,
-    tool: String,
-    amount: Number,
+pub(super) struct Entry {
+    pub(super) at: Time,
+    pub(super) tool: String,
+    pub(super) amount: Number,
 }
 
 type Page = Vec<Entry>;
 
 impl Window {
-    pub(super) fn new(namespace: &str, agent: &str, measure: Digest, seconds: u64) -> Self {
+    pub(super) fn of_agent(namespace: &str, agent: &str, measure: Digest, seconds: u64) -> Self {
         Self { partition: Digest::of(&[b"window", namespace.as_bytes(), agent.as_bytes(), &measure.0]), seconds }
+    }
+
+    pub(super) fn shared(namespace: &str, measure: Digest, seconds: u64) -> Self {
+        Self { partition: Digest::of(&[b"shared window", namespace.as_bytes(), &measure.0]), seconds }
+    }
+
+    /// Gives a window that has had no call these earlier ones, which are in the order of their times.
+    pub(super) fn fill(self, records: &mut Transaction<'_>, calls: Vec<Entry>) -> Result<()> {
+        let mut queue = Arc::unwrap_or_clone(records.read::<Queue>(queue_of(self.partition))?);
+        if calls.is_empty() || !queue.is_unused() {
+            return Ok(());
+        }
+        calls.into_iter().try_for_each(|call| self.push(records, &mut queue, call))?;
+        self.save(records, queue)
+    }
+
+    fn push(self, records: &mut Transaction<'_>, queue: &mut Queue, call: Entry) -> Result<()> {
+        queue.is_new_format |= queue.end == 0;
+        if queue.first == queue.end {
+            queue.oldest = call.at;
+        }
+        queue.sums.add(&call.tool, &call.amount);
+        queue.latest = call.at;
+        queue.end += 1;
+        records.update(page_of(self.partition, queue.end - 1).0, |page: &mut Page| page.push(call))
+    }
+
+    fn save(self, records: &mut Transaction<'_>, queue: Queue) -> Result<()> {
+        // The store trusts a small jump of the clock at once, and must not delete the window for one.
+        records.keep_until(self.partition, queue.latest.plus(self.seconds).plus(JUMP_SECONDS))?;
+        records.put(queue_of(self.partition), queue);
+        Ok(())
     }
 }
 
@@ -143,7 +178,7 @@ impl Ledger<'_> {
             Some(time) => self.advance(window, &mut queue, time)?,
             None => queue.add_offset(self.now, window.seconds),
         }
-        self.save(window, queue)?;
+        window.save(&mut self.records, queue)?;
         self.records.read(queue_of(window.partition))
     }
 
@@ -153,14 +188,8 @@ impl Ledger<'_> {
         let at = queue.time(self.now, window.seconds).map_or(queue.latest, |time| time.max(queue.latest));
         let slot = WindowSlot { partition: window.partition, number: queue.end, at };
         let entry = Entry { at, tool: tool.to_owned(), amount: amount.clone() };
-        self.records.update(page_of(window.partition, slot.number).0, |page: &mut Page| page.push(entry))?;
-        if queue.first == queue.end {
-            queue.oldest = at;
-        }
-        queue.sums.add(tool, amount);
-        queue.end += 1;
-        queue.latest = at;
-        self.save(window, queue)?;
+        window.push(&mut self.records, &mut queue, entry)?;
+        window.save(&mut self.records, queue)?;
         Ok(slot)
     }
 
@@ -214,13 +243,19 @@ impl Ledger<'_> {
         }
         Ok(())
     }
+}
 
-    fn save(&mut self, window: Window, queue: Queue) -> Result<()> {
-        // The store trusts a small jump of the clock at once, and must not delete the window for one.
-        self.records.keep_until(window.partition, queue.latest.plus(window.seconds).plus(JUMP_SECONDS))?;
-        self.records.put(queue_of(window.partition), queue);
-        Ok(())
+/// The calls in a partition with this expiry, if it is a window of so many seconds that format 1 began.
+pub(super) fn calls_of_format_1(contents: &Contents, expiry: Time, seconds: u64) -> Option<Vec<Entry>> {
+    let queue = contents.get(&FIRST_KEY)?.decode::<Queue>().filter(|queue| !queue.is_new_format)?;
+    // A window does not say how long it is, but it expires that long after its latest call.
+    let end = queue.latest.plus(seconds);
+    if expiry != end.rounded_up() && expiry != end.plus(JUMP_SECONDS).rounded_up() {
+        return None;
     }
+    let pages = (queue.first / PAGE..queue.end.div_ceil(PAGE))
+        .filter_map(|page| contents.get(&page_of(Digest::ZERO, page * PAGE).0.key)?.decode::<Page>());
+    Some(pages.flat_map(Arc::unwrap_or_clone).skip((queue.first % PAGE) as usize).collect())
 }
 
 fn queue_of(partition: Digest) -> Place {

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 
 use serde::{Deserialize, Serialize};
 
-use super::{FIRST_KEY, Place, Store, Transaction, is_damage};
+use super::{FIRST_KEY, Place, Remainder, Store, Transaction, is_damage};
 use crate::error::Result;
 use crate::seal::Digest;
 use crate::time::{JUMP_SECONDS, Time};
@@ -27,6 +27,7 @@ pub(crate) struct Expiry {
     trusted: AtomicI64,
     is_confirmed: AtomicBool,
     is_sweep_due: AtomicBool,
+    pub(super) remainder: Remainder,
 }
 
 /// What the gates of a namespace have read from their clocks.
@@ -41,13 +42,14 @@ struct Readings {
 }
 
 impl Expiry {
-    pub(super) fn new(namespace: &str) -> Self {
+    pub(super) fn new(namespace: &str, remainder: Remainder) -> Self {
         Self {
             partition: Digest::of(&[b"clock", namespace.as_bytes()]),
             compared: AtomicI64::new(i64::MIN),
             trusted: AtomicI64::new(i64::MIN),
             is_confirmed: AtomicBool::new(false),
             is_sweep_due: AtomicBool::new(false),
+            remainder,
         }
     }
 

@@ -1,4 +1,4 @@
-//! The default store: this process's memory.
+//! A store in this process's memory.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{Change, Expiry, Found, Locked, Place, Record, Store, busy, sibling};
+use super::{Change, Contents, Expiry, Found, Locked, Place, Record, Remainder, Store, busy, sibling};
 use crate::error::Result;
 use crate::seal::Digest;
 use crate::time::Time;
@@ -37,11 +37,11 @@ struct Partition {
 struct Held<'a>(Vec<(u8, MutexGuard<'a, Shard>)>);
 
 impl Memory {
-    pub(super) fn new(namespace: &str) -> Self {
+    pub(super) fn new(expiry: Expiry) -> Self {
         Self {
             shards: std::array::from_fn(|_| Mutex::default()),
             timeout: Timeout::default(),
-            expiry: Expiry::new(namespace),
+            expiry,
             cutoff: AtomicI64::new(i64::MIN),
         }
     }
@@ -59,7 +59,7 @@ impl Store for Memory {
         let mut held = Vec::new();
         for neighbours in partitions.chunk_by(|a, b| a.0[0] == b.0[0]) {
             let mut shard = self.shard(&neighbours[0])?;
-            shard.sweep(Time(self.cutoff.load(Ordering::Relaxed)));
+            shard.sweep(Time(self.cutoff.load(Ordering::Relaxed)), self.expiry.remainder);
             held.push((neighbours[0].0[0], shard));
         }
         Ok(Box::new(Held(held)))
@@ -91,11 +91,24 @@ impl Store for Memory {
 }
 
 impl Shard {
-    fn sweep(&mut self, cutoff: Time) {
+    fn sweep(&mut self, cutoff: Time, remainder: Remainder) {
         if std::mem::replace(&mut self.swept, cutoff) != cutoff {
-            self.partitions.retain(|_, partition| partition.expires > cutoff);
+            self.partitions.retain(|_, partition| {
+                if partition.expires > cutoff {
+                    return true;
+                }
+                let records = remainder(&partition.contents()).into_iter().collect();
+                *partition = Partition { expires: Time::NEVER, records };
+                !partition.records.is_empty()
+            });
             self.partitions.shrink_to(self.partitions.len() * 2);
         }
+    }
+}
+
+impl Partition {
+    fn contents(&self) -> Contents {
+        self.records.iter().map(|(key, record)| (*key, Found::Live(record.clone()))).collect()
     }
 }
 
@@ -117,6 +130,10 @@ impl Locked for Held<'_> {
         Ok(partition.and_then(|partition| partition.records.get(&place.key)).cloned().map(Found::Live))
     }
 
+    fn contents(&mut self, partition: Digest) -> Result<Contents> {
+        Ok(self.partitions_beside(&partition).get(&partition).map(Partition::contents).unwrap_or_default())
+    }
+
     fn commit(mut self: Box<Self>, changes: Vec<Change>) -> Result<()> {
         for change in changes {
             let partitions = self.partitions_beside(&change.partition);
@@ -126,9 +143,9 @@ impl Locked for Held<'_> {
             if change.records.is_empty() && !partitions.contains_key(&change.partition) {
                 continue;
             }
-            let new = || Partition { expires: change.keep_until.unwrap_or(Time::NEVER), records: HashMap::new() };
+            let new = || Partition { expires: Time::NEVER, records: HashMap::new() };
             let partition = partitions.entry(change.partition).or_insert_with(new);
-            partition.expires = partition.expires.max(change.keep_until.unwrap_or(partition.expires));
+            partition.expires = change.expiry_after(Some(partition.expires));
             for (key, record) in change.records {
                 match record {
                     Some(record) => partition.records.insert(key, record),
@@ -147,7 +164,7 @@ mod tests {
 
     #[test]
     fn partitions_that_nobody_returns_to_are_freed() {
-        let memory = Memory::new("");
+        let memory = Memory::new(Expiry::new("", |_| Vec::new()));
         let fill = |round: u8, now: Time| {
             for number in 0..5_000_u32 {
                 let partition = Digest::of(&[&[round], &number.to_be_bytes()]);

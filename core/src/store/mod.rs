@@ -1,7 +1,7 @@
 //! Where sessions are kept: memory, SQLite or PostgreSQL.
 //!
 //! A store holds records in partitions. A partition, such as one session or one sliding window, is locked
-//! and forgotten as a whole. A store knows nothing of what its records mean.
+//! and expires as a whole. A store knows nothing of what its records mean, so a [`Remainder`] says what outlasts an expiry.
 
 mod expiry;
 mod memory;
@@ -10,11 +10,13 @@ mod sql;
 mod transaction;
 
 use std::any::Any;
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use expiry::Expiry;
 pub(crate) use transaction::Transaction;
@@ -52,15 +54,53 @@ pub(crate) enum Found {
     Json(String),
 }
 
+impl Found {
+    /// The record, if it is of this type.
+    pub(crate) fn decode<T: Record + DeserializeOwned>(&self) -> Option<Arc<T>> {
+        match self {
+            Self::Live(record) => (record.clone() as Arc<dyn Any + Send + Sync>).downcast().ok(),
+            Self::Json(json) => serde_json::from_str(json).ok().map(Arc::new),
+        }
+    }
+}
+
+/// All the records of one partition, by their keys.
+pub(crate) type Contents = BTreeMap<Digest, Found>;
+
+/// Gives the records that stay, with no expiry, of a partition that has expired. With none, the partition is deleted.
+pub(crate) type Remainder = fn(&Contents) -> Vec<(Digest, Arc<dyn Record>)>;
+
+/// What [`Store::search`] finds.
+#[derive(Default)]
+pub(crate) struct Matches {
+    /// Each with its expiry.
+    pub(crate) partitions: Vec<(Time, Contents)>,
+    /// Whether some were left out, as their seals do not hold.
+    pub(crate) has_damage: bool,
+}
+
 /// What a transaction did to one partition. A partition comes to be with its first record.
 pub(crate) struct Change {
     pub(crate) partition: Digest,
     /// Whether all that it held is removed first.
     pub(crate) is_cleared: bool,
-    /// The partition is kept at least until then.
+    /// Whether it was cleared because it had expired, and has been given its remainder.
+    pub(crate) is_reduced: bool,
+    /// The partition is kept at least until then. One that had no expiry gets this one.
     pub(crate) keep_until: Option<Time>,
     /// `None` removes a record.
     pub(crate) records: Vec<(Digest, Option<Arc<dyn Record>>)>,
+}
+
+impl Change {
+    fn none(partition: Digest) -> Self {
+        Self { partition, is_cleared: false, is_reduced: false, keep_until: None, records: Vec::new() }
+    }
+
+    /// The partition's expiry afterwards, given that of what is left of it.
+    fn expiry_after(&self, before: Option<Time>) -> Time {
+        before.filter(|expiry| *expiry != Time::NEVER).max(self.keep_until).unwrap_or(Time::NEVER)
+    }
 }
 
 pub(crate) trait Store: Send + Sync {
@@ -70,8 +110,15 @@ pub(crate) trait Store: Send + Sync {
     /// Empties a partition and its [`sibling`], even if they are damaged.
     fn forget(&self, partition: Digest) -> Result<()>;
 
-    /// Deletes some of the partitions that expired by `cutoff`, and says whether more may be left.
+    /// Reduces to their remainders some of the partitions that expired by `cutoff`, and says whether more may be left.
     fn sweep(&self, cutoff: Time) -> Result<bool>;
+
+    /// The namespace's partitions that have an expiry, and whose first record's JSON starts with `prefix`.
+    ///
+    /// It serves migrations, so a store that outlives no process finds none.
+    fn search(&self, _prefix: &str) -> Result<Matches> {
+        Ok(Matches::default())
+    }
 
     fn expiry(&self) -> &Expiry;
 
@@ -89,23 +136,26 @@ pub(crate) trait Locked {
 
     fn get(&mut self, place: Place) -> Result<Option<Found>>;
 
+    fn contents(&mut self, partition: Digest) -> Result<Contents>;
+
     /// Makes all the changes, durably, or none.
     fn commit(self: Box<Self>, changes: Vec<Change>) -> Result<()>;
 }
 
 /// Opens the store at an address. The address is never shown, as it may hold a password.
 #[cfg_attr(not(all(feature = "postgres", feature = "sqlite")), allow(unused_variables))]
-pub(crate) fn open(address: &str, namespace: &str, sealer: &Sealer) -> Result<Arc<dyn Store>> {
+pub(crate) fn open(address: &str, namespace: &str, sealer: &Sealer, remainder: Remainder) -> Result<Arc<dyn Store>> {
+    let expiry = Expiry::new(namespace, remainder);
     // An address that was read from a file ends in a line break.
     let address = address.trim();
     let (scheme, rest) = address.split_once(':').unwrap_or((address, ""));
     // SQLAlchemy names its driver too, as in `postgresql+psycopg`.
     match (scheme.split_once('+').map_or(scheme, |(kind, _)| kind), rest) {
-        ("memory", "") => Ok(Arc::new(memory::Memory::new(namespace))),
+        ("memory", "") => Ok(Arc::new(memory::Memory::new(expiry))),
         #[cfg(feature = "sqlite")]
-        ("sqlite", path) => sql::open(sql::sqlite::File::new(path)?, namespace, sealer),
+        ("sqlite", path) => sql::open(sql::sqlite::File::new(path)?, namespace, sealer, expiry),
         #[cfg(feature = "postgres")]
-        ("postgres" | "postgresql", _) => sql::open(sql::postgres::Server::new(rest)?, namespace, sealer),
+        ("postgres" | "postgresql", _) => sql::open(sql::postgres::Server::new(rest)?, namespace, sealer, expiry),
         #[allow(unreachable_patterns, reason = "it is reached in a build without a store's feature")]
         (kind @ ("sqlite" | "postgres" | "postgresql"), _) => {
             Err(failure(format!("this build lacks the cargo feature for {kind} stores")))
@@ -135,6 +185,6 @@ pub(crate) fn damaged(cause: impl Display) -> Error {
     failure(format!("{DAMAGED}: {cause}"))
 }
 
-fn is_damage(error: &Error) -> bool {
+pub(crate) fn is_damage(error: &Error) -> bool {
     error.summary().starts_with(DAMAGED)
 }

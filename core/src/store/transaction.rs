@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
@@ -26,23 +27,28 @@ struct Slot {
 }
 
 impl<'a> Transaction<'a> {
-    /// Locks partitions. One that has expired by a time that the store trusts reads as empty.
+    /// Locks partitions. Of one that has expired by a time that the store trusts, only its remainder is read.
     pub(crate) fn begin(store: &'a dyn Store, partitions: Vec<Digest>, now: Time) -> Result<Self> {
         store.expiry().observe(store, now)?;
         let mut records = Self::lock(store, partitions, now)?;
         let cutoff = store.expiry().cutoff(now);
-        for change in &mut records.changes {
-            change.is_cleared = records.locked.expiry(change.partition).is_some_and(|expiry| expiry <= cutoff);
+        let partitions = records.changes.iter().map(|change| change.partition);
+        let is_expired = |partition: &Digest| records.locked.expiry(*partition).is_some_and(|expiry| expiry <= cutoff);
+        for partition in partitions.filter(is_expired).collect::<Vec<_>>() {
+            if !records.reduce(partition)? {
+                records.clear(partition)?;
+            }
         }
         Ok(records)
     }
 
+    /// Locks partitions, and reads them as they are, expired or not.
+    ///
     /// All take their locks in one order, so that none waits for another that waits for it.
-    pub(super) fn lock(store: &'a dyn Store, mut partitions: Vec<Digest>, now: Time) -> Result<Self> {
+    pub(crate) fn lock(store: &'a dyn Store, mut partitions: Vec<Digest>, now: Time) -> Result<Self> {
         partitions.sort_unstable();
         partitions.dedup();
-        let unchanged = |&partition| Change { partition, is_cleared: false, keep_until: None, records: Vec::new() };
-        let changes = partitions.iter().map(unchanged).collect();
+        let changes = partitions.iter().copied().map(Change::none).collect();
         Ok(Self { store, now, locked: store.lock(&partitions)?, changes, seen: BTreeMap::new() })
     }
 
@@ -100,13 +106,34 @@ impl<'a> Transaction<'a> {
     /// When a partition expires, or `None` if it holds nothing from before this transaction.
     pub(crate) fn expiry(&self, partition: Digest) -> Option<Time> {
         let index = self.changes.binary_search_by_key(&partition, |change| change.partition).ok()?;
-        self.locked.expiry(partition).filter(|_| !self.changes[index].is_cleared)
+        let Change { is_cleared, is_reduced, .. } = self.changes[index];
+        if is_reduced { Some(Time::NEVER) } else { self.locked.expiry(partition).filter(|_| !is_cleared) }
+    }
+
+    /// Whether a partition will exist after the commit.
+    pub(crate) fn is_in_use(&self, partition: Digest) -> bool {
+        self.expiry(partition).is_some() || self.seen.range(places_of(partition)).any(|(_, slot)| slot.is_changed)
+    }
+
+    /// Replaces an expired partition's records with their remainder. If there is none, it gives false and does nothing.
+    pub(crate) fn reduce(&mut self, partition: Digest) -> Result<bool> {
+        let remainder = (self.store.expiry().remainder)(&self.locked.contents(partition)?);
+        if remainder.is_empty() {
+            return Ok(false);
+        }
+        self.clear(partition)?;
+        change_of(&mut self.changes, partition)?.is_reduced = true;
+        for (key, record) in remainder {
+            self.seen.insert(Place { partition, key }, Slot { record: Some(record), is_changed: true });
+        }
+        Ok(true)
     }
 
     /// Removes all of a partition's records.
     pub(crate) fn clear(&mut self, partition: Digest) -> Result<()> {
-        change_of(&mut self.changes, partition)?.is_cleared = self.locked.expiry(partition).is_some();
-        let places = Place { partition, key: Digest::ZERO }..=Place { partition, key: Digest([u8::MAX; 32]) };
+        let change = change_of(&mut self.changes, partition)?;
+        (change.is_cleared, change.is_reduced) = (self.locked.expiry(partition).is_some(), false);
+        let places = places_of(partition);
         self.seen.range_mut(places).for_each(|(_, slot)| *slot = Slot { record: None, is_changed: false });
         Ok(())
     }
@@ -118,12 +145,17 @@ impl<'a> Transaction<'a> {
         Ok(())
     }
 
-    pub(super) fn write(mut self) -> Result<()> {
+    /// Commits, and sweeps nothing.
+    pub(crate) fn write(mut self) -> Result<()> {
         for (place, slot) in self.seen.into_iter().filter(|(_, slot)| slot.is_changed) {
             change_of(&mut self.changes, place.partition)?.records.push((place.key, slot.record));
         }
         self.locked.commit(self.changes)
     }
+}
+
+fn places_of(partition: Digest) -> RangeInclusive<Place> {
+    Place { partition, key: Digest::ZERO }..=Place { partition, key: Digest([u8::MAX; 32]) }
 }
 
 fn change_of(changes: &mut [Change], partition: Digest) -> Result<&mut Change> {

@@ -32,7 +32,7 @@ pub(crate) fn support() -> Catalog {
 }
 
 pub(crate) fn gate(rules: &str) -> Gate {
-    Gate::from_rules(rules, &support(), Options::default()).unwrap_or_else(|error| panic!("{error}"))
+    Gate::from_rules(rules, &support(), Options::default().store("memory")).unwrap_or_else(|error| panic!("{error}"))
 }
 
 /// Says that a test is left out for want of a program. CI installs them all, so there it fails.
@@ -64,6 +64,47 @@ pub(crate) fn postgres() -> Option<String> {
 pub(crate) fn stores(folder: &Path) -> Vec<String> {
     let sqlite = format!("sqlite:{}", folder.join("sessions.db").display());
     ["memory".to_owned(), sqlite].into_iter().chain(postgres()).collect()
+}
+
+pub(crate) fn sql(url: &str, script: &str) {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+        let (client, traffic) = tokio_postgres::connect(url, tokio_postgres::NoTls).await.unwrap();
+        tokio::spawn(traffic);
+        client.batch_execute(script).await.unwrap();
+    });
+}
+
+/// Runs a test on the address of a copy of a SQLite store, and then on that of a copy of its rows in PostgreSQL.
+pub(crate) fn on_each_copy(store: &Path, test: impl Fn(&str)) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("store.db");
+    std::fs::copy(store, &path).unwrap();
+    let schema = format!("copy_{}", uuid::Uuid::new_v4().simple());
+    let script = format!(
+        "CREATE SCHEMA {schema}; SET search_path = {schema};
+         CREATE TABLE cedargate_store (format bigint NOT NULL, identity text NOT NULL);
+         CREATE TABLE cedargate_records (
+             shelf bytea NOT NULL, key bytea NOT NULL, next bytea NOT NULL, namespace bytea NOT NULL,
+             expires bigint, body bytea, seal bytea NOT NULL, PRIMARY KEY (shelf, key)); {}",
+        inserts(&path)
+    );
+    test(&format!("sqlite:{}", path.display()));
+    if let Some(url) = postgres() {
+        sql(&url, &script);
+        test(&format!("{url}?schema={schema}"));
+        sql(&url, &format!("DROP SCHEMA {schema} CASCADE"));
+    }
+}
+
+/// The rows of a SQLite store, as statements for PostgreSQL.
+fn inserts(store: &Path) -> String {
+    let query = r"SELECT printf('INSERT INTO cedargate_store VALUES (%d, %Q);', format, identity) FROM cedargate_store
+        UNION ALL SELECT printf('INSERT INTO cedargate_records VALUES (%Q, %Q, %Q, %Q, %s, %Q, %Q);',
+            '\x' || hex(shelf), '\x' || hex(key), '\x' || hex(next), '\x' || hex(namespace), quote(expires),
+            '\x' || nullif(hex(body), ''), '\x' || hex(seal)) FROM cedargate_records";
+    let database = rusqlite::Connection::open(store).unwrap();
+    let mut query = database.prepare(query).unwrap();
+    query.query_map([], |row| row.get::<_, String>(0)).unwrap().map(Result::unwrap).collect()
 }
 
 /// Options for a namespace that nothing has used.

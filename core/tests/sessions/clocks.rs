@@ -117,7 +117,7 @@ fn gates_that_make_one_call_each_erase_nothing_either() {
 #[test]
 fn a_session_that_a_wrong_clock_expired_is_back_with_the_clock() {
     on_each_store(|options, clock| {
-        let session = open(&gate(LABELS, options), "s");
+        let session = open(&gate(LABELS, options.idle_timeout(Duration::from_secs(7 * 86_400))), "s");
         expect_code(look_up(&session), Permitted);
         assert_eq!(spend(&session, &clock, 0.0), 2);
         clock.set(MONTH);

@@ -127,7 +127,7 @@ fn past_the_limit_the_oldest_ask_is_withdrawn() {
 fn a_child_shares_state_and_has_no_more_rights_than_its_ancestors() {
     on_each_store(|options, _| {
         let rules = "Agents with role support may call refund. Any agent may call lookup_customer and fetch_url.
-            Calls to refund are limited to 2 per hour.
+            Calls to refund are limited to 2 per hour for each agent.
             Results of lookup_customer are labelled pii. No agent may call fetch_url when the session is labelled pii.";
         let gate = gate(rules, options);
         let support = |id: &str| Principal::new(id).with_role("support");

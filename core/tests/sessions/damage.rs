@@ -116,7 +116,7 @@ fn state_that_was_written_with_another_key_or_none_is_denied() {
 #[test]
 fn a_file_that_is_lost_or_replaced_under_a_gate_denies() {
     let harms: [Harm; 7] = [
-        |used| used.sql("UPDATE cedargate_store SET format = 2"),
+        |used| used.sql("UPDATE cedargate_store SET format = 3"),
         |used| used.sql("UPDATE cedargate_store SET identity = 'another'; DELETE FROM cedargate_records"),
         |used| fs::write(&used.path, "no database").unwrap(),
         |used| fs::write(&used.path, "").unwrap(),
@@ -142,7 +142,7 @@ fn a_file_that_is_lost_or_replaced_under_a_gate_denies() {
 fn a_damaged_or_newer_store_is_refused_and_left_as_it_is() {
     let harms: [(Harm, &str); 6] = [
         (|used| used.sql("DROP TABLE cedargate_store; ALTER TABLE cedargate_records RENAME TO app"), "its own"),
-        (|used| used.sql("UPDATE cedargate_store SET format = 2"), "has format 2"),
+        (|used| used.sql("UPDATE cedargate_store SET format = 3"), "has format 3"),
         (|used| used.sql("DELETE FROM cedargate_store"), "damaged"),
         (|used| used.sql("DROP TABLE cedargate_store"), "cedargate_store"),
         (|used| used.sql("DROP TABLE cedargate_records"), "cedargate_records"),

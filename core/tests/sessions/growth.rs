@@ -110,7 +110,7 @@ fn labels_follow_among_many_files_as_they_do_among_few() {
     };
     let written: Vec<_> = std::iter::repeat_with(&mut path).filter(|path| path.len() > 12).take(120).collect();
     let fill = |paths: &[String]| {
-        let gate = workshop(Options::default());
+        let gate = workshop(Options::default().store("memory"));
         for path in paths {
             let writer = open(&gate, path);
             let _ = if path.contains('c') { writer.record_prompt("") } else { writer.record_reply("") }.unwrap();

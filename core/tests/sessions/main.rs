@@ -12,12 +12,15 @@ mod damage;
 mod growth;
 mod hidden;
 mod history;
+mod idling;
 mod naive;
 mod options;
 mod postgres;
 mod privacy;
 mod results;
+mod scopes;
 mod stalls;
+mod upgrade;
 
 use cedargate::{Code, Decision, Gate, Options, Principal, Session};
 use serde_json::json;

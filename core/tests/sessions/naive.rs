@@ -11,7 +11,7 @@ use crate::gate;
 /// A test, as written and negated, and what the model makes of it. `None` is unknown.
 type Probe = (&'static str, &'static str, fn(&Asked<'_>) -> Option<bool>);
 
-const PROBES: [Probe; 14] = [
+const PROBES: [Probe; 15] = [
     ("the session is labelled seen", "the session is not labelled seen", |it| {
         let calls: Vec<_> = it.in_session().filter(|call| call.tool == "get_invoice").collect();
         succeeded(&calls).or(Some(false).filter(|_| calls.is_empty()))
@@ -21,7 +21,8 @@ const PROBES: [Probe; 14] = [
     }),
     ("get_invoice was called", "get_invoice was not called", |it| was_called(it.looked_up().collect())),
     ("get_invoice was called with the same invoice_id", "get_invoice was not called with the same invoice_id", |it| {
-        was_called(it.looked_up().filter(|call| call.invoice == it.call.invoice).collect())
+        let exact = was_called(it.looked_up().filter(|call| call.invoice == it.call.invoice).collect());
+        exact.filter(|found| *found || !it.looked_up().any(|call| call.invoice.eq_ignore_ascii_case(it.call.invoice)))
     }),
     ("get_invoice was called in the last 20 seconds", "get_invoice was not called in the last 20 seconds", |it| {
         was_called(it.looked_up().filter(|call| it.call.at - call.at < 20).collect())
@@ -33,13 +34,18 @@ const PROBES: [Probe; 14] = [
         "the number of calls to get_invoice with the same invoice_id per minute is over 1",
         "the number of calls to get_invoice with the same invoice_id per minute is at most 1",
         |it| {
-            let same = |call: &&Call| call.tool == "get_invoice" && call.invoice == it.call.invoice;
+            let same = |call: &&Call| call.tool == "get_invoice" && call.invoice.eq_ignore_ascii_case(it.call.invoice);
             Some(it.in_window(60).filter(same).count() > 1)
         },
     ),
     ("the number of calls per hour is over 35", "the number of calls per hour is at most 35", |it| {
         Some(it.in_window(3_600).filter(is_refund).count() + 1 > 35)
     }),
+    (
+        "the number of calls per minute for each agent is over 2",
+        "the number of calls per minute for each agent is at most 2",
+        |it| Some(it.in_window(60).filter(is_refund).filter(|call| call.agent == it.call.agent).count() + 1 > 2),
+    ),
     ("the total of amount per session is over 1", "the total of amount per session is at most 1", |it| {
         (it.call.tenths >= 0).then(|| it.total(it.in_session()) > 10)
     }),
@@ -70,7 +76,7 @@ const PROBES: [Probe; 14] = [
     ),
 ];
 
-const INVOICES: [&str; 3] = ["i1", "i12", "i-1"];
+const INVOICES: [&str; 4] = ["i1", "I1", "i12", "i-1"];
 
 #[derive(Debug)]
 struct Call {
@@ -106,7 +112,7 @@ impl Asked<'_> {
     }
 
     fn in_window(&self, seconds: u64) -> impl Iterator<Item = &Call> {
-        let is_in = move |call: &&Call| call.agent == self.call.agent && self.call.at - call.at < seconds;
+        let is_in = move |call: &&Call| self.call.at - call.at < seconds;
         self.earlier.iter().filter(is_in).filter(|call| call.end != End::Released)
     }
 

@@ -75,7 +75,7 @@ fn a_clock_that_fails_or_counts_milliseconds_denies() {
 fn a_clock_that_runs_backwards_frees_nothing() {
     let clock = common::Clock::default();
     let rules = "Any agent may call refund. Calls to refund are limited to 2 per minute.";
-    let session = open(&gate(rules, clock.drive(Options::default())), "s");
+    let session = open(&gate(rules, clock.drive(Options::default().store("memory"))), "s");
     let at = |seconds| {
         clock.set(seconds);
         refund(&session, "i1", 1).allowed
@@ -87,12 +87,31 @@ fn a_clock_that_runs_backwards_frees_nothing() {
 fn a_slow_check_does_not_shorten_a_window() {
     let clock = common::Clock::default();
     let slow = clock.clone();
-    let options = clock.drive(Options::default()).check("fraud", move |call| {
+    let options = clock.drive(Options::default().store("memory")).check("fraud", move |call| {
         slow.set(call.args.get("amount").and_then(Value::as_number).unwrap().to_f64());
         Ok(true)
     });
     let session = open(&gate(&format!("{CHECKED} Calls to refund are limited to 1 per minute."), options), "s");
     assert_eq!([59, 60, 61, 119].map(|until| refund(&session, "i1", until).allowed), [true, false, false, true]);
+}
+
+#[test]
+fn rules_whose_state_outlasts_a_session_need_a_store() {
+    for rule in [
+        "[it] Calls to refund are limited to 2 per hour for each agent.",
+        "[it] Calls to refund need approval when the total of amount per day is over 5.",
+        "Prompts are labelled seen. [it] Labels follow invoice_id from refund to get_invoice.",
+    ] {
+        let rules = format!("Any agent may call any tool. {rule}");
+        let running =
+            gate("Any agent may call refund. Calls to refund are limited to 2 per session.", Options::default());
+        let at_build = Gate::from_rules(&rules, &common::support(), Options::default()).unwrap_err();
+        for error in [at_build, running.reload(Some(&rules), None).unwrap_err()].map(|error| error.to_string()) {
+            assert!(["`store`", " it: ", "sqlite:", "\"memory\""].iter().all(|part| error.contains(part)), "{error}");
+        }
+        expect_code(fetch(&open(&running, "s")), Code::NoGrant);
+        expect_code(fetch(&open(&gate(&rules, Options::default().store("memory")), "s")), Code::Permitted);
+    }
 }
 
 #[test]

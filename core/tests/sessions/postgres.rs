@@ -9,7 +9,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use cedargate::{Code, ErrorKind, Gate};
 use tempfile::TempDir;
 
-use crate::{common, expect_code, expect_error, gate, open, refund};
+use crate::common::{self, sql};
+use crate::{expect_code, expect_error, gate, open, refund};
 
 const RULES: &str = "Any agent may call refund. Calls to refund are limited to 2 per session.";
 
@@ -216,17 +217,9 @@ fn tables_that_are_made_anew_or_upgraded_under_a_gate_deny() {
     sql(&url, &format!("DROP TABLE {schema}.cedargate_store, {schema}.cedargate_records"));
     let later = open(&gate(RULES, common::fresh(&store)), "s");
     expect_error(refund(&session, "i1", 1), "another store");
-    sql(&url, &format!("UPDATE {schema}.cedargate_store SET format = 2"));
-    expect_error(refund(&later, "i1", 1), "has format 2");
+    sql(&url, &format!("UPDATE {schema}.cedargate_store SET format = 3"));
+    expect_error(refund(&later, "i1", 1), "has format 3");
     sql(&url, &format!("DROP SCHEMA {schema} CASCADE"));
-}
-
-fn sql(url: &str, script: &str) {
-    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
-        let (client, traffic) = tokio_postgres::connect(url, tokio_postgres::NoTls).await.unwrap();
-        tokio::spawn(traffic);
-        client.batch_execute(script).await.unwrap();
-    });
 }
 
 #[test]

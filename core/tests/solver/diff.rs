@@ -41,7 +41,7 @@ fn changes_of_rules() {
     let limit = |limit: &str| format!("Any agent may call pay. Calls to pay are limited to {limit}.");
     let no_key = |is: &str| format!("Any agent may call pay. No agent may call pay when key {is} \"main\".");
     type Changes = &'static [(&'static str, &'static str)];
-    let cases: [(String, String, Changes); 16] = [
+    let cases: [(String, String, Changes); 17] = [
         (up_to("500"), "Los agentes con rol desk pueden llamar a pay salvo si amount supera 500.".into(), &[]),
         (
             up_to("500"),
@@ -70,6 +70,7 @@ fn changes_of_rules() {
         (no_key("is"), no_key("is").replace("main", "Main"), &[]),
         (limit("2 per day"), limit("3 per day"), &[("wider local.pay", "3. ")]),
         (limit("2 per day"), limit("2 per hour"), &[("wider local.pay", "3600 seconds later")]),
+        (limit("2 per day"), limit("2 per day for each agent"), &[("wider local.pay", "the agent \"agent-")]),
         (seen("look or read"), seen("read, look"), &[]),
         // No policy differs, but a call to `read` no longer stops `send`.
         (seen("look or read"), seen("look"), &[("wider local.send", "local.read")]),

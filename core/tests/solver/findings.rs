@@ -10,7 +10,9 @@ fn findings(rules: &str) -> Vec<Diagnostic> {
     let proof = cedargate::prove(&draft);
     let stage = &proof.stages[6];
     assert!(stage.status == StageStatus::Passed && !stage.detail.contains("did not end"), "{stage:?}");
-    proof.findings[Proven::new(&draft).map(|it| Gate::new(it, Options::default()).unwrap().findings().len()).unwrap()..]
+    proof.findings[Proven::new(&draft)
+        .map(|it| Gate::new(it, Options::default().store("memory")).unwrap().findings().len())
+        .unwrap()..]
         .to_vec()
 }
 

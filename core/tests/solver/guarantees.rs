@@ -218,6 +218,36 @@ fn counts_and_totals() {
 }
 
 #[test]
+fn a_window_over_all_agents_holds_each_ones_own() {
+    let shared = "OPEN Calls to pay are limited to 2 per hour.";
+    let each = "OPEN Calls to pay are limited to 2 per hour for each agent.";
+    expect(&[
+        (shared, "calls to pay are limited to 2 per hour for each agent", ""),
+        (shared, "calls to pay are limited to 48 per day for each agent", ""),
+        (shared, "calls to pay are limited to 1 per hour for each agent", "1 to 2. "),
+        (each, "calls to pay are limited to 2 per minute for each agent", ""),
+        (each, "calls to pay are limited to 2 per hour", "the agent \"agent-"),
+        (each, "calls to pay are limited to 7 per minute", "the agent \"agent-"),
+    ]);
+}
+
+#[test]
+fn a_chain_of_preconditions_is_sure_only_of_exact_keys() {
+    let first = "OPEN No agent may call look unless read was called with the same key.";
+    let chain = &format!("{first} No agent may call pay unless look was called with the same key.");
+    let near = &format!(
+        "{first} No agent may call pay unless the number of calls to look with the same key per session is over 0."
+    );
+    let guarantee = "no agent may call pay unless read was called with the same key";
+    expect(&[(chain, guarantee, "")]);
+    let near = format!(
+        "{} No agent may call send when look was called with the same key. Guarantee: {guarantee}.",
+        near.replace("OPEN", OPEN)
+    );
+    assert!(!common::has_solver() || !Prover::default().findings(false).prove(&drafted(&near)).accepted);
+}
+
+#[test]
 fn labels_and_earlier_calls() {
     let labelled = "OPEN Results of look are labelled seen.";
     let stops = &format!("{labelled} No agent may call send when the session is labelled seen.");

@@ -15,7 +15,13 @@ type Tools = &'static [&'static str];
 
 const PAYING: [Tools; 5] = [&["pay"], &["pay"], &["tip"], &["pay", "tip"], &["pay", "credit"]];
 const OTHERS: [Tools; 4] = [&["look"], &["read"], &["browse"], &["pay"]];
-const PERIODS: [(&str, Option<u64>); 3] = [("session", None), ("minute", Some(60)), ("hour", Some(3_600))];
+const PERIODS: [(&str, Option<u64>); 5] = [
+    ("session", None),
+    ("minute", Some(60)),
+    ("hour", Some(3_600)),
+    ("minute for each agent", Some(60)),
+    ("hour for each agent", Some(3_600)),
+];
 const LABELS: [&str; 2] = ["red", "blue"];
 
 #[derive(Debug, Clone, Copy)]
@@ -66,8 +72,11 @@ fn pick<T: Copy>(random: &mut Rng, items: &[T]) -> T {
 
 impl Test {
     fn random(random: &mut Rng, tools: Tools) -> Self {
-        let (pays, same, period) =
-            (tools.iter().all(|tool| ["pay", "tip", "credit"].contains(tool)), random.u8(..4) == 0, random.usize(..3));
+        let (pays, same, period) = (
+            tools.iter().all(|tool| ["pay", "tip", "credit"].contains(tool)),
+            random.u8(..4) == 0,
+            random.usize(..PERIODS.len()),
+        );
         match random.u8(if pays { 0..11 } else { 4..11 }) {
             0 => Self::Over(pick(random, &[-1, 2, 5])),
             1 => Self::AtMost(pick(random, &[0, 2, 5])),
@@ -92,7 +101,10 @@ impl Test {
     /// A test that a lemma may wrongly take to follow from this one.
     fn near(self, random: &mut Rng, labels: &[(&'static str, &'static str)]) -> Self {
         let (step, period_now) =
-            (pick(random, &[-1, 0, 0, 1]), |random: &mut Rng, own| if random.bool() { own } else { random.usize(..3) });
+            (
+                pick(random, &[-1, 0, 0, 1]),
+                |random: &mut Rng, own| if random.bool() { own } else { random.usize(..PERIODS.len()) },
+            );
         let called = |tool, random: &mut Rng| Self::Called {
             tool,
             same: random.u8(..4) == 0,
@@ -152,14 +164,19 @@ impl Test {
         let in_session = || world.calls.iter().filter(|earlier| earlier.session == call.session);
         let counted = |tools: Vec<&str>, period: usize| -> Vec<&Call> {
             let is_in = |earlier: &&Call| match PERIODS[period].1 {
-                Some(seconds) => call.at - earlier.at < seconds && earlier.agents.iter().any(|it| it.id == agent.id),
+                Some(seconds) => {
+                    let is_shared = !PERIODS[period].0.ends_with("each agent");
+                    call.at - earlier.at < seconds && (is_shared || earlier.agents.iter().any(|it| it.id == agent.id))
+                }
                 None => earlier.session == call.session,
             };
             let all = world.calls.iter().filter(is_in).chain([call]);
             all.filter(|it| it.end != End::Released && tools.contains(&it.tool)).collect()
         };
         let key = |same: bool| if same { call.args["key"].as_str().map(Some) } else { Some(None) };
-        let shares = |it: &&Call, key: Option<&str>| key.is_none_or(|key| it.args["key"] == key);
+        let shares = |it: &&Call, key: Option<&str>| {
+            key.is_none_or(|key| it.args["key"].as_str().is_some_and(|own| own.eq_ignore_ascii_case(key)))
+        };
         let seen = |calls: Vec<&Call>| {
             calls.iter().any(|it| it.end == End::Succeeded).then_some(true).or(calls.is_empty().then_some(false))
         };
@@ -184,7 +201,9 @@ impl Test {
             Self::Called { tool, same, within } => {
                 let key = key(same)?;
                 let is_it = |it: &&Call| it.tool == tool && it.end != End::Released && shares(it, key);
-                seen(in_session().filter(is_it).filter(|it| within.is_none_or(|age| call.at - it.at < age)).collect())
+                let near = || in_session().filter(is_it).filter(|it| within.is_none_or(|age| call.at - it.at < age));
+                let exact = seen(near().filter(|it| key.is_none_or(|key| it.args["key"] == key)).collect());
+                exact.filter(|was_called| *was_called || near().next().is_none())
             }
             Self::Labelled(label)
                 if world.labels.contains(&("prompt", label)) && world.prompted.contains(&call.session) =>
@@ -276,12 +295,12 @@ fn generate(random: &mut Rng, world: &mut World) -> (String, Vec<Sentence>) {
         };
     }
     for _ in 0..random.usize(1..3) {
-        let (tools, period, most) = (pick(random, &PAYING), random.usize(..3), random.i64(1..4));
+        let (tools, period, most) = (pick(random, &PAYING), random.usize(..PERIODS.len()), random.i64(1..4));
         let mut tests = vec![(Test::Count { of: None, same: random.u8(..6) == 0, period, over: most }, false)];
         tests.extend((random.u8(..6) == 0).then_some((Test::Role("desk"), false)));
         rules.push(Sentence { tools, is_approval: random.u8(..8) == 0, tests });
         for over in [most * bound, most * bound - 1, most * bound * 2] {
-            let period = if random.u8(..3) == 0 { random.usize(..3) } else { period };
+            let period = if random.u8(..3) == 0 { random.usize(..PERIODS.len()) } else { period };
             let tools = if random.bool() { tools } else { pick(random, &PAYING) };
             promises.push(Sentence { tools, is_approval: false, tests: vec![(Test::Total { period, over }, false)] });
         }
@@ -327,7 +346,7 @@ fn play(
     allowed: &mut usize,
 ) -> BTreeMap<usize, Call> {
     let clock = Clock::default();
-    let gate = Gate::from_rules(rules, &catalog(), clock.drive(Options::default())).unwrap();
+    let gate = Gate::from_rules(rules, &catalog(), clock.drive(Options::default().store("memory"))).unwrap();
     let (mut broken, mut at, mut newest) = (BTreeMap::new(), 0, 1);
     for _ in 0..600 {
         at += pick(random, &[0, 0, 0, 0, 0, 1, 10, 29, 30, 60]) + if random.u8(..60) == 0 { 3_600 } else { 0 };
@@ -363,7 +382,7 @@ fn play(
             world.prompted.push(number);
         }
         let tool = pick(random, &["pay", "pay", "pay", "tip", "credit", "look", "read", "browse", "send", "send"]);
-        let mut args = json!({"key": pick(random, &["k", "k", "L", "M"])});
+        let mut args = json!({"key": pick(random, &["k", "k", "K", "L", "M"])});
         let amounts = json!([5, 5, 2, 2, 2, 6, 1, 0, -3, 4.99999, 5.00001, 2.00001, 0.00001, 16, "9999", null]);
         if ["pay", "tip", "credit"].contains(&tool) && random.u8(..10) > 0 {
             args["amount"] = amounts[random.usize(..16)].clone();

@@ -103,14 +103,19 @@ impl Drafts {
             None => {
                 let proven = self.prover.proven(&draft)?;
                 let checks = Checks::new(&proven);
-                Serving { gate: Gate::new(proven.clone(), checks.install(Options::default()))?, checks, draft, proven }
+                Serving {
+                    gate: Gate::new(proven.clone(), checks.install(Options::default().store("memory")))?,
+                    checks,
+                    draft,
+                    proven,
+                }
             }
         };
         let Serving { gate, checks, proven, .. } = slot.insert(serving);
         if remembers {
             return work(gate, checks);
         }
-        work(&Gate::new(proven.clone(), checks.install(Options::default()))?, checks)
+        work(&Gate::new(proven.clone(), checks.install(Options::default().store("memory")))?, checks)
     }
 }
 

@@ -130,7 +130,7 @@ fn score<'a>(rule: &'a Rule, catalog: &Catalog, model: &Model, repairs: usize) -
 }
 
 fn play(rule: &Rule, rules: &str, catalog: &Catalog) -> Result<(Grade, Vec<String>)> {
-    let gate = Gate::from_rules(rules, catalog, Options::default())?;
+    let gate = Gate::from_rules(rules, catalog, Options::default().store("memory"))?;
     let (mut grade, mut faults) = (Grade::Right, Vec::new());
     for Call { role, task, tool, args, result, verdict: expected } in &rule.calls {
         let mut agent = Principal::new("agent");

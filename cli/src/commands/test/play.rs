@@ -16,7 +16,7 @@ const START: f64 = 1_800_000_000.0;
 pub(super) fn play(case: &Case, proven: &Proven, options: Options) -> Result<Vec<String>> {
     let (checks, at) = (Checks::new(proven), Arc::new(AtomicU64::default()));
     let clock = at.clone();
-    let options = options.clock(move || Ok(START + f64::from_bits(clock.load(Ordering::Relaxed))));
+    let options = options.store("memory").clock(move || Ok(START + f64::from_bits(clock.load(Ordering::Relaxed))));
     let gate = Gate::new(proven.clone(), checks.install(options))?;
 
     let mut principals: Vec<&Principal> = Vec::new();

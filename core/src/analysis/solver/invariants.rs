@@ -1,7 +1,7 @@
 //! What holds of every session because of what the rules allow. Each is proved by induction over the allowed calls.
 //!
 //! They are stated of a call that is allowed, and serve guarantees alone. A sub-agent's call must pass for each of its
-//! ancestors, and every premise here is proved for any agent, so they hold in each one's windows too.
+//! ancestors, and every premise here is proved for any agent, so they hold in each one's own windows too.
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
@@ -11,7 +11,7 @@ use super::context::Context;
 use super::encoding::{self, Encoding, bounded};
 use super::lemmas::{self, Sum, exceeds, is_given, names};
 use super::logic::{Answer, Formula};
-use crate::lang::ir::{Calls, Claim, Condition, Period, Term, Test, Tools};
+use crate::lang::ir::{Calls, Claim, Condition, Term, Test, Tools};
 use crate::lang::ops::Bound;
 use crate::value::Number;
 
@@ -54,7 +54,7 @@ impl<'a> Invariants<'a> {
     }
 
     /// If a call to T is allowed only after X succeeded, then wherever T was called X was: a success is never undone.
-    /// With `the same ARG` on both, the three calls share its value.
+    /// With `the same ARG` on both, the three calls share its value. Where that of T only nearly matches, so does that of X.
     fn preconditions(&self, encoding: &Encoding<'_>, asked: &[&Test], links: usize) -> Answer<Formula> {
         let mut found = Vec::new();
         for (first, needed) in lasting(asked).filter(|_| links > 0) {
@@ -62,7 +62,10 @@ impl<'a> Invariants<'a> {
                 let is_tied = needed.same.is_none() || needed.same == calls.same;
                 if is_tied && claim != first && self.only_when(&calls.tools, first, true, links - 1)? {
                     let was_called = encoding.maybe(claim.clone())?.and(&is_given(encoding, calls.same.as_deref())?);
-                    found.push(was_called.implies(&encoding.surely(first.clone())?));
+                    let is_sure =
+                        if needed.same.is_some() { encoding.surely(claim.clone())? } else { was_called.clone() };
+                    found.push(was_called.implies(&encoding.maybe(first.clone())?));
+                    found.push(is_sure.implies(&encoding.surely(first.clone())?));
                 }
             }
         }
@@ -137,7 +140,9 @@ impl<'a> Invariants<'a> {
                 (Some(_), None) => covered.iter().try_fold(0, |most, tool| Some(bounds[tool]?.max(most))),
                 _ => None,
             };
-            let (Some(each), Some(times), false) = (each, spans(other.per, sum.per), covered.is_empty()) else {
+            // A day is 24 hours end to end, and the last call of each saw all the others in it.
+            let times = other.per.needed_to_hold(sum.per).map(Units::from);
+            let (Some(each), Some(times), false) = (each, times, covered.is_empty()) else {
                 continue;
             };
             let cost = self.cap(&other)?.and_then(|cap| cap.checked_mul(each)?.checked_mul(times));
@@ -217,16 +222,6 @@ fn lasting<'a>(tests: &'a [&'a Test]) -> impl Iterator<Item = (&'a Claim, &'a Ca
         Claim::Called { calls, within_seconds: None } => Some((&test.claim, calls)),
         _ => None,
     })
-}
-
-/// How many periods of a limit it takes to hold `wanted`. A day is 24 hours end to end, and the last call of each saw
-/// all the others in it. Sessions and windows never hold each other.
-fn spans(limit: Period, wanted: Period) -> Option<Units> {
-    match (limit.seconds(), wanted.seconds()) {
-        (Some(limit), Some(wanted)) => Some(wanted.div_ceil(limit).into()),
-        (None, None) => Some(1),
-        _ => None,
-    }
 }
 
 /// The least cost of pieces that cover all the tools, among the covers that the budget lets it try.

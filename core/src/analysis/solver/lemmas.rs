@@ -138,7 +138,7 @@ enum Fate {
 struct Earlier<'a> {
     tools: BTreeSet<&'a str>,
     fate: Fate,
-    /// An argument that it shares with this call.
+    /// An argument that it shares with this call: exactly if it succeeded, and else at least as a near match.
     same: Option<&'a str>,
     within_seconds: Option<u64>,
 }
@@ -264,14 +264,10 @@ impl<'a> Lemmas<'a> {
                 }
             }
         }
-        // A sum over some of another's calls is no greater, and rounding keeps the order. A window is an agent's and
-        // spans sessions, while a session outlasts any window, so neither holds the other.
+        // A sum over some of another's calls is no greater, and rounding keeps the order.
         for (part, whole) in sums.iter().flat_map(|part| sums.iter().map(move |whole| (part, whole))) {
-            let is_shorter = match (part.per.seconds(), whole.per.seconds()) {
-                (Some(short), Some(long)) => short <= long,
-                (ours, theirs) => ours == theirs,
-            };
-            let is_part = part.of == whole.of && part.is_keyed_within(whole) && is_shorter;
+            let is_held = whole.per.needed_to_hold(part.per) == Some(1);
+            let is_part = part.of == whole.of && part.is_keyed_within(whole) && is_held;
             if is_part
                 && part.subject != whole.subject
                 && self.tools(part.tools).iter().all(|t| whole.tools.contains(t))

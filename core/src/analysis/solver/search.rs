@@ -17,9 +17,10 @@ use super::trace::{Call, End, Event, FullHistory, Step, Trace, put_field};
 use crate::catalog::{Argument, Kind};
 use crate::decision::Verdict;
 use crate::lang::ir::Situation;
-use crate::lang::ir::{Calls, Claim, Source, Test, Texts, Tools};
+use crate::lang::ir::{Calls, Claim, Scope, Source, Test, Texts, Tools};
 use crate::lang::ir::{Environment, History};
 use crate::lang::ops::Bound;
+use crate::principal::Principal;
 use crate::prove::sample::Sample;
 use crate::truth::Truth;
 use crate::value::{Number, Value};
@@ -177,11 +178,22 @@ impl<'a> Search<'a, '_> {
         !self.is_over() && self.look(&step) && self.found.is_none() && self.replayer.replay(&step).is_some()
     }
 
-    /// Tries the last call now, later, and in a new session.
+    /// Tries the last call now, later, in a new session, and by another agent.
     fn finish(&mut self, call: &Call) {
-        for (session, wait) in [0, 1].into_iter().flat_map(|session| WAITS.map(|wait| (session, wait))) {
-            self.look(&Step { session: self.session + session, at: self.at + wait, event: Event::Call(call.clone()) });
+        let by_another = self.another_agent(&call.agent).map(|agent| Call { agent, ..call.clone() });
+        for call in std::iter::once(call).chain(&by_another) {
+            for (session, wait) in [0, 1].into_iter().flat_map(|session| WAITS.map(|wait| (session, wait))) {
+                let event = Event::Call(call.clone());
+                self.look(&Step { session: self.session + session, at: self.at + wait, event });
+            }
         }
+    }
+
+    /// The agent under an id that no step has had, if some rule has a window for each agent.
+    fn another_agent(&self, agent: &Principal) -> Option<Principal> {
+        let mut windows = self.context.plans.iter().flat_map(|plan| &plan.tools).flat_map(|it| &it.state.windows_read);
+        let id = format!("agent-{}", self.replayer.steps.len() + 1);
+        windows.any(|it| it.scope() == Some(Scope::EachAgent)).then(|| Principal { id, ..agent.clone() })
     }
 
     fn has_value(&self, aim: &Aim<'_>, before: &[Step], (side, test, wanted): &(usize, Test, Truth)) -> bool {
@@ -376,7 +388,10 @@ impl<'a> Search<'a, '_> {
                         let fitted = || model.0.sample(encoding, encoding.customs().next().is_some(), pin.as_ref());
                         let sample = samples.entry((index, pin.clone())).or_insert_with(fitted).clone();
                         let varied = with_new_keys(encoding, &sample, sum.same, self.replayer.steps.len());
-                        for sample in std::iter::once(sample).chain(varied) {
+                        let other =
+                            self.another_agent(&sample.agent).filter(|_| sum.per.scope() != Some(Scope::EachAgent));
+                        let by_another = other.map(|agent| sample.with(|sample| sample.agent = agent));
+                        for sample in std::iter::once(sample).chain(varied).chain(by_another) {
                             let (aim, before) = (Aim { encoding, model: &model.0, sample }, self.replayer.steps.len());
                             (self.session, self.at) = (self.session + session, self.at + wait);
                             if self.bring(&aim, &End::plain(), if prepared { depth } else { DEEPEST }) {

@@ -10,11 +10,12 @@ use super::texts::{Givers, Origin};
 use crate::catalog::{Argument, Item};
 use crate::content::{Finding, Question};
 use crate::decision::{Code, Decision};
-use crate::lang::ir::{Calls, Period, Returned, Source, Tools};
+use crate::lang::ir::{Calls, Period, Returned, Scope, Source, Tools};
 use crate::lang::ir::{Checks, Content, History};
 use crate::plan::Plan;
 use crate::plan::Screened;
 use crate::principal::Principal;
+use crate::text::near;
 use crate::truth::Truth;
 use crate::value::{Number, Value};
 use crate::wording;
@@ -212,9 +213,11 @@ impl<'a> FullHistory<'a> {
     fn calls(&self, tools: &Tools, per: Period, path: Option<&str>) -> Vec<(u64, &'a Call, Option<Value>)> {
         let mut arguments = BTreeMap::new();
         let agent = self.step.call().map(|call| &call.agent.id);
-        let is_in_period = |step: &Step, call: &Call| match per.seconds() {
-            Some(seconds) => Some(&call.agent.id) == agent && self.step.at - step.at < seconds,
-            None => step.session == self.step.session,
+        let is_in_period = |step: &Step, call: &Call| match per {
+            Period::Window { seconds, scope } => {
+                (scope == Scope::AllAgents || Some(&call.agent.id) == agent) && self.step.at - step.at < seconds
+            }
+            Period::Session => step.session == self.step.session,
         };
         let calls = self.before.iter().filter_map(|step| Some((step, step.call()?)));
         let calls = calls.filter(|(step, call)| is_in_period(step, call) && tools.contains(&call.tool));
@@ -230,6 +233,13 @@ impl<'a> FullHistory<'a> {
     fn matching(&self, calls: &Calls, key: Option<&Value>, per: Period) -> impl Iterator<Item = (u64, &'a Call)> {
         let all = self.calls(&calls.tools, per, calls.same.as_deref()).into_iter();
         all.filter(move |(.., value)| value.as_ref() == key).map(|(at, call, _)| (at, call))
+    }
+
+    /// The calls whose key is this one, or a near match of it.
+    fn nearly_matching(&self, calls: &Calls, key: Option<&Value>, per: Period) -> Vec<(u64, &'a Call)> {
+        let fold = |value: &Value| value.as_text().map_or_else(|| value.clone(), |text| near::folded(text).into());
+        let (all, key) = (self.calls(&calls.tools, per, calls.same.as_deref()).into_iter(), key.map(fold));
+        all.filter(|(.., value)| value.as_ref().map(fold) == key).map(|(at, call, _)| (at, call)).collect()
     }
 
     fn results(&self, calls: &Calls, key: Option<&Value>) -> Vec<&'a Value> {
@@ -263,12 +273,15 @@ impl History for FullHistory<'_> {
 
     fn was_called(&self, calls: &Calls, key: Option<&Value>, within_seconds: Option<u64>) -> Truth {
         let is_recent = |at: u64| within_seconds.is_none_or(|seconds| self.step.at - at < seconds);
+        let is_near = self.nearly_matching(calls, key, Period::Session).iter().any(|(at, _)| is_recent(*at));
         let calls = self.matching(calls, key, Period::Session);
-        Truth::any(calls.filter(|(at, _)| is_recent(*at)).map(|(_, call)| success(call)))
+        Truth::from(is_near)
+            .min(Truth::Unknown)
+            .max(Truth::any(calls.filter(|(at, _)| is_recent(*at)).map(|(_, call)| success(call))))
     }
 
     fn count(&self, calls: &Calls, key: Option<&Value>, per: Period) -> i64 {
-        i64::try_from(self.matching(calls, key, per).count()).unwrap_or(i64::MAX)
+        i64::try_from(self.nearly_matching(calls, key, per).len()).unwrap_or(i64::MAX)
     }
 
     fn total(&self, argument: &str, tools: &Tools, per: Period) -> Number {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Attribute, Calls, Claim, OperandType, Period, Predicate, Returned, Source, Term, Tools};
+use super::{Attribute, Calls, Claim, OperandType, Period, Predicate, Returned, Scope, Source, Term, Tools};
 use crate::value::Value;
 
 fn either(names: impl Iterator<Item = String>) -> String {
@@ -99,11 +99,13 @@ impl fmt::Display for Tools {
 
 impl fmt::Display for Period {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Session => "session",
-            Self::Minute => "minute",
-            Self::Hour => "hour",
-            Self::Day => "day",
-        })
+        match self.seconds() {
+            None => f.write_str("session"),
+            Some(60) => f.write_str("minute"),
+            Some(3_600) => f.write_str("hour"),
+            Some(86_400) => f.write_str("day"),
+            Some(seconds) => write!(f, "{seconds} seconds"),
+        }?;
+        f.write_str(if self.scope() == Some(Scope::EachAgent) { " for each agent" } else { "" })
     }
 }

@@ -20,7 +20,7 @@ pub(crate) use operator::{
     Conversion, Derivation, NearMatch, Op, OperandType, Operands, Operator, Scalar, SubjectType,
 };
 pub(crate) use situation::{Held, Situation};
-pub(crate) use term::{Attribute, Calls, Period, Returned, Source, Term};
+pub(crate) use term::{Attribute, Calls, Period, Returned, Scope, Source, Term};
 pub(crate) use tools::Tools;
 
 use crate::content::Scan;

@@ -58,12 +58,22 @@ pub(crate) enum Source {
     Field(Returned),
 }
 
+/// Which earlier calls a count or a total takes in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Period {
+    /// Those of this session, whichever agent made them.
     Session,
-    Minute,
-    Hour,
-    Day,
+    /// Those of the last so many seconds, in any session.
+    Window { seconds: u64, scope: Scope },
+}
+
+/// Whose calls share a window.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Scope {
+    /// Those of every agent in the namespace.
+    AllAgents,
+    /// Those of one agent id, and of its sub-agents.
+    EachAgent,
 }
 
 impl Term {
@@ -128,9 +138,23 @@ impl Period {
     pub(crate) fn seconds(self) -> Option<u64> {
         match self {
             Self::Session => None,
-            Self::Minute => Some(60),
-            Self::Hour => Some(3_600),
-            Self::Day => Some(86_400),
+            Self::Window { seconds, .. } => Some(seconds),
+        }
+    }
+
+    pub(crate) fn scope(self) -> Option<Scope> {
+        if let Self::Window { scope, .. } = self { Some(scope) } else { None }
+    }
+
+    /// How many such periods, end to end, hold all the calls of `other`. A window spans sessions, and a session outlasts
+    /// any window, so neither holds the other. No number of one agent's windows holds everyone's calls.
+    pub(crate) fn needed_to_hold(self, other: Self) -> Option<u64> {
+        match (self, other) {
+            (Self::Session, Self::Session) => Some(1),
+            (Self::Window { seconds, scope }, Self::Window { seconds: wanted, scope: theirs }) => {
+                (scope == theirs || scope == Scope::AllAgents).then(|| wanted.div_ceil(seconds))
+            }
+            _ => None,
         }
     }
 }

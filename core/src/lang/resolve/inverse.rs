@@ -5,7 +5,7 @@ use crate::catalog::Catalog;
 use crate::content::Scan;
 use crate::lang::ir::{
     Attribute, Calls, Claim, Clause, ClauseKind, Condition, Effect, Meaning, OperandType, Period, Predicate,
-    Quantifier, Returned, Screening, Source, Term, Test, Texts, Tools, Who,
+    Quantifier, Returned, Scope, Screening, Source, Term, Test, Texts, Tools, Who,
 };
 use crate::lang::ops;
 use crate::lang::syntax::{Form, Language, Node, numerals, printer};
@@ -275,7 +275,8 @@ fn list(mut items: Vec<Node>, joiner: Form) -> Node {
 }
 
 fn period(per: Period) -> Node {
-    Node::bare(per.seconds().map_or(Form::Session, Form::Seconds))
+    let whose = if per.scope() == Some(Scope::EachAgent) { Form::EachAgent } else { Form::Absent };
+    Node::new(Form::Period, [Node::bare(per.seconds().map_or(Form::Session, Form::Seconds)), Node::bare(whose)])
 }
 
 /// A time in the largest unit of which it is several.

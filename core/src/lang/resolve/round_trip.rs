@@ -12,7 +12,7 @@ use crate::catalog::Catalog;
 use crate::content::Scan;
 use crate::lang::ir::{
     Attribute, Calls, Claim, Clause, Condition, Meaning, Op, OperandType, Period, Predicate, Quantifier, Returned,
-    Screening, Source, SubjectType, Term, Texts, Tools, Who,
+    Scope, Screening, Source, SubjectType, Term, Texts, Tools, Who,
 };
 use crate::lang::ops;
 use crate::lang::syntax::{self, Language, SourceText};
@@ -73,7 +73,9 @@ impl Generator<'_> {
     }
 
     fn period(&mut self) -> Period {
-        self.one(&[Period::Session, Period::Minute, Period::Hour, Period::Day])
+        let scope = self.one(&[Scope::AllAgents, Scope::EachAgent]);
+        let window = Period::Window { seconds: self.one(&[60, 3_600, 86_400]), scope };
+        self.one(&[Period::Session, window, window])
     }
 
     fn tools(&mut self) -> Tools {

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::condition::test;
-use super::subject::period;
 use super::{Resolved, Resolver, Statement};
 use crate::content::Scan;
 use crate::lang::ir::{
@@ -112,7 +111,7 @@ impl Resolver<'_> {
     fn call_limit(&mut self, tree: &Node) -> Resolved<Clause> {
         let [named, same, most, per] = tree.parts();
         let tools = self.tools(named, false)?;
-        let count = Term::Count { calls: self.calls(tools.clone(), same, &tools)?, per: period(per) };
+        let count = Term::Count { calls: self.calls(tools.clone(), same, &tools)?, per: self.period(per)? };
         let most = self.whole_number(most, "a number of calls")?;
         Ok(limit(tools, count, most.into(), self.span_between(named, tree)))
     }

@@ -2,7 +2,7 @@
 
 use super::{Resolved, Resolver};
 use crate::catalog::{Argument, Kind, Level, Tool};
-use crate::lang::ir::{Attribute, Calls, Period, Quantifier, Returned, Term, Tools};
+use crate::lang::ir::{Attribute, Calls, Period, Quantifier, Returned, Scope, Term, Tools};
 use crate::lang::syntax::{self, Fault, Form, Language, Node, written_name};
 use crate::value::Value;
 
@@ -48,7 +48,7 @@ impl<'a> Resolver<'a> {
             Form::Length => (self.length(first, tools)?, typed("a length", Kind::Integer)),
             Form::Count => {
                 let counted = first.present().map_or(Ok(tools.clone()), |item| self.tool_item(item, false))?;
-                let count = Term::Count { calls: self.calls(counted, second, tools)?, per: period(third) };
+                let count = Term::Count { calls: self.calls(counted, second, tools)?, per: self.period(third)? };
                 (count, typed("a count", Kind::Integer))
             }
             Form::Total => (self.total(first, second, tools)?, typed("a total", Kind::Number)),
@@ -128,7 +128,20 @@ impl<'a> Resolver<'a> {
             let fits = argument.end.kind.is_numeric();
             self.require_one(name, tool, &argument, fits, "a total is of one number in each call")?;
         }
-        Ok(Term::Total { argument: name.text.clone(), tools: tools.clone(), per: period(per) })
+        Ok(Term::Total { argument: name.text.clone(), tools: tools.clone(), per: self.period(per)? })
+    }
+
+    pub(super) fn period(&self, node: &Node) -> Resolved<Period> {
+        let [length, whose] = node.parts();
+        match (length.form, whose.present()) {
+            (Form::Seconds(seconds), None) => Ok(Period::Window { seconds, scope: Scope::AllAgents }),
+            (Form::Seconds(seconds), Some(_)) => Ok(Period::Window { seconds, scope: Scope::EachAgent }),
+            (_, None) => Ok(Period::Session),
+            (_, Some(whose)) => {
+                let cause = "a session's agents share its counts, so leave these words out or name a length of time";
+                Err(self.fault(whose, cause))
+            }
+        }
     }
 
     pub(super) fn attribute(&self, node: &Node) -> Resolved<Attribute> {
@@ -197,11 +210,6 @@ impl<'a> Resolver<'a> {
 /// The principal's own field that a word names, if any.
 pub(super) fn attribute_named(word: &str, language: Language) -> Option<Attribute> {
     BUILT_IN.into_iter().find(|(phrase, _)| syntax::is_phrase(phrase, word, language)).map(|(_, attribute)| attribute)
-}
-
-pub(super) fn period(node: &Node) -> Period {
-    let is_it = |period: &Period| period.seconds().map(Form::Seconds) == Some(node.form);
-    [Period::Minute, Period::Hour, Period::Day].into_iter().find(is_it).unwrap_or(Period::Session)
 }
 
 fn of_tool(name: &Node, tool: &Tool) -> String {

@@ -161,7 +161,9 @@ pub(super) const CONDITIONS: &[Production] = &[
     ("Source", User, &["<TheUser>"], &["<TheUser>"]),
     ("Source", Inner, &["{Returned}", "!<TheUser> ?the {Calls}"], &["{Returned}", "!<TheUser> ?el|la|los|las {Calls}"]),
 
-    ("Period", Inner, &["<Per> {Window}"], &["<Per> {Window}"]),
+    ("Period", Period, &["<Per> {Window} {?Whose}"], &["<Per> {Window} {?Whose}"]),
+    ("Whose", EachAgent,
+        &["for each agent", "per agent"], &["para cada agente", "por cada agente", "?y por agente"]),
     ("Window", Session, &["session"], &["sesión"]),
     ("Window", Seconds(60), &["minute|minutes"], &["minuto|minutos"]),
     ("Window", Seconds(3_600), &["hour|hours"], &["hora|horas"]),

@@ -55,6 +55,9 @@ pub(crate) enum Form {
     /// Tools that read private data, that send, and that bring untrusted text; (without approval).
     NoLeak,
 
+    /// A session or a length of time, (for each agent).
+    Period,
+    EachAgent,
     WithApproval,
     WithoutApproval,
     /// A condition: a list of tests and conditions.

@@ -5,13 +5,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Connection, FORMAT, Row, Writes};
+use super::{Connection, Row, Writes};
 use crate::error::Result;
 use crate::seal::{Digest, Sealer};
-use crate::store::{Change, FIRST_KEY, Place, damaged, failure};
+use crate::store::{Change, Contents, FIRST_KEY, Found, Place, damaged, failure};
 use crate::time::Time;
 
 type Key = [u8; 32];
+
+/// The version of what a seal covers. It outlasts formats, as only a namespace's own key could seal its rows again.
+const SEAL_VERSION: i64 = 1;
 
 /// What the last row links to.
 const END: Key = [u8::MAX; 32];
@@ -38,6 +41,26 @@ impl<'a> Chain<'a> {
         Ok(chain)
     }
 
+    /// `rows` are all of the partition's, in the order of their keys.
+    pub(super) fn whole(partition: Digest, sealer: &'a Sealer, rows: Vec<Row>) -> Result<Self> {
+        let links = rows.iter().map(|row| row.next);
+        if !rows.is_empty() && !links.eq(rows.iter().skip(1).map(|row| row.key).chain([END])) {
+            return Err(missing());
+        }
+        let mut rows = rows.into_iter();
+        let mut chain = Self::open(partition, sealer, rows.next())?;
+        for row in rows {
+            let row = chain.verified(row)?;
+            chain.rows.insert(row.key, row);
+        }
+        Ok(chain)
+    }
+
+    /// The records of a chain that was read [whole](Self::whole).
+    pub(super) fn contents(&self) -> Contents {
+        self.rows.values().filter_map(|row| Some((Digest(row.key), Found::Json(row.body.clone()?)))).collect()
+    }
+
     fn empty(partition: Digest, sealer: &'a Sealer) -> Self {
         let first = Row { key: FIRST_KEY.0, next: END, expires: None, body: None, seal: Vec::new() };
         Self { partition, sealer, rows: BTreeMap::from([(FIRST_KEY.0, first)]), changed: BTreeSet::new(), expiry: None }
@@ -51,13 +74,14 @@ impl<'a> Chain<'a> {
     pub(super) fn apply(mut self, change: Change, database: &mut dyn Connection, writes: &mut Writes) -> Result<()> {
         if change.is_cleared {
             writes.emptied.push(self.partition);
+            writes.erases |= change.is_reduced || change.records.is_empty();
             self = Self::empty(self.partition, self.sealer);
         }
         if self.expiry.is_none() && change.records.is_empty() {
             return Ok(());
         }
         let header = self.spanning(FIRST_KEY.0, database)?;
-        let expires = header.expires.max(change.keep_until.map(|time| time.0)).or(Some(Time::NEVER.0));
+        let expires = Some(change.expiry_after(header.expires.map(Time)).0);
         if std::mem::replace(&mut header.expires, expires) != expires {
             self.changed.insert(FIRST_KEY.0);
         }
@@ -130,7 +154,7 @@ impl<'a> Chain<'a> {
         let expires = row.expires.map(i64::to_be_bytes);
         let expires = expires.as_ref().map_or(&[][..], |bytes| bytes);
         let body = row.body.as_deref().unwrap_or_default().as_bytes();
-        work(&[b"record", &FORMAT.to_be_bytes(), &self.partition.0, &row.key, &row.next, expires, body])
+        work(&[b"record", &SEAL_VERSION.to_be_bytes(), &self.partition.0, &row.key, &row.next, expires, body])
     }
 }
 

@@ -14,14 +14,17 @@ use std::time::Duration;
 use chain::Chain;
 use pool::{Lease, Pool};
 
-use super::{Change, Expiry, Found, Locked, Place, Store, damaged, failure, sibling};
-use crate::error::Result;
+use super::{Change, Contents, Expiry, Found, Locked, Matches, Place, Store, damaged, failure, sibling};
+use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::seal::{Digest, Sealer};
 use crate::time::Time;
 use crate::timeout::Timeout;
 
 /// The version of the tables, and of the records in them.
-const FORMAT: i64 = 1;
+///
+/// Format 2 reads every row of format 1 as it is. Its number keeps out the releases that would misread newer rows.
+const FORMAT: i64 = 2;
+const UPGRADE: &str = "UPDATE cedargate_store SET format = 2 WHERE format = 1";
 
 /// It names both tables, so that it fails where either is gone.
 const READ_HEADER: &str = "SELECT format, identity FROM cedargate_store LEFT JOIN cedargate_records ON false";
@@ -47,6 +50,8 @@ pub(super) struct Writes {
     emptied: Vec<Digest>,
     removed: Vec<Place>,
     saved: Vec<(Digest, Row)>,
+    /// Whether it drops for good what a partition held, so that no copy of that should stay behind.
+    erases: bool,
 }
 
 /// The row of `cedargate_store`.
@@ -72,8 +77,13 @@ pub(super) trait Connection: Send {
     fn first_rows(&mut self, partitions: &[Digest]) -> Result<Vec<Option<Row>>>;
     /// The partition's row with the greatest key that is not past this one.
     fn row_up_to(&mut self, place: Place) -> Result<Option<Row>>;
+    /// All the partition's rows, in the order of their keys.
+    fn rows(&mut self, partition: Digest) -> Result<Vec<Row>>;
+    /// The rows of the partitions that [`Store::search`] looks for, in the order of partition and key.
+    fn search(&mut self, namespace: &Digest, prefix: &str) -> Result<Vec<([u8; 32], Row)>>;
     /// The latest partitions to have expired.
     fn expired(&mut self, namespace: &Digest, now: Time, most: i64) -> Result<Vec<[u8; 32]>>;
+    fn execute(&mut self, statement: &str) -> Result<()>;
     fn commit(&mut self, namespace: &Digest, writes: &Writes) -> Result<()>;
     fn rollback(&mut self) -> Result<()>;
 
@@ -96,13 +106,13 @@ struct Held<'a> {
     chains: BTreeMap<Digest, Chain<'a>>,
 }
 
-pub(super) fn open(driver: impl Driver, namespace: &str, sealer: &Sealer) -> Result<Arc<dyn Store>> {
+pub(super) fn open(driver: impl Driver, namespace: &str, sealer: &Sealer, expiry: Expiry) -> Result<Arc<dyn Store>> {
     let digest = Digest::of(&[namespace.as_bytes()]);
     Ok(Arc::new(Database {
         pool: Pool::open(Box::new(driver), digest)?,
         namespace: digest,
         sealer: sealer.clone(),
-        expiry: Expiry::new(namespace),
+        expiry,
     }))
 }
 
@@ -115,7 +125,7 @@ impl Store for Database {
     }
 
     fn forget(&self, partition: Digest) -> Result<()> {
-        let writes = Writes { emptied: vec![partition, sibling(partition)], ..Writes::default() };
+        let writes = Writes { emptied: vec![partition, sibling(partition)], erases: true, ..Writes::default() };
         self.pool.begin(&[partition])?.commit(&self.namespace, &writes)
     }
 
@@ -128,14 +138,32 @@ impl Store for Database {
         partitions.sort_unstable();
         let mut lease = self.pool.begin(&partitions)?;
         let connection = lease.connection()?;
-        // One may have been used meanwhile, and one whose seal is broken must go on denying.
-        partitions.retain(|&partition| {
-            let first = connection.first_rows(&[partition]).map(|mut rows| rows.pop().flatten());
-            let chain = first.and_then(|first| Chain::open(partition, &self.sealer, first));
-            chain.is_ok_and(|chain| chain.expiry.is_some_and(|expiry| expiry <= cutoff))
-        });
-        let may_be_more = partitions.len() as i64 > PARTITIONS_IN_A_SWEEP / 2;
-        lease.commit(&self.namespace, &Writes { emptied: partitions, ..Writes::default() }).map(|()| may_be_more)
+        let mut writes = Writes::default();
+        for partition in partitions {
+            // One may have been used meanwhile, and one whose seal is broken must go on denying.
+            let chain = Chain::whole(partition, &self.sealer, connection.rows(partition)?).ok();
+            let Some(chain) = chain.filter(|chain| chain.expiry.is_some_and(|expiry| expiry <= cutoff)) else {
+                continue;
+            };
+            let remainder = (self.expiry.remainder)(&chain.contents());
+            let records = remainder.into_iter().map(|(key, record)| (key, Some(record))).collect();
+            let change = Change { is_cleared: true, is_reduced: true, records, ..Change::none(partition) };
+            chain.apply(change, connection, &mut writes)?;
+        }
+        let may_be_more = writes.emptied.len() as i64 > PARTITIONS_IN_A_SWEEP / 2;
+        lease.commit(&self.namespace, &writes).map(|()| may_be_more)
+    }
+
+    fn search(&self, prefix: &str) -> Result<Matches> {
+        let rows = self.pool.begin(&[])?.connection()?.search(&self.namespace, prefix)?;
+        let mut found = Matches::default();
+        for rows in rows.chunk_by(|one, other| one.0 == other.0) {
+            match Chain::whole(Digest(rows[0].0), &self.sealer, rows.iter().map(|(_, row)| row.clone()).collect()) {
+                Ok(chain) => found.partitions.extend(chain.expiry.map(|expiry| (expiry, chain.contents()))),
+                Err(_) => found.has_damage = true,
+            }
+        }
+        Ok(found)
     }
 
     fn expiry(&self) -> &Expiry {
@@ -161,6 +189,10 @@ impl Locked for Held<'_> {
         Ok(chain.get(place.key, self.lease.connection()?)?.map(Found::Json))
     }
 
+    fn contents(&mut self, partition: Digest) -> Result<Contents> {
+        Ok(Chain::whole(partition, &self.database.sealer, self.lease.connection()?.rows(partition)?)?.contents())
+    }
+
     fn commit(mut self: Box<Self>, changes: Vec<Change>) -> Result<()> {
         let mut writes = Writes::default();
         for (chain, change) in self.chains.into_values().zip(changes) {
@@ -175,12 +207,29 @@ impl Header {
         Self { format: FORMAT, identity: uuid::Uuid::new_v4().to_string() }
     }
 
+    /// Reads the header, and raises the format of a store that an earlier release wrote.
+    fn upgraded(connection: &mut dyn Connection, namespace: &Digest) -> Result<Self> {
+        let header = match connection.begin(namespace, &[])? {
+            Some(header) if header.format == 1 => header,
+            found => return Self::checked(found).and_then(|header| connection.rollback().map(|()| header)),
+        };
+        connection.execute(UPGRADE).and_then(|()| connection.commit(namespace, &Writes::default())).map_err(
+            |cause| {
+                let message = format!("the store has format 1, and could not be upgraded: {}", cause.summary());
+                let help = format!("if the gate may not change that table, run this as its owner: {UPGRADE}");
+                Error::new(ErrorKind::Store, Diagnostic::error(message).with_help(help))
+            },
+        )?;
+        Ok(Self { format: FORMAT, ..header })
+    }
+
     fn checked(found: Option<Self>) -> Result<Self> {
         match found {
             Some(header) if header.format == FORMAT => Ok(header),
             Some(Self { format, .. }) if format > FORMAT => Err(failure(format!(
                 "the store has format {format}, and this version of cedargate reads format {FORMAT}: upgrade it"
             ))),
+            Some(Self { format: 1, .. }) => Err(damaged("an earlier copy, of format 1, has taken its place")),
             _ => Err(damaged("`cedargate_store` names no format")),
         }
     }

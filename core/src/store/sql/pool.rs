@@ -43,8 +43,7 @@ impl Pool {
     /// Only this first connection may make tables: a store that vanishes later is never started clean.
     pub(super) fn open(driver: Box<dyn Driver>, namespace: Digest) -> Result<Self> {
         let mut connection = driver.connect(Some(&Header::new()))?;
-        let identity = Header::checked(connection.begin(&namespace, &[])?)?.identity;
-        connection.rollback()?;
+        let identity = Header::upgraded(&mut *connection, &namespace)?.identity;
         connection.protect()?;
         Ok(Self { driver, namespace, identity, own: ArcSwap::new(Connections::new(vec![connection])) })
     }

@@ -1,7 +1,6 @@
 //! SQLite: one file, for restarts and for the processes of one machine.
 
 use std::cell::Cell;
-use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -228,6 +227,26 @@ impl Connection for Sqlite {
         query.query_row([place.partition.0, place.key.0], read_row).optional().map_err(failed)
     }
 
+    fn rows(&mut self, partition: Digest) -> Result<Vec<Row>> {
+        let query = "SELECT key, next, expires, body, seal FROM cedargate_records WHERE shelf = ? ORDER BY key";
+        let mut query = self.database.prepare_cached(query).map_err(failed)?;
+        query.query_map([partition.0], read_row).and_then(Iterator::collect).map_err(failed)
+    }
+
+    fn search(&mut self, namespace: &Digest, prefix: &str) -> Result<Vec<([u8; 32], Row)>> {
+        let query = "SELECT key, next, expires, body, seal, shelf FROM cedargate_records WHERE shelf IN
+                     (SELECT shelf FROM cedargate_records WHERE namespace = ? AND expires < ? AND instr(body, ?) = 1)
+                     ORDER BY shelf, key";
+        let mut query = self.database.prepare(query).map_err(failed)?;
+        let rows =
+            query.query_map(params![namespace.0, Time::NEVER.0, prefix], |row| Ok((row.get(5)?, read_row(row)?)));
+        rows.and_then(Iterator::collect).map_err(failed)
+    }
+
+    fn execute(&mut self, statement: &str) -> Result<()> {
+        self.database.execute_batch(statement).map_err(failed)
+    }
+
     fn expired(&mut self, namespace: &Digest, now: Time, most: i64) -> Result<Vec<[u8; 32]>> {
         let query =
             "SELECT shelf FROM cedargate_records WHERE namespace = ? AND expires <= ? ORDER BY expires DESC LIMIT ?";
@@ -237,8 +256,7 @@ impl Connection for Sqlite {
 
     fn commit(&mut self, namespace: &Digest, writes: &Writes) -> Result<()> {
         timed(&self.timeout, || self.write(namespace, writes)).map_err(failed)?;
-        let saved: HashSet<_> = writes.saved.iter().map(|(partition, _)| partition).collect();
-        self.has_deleted |= writes.emptied.iter().any(|partition| !saved.contains(partition));
+        self.has_deleted |= writes.erases;
         // The commit stands, so what a busy file keeps from being cleaned is left for later.
         DEADLINE.set(Some(Instant::now() + self.timeout.left().min(Duration::from_secs(1))));
         if self.is_rebuild_due() {

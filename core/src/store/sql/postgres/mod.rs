@@ -182,6 +182,30 @@ impl Connection for Postgres {
         rows.first().map(read_row).transpose()
     }
 
+    fn rows(&mut self, partition: Digest) -> Result<Vec<Row>> {
+        let query = "SELECT key, next, expires, body, seal FROM cedargate_records WHERE shelf = $1 ORDER BY key";
+        let rows = self.clock.run(self.client.query_typed(query, &[(&partition.0.as_slice(), Type::BYTEA)]))?;
+        rows.iter().map(read_row).collect()
+    }
+
+    fn search(&mut self, namespace: &Digest, prefix: &str) -> Result<Vec<([u8; 32], Row)>> {
+        let query = "SELECT key, next, expires, body, seal, shelf FROM cedargate_records WHERE shelf IN
+                     (SELECT shelf FROM cedargate_records
+                      WHERE namespace = $1 AND expires < $2 AND substr(body, 1, length($3)) = $3)
+                     ORDER BY shelf, key";
+        let (namespace, prefix) = (namespace.0.as_slice(), prefix.as_bytes());
+        let rows = self.clock.run(async {
+            self.client
+                .query_typed(query, &[(&namespace, Type::BYTEA), (&Time::NEVER.0, Type::INT8), (&prefix, Type::BYTEA)])
+                .await
+        })?;
+        rows.iter().map(|row| Ok((key_at(row, 5)?, read_row(row)?))).collect()
+    }
+
+    fn execute(&mut self, statement: &str) -> Result<()> {
+        self.clock.run(self.client.batch_execute(statement))
+    }
+
     fn expired(&mut self, namespace: &Digest, now: Time, most: i64) -> Result<Vec<[u8; 32]>> {
         let query =
             "SELECT shelf FROM cedargate_records WHERE namespace = $1 AND expires <= $2 ORDER BY expires DESC LIMIT $3";

@@ -1,0 +1,75 @@
+//! The values that `with the same` compares, and their near matches.
+//!
+//! Calls, results and texts are kept under the exact value, since only that can grant. A session also lists the ways in
+//! which it has spelt each value, so that what is known under another spelling is not taken for absent.
+
+use serde::{Deserialize, Serialize};
+
+use super::Ledger;
+use crate::error::Result;
+use crate::plan::Measure;
+use crate::seal::Digest;
+use crate::store::Place;
+use crate::text::near;
+use crate::truth::Truth;
+use crate::value::Value;
+
+/// The spellings of one value that a session tells apart. With more, anything may be known under one of them.
+const MOST_SPELLINGS: usize = 16;
+
+/// The digests of one value.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Key {
+    pub(super) exact: Digest,
+    /// The same for all its near matches, and equal to `exact` for one of them.
+    pub(super) near: Digest,
+}
+
+/// The exact digests under one near digest, without that one itself.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct Spellings {
+    spellings: Vec<Digest>,
+}
+
+impl Key {
+    pub(super) fn of(value: &Value) -> Self {
+        let exact = Digest::of_value(value);
+        let folded = value.as_text().map(|text| Digest::of_value(&near::folded(text).into()));
+        Self { exact, near: folded.unwrap_or(exact) }
+    }
+}
+
+impl Ledger<'_> {
+    pub(super) fn note_spelling(&mut self, key: Key) -> Result<()> {
+        if key.exact == key.near {
+            return Ok(());
+        }
+        let place = self.spellings_place(key);
+        let known = self.records.read::<Spellings>(place)?;
+        if known.spellings.len() > MOST_SPELLINGS || known.spellings.contains(&key.exact) {
+            return Ok(());
+        }
+        self.records.update(place, |known: &mut Spellings| known.spellings.push(key.exact))
+    }
+
+    /// Whether `find` may find something in a measure's record for another spelling of `same`.
+    pub(super) fn is_under_near_match(
+        &mut self,
+        measure: &Measure,
+        same: Option<&Value>,
+        mut find: impl FnMut(&mut Self, Digest) -> Result<Truth>,
+    ) -> Result<bool> {
+        let Some(key) = same.filter(|value| value.as_text().is_some()).map(Key::of) else { return Ok(false) };
+        let known = self.records.read::<Spellings>(self.spellings_place(key))?;
+        for other in known.spellings.iter().chain([&key.near]).filter(|other| **other != key.exact) {
+            if find(self, measure.key(Some(*other)))? != Truth::False {
+                return Ok(true);
+            }
+        }
+        Ok(known.spellings.len() > MOST_SPELLINGS)
+    }
+
+    fn spellings_place(&self, key: Key) -> Place {
+        self.place(Digest::of(&[b"spellings", &key.near.0]))
+    }
+}
