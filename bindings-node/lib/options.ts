@@ -12,13 +12,16 @@ export type Check = (call: Call, options: { signal: AbortSignal }) => boolean | 
 
 /** How a gate works. */
 export interface GateOptions {
-  /** Where sessions are kept: `memory`, which is the default, `sqlite:PATH` or `postgresql://…`. */
+  /**
+   * Where sessions are kept: `memory`, `sqlite:PATH` or `postgresql://…`. Rules with a sliding window or `Labels follow`
+   * need it. For other rules the default is `memory`.
+   */
   store?: string | undefined;
   /** Gates on one store share sessions and windows only within one namespace. */
   namespace?: string | undefined;
   /** In `monitor` mode every call is allowed, and has the verdict that the rules give it. */
   mode?: "enforce" | "monitor" | undefined;
-  /** Milliseconds after which an idle session is forgotten. The default is seven days. */
+  /** Milliseconds after which an idle session is forgotten, with its labels and counts. By default those stay. */
   idleTimeout?: number | undefined;
   /** A JSON Lines file that gets every event and verdict. A call that cannot be logged is denied. */
   log?: string | URL | undefined;

@@ -78,7 +78,7 @@ class Pydantic(Agent):
         "ask_in_a_sub_agent": "Your tool runs the sub-agent, and gets its `DeferredToolRequests` to deal with. "
         "`on_ask` needs no such code.",
         "run_is_a_session": "Pydantic AI gives every run a `conversation_id`, which a later run may continue. "
-        "So the session is kept until it has been idle for `idle_timeout`.",
+        "So its labels and counts are kept, unless you set `idle_timeout`.",
     }
     tool = pydantic_ai.Tool
 
