@@ -69,6 +69,15 @@ export function hasSchema(tool: unknown): boolean {
   return schemaOf(tool) !== undefined;
 }
 
+/** An MCP tool's `readOnlyHint`, from wherever its framework keeps it. */
+function annotationsOf(tool: unknown): object {
+  const { metadata, mcpTool, mcp } = Object(tool);
+  const holders = [declarationOf(tool), tool, metadata, mcpTool, mcp];
+  const hints = holders.map((holder): unknown => Object(holder).annotations?.readOnlyHint);
+  const readOnlyHint = hints.find((hint) => typeof hint === "boolean");
+  return readOnlyHint === undefined ? {} : { annotations: { readOnlyHint } };
+}
+
 function asJson(tools: unknown): unknown {
   if (Array.isArray(tools)) return tools.map((tool) => (hasSchema(tool) ? definitionOf(tool) : tool));
   if (!isToolSet(tools)) return tools;
@@ -80,12 +89,12 @@ function asJson(tools: unknown): unknown {
   });
 }
 
-/** A tool's name, description and JSON Schema, without whatever else its object holds. */
+/** A tool's name, description, JSON Schema and `readOnlyHint`, without whatever else its object holds. */
 export function definitionOf(tool: unknown, name: unknown = declarationOf(tool).name): Definition {
   const declaration = declarationOf(tool);
   const description = typeof declaration.description === "string" ? declaration.description.toWellFormed() : undefined;
   try {
-    return { name, description, inputSchema: jsonSchemaOf(schemaOf(tool)) };
+    return { name, description, inputSchema: jsonSchemaOf(schemaOf(tool)), ...annotationsOf(tool) };
   } catch (cause) {
     throw new CatalogError(`the schema of \`${name}\` cannot be read: ${messageOf(cause)}`, { cause });
   }

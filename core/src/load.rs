@@ -23,6 +23,9 @@ impl Gate {
 
     /// Swaps in other rules, other tools or both, and keeps all state. After an error nothing has changed.
     ///
+    /// State goes on restricting under a label's or a tool's new name. Rules that replace a limit by one with another
+    /// period or key are refused, as it would start afresh.
+    ///
     /// With neither, a gate that was loaded from a folder reads it again. Otherwise its `custom.cedar` stays.
     pub fn reload(&self, rules: Option<&str>, tools: Option<&Catalog>) -> Result<()> {
         self.replace_rules(|plan, origin, folder| {

@@ -72,7 +72,9 @@ pub(super) fn catalog(listed: &Path) -> cedargate::Result<Catalog> {
         }
         // A server's own `fetch` must not make the built-in one's name ambiguous in every rule.
         let name = if built_in.get(tool.name()).is_some() { tool.full_name() } else { tool.name() };
-        servers.entry(tool.server().to_owned()).or_default().push(json!({"name": name, "inputSchema": tool.schema()}));
+        let annotations = json!({"readOnlyHint": tool.only_reads()});
+        let definition = json!({"name": name, "inputSchema": tool.schema(), "annotations": annotations});
+        servers.entry(tool.server().to_owned()).or_default().push(definition);
     }
     let mut catalog = built_in;
     servers.into_iter().try_for_each(|(server, tools)| catalog.add(Some(&server), json!(tools)))?;

@@ -85,8 +85,18 @@ fn read_tool(server: &str, definition: &Value) -> Result<Tool, Diagnostic> {
         full_name: format!("{server}.{name}"),
         description: definition.get("description").and_then(Value::as_text).map(str::to_owned),
         schema,
+        read_only_hint: read_only_hint(definition),
         fields,
     })
+}
+
+/// MCP's annotation, as it is sent or as its Python SDK names it.
+fn read_only_hint(definition: &Value) -> Option<bool> {
+    let annotations = definition.get("annotations")?;
+    match annotations.get("readOnlyHint").or_else(|| annotations.get("read_only_hint"))? {
+        Value::Bool(hint) => Some(*hint),
+        _ => None,
+    }
 }
 
 /// The value under `key`. JSON readers disagree on which of two counts, so two are refused.
@@ -110,7 +120,9 @@ pub(super) fn write(catalog: &Catalog) -> Value {
     let mut servers: Vec<(&str, Vec<Value>)> = Vec::new();
     for tool in catalog.tools() {
         let description = tool.description().map(|text| ("description", text.into()));
-        let entries = [Some(("name", tool.name().into())), description, Some(("inputSchema", tool.schema.clone()))];
+        let hint = tool.read_only_hint.map(|hint| ("annotations", Value::object([("readOnlyHint", hint.into())])));
+        let entries =
+            [Some(("name", tool.name().into())), description, Some(("inputSchema", tool.schema.clone())), hint];
         let definition = Value::object(entries.into_iter().flatten());
         match servers.iter_mut().rev().find(|(server, _)| *server == tool.server) {
             Some((_, tools)) => tools.push(definition),

@@ -4,6 +4,7 @@ mod argument;
 mod forms;
 mod kind;
 mod shape;
+mod verbs;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 pub(crate) use argument::{Absent, Argument, Item, Level, Step};
 pub(crate) use kind::Kind;
 pub(crate) use shape::Fields;
+pub(crate) use verbs::words;
 
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::value::Value;
@@ -39,6 +41,8 @@ pub struct Tool {
     full_name: String,
     description: Option<String>,
     schema: Value,
+    /// Its annotation `readOnlyHint`, if it has one.
+    read_only_hint: Option<bool>,
     /// What the schema declares at its top, where every call is checked against it.
     fields: Arc<Fields>,
 }
@@ -62,6 +66,11 @@ impl Tool {
     /// The JSON Schema of its arguments.
     pub fn schema(&self) -> &Value {
         &self.schema
+    }
+
+    /// Whether it changes nothing: by its annotation `readOnlyHint`, or else by the verb that leads its name.
+    pub fn only_reads(&self) -> bool {
+        self.read_only_hint.unwrap_or_else(|| verbs::only_reads(&self.server, &self.name))
     }
 
     pub(crate) fn description(&self) -> Option<&str> {

@@ -211,7 +211,7 @@ impl Check<'_> {
     fn run_locked(&mut self, tool: usize, callers: &[Caller], validity: Result<(), String>) -> Result<()> {
         let (step, attempt) = (self.step, self.attempt);
         let access = step.access(tool, &self.decision.args);
-        let mut ledger = step.open(access.partitions())?;
+        let mut ledger = step.open_for_call(|| access.partitions())?;
         self.has_lapsed = ledger.close_lapsed(self.call(), step.gate.options.approval_seconds)?;
         if self.repeats_open_ask(&mut ledger)? {
             return Ok(());
@@ -219,7 +219,7 @@ impl Check<'_> {
         let approved = attempt.answer.as_ref().map(|yes| step.deliver_yes(&mut ledger, self.call(), yes));
         let approved = approved.transpose()?.flatten();
         match validity {
-            Ok(()) => self.judge(tool, callers, &mut ledger, approved.as_deref())?,
+            Ok(()) => self.judge(tool, callers, &access, &mut ledger, approved.as_deref())?,
             Err(cause) => {
                 self.conclude(Judgement::denial(Code::InvalidArguments, format!("Invalid arguments: {cause}.")));
             }
@@ -248,7 +248,7 @@ impl Check<'_> {
                 self.asked = Some(self.decision.clone());
                 let ask = std::mem::replace(&mut self.decision.id, new_id());
                 step.approve_ask(&mut ledger, &ask, Some(by))?;
-                self.judge(tool, callers, &mut ledger, Some(&ask))?;
+                self.judge(tool, callers, &access, &mut ledger, Some(&ask))?;
                 self.apply(&mut ledger, &access)?;
                 if !self.decision.allowed {
                     step.close_ask(&mut ledger, &ask, None)?;
@@ -283,6 +283,7 @@ impl Check<'_> {
         &mut self,
         tool: usize,
         callers: &[Caller],
+        access: &StateAccess<'_>,
         ledger: &mut Ledger<'_>,
         approved: Option<&str>,
     ) -> Result<()> {
@@ -294,7 +295,7 @@ impl Check<'_> {
         let mut strictest: Option<(u8, Judgement)> = None;
         for (index, (agent, caller)) in session.agents.iter().zip(callers).enumerate() {
             let checks = self.checks.get(index).unwrap_or(&no_answers);
-            let past = Past::load(ledger, Query { plan, tool, args, agent, inspector, sees_messages })?;
+            let past = Past::load(ledger, Query { plan, tool, args, access, agent, inspector, sees_messages })?;
             let call = plan.situation(tool, args, agent, Environment { history: &past, checks, content: inspector });
             let ruling = plan.decide(tool, &call, caller, approval.is_some());
             let ruling = ruling.map_err(|cause| Error::new(ErrorKind::Proof, cause))?;

@@ -10,6 +10,7 @@ mod finish;
 mod history;
 mod inspect;
 mod memo;
+mod monitor;
 mod options;
 mod reason;
 mod record;
@@ -40,6 +41,7 @@ use crate::plan::Plan;
 use crate::principal::Principal;
 use crate::prove::{Origin, Proven};
 use crate::seal::Sealer;
+use crate::state::{Renames, Succession};
 use crate::store::Store;
 use crate::time::Time;
 use crate::{log, safety, state, store, wording};
@@ -63,6 +65,8 @@ struct Shared {
     /// Refusals that came while the store or the log was down.
     unstored: Mutex<Vec<admit::Refusal>>,
     workers: Arc<asynchronous::Workers>,
+    /// Where its state is kept, which for a monitoring gate is apart from the namespace of its options.
+    namespace: String,
     options: Options,
 }
 
@@ -70,6 +74,7 @@ struct Shared {
 struct Enforced {
     plan: Arc<Plan>,
     origin: Origin,
+    renames: Renames,
 }
 
 impl Gate {
@@ -85,7 +90,11 @@ impl Gate {
 
     /// A gate in memory, on which the solver replays its examples before it accepts the rules. It guards no tool.
     pub(crate) fn simulated(plan: Arc<Plan>, options: Options) -> Result<Self> {
-        Self::build(Enforced { plan, origin: Origin::default() }, None, options.store("memory"))
+        Self::build(
+            Enforced { plan, origin: Origin::default(), renames: Renames::default() },
+            None,
+            options.store("memory"),
+        )
     }
 
     pub(crate) fn options(&self) -> &Options {
@@ -99,9 +108,10 @@ impl Gate {
     ) -> Result<()> {
         let _one_at_a_time = self.shared.reloading.lock();
         let present = self.shared.enforced.load_full();
-        let next = Enforced::of(prove(&present.plan, &present.origin, self.shared.folder.as_deref())?);
+        let mut next = Enforced::of(prove(&present.plan, &present.origin, self.shared.folder.as_deref())?);
         next.check(&self.shared.options)?;
-        state::pool_windows(&*self.shared.store, &self.shared.options.namespace, &next.plan)?;
+        let Shared { store, sealer, options, .. } = &*self.shared;
+        next.take_over(Some(&present.plan), &**store, sealer, options)?;
         self.shared.enforced.store(Arc::new(next));
         Ok(())
     }
@@ -145,7 +155,7 @@ impl Gate {
         self.session(format!("{AGENT_SESSION}{}", principal.id), principal)
     }
 
-    fn build(enforced: Enforced, folder: Option<PathBuf>, options: Options) -> Result<Self> {
+    fn build(mut enforced: Enforced, folder: Option<PathBuf>, options: Options) -> Result<Self> {
         let misuse = |cause: &str| Err(Error::new(ErrorKind::Usage, cause));
         if options.idle_seconds() == 0 {
             return misuse("the idle time-out is at least a second");
@@ -161,7 +171,7 @@ impl Gate {
         let open_store = || {
             let (address, remainder) = (options.store.as_deref(), state::remainder(options.idle_timeout.is_some()));
             let store = store::open(address.unwrap_or("memory"), &options.namespace, &sealer, remainder)?;
-            state::pool_windows(&*store, &options.namespace, &enforced.plan).map(|()| store)
+            enforced.take_over(None, &*store, &sealer, &options).map(|()| store)
         };
         let store = safety::catching(open_store).map_err(|cause| Error::new(ErrorKind::Store, cause))??;
         let open_log = |path: &PathBuf| log::Writer::open(path, sealer.clone(), options.log_content, store.timeout());
@@ -177,6 +187,7 @@ impl Gate {
                 sealer,
                 unstored: Mutex::default(),
                 workers,
+                namespace: options.state_namespace(),
                 options,
             }),
         })
@@ -206,7 +217,26 @@ impl Enforced {
     }
 
     fn of(Proven { plan, origin }: Proven) -> Self {
-        Self { plan, origin }
+        Self { plan, origin, renames: Renames::default() }
+    }
+
+    /// Takes over what earlier rules have left in the store, or refuses to if a limit would start afresh.
+    fn take_over(
+        &mut self,
+        replaced: Option<&Plan>,
+        store: &dyn Store,
+        sealer: &Sealer,
+        options: &Options,
+    ) -> Result<()> {
+        let (namespace, only_monitors) = (options.state_namespace(), options.mode == Mode::Monitor);
+        if !only_monitors {
+            state::pool_windows(store, &namespace, &self.plan)?;
+        }
+        let succession = Succession { plan: &self.plan, replaced, may_reset: only_monitors };
+        let (renames, warnings) = succession.register(store, sealer, &namespace)?;
+        self.renames = renames;
+        self.origin.findings.extend(warnings);
+        Ok(())
     }
 
     /// Refuses rules that call for something which the gate was not given.

@@ -8,7 +8,7 @@ use crate::decision::Mode;
 use crate::error::{Error, Result};
 use crate::log::{self, Event, Outcome, Text};
 use crate::plan::{Plan, Screened};
-use crate::state::{self, Content, Ledger};
+use crate::state::{self, Content, Ledger, Status};
 use crate::value::Value;
 
 /// What to pass on in the place of a text that was recorded.
@@ -63,10 +63,13 @@ impl Session {
             let screening =
                 step.screen(tool.map_or(&plan.session.result_screens, |tool| &plan.tools[tool].state.screens), result);
             step.with_stack(|| {
-                let has_failed = failed || state::is_error(result);
                 let mut ledger = step.open(Vec::new())?;
-                screening.label(&mut ledger, !has_failed && tool.is_some())?;
-                ledger.settle(id, (plan, catalog), screening.source(), has_failed)?;
+                let status = match ledger.running_tool(id)? {
+                    Some(tool) if !failed => state::status_of(result, catalog.get(&tool)),
+                    _ => Status::Failed,
+                };
+                screening.label(&mut ledger, status == Status::Succeeded && tool.is_some())?;
+                ledger.settle(id, plan, screening.source(), status)?;
                 step.commit(ledger, |log| Event::Result(Outcome { failed, ..screening.outcome(id, log) }))
             })?;
             Ok(screening.enforced())

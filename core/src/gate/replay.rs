@@ -61,8 +61,8 @@ struct Player {
     moment: Arc<Mutex<Moment>>,
     /// By namespace, whether it only monitors, the idle time-out if one was set, and the log's format.
     gates: HashMap<(String, bool, Option<u64>, u64), Gate>,
-    /// By namespace and session.
-    open: HashMap<(String, String), Open>,
+    /// By namespace, whether it only monitors, and session.
+    open: HashMap<(String, bool, String), Open>,
     replay: Replay,
 }
 
@@ -104,7 +104,7 @@ impl Player {
             _ => Answers::new(),
         };
         *self.moment.lock() = Moment { time: entry.time, checks: Vec::new(), answers };
-        let place = (entry.namespace, entry.session);
+        let place = (entry.namespace, entry.mode == Mode::Monitor, entry.session);
         let mut open = self.open.remove(&place).unwrap_or_default();
         match entry.event {
             Event::Call(call) => self.call(number, call, &session, &mut open)?,
@@ -223,6 +223,7 @@ impl Player {
                 sealer: Sealer::new(None)?,
                 unstored: Mutex::default(),
                 workers: Arc::default(),
+                namespace: options.state_namespace(),
                 options,
             }),
         })

@@ -49,7 +49,7 @@ impl Session {
             _ => Caller::new(agent),
         };
         let callers = gate.shared.enforced.load().plan.with_stack(|| agents.iter().map(caller).collect());
-        let partition = state::partition_of_session(&gate.shared.options.namespace, &id);
+        let partition = state::partition_of_session(&gate.shared.namespace, &id);
         Self(Arc::new(Opened { gate, id, partition, agents, callers }))
     }
 
@@ -156,20 +156,24 @@ impl<'a> Step<'a> {
     }
 
     pub(super) fn open(&self, partitions: Vec<Digest>) -> Result<Ledger<'a>> {
+        Ledger::open(self.address(), partitions, self.now)
+    }
+
+    pub(super) fn address(&self) -> Address<'a> {
         let options = &self.gate.options;
-        let address = Address {
+        Address {
+            renames: &self.enforced.renames,
             store: &*self.gate.store,
             sealer: &self.gate.sealer,
-            namespace: &options.namespace,
+            namespace: &self.gate.namespace,
             partition: self.session.partition,
             idle_seconds: options.idle_seconds(),
             idling: Idling::new(&self.enforced.plan, options.idle_timeout.is_some()),
-        };
-        Ledger::open(address, partitions, self.now)
+        }
     }
 
     pub(super) fn access(&self, tool: usize, args: &Value) -> StateAccess<'a> {
-        let namespace = &self.gate.options.namespace;
+        let namespace = &self.gate.namespace;
         StateAccess::new(&self.enforced.plan.tools[tool], args, namespace, &self.session.agents)
     }
 

@@ -1,6 +1,7 @@
 //! All that it takes to decide calls, worked out once: for each tool, and for a session's prompts and replies.
 
 mod access;
+mod changes;
 mod decide;
 mod reads;
 mod screen;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use cedar_policy::{EntityUid, Policy, PolicyId, PolicySet};
 
 pub use access::Access;
+pub(crate) use changes::Changed;
 pub(crate) use decide::Ruling;
 pub(crate) use screen::Screened;
 pub(crate) use state::{Kind, Measure, SessionPlan, StatePlan};

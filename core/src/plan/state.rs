@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::changes::{self, Changed};
 use crate::catalog::Catalog;
 use crate::content::Scan;
 use crate::lang::Rules;
@@ -71,6 +72,8 @@ pub(crate) struct StatePlan {
     pub(crate) leaves: BTreeSet<String>,
     /// The arguments from whose values it takes up the labels that some tools left.
     pub(crate) takes: Vec<(String, Tools)>,
+    /// The keys whose looked-up fields its calls make stale.
+    pub(crate) changes: Vec<Changed>,
     pub(crate) windows_read: BTreeSet<Measure>,
     pub(crate) checks: BTreeSet<String>,
     /// The indexes of the rules that screen its results, and the labels that they may give.
@@ -141,6 +144,7 @@ impl StatePlan {
             && self.labels.is_empty()
             && self.leaves.is_empty()
             && self.takes.is_empty()
+            && self.changes.is_empty()
     }
 }
 
@@ -158,7 +162,9 @@ pub(super) fn plan(rules: &Rules, catalog: &Catalog) -> (SessionPlan, Vec<StateP
     }
     let Planner { mut session, mut tools, .. } = planner;
     session.message_labels.extend(session.prompt_labels.iter().chain(&session.reply_labels).cloned());
-    for tool in &mut tools {
+    let looked_up = changes::looked_up(rules);
+    for (tool, declared) in tools.iter_mut().zip(catalog.tools()) {
+        tool.changes = Changed::by(declared, &looked_up);
         tool.is_followed = !session.result_screens.is_empty();
         session.call_labels.extend(tool.labels.iter().chain(&tool.scanned_labels).cloned());
         // A call that takes up labels may get any that another session had.

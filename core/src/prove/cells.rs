@@ -105,6 +105,9 @@ impl Cells<'_> {
         }
         samples.extend(subject.returned().map(|returned| base.with(|sample| sample.set_returned(returned, None))));
         let given = samples.first().cloned().unwrap_or_else(|| base.clone());
+        if std::iter::once(subject).chain(predicate.operands()).any(|term| term.returned().is_some()) {
+            samples.push(given.with(|sample| sample.past.is_stale = true));
+        }
         let variable = ends(&operands).filter(|operand| operand.constant().is_none());
         samples.extend(variable.map(|operand| given.with(|sample| sample.set(operand, None))));
         samples

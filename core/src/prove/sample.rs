@@ -6,7 +6,7 @@ use crate::catalog::{Level, Step, Tool};
 use crate::content::{Finding, Question};
 use crate::lang::ir::Arguments;
 use crate::lang::ir::Situation;
-use crate::lang::ir::{Attribute, Calls, Period, Returned, Source, Term, Tools};
+use crate::lang::ir::{Attribute, Calls, Held, Period, Returned, Source, Term, Tools};
 use crate::lang::ir::{Checks, Content, History};
 use crate::principal::Principal;
 use crate::truth::Truth;
@@ -24,6 +24,8 @@ pub(crate) struct Sample {
 pub(crate) struct Supplied {
     pub(crate) labels: Vec<(String, Truth)>,
     pub(crate) returned: Vec<(Returned, Arc<Value>)>,
+    /// Whether those fields are unknown, as when a later call may have changed them.
+    pub(crate) is_stale: bool,
     pub(crate) was_called: Truth,
     pub(crate) came_from: Truth,
     pub(crate) passes: Truth,
@@ -39,6 +41,7 @@ impl Sample {
         let past = Supplied {
             labels: Vec::new(),
             returned: Vec::new(),
+            is_stale: false,
             was_called: Truth::False,
             came_from: Truth::False,
             passes: Truth::False,
@@ -187,8 +190,12 @@ impl History for Supplied {
         self.total.clone()
     }
 
-    fn returned(&self, returned: &Returned, _: Option<&Value>) -> Option<Arc<Value>> {
-        self.returned.iter().find(|(other, _)| other == returned).map(|(_, value)| value.clone())
+    fn returned(&self, returned: &Returned, _: Option<&Value>) -> Held<'static> {
+        match self.returned.iter().find(|(other, _)| other == returned) {
+            _ if self.is_stale => Held::Unknown,
+            Some((_, value)) => Held::Kept(value.clone()),
+            None => Held::Unset,
+        }
     }
 
     fn came_from(&self, _: &Source, _: Option<&Value>, _: &Value) -> Truth {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::carried::Carrier;
+use super::changes;
 use super::keys::Key;
 use super::window::Window;
 use crate::lang::ir::Tools;
@@ -27,6 +28,9 @@ pub(crate) struct StateAccess<'a> {
     pub(super) window_shares: Vec<(Window, Number)>,
     pub(super) leaves: Vec<Carrier>,
     pub(super) takes: Vec<(Carrier, &'a Tools)>,
+    /// The records of the things that it may change, and of those that it looks up, each with its key's name.
+    pub(super) changes: BTreeMap<Digest, &'a str>,
+    pub(super) look_ups: BTreeMap<Digest, &'a str>,
     windows_read: Vec<Window>,
 }
 
@@ -83,12 +87,16 @@ impl<'a> StateAccess<'a> {
             windows_read.extend(measure.shared_window(namespace, same));
         }
 
+        let returned = plan.kept.iter().filter(|measure| matches!(measure.kind, Kind::Returned(_)));
+        let looked_up = |path: &'a str| Some((changes::record_of(path, arguments.given(path, args)?), path));
         let carrier = |path: &str| Carrier::new(namespace, path, arguments.given(path, args), &agents[0]);
         Self {
             tool: tool.full_name(),
             plan,
             leaves: plan.leaves.iter().map(|path| carrier(path)).collect(),
             takes: plan.takes.iter().map(|(path, from)| (carrier(path), from)).collect(),
+            changes: changes::records_changed(&plan.changes, args),
+            look_ups: returned.filter_map(|measure| looked_up(measure.same.as_ref()?)).collect(),
             sames,
             spelt,
             shares,

@@ -7,20 +7,18 @@ use serde::{Deserialize, Serialize};
 
 use super::access::{Sames, StateAccess};
 use super::asks::UsedApproval;
+use super::changes::Position;
 use super::hidden::without_markers;
-use super::results::Outcome;
 use super::tally::Tally;
 use super::window::{Window, WindowSlot};
-use super::{Content, Labels, Ledger, merge};
-use crate::catalog::Catalog;
+use super::{Content, Labels, Ledger, Status, merge};
 use crate::error::Result;
 use crate::lang::ir::Tools;
 use crate::plan::{Kind, Measure, Plan, StatePlan};
 use crate::seal::Digest;
-use crate::store::{Found, Place};
+use crate::store::Place;
 use crate::time::{SKEW_SECONDS, Time};
 use crate::truth::Truth;
-use crate::value::marked::Stored;
 use crate::value::{Number, Value};
 
 /// Running calls that `was called` tells apart. An older one stays unknown even if it is released.
@@ -41,10 +39,10 @@ pub(crate) struct Start {
 
 /// A call that was allowed and has not ended, with all that it takes to end it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-struct Ticket {
-    tool: String,
+pub(super) struct Ticket {
+    pub(super) tool: String,
     at: Time,
-    sames: Sames,
+    pub(super) sames: Sames,
     shares: Vec<(Digest, Number)>,
     #[serde(rename = "seats")]
     slots: Vec<WindowSlot>,
@@ -53,6 +51,11 @@ struct Ticket {
     labels: Vec<String>,
     #[serde(default)]
     start: Start,
+    /// What it may change, and what it looks up.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) changes: Vec<Position>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) look_ups: Vec<Position>,
 }
 
 /// When calls to one tool were allowed, by what became of them.
@@ -60,14 +63,11 @@ struct Ticket {
 pub(super) struct Times {
     running: Vec<Time>,
     succeeded: Option<Time>,
-    /// The latest that failed or was adopted.
+    /// The latest that failed, reported an error or was adopted.
     unsure: Option<Time>,
 }
 
 pub(super) type Called = BTreeMap<String, Times>;
-
-/// A field of the latest result of each tool, the latest tool last.
-type Latest = Vec<(String, Stored)>;
 
 impl Ledger<'_> {
     /// Reserves an allowed call's share of every sum, and sets its labels.
@@ -91,21 +91,22 @@ impl Ledger<'_> {
                 times.unsure = times.unsure.max(Some(times.running.remove(0)));
             }
         })?;
+        let changes = call.changes.iter().map(|(record, argument)| self.start_change(argument, *record));
+        let changes = changes.collect::<Result<_>>()?;
+        let look_ups = call.look_ups.iter().map(|(record, argument)| self.start_look_up(argument, *record));
+        let look_ups = look_ups.collect::<Result<_>>()?;
         let (tool, sames, shares) = (call.tool.to_owned(), call.sames.clone(), call.shares.clone());
-        self.records.put(self.ticket_place(id), Ticket { tool, at, sames, shares, slots, called, labels, start });
+        self.records.put(
+            self.ticket_place(id),
+            Ticket { tool, at, sames, shares, slots, called, labels, start, changes, look_ups },
+        );
         Ok(())
     }
 
     /// Ends a running call. `None` stands for a result that the model is not given.
-    pub(crate) fn settle(
-        &mut self,
-        id: &str,
-        (plan, catalog): (&Plan, &Catalog),
-        result: Option<Content<'_>>,
-        failed: bool,
-    ) -> Result<()> {
+    pub(crate) fn settle(&mut self, id: &str, plan: &Plan, result: Option<Content<'_>>, status: Status) -> Result<()> {
         let Some(ticket) = self.take_ticket(id)? else { return Ok(()) };
-        let horizon = self.now.plus(SKEW_SECONDS);
+        let (failed, horizon) = (status != Status::Succeeded, self.now.plus(SKEW_SECONDS));
         self.update_times(&ticket.called, &ticket.tool, |times| {
             times.stop(ticket.at);
             // A success that a wrong clock dated ahead would hide this one.
@@ -116,46 +117,8 @@ impl Ledger<'_> {
             *latest = Some(ticket.at).max(*latest);
         })?;
         self.label(ticket.labels.iter().filter(|_| !failed))?;
-        let kept = catalog.index_of(&ticket.tool).into_iter().flat_map(|tool| &plan.tools[tool].state.kept);
-        let storable = result.map(|result| self.storable(result));
-        let outcome = std::cell::LazyCell::new(|| Outcome::of(storable));
-        let original = std::cell::LazyCell::new(|| Outcome::of(result.map(|result| result.original)));
-        let has_hidden = self.is_database && result.is_some_and(|result| result.redacted.is_some());
-        for (measure, key) in kept.filter_map(|measure| Some((measure, measure.key_for(&ticket.sames)?))) {
-            // The texts of a source, and a digest of each part of them that was redacted.
-            let sources = |texts: Vec<&Value>, field: Option<&String>| {
-                let result = result.filter(|_| has_hidden)?;
-                let digests = self.hidden_digests(result, field.map(|field| original.field(field)).as_ref());
-                Some(Value::List(texts.into_iter().map(without_markers).chain([digests]).collect()))
-            };
-            match &measure.kind {
-                Kind::Text(None) => {
-                    let redacted = sources(outcome.all(), None);
-                    let texts = redacted.as_ref().map_or_else(|| outcome.all(), |redacted| vec![redacted]);
-                    if failed {
-                        self.keep_error(key, &ticket.tool, &texts)?;
-                    } else {
-                        self.keep_text(measure, key, &ticket.tool, &texts)?;
-                    }
-                }
-                _ if failed => {}
-                Kind::Text(Some(field)) => {
-                    let text = outcome.field(field);
-                    let text = sources(vec![&text], Some(field)).unwrap_or(text);
-                    self.keep_text(measure, key, &ticket.tool, &[&text])?;
-                }
-                Kind::Returned(field) => {
-                    let shown = outcome.field(field);
-                    let field = if has_hidden { self.with_digests(original.field(field), &shown) } else { shown };
-                    self.records.update(self.place(key), |latest: &mut Latest| {
-                        latest.retain(|(tool, _)| *tool != ticket.tool);
-                        latest.push((ticket.tool.clone(), Stored(Arc::new(field))));
-                    })?;
-                }
-                _ => {}
-            }
-        }
-        Ok(())
+        let plan = plan.catalog.index_of(&ticket.tool).map(|tool| &plan.tools[tool].state);
+        self.keep_result(&ticket, plan, result, status)
     }
 
     /// Records what the user wrote, for `came from`.
@@ -197,6 +160,7 @@ impl Ledger<'_> {
             self.records.update(self.place(*key), |sums: &mut Tally| sums.subtract(&ticket.tool, share))?;
         }
         ticket.slots.iter().try_for_each(|slot| self.vacate(slot))?;
+        ticket.changes.iter().try_for_each(|start| self.cancel_change(start))?;
         self.update_times(&ticket.called, &ticket.tool, |times| times.stop(ticket.at))
     }
 
@@ -219,6 +183,8 @@ impl Ledger<'_> {
             let called: Vec<_> = keys(call, |kind| *kind == Kind::Called).collect();
             self.update_times(&called, call.tool, |times| times.unsure = times.unsure.max(now))?;
             keys(call, |kind| matches!(kind, Kind::Text(_))).try_for_each(|key| self.note_gap(key, call.tool))?;
+            keys(call, |kind| matches!(kind, Kind::Returned(_)))
+                .try_for_each(|key| self.keep_field(key, call.tool, None))?;
             for (window, share) in &call.window_shares {
                 let sum = claimed.entry((*window, call.tool)).or_default();
                 *sum = sum.plus(share);
@@ -270,10 +236,15 @@ impl Ledger<'_> {
         })))
     }
 
-    pub(super) fn returned(&mut self, key: Digest, tools: &Tools) -> Result<Option<Arc<Value>>> {
-        let latest = self.records.read::<Latest>(self.place(key))?;
-        let field = latest.iter().rev().find(|(tool, _)| tools.contains(tool)).map(|(_, field)| field.0.clone());
-        Ok(field.filter(|field| **field != Value::Null))
+    /// The labels that follow a value into this call.
+    pub(super) fn labels_taken(&mut self, call: &StateAccess<'_>) -> Result<Labels> {
+        let mut labels = Labels::new();
+        for (carrier, by) in &call.takes {
+            let wider = self.renames.with_earlier_names(by);
+            merge(&mut labels, &self.labels_left(carrier, wider.as_ref().unwrap_or(by))?);
+        }
+        self.renames.add_new_names(&mut labels);
+        Ok(labels)
     }
 
     /// Gives the labels that the call's success would make sure.
@@ -283,9 +254,7 @@ impl Ledger<'_> {
         }
         call.spelt.iter().try_for_each(|key| self.note_spelling(*key))?;
         let mut labels: Labels = call.plan.labels.iter().map(|label| (label.clone(), true)).collect();
-        for (carrier, by) in &call.takes {
-            merge(&mut labels, &self.labels_left(carrier, by)?);
-        }
+        merge(&mut labels, &self.labels_taken(call)?);
         self.add_labels(labels.keys().map(|label| (label, false)))?;
         call.leaves.iter().try_for_each(|carrier| self.leave_labels(carrier, call.tool))?;
         Ok(labels.into_iter().filter_map(|(label, is_sure)| is_sure.then_some(label)).collect())
@@ -319,11 +288,6 @@ impl Times {
             self.running.remove(index);
         }
     }
-}
-
-/// Whether a record holds a field of a result.
-pub(super) fn is_result(record: &Found) -> bool {
-    record.decode::<Latest>().is_some_and(|latest| !latest.is_empty())
 }
 
 fn keys<'a>(call: &'a StateAccess<'_>, is_wanted: fn(&Kind) -> bool) -> impl Iterator<Item = Digest> + 'a {

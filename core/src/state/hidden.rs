@@ -91,14 +91,18 @@ impl Salt<'_> {
     /// Whether two values are equal, where at least one is a digest. Values of different types cannot be compared,
     /// and a near match is left in doubt.
     pub(super) fn equals_hidden(&self, one: &Value, other: &Value) -> Option<bool> {
-        let mark = |value: &Value| match value {
-            Value::Opaque(mark) => mark.starts_with(MARK).then(|| mark.clone()),
-            value => Some(self.mark(value)),
-        };
-        let (one, other) = (mark(one)?, mark(other)?);
+        let (one, other) = (self.digest(one)?, self.digest(other)?);
         let (kind, other_kind) = (one.rsplit_once(' ')?.0, other.rsplit_once(' ')?.0);
         let is_near = one != other && one.split('/').next() == other.split('/').next();
         (kind == other_kind && kind != MARK && !is_near).then(|| one == other)
+    }
+
+    /// The same for a value and for what stands for it once it is redacted.
+    pub(super) fn digest(&self, value: &Value) -> Option<String> {
+        match value {
+            Value::Opaque(mark) => mark.starts_with(MARK).then(|| mark.clone()),
+            value => Some(self.mark(value)),
+        }
     }
 
     /// The value's type and digest. That of a text follows the digest of its folded form.

@@ -70,7 +70,7 @@ fn reduced(contents: &Contents, unless_said: Idling) -> Vec<(Digest, Arc<dyn Rec
             kept.push((*key, Arc::new(sources::without_text(&indexes))));
         } else if let Some(spellings) = found.decode::<Spellings>() {
             kept.push((*key, spellings));
-        } else if super::calls::is_result(found) {
+        } else if super::kept::is_result(found) {
             (has_history, has_lost_results) = (true, true);
         }
     }

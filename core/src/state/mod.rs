@@ -7,12 +7,18 @@ mod access;
 mod asks;
 mod calls;
 mod carried;
+mod changes;
+mod echoes;
+mod errors;
 mod hidden;
 mod idling;
+mod kept;
 mod keys;
+mod layout;
 mod lifetime;
 mod migration;
 mod past;
+mod renames;
 mod results;
 mod sources;
 mod sums;
@@ -29,11 +35,13 @@ use crate::plan::Plan;
 pub(crate) use access::StateAccess;
 pub(crate) use asks::{Approval, CallRef};
 pub(crate) use calls::Start;
+pub(crate) use errors::{Status, status_of};
 pub(crate) use hidden::Content;
 pub(crate) use idling::{Idling, remainder};
 pub(crate) use migration::pool_windows;
 pub(crate) use past::{Past, Query};
-pub(crate) use results::{is_error, parsed};
+pub(crate) use renames::{Renames, Succession};
+pub(crate) use results::parsed;
 
 use crate::error::Result;
 use crate::seal::{Digest, Sealer};
@@ -83,6 +91,7 @@ pub(crate) struct Address<'a> {
     pub(crate) partition: Digest,
     pub(crate) idle_seconds: u64,
     pub(crate) idling: Idling,
+    pub(crate) renames: &'a Renames,
 }
 
 /// One session's state, locked for one step. Dropping it changes nothing.
@@ -95,6 +104,7 @@ pub(crate) struct Ledger<'a> {
     partition: Digest,
     now: Time,
     idling: Idling,
+    renames: &'a Renames,
 }
 
 pub(crate) fn partition_of_session(namespace: &str, id: &str) -> Digest {
@@ -104,15 +114,17 @@ pub(crate) fn partition_of_session(namespace: &str, id: &str) -> Digest {
 impl<'a> Ledger<'a> {
     /// Locks the session, with the `partitions` outside it that the step uses.
     pub(crate) fn open(address: Address<'a>, mut partitions: Vec<Digest>, now: Time) -> Result<Self> {
-        let Address { store, sealer, namespace, partition, idle_seconds, idling } = address;
+        let Address { store, sealer, namespace, partition, idle_seconds, idling, renames } = address;
         let pair = [partition, sibling(partition)];
         partitions.extend(pair);
         let mut records = Transaction::begin(store, partitions, now)?;
         let (partition, labels) = lifetime::choose(&mut records, pair, now, idle_seconds)?;
         records.keep_until(partition, store.expiry().start_of_lifetime(now).plus(idle_seconds))?;
-        let mut ledger = Self { records, sealer, is_database: store.blocks(), namespace, partition, now, idling };
+        let mut ledger =
+            Self { records, sealer, is_database: store.blocks(), namespace, partition, now, idling, renames };
         ledger.date_old_approvals(idle_seconds)?;
         ledger.add_labels(labels.iter().map(|(label, is_sure)| (label, *is_sure)))?;
+        ledger.rename_labels()?;
         Ok(ledger)
     }
 
@@ -129,6 +141,10 @@ impl<'a> Ledger<'a> {
 
     pub(crate) fn labels(&mut self) -> Result<Vec<String>> {
         Ok(self.header()?.labels.keys().cloned().collect())
+    }
+
+    pub(crate) fn sure_labels(&mut self) -> Result<Vec<String>> {
+        Ok(self.header()?.labels.iter().filter(|(_, is_sure)| **is_sure).map(|(label, _)| label.clone()).collect())
     }
 
     /// Labels the session for sure.

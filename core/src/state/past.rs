@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::hidden::Salt;
+use super::kept::Field;
 use super::keys::Key;
-use super::{Ledger, SessionHeader};
+use super::{Labels, Ledger, SessionHeader, StateAccess};
 use crate::content::Inspector;
 use crate::error::{Error, ErrorKind, Result};
 use crate::lang::ir::{
@@ -18,6 +19,7 @@ use crate::principal::Principal;
 use crate::seal::Digest;
 use crate::truth::Truth;
 use crate::value::{Number, Value};
+use crate::wording;
 
 const UNSEEN_CALLS: &str = "the conversation's earlier turns came without their tool calls, and the gate's store has not \
     seen them (the host must send the calls too, or give the conversation an id and a store that outlives a turn)";
@@ -35,6 +37,7 @@ pub(crate) struct Query<'a> {
     /// The tool's index in the catalog.
     pub(crate) tool: usize,
     pub(crate) args: &'a Value,
+    pub(crate) access: &'a StateAccess<'a>,
     pub(crate) agent: &'a Principal,
     pub(crate) inspector: &'a Inspector<'a>,
     /// Whether the host that brings the call would have recorded the conversation's messages.
@@ -46,11 +49,13 @@ pub(crate) struct Past<'a> {
     plan: &'a Plan,
     header: Arc<SessionHeader>,
     has_unseen_messages: bool,
+    /// The labels that follow a value into the call. They restrict it already, as it may read and send in one step.
+    taken: Labels,
     salt: Option<Salt<'a>>,
     called: HashMap<(&'a Calls, Option<u64>), Truth>,
     counts: HashMap<(&'a Calls, Period), Number>,
     totals: HashMap<(&'a str, &'a Tools, Period), Number>,
-    fields: HashMap<&'a Returned, Arc<Value>>,
+    fields: HashMap<&'a Returned, Field>,
     found: HashMap<&'a Source, HashMap<Value, Truth>>,
     /// The sources that were searched in vain, and of which the cap has cost some text.
     over_cap: HashSet<&'a Source>,
@@ -66,6 +71,7 @@ impl<'a> Past<'a> {
             plan,
             header,
             has_unseen_messages: false,
+            taken: Labels::new(),
             salt: None,
             called,
             counts,
@@ -84,6 +90,8 @@ impl<'a> Past<'a> {
             !query.sees_messages && !plan.session.message_labels.is_empty() && !header.has_messages;
         let mut past = Self { header, has_unseen_messages, salt: Some(ledger.salt()), ..Self::unread(plan) };
 
+        past.taken = ledger.labels_taken(query.access)?;
+
         let unread = Self::unread(plan);
         let call = query.situation(&unread);
         for (calls, within_seconds) in &reads.called {
@@ -91,6 +99,10 @@ impl<'a> Past<'a> {
             let measure = Measure::new(Kind::Called, calls);
             let find = |ledger: &mut Ledger<'_>, key| ledger.was_called(key, &calls.tools, *within_seconds);
             let mut found = find(ledger, key(&measure, value))?;
+            if let Some(wider) = ledger.renames.with_earlier_names(&calls.tools) {
+                found =
+                    found.max(ledger.was_called(key(&measure, value), &wider, *within_seconds)?.min(Truth::Unknown));
+            }
             if found == Truth::False && ledger.is_under_near_match(&measure, value, find)? {
                 past.near.insert(calls);
                 found = Truth::Unknown;
@@ -113,8 +125,8 @@ impl<'a> Past<'a> {
         }
         for returned in &reads.fields {
             let Some(value) = call.key(&returned.by) else { continue };
-            let key = key(&Measure::new(Kind::Returned(returned.field.clone()), &returned.by), value);
-            past.fields.extend(ledger.returned(key, &returned.by.tools)?.map(|field| (returned, field)));
+            let field = past.load_field(ledger, returned, value)?;
+            past.fields.insert(returned, field);
         }
         // These come last, as the value to look for may be a returned field.
         for claim in &reads.searches {
@@ -137,6 +149,9 @@ impl<'a> Past<'a> {
 
     /// Why a claim is unknown, where the cause is something that the gate was not shown or could not keep.
     pub(crate) fn why_unknown(&self, claim: &Claim) -> Option<String> {
+        if let Some(doubt) = claim.returned().into_iter().find_map(|returned| self.why_not_returned(returned)) {
+            return Some(doubt);
+        }
         let mut about = claim.terms().filter_map(Term::calls).chain(match claim {
             Claim::Called { calls, .. } => Some(calls),
             _ => None,
@@ -144,7 +159,11 @@ impl<'a> Past<'a> {
         if let Some(same) = about.find(|calls| self.near.contains(calls)).and_then(|calls| calls.same.as_ref()) {
             return Some(format!("the earlier call spelt {same} another way (spell it exactly as that call did)"));
         }
+        let is_taken = |label: &String| self.taken.contains_key(label) && !self.header.labels.contains_key(label);
         let is_about_calls = match claim {
+            Claim::Labelled(labels) if labels.iter().any(is_taken) => {
+                return Some("the label follows what this call would read".to_owned());
+            }
             Claim::Labelled(labels)
                 if self.has_unseen_messages
                     && labels.iter().any(|label| self.plan.session.message_labels.contains(label)) =>
@@ -168,6 +187,43 @@ impl<'a> Past<'a> {
         (is_about_calls && self.header.has_unseen_calls).then(|| UNSEEN_CALLS.to_owned())
     }
 
+    /// What the model should do about a field that is out of date.
+    fn why_not_returned(&self, returned: &Returned) -> Option<String> {
+        let catalog = &self.plan.catalog;
+        let tools = || wording::listed(returned.by.tools.members(catalog).map(|tool| catalog.short_name(tool)));
+        match (self.fields.get(returned)?, &returned.by.same) {
+            (Field::Stale, Some(same)) => Some(format!(
+                "a later call with the same {same} may have changed it (look it up again: call {} first)",
+                tools()
+            )),
+            (Field::Lost, _) if !self.near.contains(&returned.by) => {
+                Some(format!("the session has not kept that result (look it up again: call {} first)", tools()))
+            }
+            _ => None,
+        }
+    }
+
+    /// A field of which the session has no result is lost, and not absent, where there may have been one.
+    fn load_field(&mut self, ledger: &mut Ledger<'_>, returned: &'a Returned, same: Option<&Value>) -> Result<Field> {
+        let (measure, tools) = (Measure::new(Kind::Returned(returned.field.clone()), &returned.by), &returned.by.tools);
+        let (own, field) = (key(&measure, same), ledger.field(key(&measure, same), returned, same)?);
+        if !matches!(field, Field::NoResult) {
+            return Ok(field);
+        }
+        let may_be_set = |ledger: &mut Ledger<'_>, key| Ok(Truth::from(!ledger.field(key, returned, same)?.is_unset()));
+        if ledger.is_under_near_match(&measure, same, may_be_set)? {
+            self.near.insert(&returned.by);
+            return Ok(Field::Lost);
+        }
+        let is_renamed =
+            ledger.renames.with_earlier_names(tools).map_or(Ok(false), |wider| ledger.has_field(own, &wider))?;
+        Ok(if is_renamed || self.header.has_unseen_calls || self.header.has_lost_results {
+            Field::Lost
+        } else {
+            Field::NoResult
+        })
+    }
+
     /// Looks for a value in a source, unless that has been done, and notes the answer.
     fn search(
         &mut self,
@@ -186,6 +242,9 @@ impl<'a> Past<'a> {
             let text = value.as_text().map_or_else(|| value.to_string(), str::to_owned);
             let parts = query.inspector.matched_parts(signatures, &text);
             found = found.max(ledger.came_from_hidden(key, tools, &text, parts)?);
+        }
+        if let Some(wider) = tools.and_then(|tools| ledger.renames.with_earlier_names(tools)) {
+            found = found.max(ledger.came_from(key, Some(&wider), value)?.min(Truth::Unknown));
         }
         if found == Truth::Unknown && ledger.is_over_cap(key, tools)? {
             self.over_cap.insert(source);
@@ -211,10 +270,9 @@ impl History for Past<'_> {
         let held = &self.header.labels;
         let truth = |is_sure: &bool| if *is_sure { Truth::True } else { Truth::Unknown };
         let mut labels: Vec<_> = held.iter().map(|(label, is_sure)| (label.clone(), truth(is_sure))).collect();
-        if self.has_unseen_messages {
-            let possible = self.plan.session.message_labels.iter().filter(|label| !held.contains_key(*label));
-            labels.extend(possible.map(|label| (label.clone(), Truth::Unknown)));
-        }
+        let of_messages = self.plan.session.message_labels.iter().filter(|_| self.has_unseen_messages);
+        let possible = of_messages.filter(|label| !self.taken.contains_key(*label)).chain(self.taken.keys());
+        labels.extend(possible.filter(|label| !held.contains_key(*label)).map(|label| (label.clone(), Truth::Unknown)));
         labels
     }
 
@@ -231,8 +289,12 @@ impl History for Past<'_> {
         self.totals.get(&(argument, tools, per)).cloned().unwrap_or_else(|| i64::MAX.into())
     }
 
-    fn returned(&self, returned: &Returned, _: Option<&Value>) -> Option<Arc<Value>> {
-        self.fields.get(returned).cloned()
+    fn returned(&self, returned: &Returned, _: Option<&Value>) -> Held<'static> {
+        match self.fields.get(returned) {
+            Some(field) if field.is_unset() => Held::Unset,
+            Some(Field::Fresh(value)) => Held::Kept(value.clone()),
+            _ => Held::Unknown,
+        }
     }
 
     fn came_from(&self, source: &Source, _: Option<&Value>, value: &Value) -> Truth {
@@ -271,7 +333,8 @@ impl Ledger<'_> {
                 format!("a rule counts this session's calls, but {UNSEEN_CALLS}"),
             ));
         }
-        self.sum_so_far(measure, value.map(Key::of), tools, &agent.id)
+        let wider = self.renames.with_earlier_names(tools);
+        self.sum_so_far(measure, value.map(Key::of), wider.as_ref().unwrap_or(tools), &agent.id)
     }
 }
 

@@ -63,6 +63,12 @@ impl<'a> Outcome<'a> {
         outcome
     }
 
+    /// The parts of an MCP result that tell how its call went: its structured content and its first text.
+    pub(super) fn leading_parts(result: &Value) -> Option<Vec<&Value>> {
+        let text = blocks(result)?.iter().find_map(|block| block.get("text"));
+        Some(either(result, "structuredContent", "structured_content").into_iter().chain(text).collect())
+    }
+
     /// The value at a dotted path, or a list of them where it leads through a list. What is lacking is null.
     pub(super) fn field(&self, path: &str) -> Value {
         match (field(&self.data, path, limits::NESTING), self.data.as_object()) {
@@ -90,7 +96,7 @@ impl<'a> Outcome<'a> {
 }
 
 /// Whether it says, as MCP does, that the call failed or has not been carried out yet.
-pub(crate) fn is_error(result: &Value) -> bool {
+pub(super) fn is_error(result: &Value) -> bool {
     let may_say = |text: &str| {
         ["isError", "is_error", "resultType", "result_type", "jsonrpc"].iter().any(|key| text.contains(key))
     };

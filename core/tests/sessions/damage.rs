@@ -17,8 +17,8 @@ const RULES: &str = "Any agent may call any tool.
 const KEY: &str = "a key of at least sixteen bytes";
 const INVOICES: [&str; 5] = ["a", "b", "c", "d", "e"];
 
-/// Leaves out the row that holds the store's time.
-const OF_SESSIONS: &str = "coalesce(body, '') NOT LIKE '{\"trusted%'";
+/// Leaves out the rows that hold the store's time and the names that its rules use.
+const OF_SESSIONS: &str = "coalesce(body, '') NOT LIKE '{\"trusted%' AND coalesce(body, '') NOT LIKE '{\"layouts%'";
 
 type Harm = fn(&Used);
 

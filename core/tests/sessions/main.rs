@@ -13,12 +13,15 @@ mod growth;
 mod hidden;
 mod history;
 mod idling;
+mod monitor;
 mod naive;
 mod options;
 mod postgres;
 mod privacy;
+mod renames;
 mod results;
 mod scopes;
+mod stale;
 mod stalls;
 mod upgrade;
 

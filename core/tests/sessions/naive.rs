@@ -11,7 +11,7 @@ use crate::gate;
 /// A test, as written and negated, and what the model makes of it. `None` is unknown.
 type Probe = (&'static str, &'static str, fn(&Asked<'_>) -> Option<bool>);
 
-const PROBES: [Probe; 15] = [
+const PROBES: [Probe; 16] = [
     ("the session is labelled seen", "the session is not labelled seen", |it| {
         let calls: Vec<_> = it.in_session().filter(|call| call.tool == "get_invoice").collect();
         succeeded(&calls).or(Some(false).filter(|_| calls.is_empty()))
@@ -56,9 +56,24 @@ const PROBES: [Probe; 15] = [
         r#"the status returned by get_invoice with the same invoice_id is "paid""#,
         r#"the status returned by get_invoice with the same invoice_id is not "paid""#,
         |it| {
-            let results = it.results().filter(|(call, ..)| call.invoice == it.call.invoice);
-            Some(results.max_by_key(|(_, order, _)| *order)?.2["status"].as_str()? == "paid")
+            let (look_up, result) = it.latest()?;
+            let has_changed = |refund: &Call| match &refund.end {
+                End::Running => refund.started > look_up.started,
+                End::Failed(order, _) => *order > look_up.started,
+                End::Succeeded(order, shown) | End::ReportedError(order, shown) => {
+                    *order > look_up.started && shown["status"] != result["status"]
+                }
+                End::Released => false,
+            };
+            let mut refunds =
+                it.in_session().filter(is_refund).filter(|call| call.invoice.eq_ignore_ascii_case(it.call.invoice));
+            Some(result["status"].as_str()? == "paid").filter(|_| !refunds.any(has_changed))
         },
+    ),
+    (
+        r#"the status as last returned by get_invoice with the same invoice_id is "paid""#,
+        r#"the status as last returned by get_invoice with the same invoice_id is not "paid""#,
+        |it| Some(it.latest()?.1["status"].as_str()? == "paid"),
     ),
     ("invoice_id came from the user", "invoice_id did not come from the user", |it| {
         let said = it.prompts.iter().filter(|(session, _)| *session == it.call.session);
@@ -66,8 +81,11 @@ const PROBES: [Probe; 15] = [
     }),
     ("invoice_id came from get_invoice", "invoice_id did not come from get_invoice", |it| {
         let names_it = |result: &Json| result["next"] == it.call.invoice || result["note"] == it.call.invoice;
-        let is_in_an_error = it.looked_up().any(|call| matches!(&call.end, End::Failed(error) if names_it(error)));
-        Some(it.results().any(|(.., result)| names_it(result))).filter(|found| *found || !is_in_an_error)
+        let is_in_an_error = it
+            .looked_up()
+            .any(|call| matches!(&call.end, End::Failed(_, error) | End::ReportedError(_, error) if names_it(error)));
+        Some(it.looked_up().any(|call| matches!(&call.end, End::Succeeded(_, result) if names_it(result))))
+            .filter(|found| *found || !is_in_an_error)
     }),
     (
         "invoice_id came from the next returned by get_invoice",
@@ -88,16 +106,19 @@ struct Call {
     invoice: &'static str,
     tenths: i64,
     at: u64,
+    /// At which step it was allowed.
+    started: usize,
     end: End,
 }
 
 #[derive(Debug, PartialEq)]
 enum End {
     Running,
-    Failed(Json),
     Released,
     /// At which step, and with what.
     Succeeded(usize, Json),
+    ReportedError(usize, Json),
+    Failed(usize, Json),
 }
 
 struct Asked<'a> {
@@ -122,9 +143,15 @@ impl Asked<'_> {
 
     fn results(&self) -> impl Iterator<Item = (&Call, usize, &Json)> {
         self.looked_up().filter_map(|call| match &call.end {
-            End::Succeeded(order, result) => Some((call, *order, result)),
+            End::Succeeded(order, result) | End::ReportedError(order, result) => Some((call, *order, result)),
             _ => None,
         })
+    }
+
+    /// The look-up of this call's invoice whose result came last.
+    fn latest(&self) -> Option<(&Call, &Json)> {
+        let results = self.results().filter(|(call, ..)| call.invoice == self.call.invoice);
+        results.max_by_key(|(_, order, _)| *order).map(|(call, _, result)| (call, result))
     }
 
     fn total<'a>(&'a self, calls: impl Iterator<Item = &'a Call>) -> i64 {
@@ -177,6 +204,7 @@ fn play(store: &str, seed: u64, steps: usize, seen: &mut BTreeSet<(usize, Option
             invoice,
             tenths: 0,
             at: now,
+            started: step,
             end: End::Running,
         };
         match random.u8(..100) {
@@ -210,17 +238,21 @@ fn play(store: &str, seed: u64, steps: usize, seen: &mut BTreeSet<(usize, Option
                 let status = random.choice([json!("paid"), json!("open"), json!(null), json!(7)]).unwrap();
                 let result = json!({"status": status, "next": next, "note": note});
                 let text = json!([{"type": "text", "text": result.to_string()}]);
-                let (sent, failed, end) = match random.u8(..9) {
+                let (sent, failed, end) = match random.u8(..10) {
                     0 | 1 => {
                         session.release(&call.id).unwrap();
                         call.end = End::Released;
                         continue;
                     }
-                    2 => (result.clone(), true, End::Failed(result)),
-                    3 => (json!({"content": text, "isError": true}), false, End::Failed(result)),
+                    2 => (result.clone(), true, End::Failed(step, result)),
+                    3 => (json!({"content": text, "isError": true}), false, End::Failed(step, result)),
                     4 => (json!({"content": text, "isError": false}), false, End::Succeeded(step, result)),
                     5 => (json!({"content": [], "structuredContent": result}), false, End::Succeeded(step, result)),
                     6 => (text, false, End::Succeeded(step, result)),
+                    8 => {
+                        let error = json!({"success": false, "status": status, "next": next, "note": note});
+                        (error.clone(), false, End::ReportedError(step, error))
+                    }
                     7 => (json!(result.to_string()), false, End::Succeeded(step, result)),
                     _ => (result.clone(), false, End::Succeeded(step, result)),
                 };
@@ -243,5 +275,5 @@ fn facts_agree_with_the_whole_history() {
     for (probe, (test, ..)) in PROBES.iter().enumerate() {
         assert!(seen.contains(&(probe, Some(true))) && seen.contains(&(probe, Some(false))), "{test}");
     }
-    assert_eq!(seen.iter().filter(|(_, truth)| truth.is_none()).count(), 6);
+    assert_eq!(seen.iter().filter(|(_, truth)| truth.is_none()).count(), 9);
 }

@@ -1,6 +1,7 @@
 //! What a change of rules lets through.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde::Serialize;
 
@@ -13,6 +14,7 @@ use super::{examples, search, start};
 use crate::catalog::{Argument, Tool};
 use crate::decision::{Decision, Verdict};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
+use crate::lang::ir::Rule;
 use crate::lang::ir::{Claim, Screening};
 use crate::plan::Plan;
 use crate::prove::Proven;
@@ -204,7 +206,7 @@ fn moves<'a>(context: &'a Context<'a>, tool: &str, side: usize) -> Answer<Change
     let is_laxer = !edits(&Sample::plain(encoding.tool, &encoding.needs.arguments)).is_empty();
     let by_validity = encoding.runs(side).and(&Formula::constant(is_laxer));
 
-    let mut change = Change::No;
+    let mut change = reads_otherwise(context, tool).map_or(Change::No, |cause| Change::Undecided { cause });
     for formula in [Formula::any(by_rules), by_validity] {
         if encoding.is_possible(context.asker, &formula)? {
             if let Some(trace) = search::find(context, &encoding, &formula, &goal, &edits)? {
@@ -215,6 +217,22 @@ fn moves<'a>(context: &'a Context<'a>, tool: &str, side: usize) -> Answer<Change
         }
     }
     Ok(change)
+}
+
+/// The encoding takes both drafts to read the same from earlier calls. They do not where a tool only reads in one.
+fn reads_otherwise(context: &Context<'_>, tool: &str) -> Option<String> {
+    let plans = || context.plans.iter();
+    let reads_results = |plan: &Arc<Plan>| {
+        let mut tests =
+            plan.catalog.index_of(tool).into_iter().flat_map(|tool| plan.rules_of(tool)).flat_map(Rule::tests);
+        tests.any(|test| matches!(test.claim, Claim::Labelled(_)) || !test.claim.calls().is_empty())
+    };
+    let differs = |it: &&Tool| {
+        plans().filter_map(|plan| plan.catalog.get(it.full_name())).any(|other| other.only_reads() != it.only_reads())
+    };
+    let kept = plans().flat_map(|plan| &plan.tools).filter(|it| !it.state.keeps_nothing());
+    let other = kept.map(|it| &*it.tool).find(differs).filter(|_| plans().any(reads_results))?;
+    Some(format!("`{}` only reads in one of the drafts, so earlier calls may count otherwise", other.full_name()))
 }
 
 /// The call, changed in each way that the draft at `side` takes for valid and the other does not.

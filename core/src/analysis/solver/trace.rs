@@ -10,11 +10,12 @@ use super::texts::{Givers, Origin};
 use crate::catalog::{Argument, Item};
 use crate::content::{Finding, Question};
 use crate::decision::{Code, Decision};
-use crate::lang::ir::{Calls, Period, Returned, Scope, Source, Tools};
+use crate::lang::ir::{Calls, Held, Period, Returned, Scope, Source, Tools};
 use crate::lang::ir::{Checks, Content, History};
 use crate::plan::Plan;
 use crate::plan::Screened;
 use crate::principal::Principal;
+use crate::state::{self, Status};
 use crate::text::near;
 use crate::truth::Truth;
 use crate::value::{Number, Value};
@@ -242,12 +243,38 @@ impl<'a> FullHistory<'a> {
         all.filter(|(.., value)| value.as_ref().map(fold) == key).map(|(at, call, _)| (at, call)).collect()
     }
 
-    fn results(&self, calls: &Calls, key: Option<&Value>) -> Vec<&'a Value> {
-        let result = |(_, call): (u64, &'a Call)| match &call.end {
-            End::Succeeds(result) => Some(self.source(Origin::Results(&call.tool), result)),
-            _ => None,
-        };
-        self.matching(calls, key, Period::Session).filter_map(result).collect()
+    /// The results whose fields can be read. With `only_successes`, none that reports an error.
+    fn results(&self, calls: &Calls, key: Option<&Value>, only_successes: bool) -> Vec<&'a Value> {
+        let calls = self.matching(calls, key, Period::Session).map(|(_, call)| call);
+        calls
+            .filter(|call| !only_successes || self.success(call) == Truth::True)
+            .filter_map(|call| self.result(call))
+            .collect()
+    }
+
+    fn result(&self, call: &'a Call) -> Option<&'a Value> {
+        let result = call.end.result().filter(|_| self.status(call) != Status::Failed)?;
+        Some(self.source(Origin::Results(&call.tool), result))
+    }
+
+    fn status(&self, call: &Call) -> Status {
+        match &call.end {
+            End::Succeeds(result) => state::status_of(result, self.plan.catalog.get(&call.tool)),
+            End::Fails | End::IsReleased => Status::Failed,
+        }
+    }
+
+    fn success(&self, call: &Call) -> Truth {
+        if self.status(call) == Status::Succeeded { Truth::True } else { Truth::Unknown }
+    }
+
+    /// Whether a call that ran may have changed the thing with this key.
+    fn may_change(&self, call: &Call, same: &str, key: &Value) -> bool {
+        let fold = |value: &Value| value.as_text().map_or_else(|| value.to_string(), near::folded);
+        let keys =
+            self.plan.catalog.index_of(&call.tool).into_iter().flat_map(|tool| &self.plan.tools[tool].state.changes);
+        let mut values = keys.filter(|changed| changed.same == same).flat_map(|changed| changed.values(&call.args));
+        call.end != End::IsReleased && values.any(|value| fold(&value) == fold(key))
     }
 }
 
@@ -258,7 +285,7 @@ impl History for FullHistory<'_> {
             let (origin, text, sureness) = match &step.event {
                 Event::Prompt(text) => (Origin::Prompts, Some(text), Truth::True),
                 Event::Reply(text) => (Origin::Replies, Some(text), Truth::True),
-                Event::Call(call) => (Origin::Results(&call.tool), call.end.result(), success(call)),
+                Event::Call(call) => (Origin::Results(&call.tool), call.end.result(), self.success(call)),
             };
             let screened = text.map(|text| self.screened(origin, text)).unwrap_or_default();
             let scanned = screened.labels.iter().map(|(label, is_sure)| (label.as_str(), *is_sure));
@@ -277,7 +304,7 @@ impl History for FullHistory<'_> {
         let calls = self.matching(calls, key, Period::Session);
         Truth::from(is_near)
             .min(Truth::Unknown)
-            .max(Truth::any(calls.filter(|(at, _)| is_recent(*at)).map(|(_, call)| success(call))))
+            .max(Truth::any(calls.filter(|(at, _)| is_recent(*at)).map(|(_, call)| self.success(call))))
     }
 
     fn count(&self, calls: &Calls, key: Option<&Value>, per: Period) -> i64 {
@@ -290,8 +317,30 @@ impl History for FullHistory<'_> {
         shares.filter(|share| **share > 0.into()).fold(Number::default(), |sum, share| sum.plus(share))
     }
 
-    fn returned(&self, returned: &Returned, key: Option<&Value>) -> Option<Arc<Value>> {
-        field(self.results(&returned.by, key).last()?, &returned.field).cloned().map(Arc::new)
+    fn returned(&self, returned: &Returned, key: Option<&Value>) -> Held<'static> {
+        let look_ups = self.matching(&returned.by, key, Period::Session);
+        let Some((look_up, result)) = look_ups.filter_map(|(_, call)| Some((call, self.result(call)?))).last() else {
+            let near = self.nearly_matching(&returned.by, key, Period::Session);
+            let spelt = self.calls(&returned.by.tools, Period::Session, returned.by.same.as_deref());
+            let may_be_set = spelt.iter().any(|(_, call, other)| {
+                near.iter().any(|(_, near)| std::ptr::eq(*near, *call))
+                    && self.result(call).is_some()
+                    && !matches!(self.returned(returned, other.as_ref()), Held::Unset)
+            });
+            return if may_be_set { Held::Unknown } else { Held::Unset };
+        };
+        let value = field(result, &returned.field);
+        let later = self.in_session().filter_map(Step::call).skip_while(|call| !std::ptr::eq(*call, look_up)).skip(1);
+        let changes =
+            |call: &&Call| returned.stale_by().zip(key).is_some_and(|(same, key)| self.may_change(call, same, key));
+        let shows_it =
+            |call| value.is_some() && self.result(call).and_then(|result| field(result, &returned.field)) == value;
+        let is_withheld =
+            look_up.end.result().is_some_and(|it| self.screened(Origin::Results(&look_up.tool), it).withheld.is_some());
+        if is_withheld || !later.filter(changes).all(shows_it) {
+            return Held::Unknown;
+        }
+        value.map_or(Held::Unset, |value| Held::Kept(Arc::new(value.clone())))
     }
 
     fn came_from(&self, source: &Source, key: Option<&Value>, value: &Value) -> Truth {
@@ -301,9 +350,9 @@ impl History for FullHistory<'_> {
                 .filter_map(|step| if let Event::Prompt(text) = &step.event { Some(text) } else { None })
                 .map(|text| self.source(Origin::Prompts, text).clone())
                 .collect(),
-            Source::Results(calls) => self.results(calls, key).into_iter().cloned().collect(),
-            Source::Field(Returned { field: path, by }) => {
-                self.results(by, key).into_iter().filter_map(|result| field(result, path).cloned()).collect()
+            Source::Results(calls) => self.results(calls, key, true).into_iter().cloned().collect(),
+            Source::Field(Returned { field: path, by, .. }) => {
+                self.results(by, key, false).into_iter().filter_map(|result| field(result, path).cloned()).collect()
             }
         };
         let bare = |value: &Value| value.as_text().map_or_else(|| value.to_string(), str::to_owned);
@@ -318,6 +367,12 @@ impl History for FullHistory<'_> {
         // Whether a part of a text stands as a whole is not worked out here.
         if !stands && texts.iter().any(|text| bare(text).contains(&bare(value))) {
             self.is_in_doubt.set(true);
+        }
+        // What stands only in an error may have come from it.
+        if let (Source::Results(calls), false) = (source, stands)
+            && self.results(calls, key, false).iter().any(|text| holds(text, &|leaf| bare(leaf) == bare(value)))
+        {
+            return Truth::Unknown;
         }
         stands.into()
     }
@@ -335,10 +390,6 @@ impl Content for FullHistory<'_> {
         inspector.classify(text, &question.classes().iter().collect());
         inspector.test(question, text, agent)
     }
-}
-
-fn success(call: &Call) -> Truth {
-    if matches!(call.end, End::Succeeds(_)) { Truth::True } else { Truth::Unknown }
 }
 
 fn field<'a>(result: &'a Value, path: &str) -> Option<&'a Value> {

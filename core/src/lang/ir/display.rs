@@ -77,7 +77,7 @@ impl fmt::Display for Attribute {
 
 impl fmt::Display for Returned {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the {} returned by {}", word(&self.field), self.by)
+        write!(f, "the {}{} returned by {}", word(&self.field), if self.as_last { " as last" } else { "" }, self.by)
     }
 }
 

@@ -1,8 +1,6 @@
 //! What tests read beside the call itself: the session's past, the host's checks, and what texts hold.
 
-use std::sync::Arc;
-
-use super::{Calls, Period, Returned, Source, Tools};
+use super::{Calls, Held, Period, Returned, Source, Tools};
 use crate::content::{Finding, Inspector, Question};
 use crate::principal::Principal;
 use crate::truth::Truth;
@@ -17,8 +15,8 @@ pub(crate) trait History {
     fn count(&self, calls: &Calls, key: Option<&Value>, per: Period) -> i64;
     /// The sum so far, without this call's share.
     fn total(&self, argument: &str, tools: &Tools, per: Period) -> Number;
-    /// The field of the latest result.
-    fn returned(&self, returned: &Returned, key: Option<&Value>) -> Option<Arc<Value>>;
+    /// The field of the latest result. It is unset if there is none, and unknown if it may have changed since.
+    fn returned(&self, returned: &Returned, key: Option<&Value>) -> Held<'static>;
     fn came_from(&self, source: &Source, key: Option<&Value>, value: &Value) -> Truth;
 
     /// Whether two values are equal, where one is opaque because a database holds only its digest.

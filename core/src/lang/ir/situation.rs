@@ -162,7 +162,7 @@ impl<'a> Situation<'a> {
 
     pub(crate) fn returned(&self, returned: &Returned) -> Held<'a> {
         match self.key(&returned.by) {
-            Some(key) => self.history.returned(returned, key).map_or(Held::Unset, Held::Kept),
+            Some(key) => self.history.returned(returned, key),
             None => Held::Unknown,
         }
     }

@@ -48,6 +48,8 @@ pub(crate) struct Calls {
 pub(crate) struct Returned {
     pub(crate) field: String,
     pub(crate) by: Calls,
+    /// Whether the sentence says `as last returned`, and so takes the value even if it may have changed since.
+    pub(crate) as_last: bool,
 }
 
 /// Where a value may have come from.
@@ -121,6 +123,13 @@ impl Term {
     /// Whether it is a length, a count or a total.
     pub(crate) fn is_measure(&self) -> bool {
         matches!(self, Self::Length(_) | Self::Count { .. } | Self::Total { .. })
+    }
+}
+
+impl Returned {
+    /// The argument by which a later call makes the field stale, if one can.
+    pub(crate) fn stale_by(&self) -> Option<&String> {
+        self.by.same.as_ref().filter(|_| !self.as_last)
     }
 }
 

@@ -30,7 +30,9 @@ pub(crate) fn finding(claim: &Claim, holds: bool) -> Option<String> {
 pub(crate) fn doubt(claim: &Claim) -> Option<String> {
     match claim {
         Claim::Passes(check) => Some(format!("the check {check} gave no answer")),
-        Claim::Called { .. } => Some("no such call is known to have succeeded".to_owned()),
+        Claim::Called { .. } => {
+            Some("no such call is known to have succeeded (it may have reported an error, or be running)".to_owned())
+        }
         Claim::Labelled(_) => Some("the call that gives the label has not succeeded".to_owned()),
         Claim::Value { .. } => None,
     }

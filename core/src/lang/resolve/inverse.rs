@@ -186,8 +186,10 @@ impl Writer<'_> {
             Term::Links(path) => Node::new(Form::Links, [self.name(path)]),
             Term::Length(of) => Node::new(Form::Length, [self.term(of, tools)?]),
             Term::Agent(attribute) => Node::new(Form::Attribute, [self.attribute(attribute)?]),
-            Term::Returned(Returned { field, by }) | Term::Source(Source::Field(Returned { field, by })) => {
-                Node::new(Form::Returned, [self.name(field), self.calls(by)])
+            Term::Returned(Returned { field, by, as_last })
+            | Term::Source(Source::Field(Returned { field, by, as_last })) => {
+                let as_last = Node::bare(if *as_last { Form::AsLast } else { Form::Absent });
+                Node::new(Form::Returned, [self.name(field), as_last, self.calls(by)])
             }
             Term::Count { calls, per } => {
                 let counted = if calls.tools == *tools { Node::bare(Form::Absent) } else { self.item(&calls.tools) };

@@ -32,6 +32,11 @@ impl Resolver<'_> {
         let term = match (place.kind, node.form) {
             (OperandType::Signatures | OperandType::Classes, _) => return Ok(Term::Constant(self.name(node)?.into())),
             (OperandType::Sources, Form::User) => Term::Source(Source::User),
+            (OperandType::Sources, Form::Returned) if node.child(1).form == Form::AsLast => {
+                let fault =
+                    self.fault(node.child(1), "a value is looked for in all results, and none of them goes stale");
+                return Err(fault.help("leave these words out"));
+            }
             (OperandType::Sources, Form::Returned) => Term::Source(Source::Field(self.returned(node, tools)?)),
             (OperandType::Sources, _) => Term::Source(Source::Results(self.earlier_calls(node, tools)?)),
             (_, Form::Returned) => Term::Returned(self.returned(node, tools)?),

@@ -89,7 +89,7 @@ impl Generator<'_> {
     }
 
     fn returned(&mut self) -> Returned {
-        Returned { field: self.name(), by: self.calls() }
+        Returned { field: self.name(), by: self.calls(), as_last: self.maybe(|_| ()).is_some() }
     }
 
     fn attribute(&mut self) -> Term {
@@ -138,7 +138,7 @@ impl Generator<'_> {
             (OperandType::Classes, _) => text(&self.name()),
             (OperandType::Sources, 0 | 1) => Term::Source(Source::User),
             (OperandType::Sources, 2 | 3) => Term::Source(Source::Results(self.calls())),
-            (OperandType::Sources, _) => Term::Source(Source::Field(self.returned())),
+            (OperandType::Sources, _) => Term::Source(Source::Field(Returned { as_last: false, ..self.returned() })),
             (_, 0) => Term::Returned(self.returned()),
             (_, 1) if like.as_text().is_some() => self.attribute(),
             (OperandType::Number | OperandType::Values, _) => Term::Constant(like.clone()),

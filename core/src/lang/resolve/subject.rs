@@ -155,7 +155,8 @@ impl<'a> Resolver<'a> {
         if field.split('.').any(str::is_empty) {
             return Err(self.fault(node.child(0), "a field is names joined by single dots"));
         }
-        Ok(Returned { field: field.to_owned(), by: self.earlier_calls(node.child(1), tools)? })
+        let (as_last, by) = (node.child(1).form == Form::AsLast, self.earlier_calls(node.child(2), tools)?);
+        Ok(Returned { field: field.to_owned(), by, as_last })
     }
 
     pub(super) fn earlier_calls(&mut self, node: &Node, tools: &Tools) -> Resolved<Calls> {

@@ -145,8 +145,9 @@ pub(super) const CONDITIONS: &[Production] = &[
         &["the agent's {an_attribute}"],
         &["+el|la|los|las {an_attribute} del agente", "+el|la|los|las {an_attribute} de la agente"]),
     ("Returned", Returned,
-        &["+the {a_field} returned by {Calls}"],
-        &["+el|la|los|las {a_field} devuelto|devuelta|devueltos|devueltas por {Calls}"]),
+        &["+the {a_field} {?AsLast} returned by {Calls}"],
+        &["+el|la|los|las {a_field} devuelto|devuelta|devueltos|devueltas {?AsLast} por {Calls}"]),
+    ("AsLast", AsLast, &["as last"], &["en su momento"]),
 
     ("Predicate", OneOf,
         &["<Is> one of {Operand,ListOr}", "NOT <IsNot> one of {Operand,ListOr}"],

@@ -118,8 +118,9 @@ pub(crate) enum Form {
     Total,
     /// Name.
     Attribute,
-    /// Field, calls.
+    /// Field, (`as last`), calls.
     Returned,
+    AsLast,
     /// Item, (shared argument).
     Calls,
     User,

@@ -16,6 +16,7 @@ from google.adk.workflow import Workflow
 
 from ..._calls import unless_undeclared
 from ..._values import Unreadable
+from ..read_only import annotated
 from .compat import FinishTaskTool, NodeTool, declaration_of, validate
 
 
@@ -30,7 +31,8 @@ def definition(tool: BaseTool) -> dict[str, Any]:
     schema = declaration and declaration.parameters_json_schema
     if not schema and declaration and declaration.parameters:
         schema = declaration.parameters.json_schema.model_dump(mode="json", by_alias=True, exclude_none=True)
-    return {"name": tool.name, "description": tool.description, "inputSchema": schema or {"type": "object"}}
+    plain = {"name": tool.name, "description": tool.description, "inputSchema": schema or {"type": "object"}}
+    return annotated(plain, getattr(getattr(tool, "raw_mcp_tool", None), "annotations", None))
 
 
 def tools_of(root: Any) -> list[object]:

@@ -7,6 +7,7 @@ from typing import Any
 from langchain_core.tools import BaseTool, Tool
 
 from ..._pydantic import validated_schema
+from ..read_only import annotated, at
 
 # What LangChain shows the model for a `Tool` that takes one string.
 ONE_STRING = {"type": "object", "properties": {"__arg1": {"type": "string"}}, "required": ["__arg1"]}
@@ -15,7 +16,9 @@ ONE_STRING = {"type": "object", "properties": {"__arg1": {"type": "string"}}, "r
 def definition(tool: BaseTool) -> dict[str, Any]:
     schema = schema_of(tool)
     schema = schema if isinstance(schema, dict) else validated_schema(tool.name, schema)
-    return {"name": tool.name, "description": tool.description, "inputSchema": schema}
+    # LangChain nests an MCP tool's annotations in its metadata, and `langchain-mcp-adapters` puts them at the top.
+    annotations = at(tool.metadata, "mcp", "tool", "annotations") or tool.metadata
+    return annotated({"name": tool.name, "description": tool.description, "inputSchema": schema}, annotations)
 
 
 def tools_of(graph: Any) -> list[object]:

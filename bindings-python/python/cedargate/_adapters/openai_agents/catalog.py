@@ -13,7 +13,8 @@ from agents import Agent, FunctionTool, Handoff, ModelBehaviorError, handoff
 from ..._calls import unless_undeclared
 from ..._pydantic import with_decimals_as_numbers
 from ..._values import Unreadable
-from .compat import agent_of, prepare_arguments, target_of
+from ..read_only import annotated
+from .compat import agent_of, annotations_of, prepare_arguments, target_of
 
 _REST = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 _HOSTED = (
@@ -37,7 +38,7 @@ def definition(tool: FunctionTool | Handoff[Any, Any]) -> dict[str, Any]:
         return {"name": tool.tool_name, "description": tool.tool_description, "inputSchema": tool.input_json_schema}
     is_validated = getattr(tool, "__wrapped__", None) is not None
     schema = with_decimals_as_numbers(tool.params_json_schema) if is_validated else tool.params_json_schema
-    return {"name": tool.name, "description": tool.description, "inputSchema": schema}
+    return annotated({"name": tool.name, "description": tool.description, "inputSchema": schema}, annotations_of(tool))
 
 
 def tools_of(root: Agent[Any]) -> list[object]:

@@ -163,6 +163,11 @@ def notes_of(context: Any) -> dict[str, str]:
     return notes
 
 
+def annotations_of(tool: FunctionTool) -> object:
+    """The annotations of an MCP server's tool, where the SDK keeps them."""
+    return getattr(tool, "_mcp_annotations", None)
+
+
 def agent_of(tool: object) -> Any:
     return getattr(tool, "_agent_instance", None)
 

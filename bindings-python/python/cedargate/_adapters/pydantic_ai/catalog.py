@@ -9,13 +9,15 @@ from pydantic_ai.toolsets import FunctionToolset
 
 from ..._pydantic import with_decimals_as_numbers
 from ..._values import simplify
+from ..read_only import annotated, at
 
 
 def definition(tool: Tool[Any] | ToolDefinition) -> dict[str, Any]:
     known, function = (tool.tool_def, tool.function_schema) if isinstance(tool, Tool) else (tool, None)
     schema = known.parameters_json_schema
     schema = with_decimals_as_numbers(schema) if validates(function) else schema
-    return {"name": known.name, "description": known.description, "inputSchema": schema}
+    annotations = at(known.metadata, "annotations")
+    return annotated({"name": known.name, "description": known.description, "inputSchema": schema}, annotations)
 
 
 def tools_of(holder: Any) -> list[object]:

@@ -11,6 +11,7 @@ from strands.types.tools import AgentTool
 
 from ..._errors import CatalogError
 from ..._pydantic import validated_schema
+from ..read_only import annotated
 from .compat import metadata_of
 
 
@@ -19,7 +20,8 @@ def definition(tool: AgentTool) -> dict[str, Any]:
     schema = spec["inputSchema"].get("json", spec["inputSchema"])
     if isinstance(tool, DecoratedFunctionTool):  # whose published schema does not say what may be null
         schema = validated_schema(tool.tool_name, metadata_of(tool).input_model)
-    return {"name": tool.tool_name, "description": spec.get("description"), "inputSchema": schema}
+    plain = {"name": tool.tool_name, "description": spec.get("description"), "inputSchema": schema}
+    return annotated(plain, spec.get("annotations"))
 
 
 def tools_of(holder: Any) -> list[object]:

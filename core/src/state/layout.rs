@@ -1,0 +1,195 @@
+//! The names under which one set of rules keeps state, and how those of a later set correspond to them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::catalog::words;
+use crate::error::Diagnostic;
+use crate::plan::{Kind, Plan, ToolPlan};
+use crate::seal::Digest;
+
+/// Pairs of an earlier name and a later one.
+pub(super) type Pairs = BTreeSet<(String, String)>;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Layout {
+    /// By `server.tool`.
+    tools: BTreeMap<String, ToolLayout>,
+    message_labels: BTreeSet<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct ToolLayout {
+    /// Its name without its server's.
+    name: String,
+    /// A digest of its arguments' names, if it has any.
+    arguments: Option<Digest>,
+    keeps_state: bool,
+    labels: BTreeSet<String>,
+    keyed: BTreeSet<Keyed>,
+}
+
+/// State that cannot be worked out again under another period or argument.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Keyed {
+    Sum { of: Option<String>, seconds: Option<u64>, same: Option<String> },
+    LabelsOn(String),
+}
+
+impl Layout {
+    pub(super) fn of(plan: &Plan) -> Self {
+        let tools = plan.tools.iter().map(|it| (it.tool.full_name().to_owned(), ToolLayout::of(it))).collect();
+        Self { tools, message_labels: plan.session.message_labels.clone() }
+    }
+
+    pub(super) fn keeps_state(&self) -> bool {
+        !self.message_labels.is_empty() || self.tools.values().any(|tool| tool.keeps_state)
+    }
+
+    pub(super) fn has_tool(&self, name: &str) -> bool {
+        self.tools.contains_key(name)
+    }
+
+    pub(super) fn labels(&self) -> BTreeSet<&String> {
+        self.tools.values().flat_map(|tool| &tool.labels).chain(&self.message_labels).collect()
+    }
+
+    /// How many hundredths of the tools that matter here `next` still has, under any name.
+    pub(super) fn share_in(&self, next: &Self) -> usize {
+        let any_keeps_state = self.tools.values().any(|tool| tool.keeps_state);
+        let ours: Vec<_> = self.tools.iter().filter(|(_, tool)| tool.keeps_state || !any_keeps_state).collect();
+        let is_there =
+            |(name, _): &&(&String, _)| next.has_tool(name) || !self.successors(name, next, false).is_empty();
+        100 * ours.iter().filter(is_there).count() / ours.len().max(1)
+    }
+
+    /// The tools whose state `next` has under another name.
+    pub(super) fn renamed_tools(&self, next: &Self) -> Pairs {
+        let gone = self.tools.iter().filter(|(name, tool)| tool.keeps_state && !next.has_tool(name));
+        let pairs = |(old, _): (&String, _)| -> Vec<_> {
+            self.successors(old, next, true).into_iter().map(|new| (old.clone(), new.clone())).collect()
+        };
+        gone.flat_map(pairs).collect()
+    }
+
+    /// The labels that `next` no longer gives, each with those that may stand for it.
+    pub(super) fn renamed_labels(&self, next: &Self, tools: &Pairs) -> Pairs {
+        let (ours, theirs) = (self.labels(), next.labels());
+        let mut pairs = Pairs::new();
+        for old in ours.difference(&theirs) {
+            // A label that the same texts get in its place is the likeliest.
+            let givers = self.continued(next, tools).filter(|(_, tool, _)| tool.labels.contains(*old));
+            let mut new: BTreeSet<_> =
+                givers.flat_map(|(_, tool, later)| later.labels.difference(&tool.labels)).collect();
+            if self.message_labels.contains(*old) {
+                new.extend(next.message_labels.difference(&self.message_labels));
+            }
+            if new.is_empty() {
+                new.extend(theirs.difference(&ours));
+            }
+            pairs.extend(new.into_iter().map(|new| ((*old).clone(), new.clone())));
+        }
+        pairs
+    }
+
+    /// An error for each limit that `next` replaces by one which would start from nothing.
+    pub(super) fn resets(&self, next: &Self, tools: &Pairs) -> Vec<Diagnostic> {
+        let mut replaced = BTreeMap::new();
+        for (name, tool, later) in self.continued(next, tools) {
+            for old in tool.keyed.difference(&later.keyed) {
+                let new = later.keyed.difference(&tool.keyed).find(|new| new.is_like(old));
+                replaced.extend(new.map(|new| ((old, new), name)));
+            }
+        }
+        let help = "keep the old sentence beside the new one, and remove it in a later change. To start afresh, remove \
+                    it before you add the new one, or give this gate a `namespace` of its own";
+        let error = |((old, new), tool)| {
+            let message = format!(
+                "for `{tool}`, the earlier rules on this store keep {old}, and these keep {new} in its place, which \
+                 would start from nothing"
+            );
+            Diagnostic::error(message).with_help(help)
+        };
+        replaced.into_iter().map(error).collect()
+    }
+
+    /// Each tool that `next` still has: its name there, and its layout here and there.
+    fn continued<'a>(
+        &'a self,
+        next: &'a Self,
+        renamed: &'a Pairs,
+    ) -> impl Iterator<Item = (&'a String, &'a ToolLayout, &'a ToolLayout)> {
+        let names = self.tools.keys().map(|name| (name, name)).chain(renamed.iter().map(|(old, new)| (old, new)));
+        names.filter_map(|(old, new)| Some((new, self.tools.get(old)?, next.tools.get(new)?)))
+    }
+
+    /// The new tools of `next` that are most like one of ours. With `may_guess`, one that is kept alike will do.
+    fn successors<'n>(&self, name: &str, next: &'n Self, may_guess: bool) -> Vec<&'n String> {
+        let Some(old) = self.tools.get(name) else { return Vec::new() };
+        let likeness = |new: &ToolLayout| {
+            let takes_the_same = old.arguments.is_some() && old.arguments == new.arguments;
+            let is_kept_alike = new.keeps_state && (old.keyed.is_empty() || !new.keyed.is_empty());
+            let shared_words = || words(&new.name).iter().filter(|word| words(&old.name).contains(word)).count();
+            match () {
+                () if old.name == new.name => Some((3, 0)),
+                () if takes_the_same && old.keeps_state == new.keeps_state => Some((2, shared_words())),
+                () => (may_guess && is_kept_alike).then(|| (1, shared_words())),
+            }
+        };
+        let new = next.tools.iter().filter(|(name, _)| !self.has_tool(name));
+        let ranked: Vec<_> = new.filter_map(|(name, tool)| Some((likeness(tool)?, name))).collect();
+        let best = ranked.iter().map(|(rank, _)| *rank).max();
+        ranked.into_iter().filter(|(rank, _)| Some(*rank) == best).map(|(_, name)| name).collect()
+    }
+}
+
+impl ToolLayout {
+    fn of(ToolPlan { tool, state, .. }: &ToolPlan) -> Self {
+        let sums = state.kept.iter().filter_map(|measure| match &measure.kind {
+            Kind::Sum { of, .. } => {
+                Some(Keyed::Sum { of: of.clone(), seconds: measure.window(), same: measure.same.clone() })
+            }
+            _ => None,
+        });
+        let arguments: Vec<_> = tool.fields().names().map(str::as_bytes).collect();
+        let labels: BTreeSet<_> = state.labels.union(&state.scanned_labels).cloned().collect();
+        Self {
+            name: tool.name().to_owned(),
+            arguments: (!arguments.is_empty()).then(|| Digest::of(&arguments)),
+            keeps_state: !(state.kept.is_empty() && state.leaves.is_empty() && labels.is_empty()),
+            keyed: sums.chain(state.leaves.iter().cloned().map(Keyed::LabelsOn)).collect(),
+            labels,
+        }
+    }
+}
+
+impl Keyed {
+    /// Whether both are counts, both totals, or both labels that follow a value.
+    fn is_like(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Sum { of: ours, .. }, Self::Sum { of: theirs, .. }) => ours.is_some() == theirs.is_some(),
+            _ => matches!((self, other), (Self::LabelsOn(_), Self::LabelsOn(_))),
+        }
+    }
+}
+
+impl fmt::Display for Keyed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (of, seconds, same) = match self {
+            Self::LabelsOn(argument) => return write!(f, "the labels that follow `{argument}`"),
+            Self::Sum { of, seconds, same } => (of, seconds, same),
+        };
+        let sum = of.as_ref().map_or("the number of calls".to_owned(), |of| format!("the total of `{of}`"));
+        let same = same.as_ref().map(|same| format!(" with the same `{same}`")).unwrap_or_default();
+        match seconds {
+            None => write!(f, "{sum}{same} per session"),
+            Some(60) => write!(f, "{sum}{same} per minute"),
+            Some(3_600) => write!(f, "{sum}{same} per hour"),
+            Some(86_400) => write!(f, "{sum}{same} per day"),
+            Some(seconds) => write!(f, "{sum}{same} per {seconds} seconds"),
+        }
+    }
+}
