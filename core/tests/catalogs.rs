@@ -120,8 +120,8 @@ fn recursion_unions_and_extra_keys() {
         (&either, "n", json!({"n": 1, "b": 1}), "permitted"),
         (&either, "n", json!({"n": 9, "a": 1}), "forbidden"),
         (&either, "n", json!({"a": 1}), "invalid_arguments"),
-        (&open(json!(true)), "n", json!({"other": 9}), "permitted"),
-        (&open(json!({"type": "string"})), "n", json!({"other": "a"}), "permitted"),
+        (&open(json!(true)), "n", json!({"n": 1, "other": 9}), "permitted"),
+        (&open(json!({"type": "string"})), "n", json!({"n": 1, "other": "a"}), "permitted"),
         (&open(json!(false)), "n", json!({"other": 9}), "invalid_arguments"),
         (&wrong_default, "n", json!({}), "forbidden"),
     ] {

@@ -331,6 +331,12 @@ fn a_denial_leads_with_its_cause_and_says_what_to_send() {
              First call billing.get_invoice with the same invoice_id.",
         ),
         (
+            "The total of amount in calls to refund is limited to 9 per session.",
+            "refund",
+            refund(10),
+            "Here the total of amount in calls to billing.refund per session would be 10. Give `amount` as at most 9.",
+        ),
+        (
             "Agents with role intern may not call refund.",
             "refund",
             refund(1),

@@ -188,7 +188,7 @@ test("a tool of one string is judged as `input`", async () => {
     ["echo", { input: "b" }],
   ]);
   await desk('Any agent may call echo when input is "a".', script, [tool((text) => text, { name: "echo" })]).start();
-  assert.match(script.told.map(({ text }) => text).join(), /^a,The call did not run. No rule/);
+  assert.match(script.told.map(({ text }) => text).join(), /^a,The call did not run. Here input is "b".*No rule/);
 });
 
 test("wrapped tools are gated in a `ToolNode`, pause there, and are gated when invoked directly", async () => {

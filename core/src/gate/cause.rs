@@ -6,7 +6,7 @@
 use crate::catalog::Item;
 use crate::content::Question;
 use crate::lang::ir::{Attribute, Calls, Claim, Held, Predicate, Quantifier, Situation, Term, Test, Who};
-use crate::lang::ops::{self, session};
+use crate::lang::ops::{self, Bound, session};
 use crate::principal::Principal;
 use crate::state::Past;
 use crate::truth::Truth;
@@ -74,7 +74,10 @@ impl Obstacle<'_, '_> {
     /// An argument that is left out or negative, so that the test cannot be judged.
     fn in_arguments(&self) -> Option<Cause> {
         let cause = |found, advice| Some(Cause { found: Some(found), advice: Some(advice) });
-        let paths = self.test.claim.arguments().into_iter().filter(|(_, each)| self.is_unknown && !each);
+        // The length of a left-out argument is known.
+        let measured = self.test.claim.subject().filter(|it| matches!(it, Term::Length(_))).and_then(Term::argument);
+        let paths = self.test.claim.arguments().into_iter();
+        let paths = paths.filter(|(path, each)| self.is_unknown && !each && Some(*path) != measured);
         for (path, _) in paths {
             let name = wording::shortened_to(path, LONGEST_PHRASE);
             match self.call.argument(path) {
@@ -147,6 +150,7 @@ impl Obstacle<'_, '_> {
             Term::Length(of) => {
                 of.argument().map(|path| format!("Give `{path}` with a length that {}", self.needed(predicate)))
             }
+            Term::Total { argument, .. } => self.within_total(argument, predicate, held),
             _ => None,
         };
         let fitting = format!("a value that {}", self.needed(predicate));
@@ -169,6 +173,15 @@ impl Obstacle<'_, '_> {
             }
             _ => (format!(", {}", predicate.op.doubt()), predicate.op.remedy().map(str::to_owned).and_then(give)),
         }
+    }
+
+    /// The advice to send what a total still has room for, if it has any.
+    fn within_total(&self, path: &str, predicate: &Predicate, total: &Held<'_>) -> Option<String> {
+        let needed = if self.must_hold { Bound::AtMost } else { Bound::Over };
+        let limit = predicate.operands().next()?.constant().filter(|_| Bound::of(predicate.op) == Some(needed))?;
+        let before = total.given()?.as_number()?.minus(&self.call.arguments.share(path, self.call.args)?);
+        let room = limit.as_number()?.minus(&before);
+        (room > 0.into()).then(|| format!("Give `{path}` as at most {room}"))
     }
 
     /// The predicate as the call needs it, such as `does not start with 'a'`.

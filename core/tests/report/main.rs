@@ -150,7 +150,8 @@ fn users_text_stays_text() {
     let schema = json!({"properties": {"note": {"type": "string"}}});
     let tools = json!({"servers": {&server: [{"name": tool, "description": description, "inputSchema": schema}]}});
     let rules = format!(
-        "Agents with role \"{role}\" may call any tool.\nNo agent may call \"{tool}\" when note is \"v{markup}\"."
+        "Agents with role \"{role}\" may call any tool.\nNo agent may call \"{tool}\" when note is \"v{markup}\".
+         # NOT ENFORCED: f{markup}"
     );
     let parent = TempDir::new().unwrap();
     let name = if cfg!(unix) { "<img src=x>&lt;" } else { "&lt;" };
