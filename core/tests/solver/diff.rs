@@ -110,3 +110,36 @@ fn changes_of_tools() {
         assert_differences(&old, &retyped, &[("maybe wider", "changed at `size`"), ("maybe narrower", "")]);
     }
 }
+
+#[test]
+fn fields_that_go_stale() {
+    if !common::has_solver() {
+        return;
+    }
+    for test in ["amount is at most the due FIELD", "the state FIELD is \"open\""] {
+        let [fresh, last] = ["returned", "as last returned"].map(|words| {
+            let test = test.replace("FIELD", &format!("{words} by look with the same key"));
+            Proven::new(&drafted(&format!("Any agent may call look. Any agent may call pay when {test}."))).unwrap()
+        });
+        assert_differences(&fresh, &last, &[("wider local.pay", "3. ")]);
+    }
+}
+
+#[test]
+fn an_annotation_that_changes_is_not_taken_for_no_change() {
+    if !common::has_solver() {
+        return;
+    }
+    let [old, new] = [false, true].map(|hint| {
+        let schema = json!({"properties": {"key": {"type": "string"}}});
+        let tool = |name, hint| json!({"name": name, "inputSchema": schema, "annotations": {"readOnlyHint": hint}});
+        let catalog = Catalog::from_value(json!([tool("look", true), tool("pay", hint)])).unwrap();
+        let rules = "Any agent may call look. Any agent may call pay when the due returned by look with the same key is over 0.";
+        Proven::new(&cedargate::draft(rules, &catalog).unwrap()).unwrap()
+    });
+    assert_differences(
+        &old,
+        &new,
+        &[("maybe wider local.pay", "only reads"), ("maybe narrower local.pay", "only reads")],
+    );
+}

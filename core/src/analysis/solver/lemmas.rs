@@ -31,6 +31,7 @@ pub(super) fn of(encoding: &Encoding<'_>) -> Answer<Formula> {
     lemmas.sums()?;
     lemmas.labels()?;
     lemmas.earlier_calls()?;
+    lemmas.fresh_fields()?;
     Ok(Formula::all(lemmas.found))
 }
 
@@ -336,6 +337,39 @@ impl<'a> Lemmas<'a> {
             let sign = encoding.surely(bounded(sum.subject, Bound::Over, &sum.own(encoding)))?;
             let (tools, same) = (self.tools(sum.tools), sum.same);
             self.shows(&sign, &Earlier { tools, fate: Fate::Unreleased, same, within_seconds: None })?;
+        }
+        Ok(())
+    }
+
+    /// A field that is not stale is as it was last returned. So what is known of it is known of that too.
+    fn fresh_fields(&mut self) -> Answer<()> {
+        let (facts, all) = (&self.encoding.needs.facts, || Expr::context("facts"));
+        for (name, declared) in facts {
+            let twin = match &declared.fact {
+                Fact::Measure { of, read_as } => Fact::Measure { of: of.as_last_returned(), read_as: *read_as },
+                Fact::Outcome(Claim::Value { quantifier, subject, predicate }) => {
+                    let lists = predicate.lists.iter().map(|list| list.iter().map(Term::as_last_returned).collect());
+                    let predicate = Predicate { op: predicate.op, lists: lists.collect() };
+                    Fact::Outcome(Claim::Value {
+                        quantifier: *quantifier,
+                        subject: subject.as_last_returned(),
+                        predicate,
+                    })
+                }
+                _ => continue,
+            };
+            let other = twin.name();
+            if twin == declared.fact || !facts.contains_key(&other) {
+                continue;
+            }
+            let differ = all().get(name).infix("==", all().get(&other)).negated();
+            if matches!(twin, Fact::Measure { .. }) {
+                self.add(Expr::and(vec![all().has(name), all().has(&other).negated()]).negated())?;
+                self.add(Expr::and(vec![all().has(name), all().has(&other), differ]).negated())?;
+            } else {
+                let is_unknown = all().get(name).infix("==", Expr::text(Outcome::Unknown.name()));
+                self.add(Expr::and(vec![is_unknown.negated(), differ]).negated())?;
+            }
         }
         Ok(())
     }

@@ -17,7 +17,7 @@ use super::trace::{Call, End, Event, FullHistory, Step, Trace, put_field};
 use crate::catalog::{Argument, Kind};
 use crate::decision::Verdict;
 use crate::lang::ir::Situation;
-use crate::lang::ir::{Calls, Claim, Scope, Source, Test, Texts, Tools};
+use crate::lang::ir::{Calls, Claim, Returned, Scope, Source, Test, Texts, Tools};
 use crate::lang::ir::{Environment, History};
 use crate::lang::ops::Bound;
 use crate::principal::Principal;
@@ -257,6 +257,19 @@ impl<'a> Search<'a, '_> {
         }
         for (by, result) in results {
             self.take_best(aim, self.calls(&by.tools, aim.pin(by.same.as_deref()), &[End::Succeeds(result)]), depth);
+        }
+        // A field that should be stale by now.
+        for truth @ (side, test, _) in
+            aim.model.truths.iter().filter(|truth| truth.2 == Truth::Unknown && depth <= DEEPEST)
+        {
+            for same in test.claim.returned().into_iter().filter_map(Returned::stale_by) {
+                if !self.has_value(aim, &self.replayer.steps, truth) {
+                    let tools = self.context.plans[*side].tools.iter();
+                    let changing = tools.filter(|it| it.state.changes.iter().any(|key| key.same == *same));
+                    let offers = changing.map(|it| Offer::Call(it.tool.full_name(), aim.pin(Some(same)), End::plain()));
+                    self.take_best(aim, offers.collect(), depth);
+                }
+            }
         }
         // A call that should be out of reach by now.
         for truth @ (_, test, _) in &aim.model.truths {

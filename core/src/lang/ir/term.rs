@@ -111,6 +111,15 @@ impl Term {
         }
     }
 
+    /// The same term, with a field that it reads taken `as last returned`.
+    pub(crate) fn as_last_returned(&self) -> Self {
+        match self {
+            Self::Returned(returned) => Self::Returned(Returned { as_last: true, ..returned.clone() }),
+            Self::Length(of) => Self::Length(Box::new(of.as_last_returned())),
+            other => other.clone(),
+        }
+    }
+
     /// The earlier calls that the term looks at one by one, if any.
     pub(crate) fn calls(&self) -> Option<&Calls> {
         match self {
