@@ -24,6 +24,8 @@ pub(crate) enum Kind {
     Sum {
         of: Option<String>,
         window: Option<(u64, Scope)>,
+        /// Whether near matches of `same` are counted apart.
+        is_exact: bool,
     },
     Called,
     /// A field of the latest result.
@@ -91,11 +93,12 @@ impl Measure {
     }
 
     pub(crate) fn count(calls: &Calls, per: Period) -> Self {
-        Self::new(Kind::Sum { of: None, window: per.seconds().zip(per.scope()) }, calls)
+        Self::new(Kind::Sum { of: None, window: per.seconds().zip(per.scope()), is_exact: calls.is_exact }, calls)
     }
 
     pub(crate) fn total(argument: &str, per: Period) -> Self {
-        Self { kind: Kind::Sum { of: Some(argument.to_owned()), window: per.seconds().zip(per.scope()) }, same: None }
+        let window = per.seconds().zip(per.scope());
+        Self { kind: Kind::Sum { of: Some(argument.to_owned()), window, is_exact: false }, same: None }
     }
 
     pub(crate) fn of_source(source: &Source) -> Self {

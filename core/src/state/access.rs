@@ -26,6 +26,8 @@ pub(crate) struct StateAccess<'a> {
     /// What it adds to sums of the session.
     pub(super) shares: Vec<(Digest, Number)>,
     pub(super) window_shares: Vec<(Window, Number)>,
+    /// Each of those windows that is over all agents, with the caller's own.
+    pub(super) shared_with: BTreeMap<Window, Window>,
     pub(super) leaves: Vec<Carrier>,
     pub(super) takes: Vec<(Carrier, &'a Tools)>,
     /// The records of the things that it may change, and of those that it looks up, each with its key's name.
@@ -61,8 +63,9 @@ impl<'a> StateAccess<'a> {
         let key_of =
             |measure: &Measure| measure.same.as_ref().map_or(Some(None), |path| keys.get(path).copied().map(Some));
 
-        // A window takes a call once, even if two scopes or two agents of the session lead to it.
-        let (mut shares, mut window_shares, mut spelt) = (Vec::new(), BTreeMap::new(), Vec::new());
+        // A sum takes a call once, even if two rules or two agents of the session lead to it.
+        let (mut shares, mut window_shares) = (BTreeMap::new(), BTreeMap::new());
+        let (mut shared_with, mut spelt) = (BTreeMap::new(), Vec::new());
         for (measure, same) in plan.kept.iter().filter_map(|measure| Some((measure, key_of(measure)?))) {
             let Kind::Sum { of, .. } = &measure.kind else {
                 spelt.extend(same);
@@ -71,12 +74,13 @@ impl<'a> StateAccess<'a> {
             let share =
                 of.as_ref().map_or(Some(1.into()), |path| arguments.share(path, args).or_else(|| in_text(path, args)));
             match (share, measure.window()) {
-                (Some(share), None) => shares.push((measure.sum_key(same), share)),
+                (Some(share), None) => drop(shares.insert(measure.sum_key(same), share)),
                 (Some(share), Some(seconds)) => {
                     let own =
-                        agents.iter().map(|it| Window::of_agent(namespace, &it.id, measure.sum_key(same), seconds));
-                    window_shares
-                        .extend(own.chain(measure.shared_window(namespace, same)).map(|it| (it, share.clone())));
+                        |agent: &Arc<Principal>| Window::of_agent(namespace, &agent.id, measure.sum_key(same), seconds);
+                    let shared = measure.shared_window(namespace, same);
+                    shared_with.extend(shared.map(|shared| (shared, own(&agents[0]))));
+                    window_shares.extend(agents.iter().map(own).chain(shared).map(|it| (it, share.clone())));
                 }
                 (None, _) => {}
             }
@@ -99,7 +103,8 @@ impl<'a> StateAccess<'a> {
             look_ups: returned.filter_map(|measure| looked_up(measure.same.as_ref()?)).collect(),
             sames,
             spelt,
-            shares,
+            shares: shares.into_iter().collect(),
+            shared_with,
             window_shares: window_shares.into_iter().collect(),
             windows_read,
         }

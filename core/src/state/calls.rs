@@ -190,12 +190,13 @@ impl Ledger<'_> {
                 *sum = sum.plus(share);
             }
         }
-        // The agent's windows may hold these calls from another session, so they are only topped up.
-        for ((window, tool), sum) in claimed {
-            let held = self.slide(window)?.sums.of(tool);
-            if sum > held {
-                self.enter(window, tool, &sum.minus(&held))?;
-            }
+        // The agent's own windows may hold these calls from another session, so only what they lack is added.
+        let own: BTreeMap<_, _> = calls.iter().flat_map(|call| &call.shared_with).collect();
+        for ((window, tool), sum) in &mut claimed {
+            *sum = sum.minus(&self.slide(**own.get(window).unwrap_or(&window))?.sums.of(tool));
+        }
+        for ((window, tool), lacking) in claimed.into_iter().filter(|(_, lacking)| *lacking > Number::default()) {
+            self.enter(window, tool, &lacking)?;
         }
         self.note_history()
     }

@@ -21,8 +21,8 @@ const MOST_SPELLINGS: usize = 16;
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Key {
     pub(super) exact: Digest,
-    /// The same for all its near matches, and equal to `exact` for one of them.
-    pub(super) near: Digest,
+    /// That of its folded form, if it is a text. All its near matches have the same.
+    pub(super) near: Option<Digest>,
 }
 
 /// The exact digests under one near digest, without that one itself.
@@ -33,18 +33,15 @@ pub(super) struct Spellings {
 
 impl Key {
     pub(super) fn of(value: &Value) -> Self {
-        let exact = Digest::of_value(value);
-        let folded = value.as_text().map(|text| Digest::of_value(&near::folded(text).into()));
-        Self { exact, near: folded.unwrap_or(exact) }
+        let near = value.as_text().map(|text| Digest::of_value(&near::folded(text).into()));
+        Self { exact: Digest::of_value(value), near }
     }
 }
 
 impl Ledger<'_> {
     pub(super) fn note_spelling(&mut self, key: Key) -> Result<()> {
-        if key.exact == key.near {
-            return Ok(());
-        }
-        let place = self.spellings_place(key);
+        let Some(near) = key.near.filter(|near| *near != key.exact) else { return Ok(()) };
+        let place = self.spellings_place(near);
         let known = self.records.read::<Spellings>(place)?;
         if known.spellings.len() > MOST_SPELLINGS || known.spellings.contains(&key.exact) {
             return Ok(());
@@ -59,9 +56,9 @@ impl Ledger<'_> {
         same: Option<&Value>,
         mut find: impl FnMut(&mut Self, Digest) -> Result<Truth>,
     ) -> Result<bool> {
-        let Some(key) = same.filter(|value| value.as_text().is_some()).map(Key::of) else { return Ok(false) };
-        let known = self.records.read::<Spellings>(self.spellings_place(key))?;
-        for other in known.spellings.iter().chain([&key.near]).filter(|other| **other != key.exact) {
+        let Some(Key { exact, near: Some(near) }) = same.map(Key::of) else { return Ok(false) };
+        let known = self.records.read::<Spellings>(self.spellings_place(near))?;
+        for other in known.spellings.iter().chain([&near]).filter(|other| **other != exact) {
             if find(self, measure.key(Some(*other)))? != Truth::False {
                 return Ok(true);
             }
@@ -69,7 +66,7 @@ impl Ledger<'_> {
         Ok(known.spellings.len() > MOST_SPELLINGS)
     }
 
-    fn spellings_place(&self, key: Key) -> Place {
-        self.place(Digest::of(&[b"spellings", &key.near.0]))
+    fn spellings_place(&self, near: Digest) -> Place {
+        self.place(Digest::of(&[b"spellings", &near.0]))
     }
 }

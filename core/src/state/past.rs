@@ -103,7 +103,7 @@ impl<'a> Past<'a> {
                 found =
                     found.max(ledger.was_called(key(&measure, value), &wider, *within_seconds)?.min(Truth::Unknown));
             }
-            if found == Truth::False && ledger.is_under_near_match(&measure, value, find)? {
+            if found == Truth::False && !calls.is_exact && ledger.is_under_near_match(&measure, value, find)? {
                 past.near.insert(calls);
                 found = Truth::Unknown;
             }
@@ -211,7 +211,7 @@ impl<'a> Past<'a> {
             return Ok(field);
         }
         let may_be_set = |ledger: &mut Ledger<'_>, key| Ok(Truth::from(!ledger.field(key, returned, same)?.is_unset()));
-        if ledger.is_under_near_match(&measure, same, may_be_set)? {
+        if !returned.by.is_exact && ledger.is_under_near_match(&measure, same, may_be_set)? {
             self.near.insert(&returned.by);
             return Ok(Field::Lost);
         }
@@ -250,7 +250,8 @@ impl<'a> Past<'a> {
             self.over_cap.insert(source);
         }
         let find = |ledger: &mut Ledger<'_>, key| ledger.came_from(key, tools, value);
-        if found == Truth::False && ledger.is_under_near_match(&Measure::of_source(source), same, find)? {
+        let is_exact = source.calls().is_some_and(|calls| calls.is_exact);
+        if found == Truth::False && !is_exact && ledger.is_under_near_match(&Measure::of_source(source), same, find)? {
             self.near.extend(source.calls());
             found = Truth::Unknown;
         }

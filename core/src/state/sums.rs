@@ -8,19 +8,29 @@ use super::tally::Tally;
 use super::window::Window;
 use crate::error::Result;
 use crate::lang::ir::{Scope, Tools};
-use crate::plan::Measure;
+use crate::plan::{Kind, Measure};
 use crate::seal::Digest;
 use crate::value::Number;
 
 impl Measure {
-    /// The key of the sum that a call is added to. Near matches share it.
+    /// The key of the sum that a call is added to. A text has one for itself, and one that its near matches share.
     pub(super) fn sum_key(&self, same: Option<Key>) -> Digest {
-        self.key(same.map(|key| key.near))
+        self.key(same.map(|key| match key.near {
+            Some(_) if self.is_exact() => Digest::of(&[b"exactly", &key.exact.0]),
+            Some(near) => Digest::of(&[b"nearly", &near.0]),
+            None => key.exact,
+        }))
     }
 
-    /// The keys of the records that make up a sum. Format 1 counted each spelling apart.
+    /// The keys of the records that make up a sum. Format 1 counted each spelling apart, under its plain digest.
     fn sum_keys(&self, same: Option<Key>) -> BTreeSet<Digest> {
-        BTreeSet::from([self.sum_key(same), self.key(same.map(|key| key.exact))])
+        let spellings =
+            same.iter().flat_map(|key| key.near.filter(|_| !self.is_exact()).into_iter().chain([key.exact]));
+        spellings.map(|spelling| self.key(Some(spelling))).chain([self.sum_key(same)]).collect()
+    }
+
+    fn is_exact(&self) -> bool {
+        matches!(self.kind, Kind::Sum { is_exact: true, .. })
     }
 
     /// The window over all agents, if that is its scope.

@@ -74,6 +74,7 @@ fn history_alone_keeps_a_session_where_a_rule_prohibits_by_it() {
         "No agent may call fetch_url when lookup_customer was called.",
         "Calls to fetch_url need approval when url came from lookup_customer.",
         "No agent may call fetch_url unless lookup_customer was not called.",
+        "No agent may call fetch_url when the url returned by lookup_customer is present.",
     ] {
         on_each_store(|options, clock| {
             let gate = gate(&format!("Any agent may call any tool. {rule}"), options);

@@ -52,6 +52,18 @@ fn a_change_of_scope_gives_no_agent_a_fresh_budget() {
 }
 
 #[test]
+fn the_histories_of_several_agents_add_up_in_a_shared_window_once() {
+    on_each_store(|options, _| {
+        let gate = gate(&limit("100 per day"), options);
+        for (session, agent, amount) in [("s", "a", 60), ("t", "b", 30), ("u", "a", 60)] {
+            let history = [("refund", json!({"invoice_id": "i1", "amount": amount}).into())];
+            gate.session(session, Principal::new(agent)).adopt(history).unwrap();
+        }
+        assert_eq!([11, 10].map(|amount| refund(&of(&gate, "c"), "i1", amount).code), [Forbidden, Permitted]);
+    });
+}
+
+#[test]
 fn a_call_under_a_near_key_is_named_as_the_cause() {
     on_each_store(|options, _| {
         let rules = "Any agent may call get_invoice. Any agent may call refund when get_invoice was called with the same invoice_id.";

@@ -232,19 +232,30 @@ fn a_window_over_all_agents_holds_each_ones_own() {
 }
 
 #[test]
-fn a_chain_of_preconditions_is_sure_only_of_exact_keys() {
-    let first = "OPEN No agent may call look unless read was called with the same key.";
-    let chain = &format!("{first} No agent may call pay unless look was called with the same key.");
-    let near = &format!(
-        "{first} No agent may call pay unless the number of calls to look with the same key per session is over 0."
-    );
-    let guarantee = "no agent may call pay unless read was called with the same key";
-    expect(&[(chain, guarantee, "")]);
-    let near = format!(
-        "{} No agent may call send when look was called with the same key. Guarantee: {guarantee}.",
-        near.replace("OPEN", OPEN)
-    );
-    assert!(!common::has_solver() || !Prover::default().findings(false).prove(&drafted(&near)).accepted);
+fn near_keys_hold_exact_ones_and_not_the_reverse() {
+    let limit = |same: &str| format!("calls to pay with {same} key are limited to 1 per session");
+    let stop = |same: &str| format!("no agent may call pay when look was called with {same} key");
+    let (near, exact) = ("the same", "exactly the same");
+    let needs =
+        |tool: &str, first: &str| format!("no agent may call {tool} unless {first} was called with the same key");
+    expect(&[
+        (&format!("OPEN {}.", limit(near)), &limit(exact), ""),
+        (&format!("OPEN {}.", limit(exact)), &limit(near), "?"),
+        (&format!("OPEN {}.", stop(near)), &stop(exact), ""),
+        (&format!("OPEN {}.", stop(exact)), &stop(near), "?"),
+        (&format!("OPEN {}. {}.", needs("look", "read"), needs("pay", "look")), &needs("pay", "read"), ""),
+        // A call to `look` under a near key is counted, and shows no call to `read` under this one.
+        (
+            &format!(
+                "OPEN {}. No agent may call pay when look was not called.
+                No agent may call pay unless the number of calls to look with the same key per session is over 0.
+                Calls to pay need approval when look was called with the same key.",
+                needs("look", "read")
+            ),
+            &needs("pay", "read"),
+            "?",
+        ),
+    ]);
 }
 
 #[test]

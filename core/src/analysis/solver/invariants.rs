@@ -62,9 +62,11 @@ impl<'a> Invariants<'a> {
                 let is_tied = needed.same.is_none() || needed.same == calls.same;
                 if is_tied && claim != first && self.only_when(&calls.tools, first, true, links - 1)? {
                     let was_called = encoding.maybe(claim.clone())?.and(&is_given(encoding, calls.same.as_deref())?);
-                    let is_sure =
-                        if needed.same.is_some() { encoding.surely(claim.clone())? } else { was_called.clone() };
-                    found.push(was_called.implies(&encoding.maybe(first.clone())?));
+                    let may_be_near = needed.same.is_some() && !calls.is_exact;
+                    let is_sure = if may_be_near { encoding.surely(claim.clone())? } else { was_called.clone() };
+                    if !needed.is_exact {
+                        found.push(was_called.implies(&encoding.maybe(first.clone())?));
+                    }
                     found.push(is_sure.implies(&encoding.surely(first.clone())?));
                 }
             }

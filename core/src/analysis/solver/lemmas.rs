@@ -43,17 +43,18 @@ pub(super) struct Sum<'a> {
     pub(super) of: Option<&'a str>,
     pub(super) tools: &'a Tools,
     pub(super) same: Option<&'a str>,
+    pub(super) is_exact: bool,
     pub(super) per: Period,
 }
 
 impl<'a> Sum<'a> {
     pub(super) fn new(subject: &'a Term) -> Option<Self> {
         match subject {
-            Term::Count { calls: Calls { tools, same }, per } => {
-                Some(Self { subject, of: None, tools, same: same.as_deref(), per: *per })
+            Term::Count { calls: Calls { tools, same, is_exact }, per } => {
+                Some(Self { subject, of: None, tools, same: same.as_deref(), is_exact: *is_exact, per: *per })
             }
             Term::Total { argument, tools, per } => {
-                Some(Self { subject, of: Some(argument), tools, same: None, per: *per })
+                Some(Self { subject, of: Some(argument), tools, same: None, is_exact: false, per: *per })
             }
             _ => None,
         }
@@ -67,7 +68,7 @@ impl<'a> Sum<'a> {
 
     /// Whether, tools and periods aside, `other` takes in every call that this one does.
     pub(super) fn is_keyed_within(&self, other: &Self) -> bool {
-        other.same.is_none() || other.same == self.same
+        other.same.is_none() || other.same == self.same && (self.is_exact || !other.is_exact)
     }
 
     fn fact_name(&self) -> String {
@@ -139,8 +140,9 @@ enum Fate {
 struct Earlier<'a> {
     tools: BTreeSet<&'a str>,
     fate: Fate,
-    /// An argument that it shares with this call: exactly if it succeeded, and else at least as a near match.
+    /// An argument that it shares with this call, at least as a near match.
     same: Option<&'a str>,
+    is_exact: bool,
     within_seconds: Option<u64>,
 }
 
@@ -311,7 +313,10 @@ impl<'a> Lemmas<'a> {
                 // A label that only calls give shows such a call: one that succeeded, if the label is sure.
                 if let Some(tools) = own.only_from(label) {
                     for (sign, fate) in [(may_have, Fate::Allowed), (has, Fate::Succeeded)] {
-                        self.shows(&sign, &Earlier { tools: tools.clone(), fate, same: None, within_seconds: None })?;
+                        self.shows(
+                            &sign,
+                            &Earlier { tools: tools.clone(), fate, same: None, is_exact: false, within_seconds: None },
+                        )?;
                     }
                 }
             }
@@ -322,9 +327,10 @@ impl<'a> Lemmas<'a> {
     fn earlier_calls(&mut self) -> Answer<()> {
         let encoding = self.encoding;
         for (claim, calls, within_seconds) in called(encoding) {
-            let earlier =
-                |fate| Earlier { tools: self.tools(&calls.tools), fate, same: calls.same.as_deref(), within_seconds };
-            let (succeeded, noted) = (earlier(Fate::Succeeded), earlier(Fate::Noted));
+            let (tools, same) = (self.tools(&calls.tools), calls.same.as_deref());
+            let earlier = |fate, is_exact| Earlier { tools: tools.clone(), fate, same, is_exact, within_seconds };
+            // A near match never makes the test true.
+            let (succeeded, noted) = (earlier(Fate::Succeeded, true), earlier(Fate::Noted, calls.is_exact));
             let (surely, maybe) = (encoding.surely(claim.clone())?, encoding.maybe(claim.clone())?);
             // Without the argument to compare, the test is unknown whatever went before.
             let has_key = is_given(encoding, calls.same.as_deref())?;
@@ -335,8 +341,8 @@ impl<'a> Lemmas<'a> {
         // A count in the session beyond this call's own share shows a call that was not released.
         for sum in Sum::all(encoding).into_iter().filter(|sum| sum.of.is_none() && sum.per == Period::Session) {
             let sign = encoding.surely(bounded(sum.subject, Bound::Over, &sum.own(encoding)))?;
-            let (tools, same) = (self.tools(sum.tools), sum.same);
-            self.shows(&sign, &Earlier { tools, fate: Fate::Unreleased, same, within_seconds: None })?;
+            let (tools, same, is_exact) = (self.tools(sum.tools), sum.same, sum.is_exact);
+            self.shows(&sign, &Earlier { tools, fate: Fate::Unreleased, same, is_exact, within_seconds: None })?;
         }
         Ok(())
     }
@@ -378,7 +384,9 @@ impl<'a> Lemmas<'a> {
     fn shows(&mut self, sign: &Formula, earlier: &Earlier<'_>) -> Answer<()> {
         let encoding = self.encoding;
         let succeeded = earlier.fate == Fate::Succeeded;
-        let is_keyed_alike = |same: Option<&str>| same.is_none() || same == earlier.same;
+        let is_keyed_alike = |same: Option<&str>, is_exact: bool| {
+            same.is_none() || same == earlier.same && (earlier.is_exact || !is_exact)
+        };
         let mut traces: Vec<(BTreeSet<&str>, Formula)> = Vec::new();
 
         // An unconditional label is set when the call is allowed, is sure once it succeeds, and is never taken off.
@@ -392,14 +400,14 @@ impl<'a> Lemmas<'a> {
         // `was called` sees it, if it looks as far back and asks no more of its arguments.
         for (claim, calls, within_seconds) in called(encoding).into_iter().filter(|_| earlier.fate >= Fate::Noted) {
             let reaches = within_seconds.is_none_or(|reach| earlier.within_seconds.is_some_and(|age| age <= reach));
-            if reaches && is_keyed_alike(calls.same.as_deref()) {
+            if reaches && is_keyed_alike(calls.same.as_deref(), calls.is_exact) {
                 let seen = if succeeded { encoding.surely(claim.clone()) } else { encoding.maybe(claim.clone()) };
                 traces.push((self.tools(&calls.tools), seen?));
             }
         }
         // The session's counts hold it until it is released.
         for sum in Sum::all(encoding).into_iter().filter(|_| earlier.fate >= Fate::Unreleased) {
-            if sum.of.is_none() && sum.per == Period::Session && is_keyed_alike(sum.same) {
+            if sum.of.is_none() && sum.per == Period::Session && is_keyed_alike(sum.same, sum.is_exact) {
                 traces.push((
                     self.tools(sum.tools),
                     encoding.surely(bounded(sum.subject, Bound::Over, &sum.own(encoding)))?,

@@ -236,9 +236,12 @@ impl<'a> FullHistory<'a> {
         all.filter(move |(.., value)| value.as_ref() == key).map(|(at, call, _)| (at, call))
     }
 
-    /// The calls whose key is this one, or a near match of it.
+    /// The calls whose key is this one, or a near match of it unless the rule says `exactly`.
     fn nearly_matching(&self, calls: &Calls, key: Option<&Value>, per: Period) -> Vec<(u64, &'a Call)> {
-        let fold = |value: &Value| value.as_text().map_or_else(|| value.clone(), |text| near::folded(text).into());
+        let fold = |value: &Value| match value.as_text() {
+            Some(text) if !calls.is_exact => near::folded(text).into(),
+            _ => value.clone(),
+        };
         let (all, key) = (self.calls(&calls.tools, per, calls.same.as_deref()).into_iter(), key.map(fold));
         all.filter(|(.., value)| value.as_ref().map(fold) == key).map(|(at, call, _)| (at, call)).collect()
     }

@@ -84,7 +84,8 @@ impl fmt::Display for Returned {
 impl fmt::Display for Calls {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.tools.fmt(f)?;
-        self.same.iter().try_for_each(|same| write!(f, " with the same {}", word(same)))
+        let exactly = if self.is_exact { "exactly " } else { "" };
+        self.same.iter().try_for_each(|same| write!(f, " with {exactly}the same {}", word(same)))
     }
 }
 

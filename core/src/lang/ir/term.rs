@@ -41,6 +41,8 @@ pub(crate) struct Calls {
     pub(crate) tools: Tools,
     /// An argument that they must share with this call.
     pub(crate) same: Option<String>,
+    /// Whether a near match of that argument is another value.
+    pub(crate) is_exact: bool,
 }
 
 /// A field of an earlier result.

@@ -224,7 +224,8 @@ impl Writer<'_> {
     }
 
     fn same(&self, calls: &Calls) -> Node {
-        calls.same.as_ref().map_or(Node::bare(Form::Absent), |argument| self.name(argument))
+        let same = calls.same.as_ref().map_or(Node::bare(Form::Absent), |argument| self.name(argument));
+        if calls.is_exact { Node::new(Form::ExactlySame, [same]) } else { same }
     }
 
     fn tools(&self, tools: &Tools, is_negative: bool) -> Node {

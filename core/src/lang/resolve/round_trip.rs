@@ -85,7 +85,8 @@ impl Generator<'_> {
     }
 
     fn calls(&mut self) -> Calls {
-        Calls { tools: self.tools(), same: self.maybe(Self::name) }
+        let same = self.maybe(Self::name);
+        Calls { tools: self.tools(), is_exact: same.is_some() && self.random.bool(), same }
     }
 
     fn returned(&mut self) -> Returned {

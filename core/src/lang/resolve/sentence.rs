@@ -175,7 +175,7 @@ impl Resolver<'_> {
         let (private, sending) = (self.tools(private, true)?, self.tools(sending, true)?);
         let untrusted = self.tools(untrusted, true)?;
         let called = |tools: &Tools| {
-            let calls = Calls { tools: tools.clone(), same: None };
+            let calls = Calls { tools: tools.clone(), same: None, is_exact: false };
             test(Claim::Called { calls, within_seconds: None }, false, self.span(tree))
         };
         // A tool such as a shell reads and sends in one call, so it needs no earlier read.

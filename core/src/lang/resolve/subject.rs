@@ -166,8 +166,10 @@ impl<'a> Resolver<'a> {
 
     /// The calls to `earlier` that share the argument `same`, if that is present, with a call to `tools`.
     pub(super) fn calls(&mut self, earlier: Tools, same: &Node, tools: &Tools) -> Resolved<Calls> {
+        let is_exact = same.form == Form::ExactlySame;
+        let same = if is_exact { same.child(0) } else { same };
         let same = same.present().map(|name| self.shared_argument(name, tools, &earlier)).transpose()?;
-        Ok(Calls { tools: earlier, same })
+        Ok(Calls { tools: earlier, same, is_exact })
     }
 
     /// An argument of which calls to both sets of tools could have the same value.

@@ -93,6 +93,10 @@ pub(super) const TOOLS: &[Production] = &[
     ("Calls", Calls, &["{Item} {?Same}"], &["{Item} {?Same}"]),
     ("Same", Inner,
         &["with the same {an_argument}"], &["con el|la|los|las mismo|misma|mismos|mismas {an_argument}"]),
+    ("Same", ExactlySame,
+        &["with exactly the same {an_argument}", "with the exact same {an_argument}"],
+        &["con exactamente el|la|los|las mismo|misma|mismos|mismas {an_argument}",
+          "exactamente con el|la|los|las mismo|misma|mismos|mismas {an_argument}"]),
 ];
 
 const TOOL_LIST: Patterns = &["{Item,ToolAnd} {?Except}", "{Item,ToolAnd} , {Except}"];

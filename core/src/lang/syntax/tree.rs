@@ -58,6 +58,8 @@ pub(crate) enum Form {
     /// A session or a length of time, (for each agent).
     Period,
     EachAgent,
+    /// A shared argument, whose near matches are other values.
+    ExactlySame,
     WithApproval,
     WithoutApproval,
     /// A condition: a list of tests and conditions.
