@@ -22,6 +22,10 @@ fn releases() -> Vec<PathBuf> {
     folders
 }
 
+fn number(release: &Path) -> u32 {
+    release.file_name().unwrap().to_str().unwrap().parse().unwrap()
+}
+
 fn open(draft: &Path, store: &str, log: &Path, seconds_from_start: f64) -> Gate {
     let clock = common::Clock::default();
     clock.set(seconds_from_start);
@@ -57,7 +61,13 @@ fn write(release: &Path) {
 
     let (store, log) = (release.join("store.db"), release.join("log.jsonl"));
     [&store, &log].into_iter().filter(|file| file.exists()).for_each(|file| fs::remove_file(file).unwrap());
-    let gate = open(&folder, &format!("sqlite:{}", store.display()), &log, 0.0);
+    let store = format!("sqlite:{}", store.display());
+    let long_ago = desk(&open(&folder, &store, &log, -30.0 * DAY), "idled");
+    let _ = long_ago.record_prompt("Write to typed@example.org.").unwrap();
+    assert!(long_ago.check("lookup_customer", json!({"customer_id": "c-3"})).allowed);
+
+    let gate = open(&folder, &store, &log, 0.0);
+    desk(&gate, "idled").note("resumed").unwrap();
     let session = desk(&gate, "first");
     let run = |tool: &str, args: Json, result: Json| {
         let decision = session.check(tool, args);
@@ -67,6 +77,7 @@ fn write(release: &Path) {
     let _ = session.record_prompt("Write to typed@example.org.").unwrap();
     run("fetch_url", json!({"url": "https://example.com"}), json!("a page"));
     run("read_file", json!({"path": "/srv/read"}), json!("a text"));
+    run("read_file", json!({"path": "/srv/Spelt"}), json!("a text"));
     run("lookup_customer", json!({"customer_id": "c-1"}), json!({"email": "found@example.org"}));
     run("write_file", json!({"path": "/srv/private", "content": "SELECT 1"}), json!(null));
     for invoice in ["paid", "running", "approved", "waiting", "open"] {
@@ -91,8 +102,7 @@ fn write(release: &Path) {
 #[test]
 #[ignore = "it writes the fixture of the newest format, which must not change once that is released"]
 fn write_the_newest_fixture() {
-    let number = |path: &PathBuf| path.file_name().unwrap().to_str().unwrap().parse::<u32>().unwrap();
-    let newest = releases().into_iter().max_by_key(number).unwrap();
+    let newest = releases().into_iter().max_by_key(|release| number(release)).unwrap();
     assert!(number(&newest) > LAST_RELEASED, "{} has been released", newest.display());
     write(&newest);
 }
@@ -104,12 +114,13 @@ fn every_release_opens_whole() {
         return;
     }
     for release in releases() {
-        for (seconds, holds) in [(60.0, holds_its_state as fn(&Gate)), (DAY, has_lapsed), (30.0 * DAY, has_idled)] {
+        for (seconds, holds) in [(60.0, holds_its_state as fn(&Gate, u32)), (DAY, has_lapsed), (30.0 * DAY, has_idled)]
+        {
             common::on_each_copy(&release.join("store.db"), |store| {
                 let folder = tempfile::tempdir().unwrap();
                 let log = folder.path().join("log.jsonl");
                 fs::copy(release.join("log.jsonl"), &log).unwrap();
-                holds(&open(&release.join("draft"), store, &log, seconds));
+                holds(&open(&release.join("draft"), store, &log, seconds), number(&release));
                 if seconds < DAY && store.starts_with("sqlite") {
                     holds_its_entries(&release, &log);
                 }
@@ -118,7 +129,7 @@ fn every_release_opens_whole() {
     }
 }
 
-fn has_lapsed(gate: &Gate) {
+fn has_lapsed(gate: &Gate, _format: u32) {
     let session = desk(gate, "first");
     // This step moves the session's expiry, from which the age of an approval of format 1 is worked out.
     session.approve(&session.pending().unwrap()[0].id, None).unwrap();
@@ -126,7 +137,7 @@ fn has_lapsed(gate: &Gate) {
     assert!(session.check("refund", refund("waiting", 700.0)).allowed);
 }
 
-fn has_idled(gate: &Gate) {
+fn has_idled(gate: &Gate, _format: u32) {
     let session = desk(gate, "first");
     assert_eq!((session.labels().unwrap(), session.pending().unwrap()), (vec!["private".to_owned()], vec![]));
     assert_eq!(session.check("refund", refund("paid", 1_499.76)).rules, ["once", "budget", "within-invoice"]);
@@ -137,7 +148,7 @@ fn has_idled(gate: &Gate) {
     );
 }
 
-fn holds_its_state(gate: &Gate) {
+fn holds_its_state(gate: &Gate, format: u32) {
     let session = desk(gate, "first");
     let stopped_by = |session: &Session, tool: &str, args: Json| {
         let decision = session.check(tool, args);
@@ -149,9 +160,11 @@ fn holds_its_state(gate: &Gate) {
     assert_eq!(session.labels().unwrap(), ["private"]);
     let pending: Vec<_> = session.pending().unwrap().into_iter().map(|ask| ask.args).collect();
     assert_eq!(pending, [Value::from(refund("waiting", 700.0))]);
+    // Format 1 did not note that a refund may have changed its invoice.
+    let refunded = if format == 1 { "once" } else { "once within-invoice" };
     for (tool, args, rules) in [
-        ("refund", refund("paid", 1.0), "once"),
-        ("refund", refund("running", 1.0), "once"),
+        ("refund", refund("paid", 1.0), refunded),
+        ("refund", refund("running", 1.0), refunded),
         ("refund", refund("approved", 600.0), ""),
         ("refund", refund("open", 1_500.6), "budget within-invoice"),
         ("refund", refund("open", 899.76), "budget"),
@@ -172,6 +185,16 @@ fn holds_its_state(gate: &Gate) {
     assert_eq!([page(), page()].map(|args| stopped_by(&later, "fetch_url", args)), ["", "daily"]);
     assert!(later.check("read_file", json!({"path": "/srv/private"})).allowed);
     assert_eq!(later.labels().unwrap(), ["private"]);
+    if format == 1 {
+        return;
+    }
+
+    let look_up = |session: &Session| stopped_by(session, "lookup_customer", json!({"customer_id": "C-1"}));
+    assert_eq!([&desk(gate, "another"), &later].map(look_up), ["hourly", ""]);
+    assert_eq!(stopped_by(&session, "write_file", json!({"path": "/srv/SPELT", "content": "SELECT 1"})), "unread");
+    let idled = desk(gate, "idled");
+    assert_eq!(idled.labels().unwrap(), ["private"]);
+    assert!(idled.check("send_email", mail("typed@example.org")).reason.contains("while the session was idle"));
 }
 
 /// `continued` is the release's log, with today's entries after its own.

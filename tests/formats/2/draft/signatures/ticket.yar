@@ -1,0 +1,6 @@
+rule ticket_number : ticket {
+  strings:
+    $number = /TCK-[0-9]{6}/
+  condition:
+    $number
+}
