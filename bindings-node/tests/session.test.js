@@ -225,3 +225,17 @@ test("an ordinary result is read as JSON would, and handed back as it is", () =>
   const { content, withheld } = session.record(session.check("lookup", {}), deep);
   assert.ok(withheld && /^The result is withheld/.test(content));
 });
+
+test("a tool's readOnlyHint decides whether its call makes a field stale", () => {
+  const inputSchema = { type: "object", properties: { id: { type: "string" } } };
+  const rules = `Any agent may call any tool.
+    No agent may call cancel unless the cabin returned by get_booking with the same id is "business".`;
+  for (const readOnlyHint of [true, false]) {
+    const others = ["get_booking", "cancel"].map((name) => ({ name, inputSchema }));
+    const listed = [{ name: "price", inputSchema, annotations: { readOnlyHint } }, ...others];
+    const session = Gate.fromRules(rules, listed).session("s", { id: "desk" });
+    session.record(session.check("get_booking", { id: "R" }), { cabin: "business" });
+    session.record(session.check("price", { id: "R" }), 100);
+    assert.equal(session.check("cancel", { id: "R" }).allowed, readOnlyHint);
+  }
+});

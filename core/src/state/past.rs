@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use super::doubts::UNSEEN_CALLS;
 use super::hidden::Salt;
 use super::kept::Field;
 use super::keys::Key;
@@ -12,23 +13,12 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::lang::ir::{
     Attribute, Calls, Checks, Claim, Environment, Held, History, Period, Returned, Situation, Source, Term, Tools,
 };
-use crate::limits;
 use crate::log::CheckAnswer;
 use crate::plan::{Kind, Measure, Plan};
 use crate::principal::Principal;
 use crate::seal::Digest;
 use crate::truth::Truth;
 use crate::value::{Number, Value};
-use crate::wording;
-
-const UNSEEN_CALLS: &str = "the conversation's earlier turns came without their tool calls, and the gate's store has not \
-    seen them (the host must send the calls too, or give the conversation an id and a store that outlives a turn)";
-
-const UNSEEN_MESSAGES: &str = "the gate has been shown none of this conversation's messages, which rules label (the \
-    host must name the `session`, and record its prompts and replies)";
-
-const IDLED: &str =
-    "it may be in text that was dropped while the session was idle (get the value from its source again)";
 
 /// One agent's call, whose past is to be loaded.
 #[derive(Clone, Copy)]
@@ -46,21 +36,21 @@ pub(crate) struct Query<'a> {
 
 /// A session as one agent's call finds it. The answers are for that call's keys alone.
 pub(crate) struct Past<'a> {
-    plan: &'a Plan,
-    header: Arc<SessionHeader>,
-    has_unseen_messages: bool,
+    pub(super) plan: &'a Plan,
+    pub(super) header: Arc<SessionHeader>,
+    pub(super) has_unseen_messages: bool,
     /// The labels that follow a value into the call. They restrict it already, as it may read and send in one step.
-    taken: Labels,
+    pub(super) taken: Labels,
     salt: Option<Salt<'a>>,
     called: HashMap<(&'a Calls, Option<u64>), Truth>,
     counts: HashMap<(&'a Calls, Period), Number>,
     totals: HashMap<(&'a str, &'a Tools, Period), Number>,
-    fields: HashMap<&'a Returned, Field>,
+    pub(super) fields: HashMap<&'a Returned, Field>,
     found: HashMap<&'a Source, HashMap<Value, Truth>>,
     /// The sources that were searched in vain, and of which the cap has cost some text.
-    over_cap: HashSet<&'a Source>,
+    pub(super) over_cap: HashSet<&'a Source>,
     /// The earlier calls of which nothing was found under this call's key, and something under a near match of it.
-    near: HashSet<&'a Calls>,
+    pub(super) near: HashSet<&'a Calls>,
 }
 
 impl<'a> Past<'a> {
@@ -140,67 +130,6 @@ impl<'a> Past<'a> {
             }
         }
         Ok(past)
-    }
-
-    /// Whether a rule may have kept this field from the model, so that a reason must not repeat it.
-    pub(crate) fn may_be_redacted(&self, returned: &Returned) -> bool {
-        self.plan.session.redacted_tools.iter().any(|tool| returned.by.tools.contains(tool))
-    }
-
-    /// Why a claim is unknown, where the cause is something that the gate was not shown or could not keep.
-    pub(crate) fn why_unknown(&self, claim: &Claim) -> Option<String> {
-        if let Some(doubt) = claim.returned().into_iter().find_map(|returned| self.why_not_returned(returned)) {
-            return Some(doubt);
-        }
-        let mut about = claim.terms().filter_map(Term::calls).chain(match claim {
-            Claim::Called { calls, .. } => Some(calls),
-            _ => None,
-        });
-        if let Some(same) = about.find(|calls| self.near.contains(calls)).and_then(|calls| calls.same.as_ref()) {
-            return Some(format!("the earlier call spelt {same} another way (spell it exactly as that call did)"));
-        }
-        let is_taken = |label: &String| self.taken.contains_key(label) && !self.header.labels.contains_key(label);
-        let is_about_calls = match claim {
-            Claim::Labelled(labels) if labels.iter().any(is_taken) => {
-                return Some("the label follows what this call would read".to_owned());
-            }
-            Claim::Labelled(labels)
-                if self.has_unseen_messages
-                    && labels.iter().any(|label| self.plan.session.message_labels.contains(label)) =>
-            {
-                return Some(UNSEEN_MESSAGES.to_owned());
-            }
-            Claim::Labelled(labels) => labels.iter().any(|label| self.plan.session.call_labels.contains(label)),
-            Claim::Called { .. } => true,
-            Claim::Value { .. } if claim.sources().iter().any(|source| self.over_cap.contains(source)) => {
-                let cap = limits::megabytes(limits::SOURCE_BYTES);
-                return Some(format!(
-                    "it may be in text that was dropped, as a session keeps the newest {cap} of a source"
-                ));
-            }
-            Claim::Value { .. } if self.header.has_idled && !claim.sources().is_empty() => {
-                return Some(IDLED.to_owned());
-            }
-            Claim::Value { .. } => claim.sources().iter().any(|source| source.calls().is_some()),
-            _ => false,
-        };
-        (is_about_calls && self.header.has_unseen_calls).then(|| UNSEEN_CALLS.to_owned())
-    }
-
-    /// What the model should do about a field that is out of date.
-    fn why_not_returned(&self, returned: &Returned) -> Option<String> {
-        let catalog = &self.plan.catalog;
-        let tools = || wording::listed(returned.by.tools.members(catalog).map(|tool| catalog.short_name(tool)));
-        match (self.fields.get(returned)?, &returned.by.same) {
-            (Field::Stale, Some(same)) => Some(format!(
-                "a later call with the same {same} may have changed it (look it up again: call {} first)",
-                tools()
-            )),
-            (Field::Lost, _) if !self.near.contains(&returned.by) => {
-                Some(format!("the session has not kept that result (look it up again: call {} first)", tools()))
-            }
-            _ => None,
-        }
     }
 
     /// A field of which the session has no result is lost, and not absent, where there may have been one.
