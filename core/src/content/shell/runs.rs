@@ -1,7 +1,8 @@
 //! `runs` and `runs only`.
 
-use super::word::{ANY, Count, DIGITS, GLOB, Word, could_be, is_hole};
-use super::{Command, Line, interpreters};
+use super::flags::Reading;
+use super::word::Count;
+use super::{Command, Line, interpreters, programs};
 use crate::content::Finding;
 use crate::truth::Truth;
 
@@ -40,29 +41,44 @@ impl Command {
         self.program().is_some_and(|program| {
             program == name
                 || interpreters::unversioned(program) == name
+                || programs::unversioned(program) == name
                 || (name == "mkfs" && program.starts_with("mkfs."))
         })
     }
 
     pub(super) fn matches(&self, program: &str, flags: &[&str]) -> Truth {
-        let mut words = program.split_whitespace();
-        if !words.next().is_some_and(|name| self.is(name)) {
+        let words: Vec<_> = program.split_whitespace().collect();
+        let Some((name, wanted)) = words.split_first().filter(|(name, _)| self.is(name)) else {
             return Truth::False;
-        }
-        let (wanted, arguments): (Vec<_>, _) = (words.collect(), self.arguments());
-        // After `--` an expansion is an operand.
-        let options = arguments.iter().position(|word| word.text() == "--").unwrap_or(arguments.len());
-        let is_flag = |at: usize| match Truth::any(flags.iter().map(|flag| is_flag(&arguments[at], flag))) {
-            Truth::Unknown if at > options => Truth::False,
-            truth => truth,
         };
-        let has_flag = flags.is_empty() || flags.iter().any(|flag| has_letters_apart(arguments, flag));
+        if wanted.is_empty() && flags.is_empty() {
+            return Truth::True;
+        }
+        // The listed subcommand that the rule names, if any, and how many of the wanted words name it.
+        let named = |count: usize| programs::named(&format!("{name} {}", wanted[..count].join(" ")));
+        let expected = (1..=wanted.len()).rev().find_map(|count| Some((named(count)?, count)));
+        let reading = Reading::new(self, expected.map(|(entry, _)| entry));
+        let (given, candidates): (Vec<_>, Vec<_>) = flags.iter().map(|flag| reading.gives(flag)).unzip();
+        let given = if flags.is_empty() { Truth::True } else { Truth::any(given) };
 
+        // The line may give that subcommand under an alias, such as `npm i`.
+        let alias = expected.and_then(|(entry, count)| {
+            let is_it = |name: &&String| programs::named(name).is_some_and(|other| std::ptr::eq(other, entry));
+            let alias = reading.names.iter().find(is_it)?.split(' ').skip(1);
+            Some(alias.chain(wanted[count..].iter().copied()).collect::<Vec<_>>())
+        });
+        let has_words = |wanted: &[&str]| self.has_words(wanted, given, &candidates);
+        has_words(wanted).max(alias.as_deref().map_or(Truth::False, has_words))
+    }
+
+    /// Whether the `wanted` words come in order, with a flag that is `given` or that one of the `candidates` becomes.
+    fn has_words(&self, wanted: &[&str], given: Truth, candidates: &[Vec<bool>]) -> Truth {
         // How surely so many of the wanted words have been seen, without a flag and with one.
         let mut seen = vec![[Truth::False; 2]; wanted.len() + 1];
-        seen[0][usize::from(has_flag)] = Truth::True;
-        for (at, argument) in arguments.iter().enumerate() {
-            let flag = is_flag(at);
+        seen[0] = [Truth::True, given];
+        for (at, argument) in self.arguments().iter().enumerate() {
+            let could_be_flag = candidates.iter().any(|words| words.get(at) == Some(&true));
+            let flag = if could_be_flag { Truth::Unknown } else { Truth::False };
             // One word plays one part, unless it becomes several.
             for _ in 0..if argument.count == Count::One { 1 } else { wanted.len() + 1 } {
                 for count in (0..=wanted.len()).rev() {
@@ -89,41 +105,4 @@ impl Command {
         }
         truth
     }
-}
-
-/// The letters of a word such as `-rf`.
-fn bundle(text: &str) -> Option<&str> {
-    let letters = text.strip_prefix('-')?;
-    Some(&letters[..letters.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(letters.len())])
-}
-
-/// A flag that may be short ones, as `-rf` is and `-delete` is not.
-fn short_letters(flag: &str) -> Option<&str> {
-    bundle(flag).filter(|letters| (1..=3).contains(&letters.len()) && letters.len() + 1 == flag.len())
-}
-
-/// Whether `-rf` is given as `-fr` or as `-r -f`.
-fn has_letters_apart(arguments: &[Word], flag: &str) -> bool {
-    let is_given = |letter| arguments.iter().filter_map(|word| bundle(word.text())).any(|given| given.contains(letter));
-    short_letters(flag).is_some_and(|letters| letters.chars().all(is_given))
-}
-
-fn is_flag(word: &Word, flag: &str) -> Truth {
-    let text = word.text();
-    let name = if flag.starts_with('-') && !flag.contains('=') { text.split('=').next().unwrap_or(text) } else { text };
-    if name == flag {
-        return Truth::True;
-    }
-    let could_be_bundle = || {
-        let letters = text.strip_prefix('-').or(text.starts_with([ANY, GLOB]).then_some(text));
-        letters.is_some_and(|letters| {
-            letters.contains([ANY, GLOB]) && letters.chars().all(|c| c.is_ascii_alphanumeric() || is_hole(c))
-        })
-    };
-    // Most programs take the start of a long option for the whole.
-    let is_shortened = name.len() > 2 && name.starts_with("--") && flag.starts_with(name);
-    let could_be_flag = word.count == Count::Split
-        || (name.contains([ANY, GLOB, DIGITS]) && could_be(name, flag))
-        || (short_letters(flag).is_some() && could_be_bundle());
-    if could_be_flag || is_shortened { Truth::Unknown } else { Truth::False }
 }

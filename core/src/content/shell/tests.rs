@@ -180,6 +180,91 @@ fn runs_reads_words_as_bash_does() {
     );
 }
 
+/// The lines that give a flag and those that do not, under each of its spellings in a rule.
+fn expect_flag(program: &str, spellings: &[&str], yes: &[&str], no: &[&str], unknown: &[&str]) {
+    for spelling in spellings {
+        expect(|line| line.runs(&[program], &[spelling]), yes, no, unknown);
+    }
+}
+
+#[test]
+fn a_flag_is_known_by_any_of_its_spellings() {
+    expect_flag(
+        "git push",
+        &["--force", "-f"],
+        &["git push -f", "git -c a=b push -uf", "git push --force", "git push o +main", "git push o \"+$B\""],
+        &["git push -ofast", "git push -o -f", "git push --follow-tags", "git push --force-w", "git fetch o +a:a"],
+        &["git push --forc", "git \"$VERB\" -f", "git push --for$X"],
+    );
+    expect_flag("git push origin", &["--force"], &["git push origin +main"], &["git push fork +main"], &[]);
+    expect_flag("git push", &["--delete", "-d"], &["git push o :a", "git push --del o a"], &["git push o a:b"], &[]);
+    expect_flag("git push", &["--force-with-lease"], &["git push --force-w"], &["git push --force"], &[]);
+    expect_flag("git", &["--force"], &["git clean -xdf", "git branch -D a"], &["git grep -f a", "git log"], &[]);
+    expect_flag("git reset", &["--hard"], &["git reset --har"], &["git reset --soft"], &[]);
+    expect_flag(
+        "git branch",
+        &["-D", "-df"],
+        &["git branch -D a", "git branch -d -f a", "git branch --force --delete a"],
+        &["git branch -d a", "git branch -f a"],
+        &["git branch -d \"$A\""],
+    );
+    expect_flag(
+        "git commit",
+        &["--no-verify", "-n"],
+        &["git commit -nm a", "git commit -m a --no-verif"],
+        &["git commit -mnew", "git commit -am \"$TEXT\"", "git commit -m\"$TEXT\"", "git commit -m -n"],
+        &["git commit -m $TEXT"],
+    );
+    expect_flag(
+        "rm",
+        &["-rf", "-fR"],
+        &["rm -Rf a", "rm --recursive --force a", "rm a --rec -f", "sudo /bin/rm -R --f a"],
+        &["rm -R a", "rm --force a", "rm --rec\"$X\" a"],
+        &["rm -f --rec\"$X\" a"],
+    );
+    expect_flag("cp", &["-r", "--recursive"], &["cp -a a b", "cp -R a b"], &["cp -tdir a"], &[]);
+    expect_flag("cp", &["-a"], &["cp --archive a b"], &["cp -r a b"], &[]);
+    expect_flag("chmod", &["-R"], &["chmod --recursive 0 a"], &["chmod -r a"], &[]);
+    expect_flag("sed", &["--in-place", "-i"], &["sed -ni.bak p a", "sed --in-place=.b p a"], &["sed -eip a"], &[]);
+    expect_flag("tar", &["-x", "--extract"], &["tar xzf a", "tar --get -f a"], &["tar czf x x"], &[]);
+    expect_flag("rsync", &["--delete"], &["rsync --del a b", "rsync --delete-after a b"], &["rsync -a a b"], &[]);
+    expect_flag(
+        "kill",
+        &["-9", "-KILL"],
+        &["kill -s KILL 7", "kill -SIGKILL 7", "kill -9 7"],
+        &["kill -15 9"],
+        &["kill -s \"$S\" 7"],
+    );
+    expect_flag("pip install", &["-U"], &["python -m pip install --upgrade a", "pip3 install -U a"], &[], &[]);
+    expect_flag("sudo", &["--shell"], &["sudo -u a -s ls"], &["sudo ln -s a b"], &[]);
+    expect_flag("terraform", &["-auto-approve"], &["terraform apply --auto-approve"], &["terraform apply"], &[]);
+    expect_flag("kubectl delete", &["-A"], &["kubectl --context a delete po --all-namespaces"], &[], &[]);
+    expect_flag("kubectl delete", &["--all-namespaces"], &["kubectl delete -A po"], &["kubectl delete po --all"], &[]);
+    expect_flag("find", &["-delete"], &["find . -delete"], &["find . -depth -type l -newer a"], &[]);
+    expect_flag("tool", &["-rf"], &["tool -f -r"], &["tool -r -I/foo", "tool --recursive --force"], &[]);
+    expect_flag(
+        "curl",
+        &["--request=DELETE", "-XDELETE"],
+        &["curl -sX DELETE a", "curl --request DELETE a"],
+        &["curl -X GET a"],
+        &["curl -X \"$M\" a"],
+    );
+    expect_flag(
+        "docker compose down",
+        &["--volumes"],
+        &["docker compose -f a.yml down -v", "docker compose --ansi never down -v"],
+        &["docker compose down", "docker compose -v down"],
+        &[],
+    );
+}
+
+#[test]
+fn a_subcommand_is_known_by_its_aliases() {
+    expect_flag("npm install", &["-g"], &["npm i --global a", "npm --location=global add a"], &["npm i -D a"], &[]);
+    expect(|line| line.runs(&["npm i"], &[]), &["npm install", "npm -w a add b"], &["npm ci", "npm run add"], &[]);
+    expect_flag("docker rm", &["--force"], &["docker container remove -f a"], &["docker container ls -f a"], &[]);
+}
+
 #[test]
 fn runs_only_admits_nothing_else() {
     expect(

@@ -107,11 +107,6 @@ fn unwrap(outer: &Command, line: &mut Line) -> Parsed<bool> {
             read(&Word::joined(&arguments[arguments.len() - options.operands.len()..]), outer, line)?;
             return Ok(true);
         }
-        // In a refspec, `+` is a `--force` for that branch.
-        "git" if is_forced_by_refspec(arguments) => {
-            push(["git", "push", "--force"].map(Word::new).into(), outer.folders.clone(), outer, line)?;
-            return Ok(true);
-        }
         _ if interpreters::unversioned(program) == "python" => return module(outer, line).map(|()| true),
         _ if interpreters::is_shell(program) => shell(outer, line)?,
         _ => {}
@@ -150,12 +145,6 @@ fn wrapped(outer: &Command, options: &Options<'_>, skipped: usize, line: &mut Li
     }
     let is_script = program == "uv" && words.first().is_some_and(|word| word.text().ends_with(".py"));
     push(is_script.then(|| Word::new("python")).into_iter().chain(words).collect(), folders, outer, line)
-}
-
-fn is_forced_by_refspec(arguments: &[Word]) -> bool {
-    let options = Options::leading(arguments, valued("Cc", "git-dir work-tree namespace"));
-    matches!(options.operands.split_first(), Some((verb, rest))
-        if verb.text() == "push" && rest.iter().any(|word| word.text().starts_with('+')))
 }
 
 /// `python -m pip install` runs `pip install`.

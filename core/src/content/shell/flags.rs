@@ -1,0 +1,229 @@
+//! Whether a command gives a flag, under any of its spellings.
+
+use super::Command;
+use super::options::{Options, Syntax, Takes};
+use super::programs::{self, Flag, Program};
+use super::word::{ANY, Count, DIGITS, GLOB, Word, could_be, is_hole};
+use crate::truth::Truth;
+
+/// A command's arguments, read as its program reads them.
+pub(super) struct Reading<'a> {
+    arguments: &'a [Word],
+    /// The program, and then each subcommand with the words before it, as in `git` and `git push`.
+    pub(super) names: Vec<String>,
+    /// One for each of `names`, as a letter can mean one thing before a subcommand and another after it.
+    levels: Vec<Level>,
+    /// For each argument, whether it is only the value of the option before it.
+    is_value: Vec<bool>,
+}
+
+/// The options that follow a program or a subcommand.
+struct Level {
+    known: Known,
+    given: Vec<Named>,
+}
+
+/// An option by its name in the table, or else as it is spelt, with its value.
+type Named = (String, Option<Word>);
+
+/// The entries that list the options of one level. The first to list a spelling decides.
+#[derive(Clone, Default)]
+struct Known(Vec<&'static Program>);
+
+impl<'a> Reading<'a> {
+    /// `expected` is the subcommand that a rule names. Its options are used where the line shows none that is listed.
+    pub(super) fn new(command: &'a Command, expected: Option<&'static Program>) -> Self {
+        let (program, arguments) = (command.program().unwrap_or_default(), command.arguments());
+        let mut name = programs::unversioned(program).to_owned();
+        let shared = programs::named(&name).filter(|root| root.shares_options());
+        let mut reading =
+            Self { arguments, names: Vec::new(), levels: Vec::new(), is_value: vec![false; arguments.len()] };
+        let mut start = 0;
+        loop {
+            let entry = programs::named(&name);
+            let has_subcommands = programs::has_subcommands(&name);
+            let known = Known(entry.or(expected.filter(|_| !has_subcommands)).into_iter().chain(shared).collect());
+            let is_leading = has_subcommands || entry.is_some_and(Program::has_leading_options);
+            start = arguments.len() - reading.read_level(known, start, is_leading);
+            reading.names.push(name.clone());
+            let Some(subcommand) = arguments.get(start).filter(|_| has_subcommands) else { return reading };
+            (name, start) = (format!("{name} {}", subcommand.text()), start + 1);
+        }
+    }
+
+    /// Reads the options from `start` on, and gives the number of operands.
+    fn read_level(&mut self, known: Known, start: usize, is_leading: bool) -> usize {
+        let words = &self.arguments[start..];
+        let options = if is_leading { Options::leading(words, &known) } else { Options::anywhere(words, &known) };
+        let mut given = known.named(&options);
+        for option in options.given.iter().filter(|option| option.is_value_apart) {
+            self.is_value[start + option.at + 1] = true;
+        }
+        for flag in known.flags().filter(|flag| options.operands.iter().any(|word| flag.is_given_by(word.text()))) {
+            given.extend(flag.means.iter().map(|name| ((*name).to_owned(), None)));
+        }
+        let is_dashless = known.0.iter().any(|program| program.has_dashless_options());
+        if let Some(first) = words.first().filter(|first| is_dashless && !first.text().starts_with('-')) {
+            given.extend(first.text().chars().flat_map(|letter| known.meaning(&format!("-{letter}"), None)));
+        }
+        self.levels.push(Level { known, given });
+        options.operands.len()
+    }
+
+    /// Whether the command gives a rule's flag, and else which of its arguments could complete it.
+    pub(super) fn gives(&self, flag: &str) -> (Truth, Vec<bool>) {
+        let is_written = |(word, is_value): (&Word, &bool)| !is_value && name_in(word, flag) == flag;
+        let Some(last) = self.levels.last().filter(|_| !self.arguments.iter().zip(&self.is_value).any(is_written))
+        else {
+            return (Truth::True, Vec::new());
+        };
+        let (mut truth, mut candidates) = (Truth::True, vec![false; self.arguments.len()]);
+        let mut can_be_completed = true;
+        for (spelling, value) in last.known.parts(flag) {
+            let found = Truth::any(self.levels.iter().map(|level| level.gives(&spelling, value.as_ref())));
+            truth = truth.min(found);
+            if found != Truth::True {
+                let spellings = last.known.spellings(&spelling);
+                let could: Vec<_> = self.could_be_any(&spellings, &last.known).collect();
+                can_be_completed &= found == Truth::Unknown || could.contains(&true);
+                candidates.iter_mut().zip(could).for_each(|(candidate, could)| *candidate |= could);
+            }
+        }
+        (truth, if can_be_completed { candidates } else { Vec::new() })
+    }
+
+    /// For each argument, whether running the line could make it one of these spellings.
+    fn could_be_any(&self, spellings: &[&str], known: &Known) -> impl Iterator<Item = bool> {
+        // After `--` an expansion is an operand.
+        let end = self.arguments.iter().position(|word| word.text() == "--").unwrap_or(self.arguments.len());
+        self.arguments.iter().zip(&self.is_value).enumerate().map(move |(at, (word, is_value))| {
+            let is_free = at < end && !(*is_value && word.count == Count::One);
+            is_free && spellings.iter().any(|spelling| could_be_flag(word, spelling, known))
+        })
+    }
+}
+
+impl Level {
+    fn gives(&self, spelling: &str, value: Option<&Word>) -> Truth {
+        let meaning = self.known.meaning(spelling, value.cloned());
+        let is_given = Truth::all(meaning.iter().map(|(name, value)| self.has(name, value.as_ref().map(Word::text))));
+        // An expansion can be the value that makes one option another, as in `kill -s "$SIGNAL"`.
+        let spellings = self.known.flag(spelling).into_iter().flat_map(|flag| &flag.spellings);
+        let by_value =
+            spellings.filter_map(|both| both.split_once('=')).map(|(name, value)| self.has(name, Some(value)));
+        is_given.max(Truth::any(by_value))
+    }
+
+    fn has(&self, name: &str, wanted: Option<&str>) -> Truth {
+        let values = self.given.iter().filter(|(given, _)| given == name).map(|(_, value)| value);
+        Truth::any(values.map(|value| match (wanted, value) {
+            (None, _) => Truth::True,
+            (Some(wanted), Some(value)) => value.is(wanted),
+            (Some(_), None) => Truth::False,
+        }))
+    }
+}
+
+impl Known {
+    fn flags(&self) -> impl Iterator<Item = &'static Flag> {
+        self.0.iter().flat_map(|program| &program.flags)
+    }
+
+    fn flag(&self, spelling: &str) -> Option<&'static Flag> {
+        self.flags().find(|flag| flag.spellings.contains(&spelling)).or_else(|| {
+            let is_prefix = is_long(spelling) && self.0.iter().any(|program| program.takes_prefixes());
+            let starts = |flag: &&Flag| is_prefix && flag.spellings.iter().any(|whole| whole.starts_with(spelling));
+            let mut flags = self.flags().filter(starts);
+            flags.next().filter(|_| flags.next().is_none())
+        })
+    }
+
+    /// The options that one spelling gives.
+    fn meaning(&self, spelling: &str, value: Option<Word>) -> Vec<Named> {
+        // Go's programs take `-n=prod` for `-n prod`.
+        let value = value.map(|value| value.with_text(value.text().strip_prefix('=').unwrap_or(value.text())));
+        let value = value.filter(|value| !value.text().is_empty());
+        let Some(flag) = self.flag(spelling) else { return vec![(spelling.to_owned(), value)] };
+        let with_value = value.as_ref().map(|value| format!("{}={}", flag.spellings[0], value.text()));
+        match with_value.and_then(|both| self.flags().find(|flag| flag.spellings.contains(&&*both))) {
+            Some(other) => other.means.iter().map(|name| ((*name).to_owned(), None)).collect(),
+            None => flag.means.iter().map(|name| ((*name).to_owned(), value.clone())).collect(),
+        }
+    }
+
+    fn named(&self, options: &Options<'_>) -> Vec<Named> {
+        let (mut named, mut ended) = (Vec::new(), None);
+        for option in &options.given {
+            let spelling = option.spelling();
+            // In `-I/usr/lib` the letters after the slash belong to a value.
+            if !option.is_long && !option.name.starts_with(char::is_alphanumeric) && self.flag(&spelling).is_none() {
+                ended = Some(option.at);
+            }
+            if ended != Some(option.at) {
+                named.extend(self.meaning(&spelling, option.value.clone()));
+            }
+        }
+        named
+    }
+
+    /// The options that a rule's flag is made of. `-rf` is two, and `-delete` is one.
+    fn parts(&self, flag: &str) -> Vec<Named> {
+        let words = [Word::new(flag)];
+        let options = Options::anywhere(&words, self);
+        let parts: Vec<_> = options.given.iter().map(|option| (option.spelling(), option.value.clone())).collect();
+        let is_listed = !parts.is_empty() && parts.iter().all(|(spelling, _)| self.flag(spelling).is_some());
+        if is_listed || is_long(flag) || is_short_bundle(flag) { parts } else { vec![(flag.to_owned(), None)] }
+    }
+
+    /// Every spelling that gives some of what this one does.
+    fn spellings<'s>(&self, spelling: &'s str) -> Vec<&'s str> {
+        let means = self.flag(spelling).map_or(&[][..], |flag| &flag.means);
+        let related = self.flags().filter(|flag| flag.means.iter().any(|name| means.contains(name)));
+        related.flat_map(|flag| flag.spellings.iter().copied()).chain([spelling]).collect()
+    }
+}
+
+impl Syntax for &Known {
+    fn takes(&self, name: &str, is_long: bool) -> Takes {
+        self.flag(&format!("{}{name}", if is_long { "--" } else { "-" })).map_or(Takes::Nothing, |flag| flag.takes)
+    }
+
+    fn is_one_option(&self, letters: &str) -> bool {
+        letters.len() > 1 && self.flag(&format!("-{letters}")).is_some()
+    }
+}
+
+fn is_long(spelling: &str) -> bool {
+    spelling.len() > 2 && spelling.starts_with("--")
+}
+
+/// Whether a flag of a program that is not listed is taken for short ones, as `-rf` is and `-delete` is not.
+fn is_short_bundle(flag: &str) -> bool {
+    let letters = flag.strip_prefix('-').unwrap_or_default();
+    (1..=3).contains(&letters.len()) && letters.bytes().all(|letter| letter.is_ascii_alphanumeric())
+}
+
+/// What of a word is compared with a flag. An attached value is, only if the flag has one too.
+fn name_in<'w>(word: &'w Word, flag: &str) -> &'w str {
+    let text = word.text();
+    if flag.starts_with('-') && !flag.contains('=') { text.split('=').next().unwrap_or(text) } else { text }
+}
+
+fn could_be_flag(word: &Word, flag: &str, known: &Known) -> bool {
+    let (text, name) = (word.text(), name_in(word, flag));
+    let could_be_bundle = || {
+        let letters = text.strip_prefix('-').or(text.starts_with([ANY, GLOB]).then_some(text));
+        let is_value = |letter: char| known.takes(letter.encode_utf8(&mut [0; 4]), false) != Takes::Nothing;
+        letters.is_some_and(|letters| {
+            letters.contains([ANY, GLOB])
+                && letters.chars().all(|c| c.is_ascii_alphanumeric() || is_hole(c))
+                && !letters.chars().take_while(|c| !is_hole(*c)).any(is_value)
+        })
+    };
+    // Most programs take the start of a long option for the whole, and the table may be of another version.
+    let is_shortened = is_long(name) && name != flag && flag.starts_with(name) && known.flag(name).is_none();
+    word.count == Count::Split
+        || (name.contains([ANY, GLOB, DIGITS]) && could_be(name, flag))
+        || (is_short_bundle(flag) && could_be_bundle())
+        || is_shortened
+}
