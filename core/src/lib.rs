@@ -75,6 +75,7 @@ pub use analysis::stages::prove;
 pub use analysis::suggest::suggest;
 pub use analysis::translate::{Passage, PassageStatus, Translation, Translator};
 pub use catalog::{Catalog, Tool};
+pub use content::real_path;
 pub use decision::{Code, Decision, Mode, Verdict};
 pub use draft::{Draft, draft, draft_with};
 pub use error::{Diagnostic, Error, ErrorKind, Result, Severity};

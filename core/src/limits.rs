@@ -32,6 +32,8 @@ pub const CODE_BYTES: usize = MB;
 pub const SIGNATURE_BYTES: usize = 8 * MB;
 /// Texts of one call that the classifier is asked about. For the rest, its tests are unknown.
 pub const CLASSIFIED_TEXTS: usize = 100;
+/// Parts of all the paths of one call that are followed on the disk. For the rest, their tests are unknown.
+pub const PATH_PARTS: usize = 250_000;
 /// Bytes of text that a session keeps for one source of `came from`. Past it, the oldest goes, and a miss is unknown.
 pub const SOURCE_BYTES: usize = 2 * MB;
 /// Asks that wait in one session. Past it, the oldest is withdrawn, and its call must ask again.

@@ -118,7 +118,8 @@ impl Judge<'_> {
 
     /// What to check, each with the key that its result will have.
     ///
-    /// A rule may name a link or its target, so a path is judged as it is written too, and the stricter counts.
+    /// The gate follows links for `inside` and `named`. Tests of text, and labels that follow a path, need the file's real
+    /// name as the argument. A rule may also name the link, so the path as written is judged too, and the stricter counts.
     fn cases(&self, uses: &[Use]) -> Result<Vec<(String, Case)>, Failure> {
         let (gate, mut cases) = (&self.project.gate, Vec::new());
         let catalog = gate.catalog();

@@ -1,9 +1,6 @@
-//! Where a path leads, and the folders that rules know the agent by.
+//! The folders that rules know the agent by, and a tool's path as rules see it.
 
 use std::path::{Component, Path, PathBuf};
-
-/// As many as Linux follows.
-const MOST_LINKS: usize = 40;
 
 /// The agent's folders, all absolute: as the host spells them, or else with links resolved.
 #[derive(Clone)]
@@ -62,32 +59,7 @@ impl Places {
     }
 }
 
-/// Follows every link in an absolute path, whether or not the path, or a link's target, exists yet.
 pub(super) fn resolve(path: &Path) -> Result<PathBuf, String> {
-    let mut resolved = PathBuf::new();
-    walk(&mut resolved, path, &mut 0).ok_or_else(|| format!("`{}` leads through too many links", path.display()))?;
-    // On macOS this gives the letter case that is on disk. On Windows it would give a `\\?\` path.
-    let existing = resolved.ancestors().filter(|_| cfg!(target_os = "macos")).find_map(|above| {
-        let below = resolved.strip_prefix(above).ok()?;
-        Some(above.canonicalize().ok()?.components().chain(below.components()).collect())
-    });
-    Ok(existing.unwrap_or(resolved))
-}
-
-fn walk(reached: &mut PathBuf, path: &Path, links: &mut usize) -> Option<()> {
-    for part in path.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir => _ = reached.pop(),
-            _ => {
-                reached.push(part);
-                if let Ok(target) = reached.read_link() {
-                    *links = Some(*links + 1).filter(|links| *links <= MOST_LINKS)?;
-                    reached.pop();
-                    walk(reached, &target, links)?;
-                }
-            }
-        }
-    }
-    Some(())
+    let absolute = std::path::absolute(path).map_err(|cause| cause.to_string())?;
+    cedargate::real_path(absolute).map_err(|cause| cause.summary())
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use sha2::{Digest, Sha256};
 
-use crate::lang::ir::{Claim, Conversion, Held, Predicate, Scalar, Situation, Term};
+use crate::lang::ir::{Claim, Conversion, Held, Outcome, Predicate, Scalar, Situation, Term};
 use crate::text::near::folded;
 use crate::value::Value;
 
@@ -21,6 +21,8 @@ pub(crate) enum Fact {
     Folded { of: Term, read_as: Conversion, each: bool },
     /// How a test that Cedar has no operator for came out, before any negation.
     Outcome(Claim),
+    /// How a test of a path came out on the disk. It is there only where symbolic links change the outcome.
+    Linked { subject: Term, predicate: Predicate },
     /// The set of outcomes among the items of a list, for Cedar to quantify over.
     Outcomes { subject: Term, predicate: Predicate, doubts_negatives: bool },
 }
@@ -46,6 +48,10 @@ impl Fact {
                 })
             }
             Self::Outcome(claim) => Some(call.outcome(claim).name().into()),
+            Self::Linked { subject, predicate } => {
+                let found = call.through_links(call.one(subject).given()?, &call.operands(predicate))?;
+                Some(Outcome::from(found.truth).name().into())
+            }
             Self::Outcomes { subject, predicate, doubts_negatives } => {
                 let seen: BTreeSet<_> = call.outcomes(subject, predicate, *doubts_negatives).into_iter().collect();
                 Some(Value::List(seen.into_iter().map(|outcome| outcome.name().into()).collect()))
@@ -71,6 +77,7 @@ impl Fact {
             Self::Folded { of: of @ Term::Argument(_), each: true, .. } => format!("each {of}, folded"),
             Self::Folded { of, .. } => format!("{of}, folded"),
             Self::Outcome(claim) => claim.to_string(),
+            Self::Linked { subject, predicate } => format!("through links, {subject} {predicate}"),
             Self::Outcomes { subject, predicate, doubts_negatives } => {
                 format!("each {subject} {predicate}{}", if *doubts_negatives { ", if not negative" } else { "" })
             }

@@ -56,10 +56,24 @@ pub(crate) fn is_tool_free(test: &Test) -> bool {
 
 /// The form of a test on calls to `tool`. What it reads is added to `needs`.
 pub(crate) fn form(test: &Test, asked: Asked, tool: &Tool, needs: &mut Needs) -> Result<Expr, Diagnostic> {
+    lowered(test, asked, tool, needs, true)
+}
+
+/// That form on a disk with no symbolic links, which is what the solver reasons about.
+pub(crate) fn form_without_links(
+    test: &Test,
+    asked: Asked,
+    tool: &Tool,
+    needs: &mut Needs,
+) -> Result<Expr, Diagnostic> {
+    lowered(test, asked, tool, needs, false)
+}
+
+fn lowered(test: &Test, asked: Asked, tool: &Tool, needs: &mut Needs, has_links: bool) -> Result<Expr, Diagnostic> {
     for (path, each) in test.claim.arguments() {
         needs.read(tool, path, each)?;
     }
-    let mut lowering = Lowering { test, asked, needs };
+    let mut lowering = Lowering { test, asked, tool, needs, has_links };
     match &test.claim {
         Claim::Labelled(labels) => Ok(lowering.labelled(labels)),
         Claim::Value { quantifier: Some(quantifier), subject, predicate } => {
@@ -76,7 +90,9 @@ type Comparison = (Guards, Expr);
 struct Lowering<'a> {
     test: &'a Test,
     asked: Asked,
+    tool: &'a Tool,
     needs: &'a mut Needs,
+    has_links: bool,
 }
 
 impl Lowering<'_> {
@@ -161,14 +177,44 @@ impl Lowering<'_> {
     /// The form of a test of one value.
     fn single(&mut self, subject: &Term, predicate: &Predicate) -> Result<Expr, Diagnostic> {
         let (mut guards, core) = match self.compared(subject, predicate)? {
-            Some((guards, is_yes)) => (guards, self.signed(is_yes)),
+            Some((guards, is_yes)) => {
+                let core = self.signed(self.or_indirect(is_yes, subject, predicate));
+                if self.has_links && predicate.op.follows_links() && *subject != Term::Agent(Attribute::Role) {
+                    return self.unless_linked(self.behind(guards, core, predicate), subject, predicate);
+                }
+                (guards, core)
+            }
             None => (Guards::new(), self.by_outcome()?),
         };
         let of_sign = self.sign_guards(subject, predicate).unwrap_or_default();
         guards.retain(|guard| !of_sign.contains(guard));
         guards.extend(of_sign);
+        Ok(self.behind(guards, core, predicate))
+    }
+
+    fn behind(&self, guards: Guards, core: Expr, predicate: &Predicate) -> Expr {
         let left_out = predicate.op.without_value(&Held::Missing, predicate);
-        Ok(guarded(guards, core, |outcome| self.accepts(if outcome == Outcome::Missing { left_out } else { outcome })))
+        guarded(guards, core, |outcome| self.accepts(if outcome == Outcome::Missing { left_out } else { outcome }))
+    }
+
+    /// Where the form says that the claim may hold, it takes in the values that reach an operand indirectly.
+    fn or_indirect(&self, is_yes: Expr, subject: &Term, predicate: &Predicate) -> Expr {
+        let reaches = || {
+            let indirect = predicate.op.indirect(self.tool).filter(|_| self.unknown_counts_as_yes())?;
+            let derived =
+                Fact::Measure { of: subject.clone(), read_as: Conversion::Derived(predicate.op.derivation()?) };
+            let derived = Some(derived.name()).filter(|name| self.needs.facts.contains_key(name))?;
+            (indirect.cedar)(&Expr::context("facts").get(&derived), &predicate.constants()?)
+        };
+        reaches().map_or(is_yes.clone(), |reaches| Expr::or(vec![is_yes, reaches]))
+    }
+
+    /// The form of a test of a path as written, unless the gate found that symbolic links change its outcome.
+    fn unless_linked(&mut self, as_written: Expr, subject: &Term, predicate: &Predicate) -> Result<Expr, Diagnostic> {
+        let name =
+            self.needs.declare(Fact::Linked { subject: subject.clone(), predicate: predicate.clone() }, false)?;
+        let on_disk = Expr::context("facts").get(&name).one_of(self.accepted_outcomes());
+        Ok(Expr::If(Box::new([Expr::context("facts").has(&name), on_disk, as_written])))
     }
 
     /// That the argument is not negative, where plain arithmetic would not give such a value the answer for unknown.

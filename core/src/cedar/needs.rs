@@ -43,7 +43,7 @@ impl Declared {
         match self.fact {
             Fact::Measure { read_as, .. } => (read_as.scalar(), false),
             Fact::Folded { each, .. } => (Scalar::Text, each),
-            Fact::Outcome(_) => (Scalar::Text, false),
+            Fact::Outcome(_) | Fact::Linked { .. } => (Scalar::Text, false),
             Fact::Outcomes { .. } => (Scalar::Text, true),
         }
     }

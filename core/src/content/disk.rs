@@ -21,7 +21,7 @@ pub(super) enum File {
 
 /// The disk as one test sees it.
 pub(crate) struct Disk {
-    /// False in a replay, as the files of the time are gone.
+    /// False in a replay, as the files of the time are gone, and for the solver's examples.
     is_there: bool,
     bytes_left: Cell<usize>,
     was_asked: Cell<bool>,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use super::code::Code;
-use super::{Finding, Question, Scan};
+use super::{Finding, Question, Scan, Symlinks, Targets};
 use crate::principal::Principal;
 use crate::seal::Digest;
 use crate::signatures::Library;
@@ -21,7 +21,9 @@ pub(crate) type Answers = BTreeMap<String, bool>;
 /// Where the answers come from that a text alone does not give.
 pub(crate) enum Outside<'a> {
     Live(Option<&'a Classifier>),
-    Recalled(Answers),
+    /// There is no disk, so that the solver's examples come out the same on every machine.
+    Simulated(Option<&'a Classifier>),
+    Recalled(Answers, Targets),
 }
 
 pub(crate) struct Inspector<'a> {
@@ -29,6 +31,7 @@ pub(crate) struct Inspector<'a> {
     /// The description of each class, by its name.
     classes: &'a BTreeMap<String, String>,
     pub(super) outside: Outside<'a>,
+    pub(crate) symlinks: Symlinks,
     texts: RefCell<HashMap<String, Rc<Seen>>>,
     answers: RefCell<Answers>,
     classified: Cell<usize>,
@@ -46,7 +49,12 @@ struct Seen {
 impl<'a> Inspector<'a> {
     pub(crate) fn new(signatures: &'a Library, classes: &'a BTreeMap<String, String>, outside: Outside<'a>) -> Self {
         let (texts, answers, classified, failure) = Default::default();
-        Self { signatures, classes, outside, texts, answers, classified, failure }
+        let symlinks = match &outside {
+            Outside::Live(_) => Symlinks::on_disk(),
+            Outside::Simulated(_) => Symlinks::recorded(Targets::new()),
+            Outside::Recalled(_, targets) => Symlinks::recorded(targets.clone()),
+        };
+        Self { signatures, classes, outside, symlinks, texts, answers, classified, failure }
     }
 
     /// Why the classifier first failed. Only a log with content may hold it: it may quote a key, or the text.
@@ -64,7 +72,9 @@ impl<'a> Inspector<'a> {
         // A log holds its answers under a digest of this JSON, so its shape is part of the log's format.
         let question = (test, [(); 0], agent.attribute("cwd"), agent.attribute("home"));
         let question = serde_json::to_string(&question).unwrap_or_else(|_| format!("{question:?}"));
-        if let Some(known) = seen.by_question.borrow().get(&question) {
+        // An agent and one above it may differ in these too.
+        let key = format!("{question}{:?}", ["project", "filesystem"].map(|name| agent.attribute(name)));
+        if let Some(known) = seen.by_question.borrow().get(&key) {
             return known.clone();
         }
         let found = match test {
@@ -74,7 +84,7 @@ impl<'a> Inspector<'a> {
                 (found, true) => self.noted(&question, text, found),
             },
         };
-        seen.by_question.borrow_mut().insert(question, found.clone());
+        seen.by_question.borrow_mut().insert(key, found.clone());
         found
     }
 
@@ -131,7 +141,9 @@ impl<'a> Inspector<'a> {
 
     /// The error goes to the model, so it holds nothing that the classifier said.
     fn ask(&self, text: &str, classes: &BTreeMap<String, String>) -> Result<Vec<String>, String> {
-        let Outside::Live(Some(classifier)) = self.outside else { return Err("there is no classifier".to_owned()) };
+        let (Outside::Live(Some(classifier)) | Outside::Simulated(Some(classifier))) = self.outside else {
+            return Err("there is no classifier".to_owned());
+        };
         if text.trim().is_empty() {
             return Ok(Vec::new());
         }
@@ -154,7 +166,7 @@ impl<'a> Inspector<'a> {
     /// Keeps an answer from outside, or in a replay gives the one that was kept.
     fn noted(&self, question: &str, text: &str, found: Finding) -> Finding {
         let key = hex::encode(&Digest::of(&[question.as_bytes(), text.as_bytes()]).0[..16]);
-        if let Outside::Recalled(answers) = &self.outside {
+        if let Outside::Recalled(answers, _) = &self.outside {
             return Finding::of(answers.get(&key).copied().into(), "the log has no answer to this");
         }
         if found.truth != Truth::Unknown {

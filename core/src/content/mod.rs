@@ -1,4 +1,4 @@
-//! What is inside a text: SQL, shell commands, signatures and classes.
+//! What is inside a text: SQL, shell commands, signatures and classes, and where a path leads.
 
 #[cfg(feature = "content")]
 mod code;
@@ -12,11 +12,14 @@ mod question;
 mod shell;
 #[cfg(feature = "content")]
 mod sql;
+mod symlinks;
 
 pub(crate) use document::{Document, REDACTION};
 pub(crate) use finding::Finding;
 pub(crate) use inspector::{Answers, Classifier, Inspector, Outside};
 pub(crate) use question::{Question, Scan};
+pub use symlinks::real_path;
+pub(crate) use symlinks::{LastLink, Symlinks, Targets};
 
 /// Without the feature, the drafter refuses every sentence that would get here.
 #[cfg(not(feature = "content"))]

@@ -159,7 +159,17 @@ impl Obstacle<'_, '_> {
         if held.is_negative() && self.test.doubted(self.call.arguments).is_some() {
             return (", and the rule cannot judge a negative number".to_owned(), give("zero or more".to_owned()));
         }
-        if predicate.op.holds(value, &operands, self.call).truth != Truth::Unknown {
+        if let Some(linked) = self.call.through_links(value, &operands) {
+            return match linked.why {
+                Some(why) => (format!(", and {why}"), give("a real path, with no symbolic link in it".to_owned())),
+                None => (", where a symbolic link leads the rule's folder".to_owned(), give(fitting)),
+            };
+        }
+        let truth = predicate.op.holds(value, &operands, self.call).truth;
+        if let Some(indirect) = self.call.indirect(value, &operands).filter(|_| truth == Truth::False) {
+            return (format!(", {}", indirect.doubt), give(indirect.remedy.to_owned()));
+        }
+        if truth != Truth::Unknown {
             return (String::new(), give(fitting));
         }
         let exactly = predicate.op.near_match().map(|near| near.exact.holds(value, &operands, self.call).truth);

@@ -378,6 +378,7 @@ impl Check<'_> {
                 approval: self.approval.clone().map(|Approval { ask, by, .. }| Answered { id: ask, by }),
                 checks: self.checks.iter().flatten().map(logged).collect(),
                 answers: if log.has_content { self.inspector.answers() } else { Default::default() },
+                links: if log.has_content { self.inspector.symlinks.targets() } else { Default::default() },
                 classifier_failure: self.inspector.failure().filter(|_| log.has_content),
                 digest,
                 args,

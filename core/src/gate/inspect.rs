@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::session::Step;
 use crate::content::Inspector;
-use crate::lang::ir::{Claim, Environment, Rule};
+use crate::lang::ir::{Claim, Environment, Held, Rule};
 use crate::log::CheckAnswer;
 use crate::state::Past;
 use crate::value::Value;
 
 impl Step<'_> {
-    /// Leaves `inspector` with the answer to each test of content that needs no earlier result.
+    /// Leaves `inspector` with the answer to each test of content, and the links of each path, that needs no earlier result.
     pub(super) fn inspect(&self, tool: usize, args: &Value, inspector: &Inspector<'_>) {
         let plan = &self.enforced.plan;
         if !plan.tools[tool].state.is_inspected {
@@ -21,6 +21,12 @@ impl Step<'_> {
         let mut asked = Vec::new();
         for test in plan.rules_of(tool).flat_map(Rule::tests) {
             let Claim::Value { quantifier, subject, predicate } = &test.claim else { continue };
+            for agent in self.session.agents.iter().filter(|_| predicate.op.follows_links()) {
+                let call = plan.situation(tool, args, agent, environment);
+                let (values, operands) =
+                    (self.with_stack(|| call.values(quantifier.is_some(), subject)), call.operands(predicate));
+                values.iter().filter_map(Held::given).for_each(|path| drop(call.through_links(path, &operands)));
+            }
             for agent in self.session.agents.iter().filter(|_| predicate.op.inspects()) {
                 let call = plan.situation(tool, args, agent, environment);
                 let values = self.with_stack(|| call.values(quantifier.is_some(), subject));

@@ -93,7 +93,7 @@ impl Gate {
         Self::build(
             Enforced { plan, origin: Origin::default(), renames: Renames::default() },
             None,
-            options.store("memory"),
+            Options { is_simulated: true, ..options.store("memory") },
         )
     }
 
@@ -138,7 +138,7 @@ impl Gate {
 
     /// Whether a step of a session can wait: on a database, the log, a script's file, a check or the classifier.
     ///
-    /// A reload can change it.
+    /// Following a path's symbolic links opens no file, and is not counted as waiting. A reload can change it.
     pub fn can_block(&self) -> bool {
         let Shared { store, log, options, enforced, .. } = &*self.shared;
         let asks_the_host = !options.checks.is_empty() || options.classifier.is_some();

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::content::{Answers, Classifier};
+use crate::content::{Answers, Classifier, Targets};
 use crate::decision::{Decision, Mode};
 use crate::principal::Principal;
 use crate::prove::prover::Prover;
@@ -19,7 +19,7 @@ const IDLE_SECONDS: u64 = 7 * DAY_SECONDS;
 
 type Clock = dyn Fn() -> Result<f64, String> + Send + Sync;
 type Check = dyn Fn(&Call<'_>) -> Result<bool, String> + Send + Sync;
-type Recall = dyn Fn() -> Answers + Send + Sync;
+type Recall = dyn Fn() -> (Answers, Targets) + Send + Sync;
 type Observer = dyn Fn(&Decision) + Send + Sync;
 
 /// A call with valid arguments, as a check of the host's sees it.
@@ -57,6 +57,8 @@ pub struct Options {
     pub(crate) prover: Prover,
     /// In a replay, stands for the classifier and the disk.
     pub(super) recalled: Option<Arc<Recall>>,
+    /// Whether the gate only plays the solver's examples, and so must not read the disk.
+    pub(super) is_simulated: bool,
 }
 
 impl Default for Options {
@@ -77,6 +79,7 @@ impl Default for Options {
             signatures: None,
             prover: Prover::default(),
             recalled: None,
+            is_simulated: false,
         }
     }
 }

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::history::Earlier;
 use super::{Enforced, Gate, Options, Session, Shared};
-use crate::content::Answers;
+use crate::content::{Answers, Targets};
 use crate::decision::{Code, Decision, Mode, Verdict};
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::{self, Adoption, CheckAnswer, Entry, Event, Line};
@@ -53,6 +53,7 @@ struct Moment {
     time: f64,
     checks: Vec<CheckAnswer>,
     answers: Answers,
+    links: Targets,
 }
 
 struct Player {
@@ -78,7 +79,8 @@ impl Replay {
     ///
     /// The host's checks answer as they did, and are unknown where they were not asked. Outside monitor
     /// mode, a call that these rules deny has no effect, and one that they alone allow never ends.
-    /// The classifier and scripts' files answer as checks do. A log with no content or no call is an error.
+    /// The classifier and scripts' files answer as checks do, and the disk has the symbolic links that the gate met.
+    /// A log with no content or no call is an error.
     pub fn run(proven: Proven, log: impl AsRef<Path>) -> Result<Self> {
         let store = store::open("memory", "", &Sealer::new(None)?, state::remainder(true))?;
         let (moment, gates, open) = Default::default();
@@ -103,7 +105,7 @@ impl Player {
             }
             _ => Answers::new(),
         };
-        *self.moment.lock() = Moment { time: entry.time, checks: Vec::new(), answers };
+        *self.moment.lock() = Moment { time: entry.time, answers, ..Moment::default() };
         let place = (entry.namespace, entry.mode == Mode::Monitor, entry.session);
         let mut open = self.open.remove(&place).unwrap_or_default();
         match entry.event {
@@ -163,6 +165,7 @@ impl Player {
             open.running.remove(&approval.id).map_or(Ok(()), |id| session.release(&id))?;
         }
         self.moment.lock().checks.clone_from(&recorded.checks);
+        self.moment.lock().links.clone_from(&recorded.links);
         let replayed = session.check(&recorded.tool, recorded.args.clone().unwrap_or_default());
         self.replay.calls += 1;
         if replayed.allowed && (recorded.approval.is_some() || leaves_state(session, &replayed.tool)) {
@@ -199,7 +202,10 @@ impl Player {
             options.approval_seconds = u64::MAX;
         }
         let moment = self.moment.clone();
-        options.recalled = Some(Arc::new(move || moment.lock().answers.clone()));
+        options.recalled = Some(Arc::new(move || {
+            let moment = moment.lock();
+            (moment.answers.clone(), moment.links.clone())
+        }));
         for name in self.proven.checks() {
             let (moment, check) = (self.moment.clone(), name.clone());
             options = options.check(name, move |call| {

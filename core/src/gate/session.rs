@@ -151,8 +151,12 @@ impl<'a> Step<'a> {
 
     pub(super) fn inspector(&self) -> Inspector<'a> {
         let options = &self.gate.options;
-        let recalled = options.recalled.as_ref().map(|recall| Outside::Recalled(recall()));
-        self.enforced.plan.inspector(recalled.unwrap_or(Outside::Live(options.classifier.as_deref())))
+        let classifier = options.classifier.as_deref();
+        self.enforced.plan.inspector(match options.recalled.as_ref().map(|recall| recall()) {
+            Some((answers, links)) => Outside::Recalled(answers, links),
+            None if options.is_simulated => Outside::Simulated(classifier),
+            None => Outside::Live(classifier),
+        })
     }
 
     pub(super) fn open(&self, partitions: Vec<Digest>) -> Result<Ledger<'a>> {

@@ -2,9 +2,16 @@
 //!
 //! The prover compares Cedar's answers with these, and reasons are written from them. No verdict comes from here.
 
-use super::ir::{Attribute, Claim, Clause, Held, Operands, Outcome, Predicate, Quantifier, Situation, Term, Test};
+use std::borrow::Cow;
+
+use super::ir::{
+    Attribute, Claim, Clause, Held, Indirect, OperandType, Operands, Outcome, Predicate, Quantifier, Situation, Term,
+    Test,
+};
 use super::ops::session;
+use crate::content::{Finding, LastLink};
 use crate::truth::Truth;
+use crate::value::Value;
 
 impl Situation<'_> {
     /// Whether a clause takes effect. An unknown condition counts against the call.
@@ -60,7 +67,61 @@ impl Situation<'_> {
         let op = operands.predicate.op;
         held.given().map_or_else(
             || op.without_value(held, operands.predicate),
-            |value| op.holds(value, operands, self).truth.into(),
+            |value| self.finding(value, operands).truth.into(),
         )
+    }
+
+    fn finding(&self, value: &Value, operands: &Operands<'_>) -> Finding {
+        self.through_links(value, operands).unwrap_or_else(|| self.as_written(value, operands))
+    }
+
+    fn as_written(&self, value: &Value, operands: &Operands<'_>) -> Finding {
+        let found = operands.predicate.op.holds(value, operands, self);
+        if found.truth == Truth::False && self.indirect(value, operands).is_some() {
+            Truth::Unknown.into()
+        } else {
+            found
+        }
+    }
+
+    /// How a value that a test does not hold of reaches one of its operands all the same, if it does.
+    pub(crate) fn indirect(&self, value: &Value, operands: &Operands<'_>) -> Option<&'static Indirect> {
+        operands.predicate.op.indirect(self.tool).filter(|indirect| {
+            operands.any(0, |other| Some((indirect.holds)(value.as_text()?, other.as_text()?, self.agent)))
+                == Truth::True
+        })
+    }
+
+    /// How a test of a path comes out, where symbolic links make that other than its text says.
+    ///
+    /// A rule's folder stands for where it leads too. The test must come out the same on the path as written and on
+    /// each place that it leads to, and is else unknown.
+    pub(crate) fn through_links(&self, value: &Value, operands: &Operands<'_>) -> Option<Finding> {
+        let op = operands.predicate.op;
+        let path = value.as_text().filter(|_| op.follows_links())?;
+        self.content.with_links(&|links| {
+            let folders = operands.lists.iter().flatten().filter(|_| op.operands() == [OperandType::Folders]);
+            let folders = folders.filter_map(|folder| Some(links.of_folder(folder.given()?.as_text()?, self.agent)));
+            let folders = folders.collect::<Result<Vec<_>, _>>();
+            let (folders, places) = match (folders, links.of_path(path, self.agent, LastLink::Followed)) {
+                (Ok(folders), Ok(places)) => (folders.concat(), places),
+                (Err(cause), _) => {
+                    return Some(Finding::unknown(format!("the rule's folder cannot be followed: {cause}")));
+                }
+                (_, Err(cause)) => return Some(Finding::unknown(cause)),
+            };
+            if folders.is_empty() && places.is_empty() {
+                return None;
+            }
+            let folders = folders.into_iter().map(|folder| Held::Given(Cow::Owned(folder.into())));
+            let all = operands.lists.iter().flatten().cloned().chain(folders).collect();
+            let widened = Operands { predicate: operands.predicate, lists: vec![all] };
+            let truth = self.as_written(value, &widened).truth;
+            let found = match places.into_iter().all(|place| self.as_written(&place.into(), &widened).truth == truth) {
+                true => truth.into(),
+                false => Finding::unknown("a symbolic link leads it elsewhere"),
+            };
+            (found.truth != self.as_written(value, operands).truth).then_some(found)
+        })
     }
 }

@@ -139,6 +139,9 @@ pub struct Call {
     /// Content: what the classifier and the files of scripts showed, by a digest of each question.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub answers: BTreeMap<String, bool>,
+    /// Content: the target of each symbolic link that a path led through, or null where the disk did not tell.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub links: BTreeMap<String, Option<String>>,
     /// Content: why the classifier failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub classifier_failure: Option<String>,

@@ -83,7 +83,7 @@ pub(crate) struct StatePlan {
     pub(crate) scanned_labels: BTreeSet<String>,
     /// Whether a result must be told from other tools', which are screened otherwise.
     is_followed: bool,
-    /// Whether a rule tests the content of its calls.
+    /// Whether a rule tests the content of its calls, or a path in them.
     pub(crate) is_inspected: bool,
 }
 
@@ -271,6 +271,9 @@ impl Planner<'_> {
         if let Some(question) = claim.predicate().and_then(|predicate| predicate.op.blank_question()) {
             self.session.classifies |= question.asks_classifier();
             self.session.reads_files |= question.reads_files();
+            self.for_tools(decided, |tool| tool.is_inspected = true);
+        }
+        if claim.predicate().is_some_and(|predicate| predicate.op.follows_links()) {
             self.for_tools(decided, |tool| tool.is_inspected = true);
         }
         for (measure, tools) in measures(claim) {

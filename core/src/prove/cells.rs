@@ -5,7 +5,7 @@
 use super::sample::Sample;
 use crate::catalog::{Kind, Level, Tool};
 use crate::lang::ir::Arguments;
-use crate::lang::ir::{Claim, Predicate, Term, Test};
+use crate::lang::ir::{Claim, Held, Predicate, Term, Test};
 use crate::lang::ops;
 use crate::truth::Truth;
 use crate::value::Value;
@@ -99,6 +99,20 @@ impl Cells<'_> {
                 TRUTHS.map(|truth| sample.with(|sample| sample.past.content.push((question.clone(), truth))))
             };
             samples = samples.iter().flat_map(found).collect();
+        }
+        // So is what symbolic links make of a path, both of one that matches as written and of one that does not.
+        if predicate.op.follows_links() {
+            let linked = |sample: &Sample| TRUTHS.map(|truth| sample.with(|sample| sample.past.linked = Some(truth)));
+            let matches = |sample: &&Sample| {
+                let call = sample.situation(self.tool, self.arguments);
+                let operands = call.operands(predicate);
+                let holds =
+                    |held: &Held<'_>| held.given().map(|value| predicate.op.holds(value, &operands, &call).truth);
+                call.values(each, subject).first().and_then(holds) == Some(Truth::True)
+            };
+            let both = [samples.iter().find(matches), samples.iter().find(|sample| !matches(sample))];
+            let linked: Vec<_> = both.into_iter().flatten().flat_map(linked).collect();
+            samples.extend(linked);
         }
         if let Term::Agent(attribute) = subject {
             samples.push(base.with(|sample| sample.set_attribute(attribute, None)));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::catalog::{Level, Step, Tool};
-use crate::content::{Finding, Question};
+use crate::content::{Finding, Question, Symlinks};
 use crate::lang::ir::Arguments;
 use crate::lang::ir::Situation;
 use crate::lang::ir::{Attribute, Calls, Held, Period, Returned, Source, Term, Tools};
@@ -30,6 +30,8 @@ pub(crate) struct Supplied {
     pub(crate) came_from: Truth,
     pub(crate) passes: Truth,
     pub(crate) content: Vec<(Question, Truth)>,
+    /// How symbolic links make a test of a path come out, if they change it.
+    pub(crate) linked: Option<Truth>,
     pub(crate) count: i64,
     pub(crate) total: Number,
     pub(crate) extra_length: i64,
@@ -46,6 +48,7 @@ impl Sample {
             came_from: Truth::False,
             passes: Truth::False,
             content: Vec::new(),
+            linked: None,
             count: 0,
             total: Number::default(),
             extra_length: 0,
@@ -212,6 +215,10 @@ impl Checks for Supplied {
 impl Content for Supplied {
     fn inspect(&self, question: &Question, _: &str, _: &Principal) -> Finding {
         self.content.iter().rfind(|(other, _)| other == question).map_or(Truth::False, |(_, truth)| *truth).into()
+    }
+
+    fn with_links(&self, _: &dyn Fn(&Symlinks) -> Option<Finding>) -> Option<Finding> {
+        self.linked.map(Finding::from)
     }
 
     fn extra_length(&self) -> i64 {

@@ -1,4 +1,4 @@
-//! Paths, resolved as text. The file system is never asked, so symbolic links are not followed.
+//! Paths, resolved as text. What the disk makes of them is in `content::symlinks`.
 
 use std::fmt;
 
@@ -57,6 +57,11 @@ impl Resolved {
         &self.parts
     }
 
+    /// The folders above it, from the root down.
+    pub(crate) fn ancestors(&self) -> Vec<String> {
+        (0..self.parts.len()).map(|depth| format!("{}/{}", self.root, self.parts[..depth].join("/"))).collect()
+    }
+
     pub(crate) fn is_windows(&self) -> bool {
         !self.root.is_empty()
     }
@@ -101,6 +106,14 @@ impl fmt::Display for Resolved {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.root, self.parts.join("/"))
     }
+}
+
+/// A path as an absolute one, with its `.` and `..` and the encoding of its accents as they are.
+pub(crate) fn unresolved(path: &str, agent: &Principal) -> Option<String> {
+    Resolved::new(path, agent)?;
+    let (base, rest) = path.strip_prefix('~').map_or(("cwd", path), |rest| ("home", rest));
+    let is_absolute = path.starts_with('/') || split_windows_root(path).is_some();
+    Some(if is_absolute { path.to_owned() } else { format!("{}/{rest}", agent.attribute(base)?) })
 }
 
 /// A path's last part. A relative path needs no `cwd`, unless it ends in a folder that it does not name.

@@ -63,8 +63,8 @@ fn a_path_is_judged_by_where_its_links_lead_and_as_it_is_written() {
         for (link, target) in [("door", "kept/deep"), ("dangling", "kept/new"), ("alias", "free"), ("loop", "loop")] {
             symlink(target, agent.path(link)).unwrap();
         }
-        agent.call("write", "free/a").proceeds();
-        for path in ["door/new/file", "dangling", "alias/a"] {
+        agent.call("write", "other/a").proceeds();
+        for path in ["door/new/file", "dangling", "alias/a", "free/a"] {
             agent.call("write", path).is_blocked("Prohibited by kept");
         }
         agent.call("write", "door/../b").is_blocked("reads two ways");

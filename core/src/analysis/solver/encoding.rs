@@ -164,7 +164,7 @@ impl<'a> Encoding<'a> {
     /// A test's Cedar form. It may read nothing that the encoding lacks, as `has` would take that for absent.
     pub(super) fn form(&self, test: &Test, asked: Asked) -> Answer<Expr> {
         let mut needs = Needs::default();
-        let form = forms::form(test, asked, self.tool, &mut needs).map_err(|cause| cause.message)?;
+        let form = forms::form_without_links(test, asked, self.tool, &mut needs).map_err(|cause| cause.message)?;
         let has_facts = needs
             .facts
             .iter()
@@ -316,7 +316,7 @@ fn joint_needs(plans: &[Arc<Plan>], tool: &Tool, added: &[&Test]) -> Answer<Need
         }
     }
     for test in added {
-        forms::form(test, SURELY, tool, &mut needs).map_err(|cause| cause.message)?;
+        forms::form_without_links(test, SURELY, tool, &mut needs).map_err(|cause| cause.message)?;
     }
     for (argument, each) in needs.arguments.clone().iter() {
         let is_alike = |tool| Argument::resolve(tool, &argument.path, each).is_ok_and(|own| own.reads_like(argument));
@@ -330,7 +330,7 @@ fn joint_needs(plans: &[Arc<Plan>], tool: &Tool, added: &[&Test]) -> Answer<Need
     // A policy asks a test whether it surely holds or whether it may, and the solver asks both.
     let own = places().flat_map(|(plan, index)| plan.rules_of(index)).flat_map(Rule::tests);
     for (test, asked) in own.chain(added.iter().copied()).flat_map(|test| [(test, SURELY), (test, MAYBE)]) {
-        forms::form(test, asked, tool, &mut needs).map_err(|cause| cause.message)?;
+        forms::form_without_links(test, asked, tool, &mut needs).map_err(|cause| cause.message)?;
     }
     for clause in plans[0].rules.guarantees.iter().flat_map(Rule::clauses) {
         policies::is_about(clause, &plans[0].catalog, &mut needs).map_err(|cause| cause.message)?;

@@ -16,7 +16,7 @@ pub(super) fn classify(text: &str, classes: &BTreeMap<String, String>) -> Result
 }
 
 pub(super) fn inspector(plan: &Plan) -> Inspector<'_> {
-    plan.inspector(Outside::Live(Some(&classify)))
+    plan.inspector(Outside::Simulated(Some(&classify)))
 }
 
 fn of_class(name: &str) -> String {

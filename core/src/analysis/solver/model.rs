@@ -314,7 +314,7 @@ fn preferences(encoding: &Encoding<'_>, tests: &mut Vec<(usize, Test)>, liked: &
                 liked.push(if of.returned().is_some() { !is_known } else { is_known });
                 continue;
             }
-            Fact::Folded { .. } => continue,
+            Fact::Folded { .. } | Fact::Linked { .. } => continue,
             Fact::Outcome(claim) => claim.clone(),
             Fact::Outcomes { subject, predicate, .. } => encoding::said(subject, predicate.clone()),
         };

@@ -12,6 +12,7 @@ mod grammar;
 mod interpreters;
 mod options;
 mod pipes;
+mod places;
 mod programs;
 mod redirection;
 mod runs;

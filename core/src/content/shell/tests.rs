@@ -3,8 +3,8 @@
 use std::fs;
 
 use super::Line;
-use crate::content::Finding;
 use crate::content::disk::Disk;
+use crate::content::{Finding, Symlinks, Targets};
 use crate::principal::Principal;
 use crate::truth::Truth;
 
@@ -16,6 +16,10 @@ fn expect(test: impl Fn(&Line) -> Finding, yes: &[&str], no: &[&str], unknown: &
     let wrong = found.filter(|(_, truth, found)| found.truth != *truth);
     let wrong: Vec<_> = wrong.map(|(line, truth, found)| format!("{line:?} should be {truth:?}: {found:?}")).collect();
     assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
+}
+
+fn no_links() -> Symlinks {
+    Symlinks::recorded(Targets::new())
 }
 
 fn agent(cwd: &str) -> Principal {
@@ -343,7 +347,7 @@ fn pipes_follows_output_into_code() {
 #[test]
 fn writes_inside_sees_redirections_and_file_programs() {
     expect(
-        |line| line.writes_inside(&[".guard", "~/.state"], &agent("/srv/app")),
+        |line| line.writes_inside(&[".guard", "~/.state"], &agent("/srv/app"), &no_links()),
         &[
             "echo a > .guard/rules",
             "a 2>>/srv/app/.guard/b",
@@ -401,7 +405,7 @@ fn writes_inside_sees_redirections_and_file_programs() {
             "$X",
         ],
     );
-    assert_eq!(Line::parse("rm a").writes_inside(&["/etc"], &Principal::new("a")).truth, Truth::Unknown);
+    assert_eq!(Line::parse("rm a").writes_inside(&["/etc"], &Principal::new("a"), &no_links()).truth, Truth::Unknown);
 }
 
 #[test]
@@ -569,7 +573,7 @@ fn bad_input_neither_overflows_the_stack_nor_blows_up() {
         for piece in pieces {
             let line = Line::parse(&piece.repeat(100_000 / piece.len()));
             assert_ne!(line.runs(&["git push"], &["-f"]).truth, Truth::True);
-            assert_ne!(line.writes_inside(&["/etc"], &agent("/srv")).truth, Truth::True);
+            assert_ne!(line.writes_inside(&["/etc"], &agent("/srv"), &no_links()).truth, Truth::True);
             assert_ne!(line.pipes(&["curl"], &["sh"]).truth, Truth::True);
         }
         assert!(Line::parse(&"a".repeat(2 << 20)).doubt.unwrap().contains("1 MB"));
@@ -589,7 +593,7 @@ fn no_mix_of_marks_panics() {
         let text: String = (0..random.usize(1..10)).map(|_| *random.choice(&marks).unwrap()).collect();
         let (line, agent, disk) = (Line::parse(&text), agent("/srv"), Disk::new(false));
         assert_ne!(line.runs(&["git push"], &["-f"]).truth, Truth::True, "{text:?}");
-        let _ = (line.writes_inside(&["a"], &agent), line.runs_only(&["a"]), line.pipes(&["a"], &["sh"]));
+        let _ = (line.writes_inside(&["a"], &agent, &no_links()), line.runs_only(&["a"]), line.pipes(&["a"], &["sh"]));
         let _ = (line.runs_script(&agent, &disk, &|_| Finding::NO), line.runs_destructive_sql(&agent, &disk));
     }
 }

@@ -1,9 +1,9 @@
-//! `writes inside` and `deletes outside`: the paths that redirections and the usual file programs change.
+//! The paths that redirections and the usual file programs change.
 
 use super::options::{Options, Valued, valued};
 use super::word::{ANY, DIGITS, GLOB, Word, could_be, is_hole};
 use super::{Command, Folders, Line, wrappers};
-use crate::content::Finding;
+use crate::content::LastLink;
 use crate::principal::Principal;
 use crate::text::paths::Resolved;
 use crate::truth::Truth;
@@ -20,79 +20,49 @@ pub(super) struct Write {
     pub(super) path: Word,
     pub(super) folders: Folders,
     pub(super) reach: Reach,
+    pub(super) last_link: LastLink,
     /// False where only its mode, owner or time changes.
     pub(super) changes_content: bool,
     pub(super) replaced_by: Option<usize>,
 }
 
 impl Line {
-    pub(crate) fn writes_inside(&self, folders: &[&str], agent: &Principal) -> Finding {
-        let folders: Vec<_> = folders.iter().map(|folder| Resolved::of_folder(folder, agent)).collect();
-        let (mut truth, mut allowance) = (Truth::False, self.allowance);
-        for write in self.writes() {
-            for path in write.folders.paths(&write.path) {
-                let Some(left) = allowance.checked_sub(path.text().len() / 8) else {
-                    return Finding::unknown("it names too many paths");
-                };
-                allowance = left;
-                let resolved = resolved(&path, agent);
-                let inside = |folder: &Option<Resolved>| match (&resolved, folder) {
-                    (Some(path), Some(folder)) => touches(path, write.reach, folder),
-                    _ => Truth::Unknown,
-                };
-                truth = truth.max(Truth::any(folders.iter().map(inside)));
-            }
-        }
-        let doubt = "a path that it changes cannot be placed for sure (it needs the agent's cwd, and no expansion)";
-        self.unless_more(Finding::of(truth, doubt))
-    }
-
-    /// Whether it deletes a path that is not below one of `folders`. A folder is not below itself.
-    pub(crate) fn deletes_outside(&self, folders: &[&str], agent: &Principal) -> Finding {
-        let folders: Vec<_> = folders.iter().map(|folder| Resolved::of_folder(folder, agent)).collect();
-        let (mut truth, mut allowance) = (Truth::False, self.allowance);
-        let deletes = |command: &&Command| {
-            matches!(command.program(), Some("rm" | "rmdir" | "unlink" | "shred" | "trash" | "rimraf" | "find"))
-        };
-        for command in self.commands.iter().filter(deletes) {
-            let paths = changed_by(command).into_iter().filter(|(path, _)| !path.text().is_empty());
-            for path in paths.flat_map(|(path, _)| command.folders.paths(&path)) {
-                let Some(left) = allowance.checked_sub(path.text().len() / 8) else {
-                    return Finding::unknown("it names too many paths");
-                };
-                allowance = left;
-                let resolved = resolved(&path, agent);
-                let below = |folder: &Option<Resolved>| match (&resolved, folder) {
-                    (Some(path), Some(folder)) if path != folder => path.is_inside(folder).into(),
-                    (Some(_), Some(_)) => Truth::False,
-                    _ => Truth::Unknown,
-                };
-                truth = truth.max(!Truth::any(folders.iter().map(below)));
-            }
-        }
-        let doubt = "a path that it deletes cannot be placed for sure (it needs the agent's cwd, and no expansion)";
-        self.unless_more(Finding::of(truth, doubt))
-    }
-
     pub(super) fn writes(&self) -> impl Iterator<Item = Write> {
-        let redirected = self.outputs.iter().map(|output| Write {
+        let redirected = self.outputs.iter().filter(|output| !output.path.text().is_empty()).map(|output| Write {
             path: output.path.clone(),
             folders: output.folders.clone(),
             reach: Reach::File,
+            last_link: LastLink::Followed,
             changes_content: true,
             replaced_by: output.replaced_by,
         });
-        let operands = self.commands.iter().flat_map(|command| {
-            let changes_content = !matches!(command.program(), Some("chmod" | "chown" | "chgrp" | "touch" | "mkdir"));
-            changed_by(command).into_iter().map(move |(path, reach)| Write {
-                path,
-                folders: command.folders.clone(),
-                reach,
-                changes_content,
-                replaced_by: None,
-            })
-        });
-        redirected.chain(operands).filter(|write| !write.path.text().is_empty() && !is_stream(&write.path))
+        redirected.chain(self.commands.iter().flat_map(Command::writes)).filter(|write| !is_stream(&write.path))
+    }
+
+    pub(super) fn deletes(&self) -> impl Iterator<Item = Write> {
+        let deletes = |command: &&Command| {
+            matches!(command.program(), Some("rm" | "rmdir" | "unlink" | "shred" | "trash" | "rimraf" | "find"))
+        };
+        self.commands.iter().filter(deletes).flat_map(Command::writes)
+    }
+}
+
+impl Command {
+    fn writes(&self) -> impl Iterator<Item = Write> {
+        let changes_content = !matches!(self.program(), Some("chmod" | "chown" | "chgrp" | "touch" | "mkdir"));
+        let last_link = match self.program() {
+            Some("rm" | "rmdir" | "unlink" | "trash" | "rimraf" | "find" | "mv" | "ln" | "git") => LastLink::Kept,
+            _ => LastLink::Followed,
+        };
+        let paths = changed_by(self).into_iter().filter(|(path, _)| !path.text().is_empty());
+        paths.map(move |(path, reach)| Write {
+            path,
+            folders: self.folders.clone(),
+            reach,
+            last_link,
+            changes_content,
+            replaced_by: None,
+        })
     }
 }
 

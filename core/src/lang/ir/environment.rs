@@ -1,7 +1,9 @@
 //! What tests read beside the call itself: the session's past, the host's checks, and what texts hold.
 
+use std::sync::Arc;
+
 use super::{Calls, Held, Period, Returned, Source, Tools};
-use crate::content::{Finding, Inspector, Question};
+use crate::content::{Finding, Inspector, Question, Symlinks};
 use crate::principal::Principal;
 use crate::truth::Truth;
 use crate::value::{Number, Value};
@@ -34,6 +36,11 @@ pub(crate) trait Checks {
 pub(crate) trait Content {
     fn inspect(&self, question: &Question, text: &str, agent: &Principal) -> Finding;
 
+    /// What `judge` finds with the disk's symbolic links. The prover and the solver have no disk.
+    fn with_links(&self, _judge: &dyn Fn(&Symlinks) -> Option<Finding>) -> Option<Finding> {
+        None
+    }
+
     /// What to add to every length. The prover probes large bounds so, without building texts that long.
     fn extra_length(&self) -> i64 {
         0
@@ -57,5 +64,9 @@ impl<'a, T: History + Checks + Content> From<&'a T> for Environment<'a> {
 impl Content for Inspector<'_> {
     fn inspect(&self, question: &Question, text: &str, agent: &Principal) -> Finding {
         self.test(question, text, agent)
+    }
+
+    fn with_links(&self, judge: &dyn Fn(&Symlinks) -> Option<Finding>) -> Option<Finding> {
+        judge(&self.symlinks)
     }
 }

@@ -17,7 +17,7 @@ pub(crate) use clause::{Clause, ClauseKind, Effect, Who};
 pub(crate) use condition::{Claim, Condition, Outcome, Predicate, Quantifier, Test};
 pub(crate) use environment::{Checks, Content, Environment, History};
 pub(crate) use operator::{
-    Conversion, Derivation, NearMatch, Op, OperandType, Operands, Operator, Scalar, SubjectType,
+    Conversion, Derivation, Indirect, NearMatch, Op, OperandType, Operands, Operator, Scalar, SubjectType,
 };
 pub(crate) use situation::{Held, Situation};
 pub(crate) use term::{Attribute, Calls, Period, Returned, Scope, Source, Term};

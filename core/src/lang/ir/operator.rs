@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 
 use super::{Held, Outcome, Predicate, Situation, Term};
-use crate::catalog::{Kind, Level};
+use crate::catalog::{Kind, Level, Tool};
 use crate::content::{Finding, Question};
 use crate::error::Diagnostic;
 use crate::expr::{Expr, decimal_digits};
@@ -37,6 +37,16 @@ pub(crate) trait Operator: Sync {
     /// What else it takes for a possible match, if it is unknown of near matches.
     fn near_match(&self) -> Option<&NearMatch> {
         None
+    }
+
+    /// The values that it does not hold of, and by which this tool reaches its operands all the same.
+    fn indirect(&self, _tool: &Tool) -> Option<&'static Indirect> {
+        None
+    }
+
+    /// Whether its subject is a path, which is judged as the disk's symbolic links lead too.
+    fn follows_links(&self) -> bool {
+        false
     }
 
     /// For a bound: whether plain arithmetic has it hold of a negative value, when its own numbers are positive.
@@ -193,6 +203,18 @@ pub(crate) struct NearMatch {
     pub(crate) holds: fn(&str, &str, &Principal) -> bool,
     /// The same in Cedar, for any of these constants. `None` if Cedar cannot say so.
     pub(crate) cedar: fn(&Expr, &[&Value]) -> Option<Expr>,
+}
+
+/// How a value reaches a test's operand without matching it, as `/srv` reaches `/srv/secrets`. The test is then unknown.
+pub(crate) struct Indirect {
+    /// Whether a text reaches an operand.
+    pub(crate) holds: fn(&str, &str, &Principal) -> bool,
+    /// The same in Cedar, on the result of the test's derivation. `None` if nothing reaches these constants.
+    pub(crate) cedar: fn(&Expr, &[&Value]) -> Option<Expr>,
+    /// As for [`Operator::doubt`].
+    pub(crate) doubt: &'static str,
+    /// As for [`Operator::remedy`].
+    pub(crate) remedy: &'static str,
 }
 
 impl Op {

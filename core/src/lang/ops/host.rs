@@ -3,12 +3,14 @@
 use std::net::Ipv4Addr;
 
 use super::{are_sublists, refused, text};
-use crate::catalog::Level;
+use crate::catalog::{Level, Tool};
 use crate::content::Finding;
 use crate::error::Diagnostic;
 use crate::expr::Expr;
-use crate::lang::ir::{Derivation, Op, OperandType, Operands, Operator, Scalar, Situation, SubjectType, Term};
-use crate::text::hosts;
+use crate::lang::ir::{
+    Derivation, Indirect, Op, OperandType, Operands, Operator, Scalar, Situation, SubjectType, Term,
+};
+use crate::text::{hosts, matches_pattern};
 use crate::value::Value;
 
 pub(crate) const URL_AT: Op = Op(&At {
@@ -20,6 +22,7 @@ pub(crate) const URL_AT: Op = Op(&At {
     },
     doubt: "which is not a plain http or https URL",
     remedy: "an http or https URL with a plain ASCII host and no user name",
+    indirect: Some(&LOOPBACK),
 });
 
 pub(crate) const ADDRESS_AT: Op = Op(&At {
@@ -31,9 +34,30 @@ pub(crate) const ADDRESS_AT: Op = Op(&At {
     },
     doubt: "which is not exactly one plain address",
     remedy: "one plain address, such as name@example.com",
+    indirect: None,
 });
 
 pub(super) const ALL: &[Op] = &[URL_AT, ADDRESS_AT];
+
+/// The hosts that are the machine itself, with `*` for any text.
+const OWN_HOSTS: [&str; 4] = ["localhost", "*.localhost", "127.*", "0.0.0.0"];
+
+static LOOPBACK: Indirect = Indirect {
+    holds: |url, domain, _| {
+        let is_own = |host: String| OWN_HOSTS.iter().any(|pattern| matches_pattern(&host, pattern));
+        names_own_host(domain) && hosts::of_url(url).is_some_and(is_own)
+    },
+    cedar: |host, domains| {
+        let is_own = OWN_HOSTS.iter().map(|pattern| host.clone().like(&pattern.split('*').collect::<Vec<_>>()));
+        domains.iter().filter_map(|domain| domain.as_text()).any(names_own_host).then(|| Expr::or(is_own.collect()))
+    },
+    doubt: "which is another name for the machine that the rule names",
+    remedy: "a URL with the host that the rule allows, spelt as it is there",
+};
+
+fn names_own_host(domain: &str) -> bool {
+    domain.eq_ignore_ascii_case("localhost") || domain.parse::<Ipv4Addr>().is_ok_and(|address| address.is_loopback())
+}
 
 /// Holds where the text's host is a listed domain, or lies below one.
 struct At {
@@ -41,6 +65,7 @@ struct At {
     host: &'static Derivation,
     doubt: &'static str,
     remedy: &'static str,
+    indirect: Option<&'static Indirect>,
 }
 
 impl Operator for At {
@@ -60,6 +85,10 @@ impl Operator for At {
         operands.any_text(value, |text, domain| {
             Some(hosts::is_at(&(self.host.derive)(text, call.agent)?, &hosts::host_name(domain)?))
         })
+    }
+
+    fn indirect(&self, _: &Tool) -> Option<&'static Indirect> {
+        self.indirect
     }
 
     fn check_operand(&self, _: usize, operand: Term) -> Result<Term, Diagnostic> {
@@ -94,6 +123,8 @@ impl Operator for At {
         let domain = domain.as_text().unwrap_or_default();
         let hosts = [domain.to_owned(), format!("a.{domain}"), format!("a{domain}"), format!("{domain}.a")];
         let hosts = hosts.into_iter().chain([format!("{domain} ")]);
+        let hosts =
+            hosts.chain(OWN_HOSTS.iter().filter(|_| names_own_host(domain)).map(|own| own.replace('*', "1.1.1")));
         hosts.map(|host| (self.host.example)(&host).into()).chain(["a".into()]).collect()
     }
 

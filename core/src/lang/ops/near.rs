@@ -1,12 +1,12 @@
 //! What the tests with a form in `exactly` share: without that word, a near match makes them unknown.
 
-use crate::catalog::Level;
+use crate::catalog::{Level, Tool};
 use crate::content::Finding;
 use crate::error::Diagnostic;
 use crate::expr::Expr;
 use crate::lang::ir::{
-    Derivation, Held, NearMatch, OperandType, Operands, Operator, Outcome, Predicate, Scalar, Situation, SubjectType,
-    Term,
+    Derivation, Held, Indirect, NearMatch, OperandType, Operands, Operator, Outcome, Predicate, Scalar, Situation,
+    SubjectType, Term,
 };
 use crate::text::near::folded;
 use crate::truth::Truth;
@@ -45,6 +45,14 @@ impl Operator for Near {
 
     fn near_match(&self) -> Option<&NearMatch> {
         Some(&self.1)
+    }
+
+    fn indirect(&self, tool: &Tool) -> Option<&'static Indirect> {
+        self.1.exact.indirect(tool)
+    }
+
+    fn follows_links(&self) -> bool {
+        self.1.exact.follows_links()
     }
 
     fn check_operand(&self, list: usize, operand: Term) -> Result<Term, Diagnostic> {

@@ -1,13 +1,15 @@
 //! Paths of files: `is inside` and `is named`.
 
+use std::collections::BTreeSet;
+
 use super::near::Near;
 use super::{are_sublists, refused, text};
-use crate::catalog::Level;
+use crate::catalog::{Level, Tool};
 use crate::content::Finding;
 use crate::error::Diagnostic;
 use crate::expr::Expr;
 use crate::lang::ir::{
-    Derivation, NearMatch, Op, OperandType, Operands, Operator, Scalar, Situation, SubjectType, Term,
+    Derivation, Indirect, NearMatch, Op, OperandType, Operands, Operator, Scalar, Situation, SubjectType, Term,
 };
 use crate::principal::Principal;
 use crate::text::near::{folded, folded_part, respelt};
@@ -29,6 +31,24 @@ static RESOLVED: Derivation = Derivation {
 };
 
 static LAST_PART: Derivation = Derivation { name: "last part of {}", derive: paths::last_part, example: str::to_owned };
+
+static ENCLOSING: Indirect = Indirect {
+    holds: |path, folder, agent| {
+        let both = Resolved::new(path, agent).zip(Resolved::of_folder(folder, agent));
+        both.is_some_and(|(path, folder)| folder.is_inside(&path) == Some(true))
+    },
+    cedar: |path, folders| {
+        let folders = folders.iter().filter_map(|folder| Resolved::absolute(folder.as_text()?));
+        let above: BTreeSet<_> = folders.flat_map(|folder| folder.ancestors()).collect();
+        (!above.is_empty()).then(|| path.clone().one_of(above.into_iter().map(Expr::Text).collect()))
+    },
+    doubt: "which holds a folder that the rule names, and this tool reaches all that a folder holds",
+    remedy: "a narrower path",
+};
+
+/// The words by which a tool's name says that it moves, copies, deletes or searches a folder with all that it holds.
+const RECURSIVE: &str = "move mv rename copy cp delete remove rm rmdir rmtree trash search grep ripgrep archive zip tar \
+    compress sync rsync upload chmod chown mover renombrar copiar borrar eliminar buscar comprimir sincronizar subir";
 
 const DOUBT: &str = "which cannot be placed for sure (a relative path needs the agent's cwd, and `~` its home)";
 const REMEDY: &str = "a plain, absolute path";
@@ -55,6 +75,15 @@ impl Operator for Inside {
         })
     }
 
+    fn indirect(&self, tool: &Tool) -> Option<&'static Indirect> {
+        let is_recursive = |word: &String| RECURSIVE.split(' ').any(|listed| listed == word);
+        words(tool.name()).iter().any(is_recursive).then_some(&ENCLOSING)
+    }
+
+    fn follows_links(&self) -> bool {
+        true
+    }
+
     fn check_operand(&self, _: usize, operand: Term) -> Result<Term, Diagnostic> {
         check_folder(operand)
     }
@@ -79,7 +108,7 @@ impl Operator for Inside {
     fn samples(&self, folder: &Value, _: Option<&Level>) -> Vec<Value> {
         let folder = folder.as_text().unwrap_or_default();
         let near = [respelt(folder), format!("{}/a", respelt(folder))];
-        let paths = ["", "/a", "a", "/../a", "\\a"].map(|end| format!("{folder}{end}"));
+        let paths = ["", "/a", "a", "/..", "/../a", "\\a"].map(|end| format!("{folder}{end}"));
         paths.into_iter().chain(near).map(Value::from).collect()
     }
 
@@ -117,6 +146,10 @@ impl Operator for Named {
         operands.any_text(value, |path, pattern| {
             Some(matches_pattern(&paths::last_part(path, call.agent)?, &composed(pattern)))
         })
+    }
+
+    fn follows_links(&self) -> bool {
+        true
     }
 
     fn check_operand(&self, _: usize, operand: Term) -> Result<Term, Diagnostic> {
@@ -207,4 +240,13 @@ pub(super) fn check_folder(operand: Term) -> Result<Term, Diagnostic> {
         Some(text) if !paths::is_folder(text) => Err(refused(text, "is no folder's path")),
         _ => Ok(operand),
     }
+}
+
+fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for c in name.chars() {
+        spaced.extend((c.is_uppercase() && spaced.ends_with(char::is_lowercase)).then_some(' '));
+        spaced.push(if c.is_alphanumeric() { c } else { ' ' });
+    }
+    spaced.split_whitespace().map(str::to_lowercase).collect()
 }
