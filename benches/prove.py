@@ -41,7 +41,7 @@ def sentences(tools: list[dict[str, Any]]) -> Iterator[str]:
             [f"Calls to {name} need approval when the session is labelled untrusted."],
             [f"Calls to {name} are limited to 5 per hour.", f"Guarantee: calls to {name} are limited to 120 per day."],
             [f"No agent may call {name} unless {one}."],
-            [f"Agents with role {role} may call {name} when {one}."],  # Makes the grant above redundant.
+            [f"Agents with role {role} may call {name} when {other} and {one}."],  # Is redundant.
             [
                 f"No agent may call {name} when the session is labelled untrusted.",
                 f"Guarantee: no agent may call {name} when {first} was called.",

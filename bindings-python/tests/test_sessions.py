@@ -21,7 +21,7 @@ BUDGET = "Any agent may call any tool.\nThe total of amount in calls to refund i
 ASKS = f"{BUDGET}\nCalls to refund need approval."
 CHECKED = f"{BUDGET}\nNo agent may call refund unless the call passes check fraud."
 PAID = """Any agent may call get_invoice.
-Any agent may call refund when the status returned by get_invoice is "paid"."""
+Any agent may call refund when the status returned by get_invoice with any invoice_id is "paid"."""
 
 
 def test_sixteen_threads_spend_exactly_a_budget(store):

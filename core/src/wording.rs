@@ -1,4 +1,30 @@
-//! Small pieces that messages are made of.
+//! Small pieces that messages are made of, and the words that names are made of.
+
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
+
+/// Lower case, without accents.
+pub(crate) fn fold(word: &str) -> String {
+    if word.is_ascii() {
+        return word.to_ascii_lowercase();
+    }
+    let plain = word.nfd().filter(|c| !is_combining_mark(*c));
+    plain.map(|c| if matches!(c, '’' | '´' | 'ʼ') { '\'' } else { c }).flat_map(char::to_lowercase).collect()
+}
+
+/// The words of `snake_case`, `kebab-case` or `camelCase`, folded.
+pub(crate) fn parts(name: &str) -> impl Iterator<Item = String> + use<> {
+    let mut spaced = String::new();
+    for c in name.chars() {
+        if c.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+            spaced.push(' ');
+        }
+        spaced.push(c);
+    }
+    let words: Vec<_> =
+        spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(fold).collect();
+    words.into_iter()
+}
 
 /// The candidate that `word` is most likely a slip for.
 pub(crate) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {

@@ -315,7 +315,7 @@ fn every_rule_that_cannot_be_expressed_is_named() {
         (r#"No agent may call shell when command is inside "/etc"."#, "takes more than Cedar"),
         ("No agent may call send_email when the length of body is over 9.", "takes more than Cedar"),
         (r#"No agent may call send_email when some to ends with ".ru"."#, "takes more than Cedar"),
-        ("No agent may call refund unless get_invoice was called.", "takes more than Cedar"),
+        ("No agent may call refund unless lookup_customer was called.", "takes more than Cedar"),
         ("No agent may call refund unless invoice_id came from the user.", "takes more than Cedar"),
         ("No agent may call refund unless the call passes check hours.", "takes more than Cedar"),
         ("No agent may call refund when note is missing.", "may be null"),

@@ -137,9 +137,11 @@ fn one_branch_of_a_union_does_not_speak_for_the_others() {
         {"properties": {"kind": {"const": "sync"}, "dry": {"type": "boolean", "default": true}}, "required": ["kind"]},
         {"properties": {"kind": {"const": "wipe"}}, "required": ["kind"]},
     ]}));
-    let gate = Gate::from_rules("Any agent may call t when dry is true.", &forms, Options::default()).unwrap();
+    let error = draft("Any agent may call t when dry is true.", &forms).unwrap_err().to_string();
+    assert!(error.contains("only some forms") && error.contains("when kind is \"sync\" and dry is true"), "{error}");
+    let either = "Any agent may call t when kind is one of sync or wipe and dry is true.";
+    let gate = Gate::from_rules(either, &forms, Options::default()).unwrap();
     assert_eq!(code(&gate, "t", &json!({"kind": "wipe"})), "no_grant");
-    assert!(gate.findings()[0].message.contains("only some forms"));
     let careful = "Any agent may call t when kind is sync and dry is true.";
     let gate = Gate::from_rules(careful, &forms, Options::default()).unwrap();
     assert!(gate.findings().is_empty());
@@ -178,7 +180,7 @@ fn names_stay_text_in_cedar() {
         )
         .unwrap();
         let rules = format!(
-            "Agents with role `{name}` may call t when `{name}` is `{name}` and `{name}` contains the agent's `{name}`.
+            "Agents with role `{name}` may call t when `{name}` is exactly `{name}` and `{name}` contains the agent's `{name}`.
              Any agent may call `{name}`."
         );
         let gate = Gate::from_rules(&rules, &catalog, Options::default()).unwrap_or_else(|error| panic!("{error}"));

@@ -195,7 +195,11 @@ impl Generator {
                     let items = items.map(|item| judged(holds(item).filter(|_| !is_doubted(item))));
                     if every { items.min().unwrap_or(TRUE) } else { items.max().unwrap_or(FALSE) }
                 };
-                let quantifier = if every { self.say("every", "cada") } else { self.say("some", "algún") };
+                let quantifier = if every {
+                    self.say("every single", "absolutamente cada")
+                } else {
+                    self.say("at least one", "al menos un")
+                };
                 (format!("{quantifier} {list} {words}"), Rc::new(meaning))
             }
             (6, true) => {
@@ -361,9 +365,14 @@ fn the_gate_agrees_with_an_independent_evaluator() {
     let (catalog, mut seen) = (common::catalog("workshop").unwrap(), BTreeMap::new());
     for seed in 0..seeds {
         let mut generator = Generator { random: Rng::with_seed(seed), signed: Signed::default(), spanish: false };
-        let (sentences, meanings): (Vec<_>, Vec<_>) = (0..4).map(|index| generator.rule(index < 2)).unzip();
-        let rules = sentences.join("\n");
-        let gate = Gate::from_rules(&rules, &catalog, Options::default()).unwrap_or_else(|error| panic!("{error}"));
+        let (rules, meanings, gate) = loop {
+            let (sentences, meanings): (Vec<_>, Vec<_>) = (0..4).map(|index| generator.rule(index < 2)).unzip();
+            let rules = sentences.join("\n");
+            match Gate::from_rules(&rules, &catalog, Options::default()) {
+                Ok(gate) => break (rules, meanings, gate),
+                Err(error) => assert!(common::are_mistakes_of_logic(&error), "{error}"),
+            }
+        };
         for _ in 0..50 {
             let call = generator.call();
             let expected = verdict(&meanings.iter().map(|meaning| meaning(&call)).collect::<Vec<_>>());

@@ -76,7 +76,13 @@ fn what_was_seen_is_granted_and_what_lies_outside_is_not() {
 
     for with_catalog in [true, false] {
         let (rules, gate) = run.suggested(with_catalog);
-        assert!(gate.findings().is_empty() && rules.contains("`amount`: the range of 8 numbers"), "{rules}");
+        // With no catalog, nothing shows that there is a `cc`.
+        let is_expected =
+            |finding: &cedargate::Diagnostic| !with_catalog && finding.message.contains("no rule reads `cc`");
+        assert!(
+            gate.findings().iter().all(is_expected) && rules.contains("`amount`: the range of 8 numbers"),
+            "{rules}"
+        );
         let allows = |agent: &Principal, tool, args| fresh(&gate, agent).check(tool, args).allowed;
         assert!(allows(&support, "refund", refund(100.0, "EUR")));
         assert!(allows(&support, "send_email", json!({"to": ["new@example.com"], "body": "new"})));

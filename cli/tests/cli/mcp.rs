@@ -166,7 +166,7 @@ fn results_labels_and_signatures_can_be_tried_and_read() {
     let mut client = Client::start();
     let labelling =
         ["Results of lookup_customer are labelled pii.", "Prompts are labelled hot when they match signature secret."];
-    let rules = "Any agent may call get_invoice. Any agent may call refund when amount is at most the total returned by get_invoice.";
+    let rules = "Any agent may call get_invoice. Any agent may call refund when amount is at most the total returned by get_invoice with the same invoice_id.";
     client.draft("desk", &format!("{rules} {}", labelling.join(" "))).unwrap();
     assert_eq!(client.refund("5", Some("s")).unwrap(), "deny");
     let look = json!({"name": "desk", "agent": "a", "roles": ["support"], "tool": "get_invoice", "args": {"invoice_id": "i"},

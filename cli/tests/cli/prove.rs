@@ -32,9 +32,9 @@ fn an_edited_policy_is_rejected_by_every_command() {
 #[test]
 fn warnings_reject_only_on_request() {
     let scratch = Scratch::new();
-    let rules = "Any agent may call deploy. No agent may call deploy when force is true.";
-    scratch.draft(rules, &[&support()]).exits(0).says("1 warning").complains("leaves out `force`");
-    scratch.run(&["prove", "draft"]).exits(0).says("Accepted, with 1 warning").complains("leaves out `force`");
+    let rules = "Any agent may call send_email when every to is an address at example.com.";
+    scratch.draft(rules, &[&support()]).exits(0).says("1 warning").complains("no rule reads `cc`");
+    scratch.run(&["prove", "draft"]).exits(0).says("Accepted, with 1 warning").complains("no rule reads `cc`");
     scratch.run(&["prove", "draft", "--deny-warnings"]).exits(1).says("Rejected");
     let proof = scratch.run(&["prove", "draft", "--deny-warnings", "--json"]).exits(1).json();
     assert_eq!((&proof["accepted"], &proof["findings"][0]["line"]), (&false.into(), &1.into()));

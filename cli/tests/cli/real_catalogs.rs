@@ -9,7 +9,7 @@ fn github_and_filesystem_rules_draft_prove_and_gate() {
     let rules = r#"
         [ours] Agents with role developer may call get_file_contents, push_files and merge_pull_request
             when owner is "example".
-        [branches] No agent may call push_files when branch is "main" or some files.path starts with ".github/".
+        [branches] No agent may call push_files when branch is "main" or some files.path is inside ".github".
         [merges] Calls to merge_pull_request need approval.
         [project] Any agent may call read_text_file and filesystem.write_file when path is inside "/srv/project".
         [several] Cualquier agente puede llamar a read_multiple_files cuando cada paths está dentro de "/srv/project".

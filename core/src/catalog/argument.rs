@@ -36,7 +36,8 @@ pub(crate) struct Step {
     /// The value's type, then that of its items, and so on through lists of lists.
     pub(crate) levels: Vec<Level>,
     fallback: Fallback,
-    is_partial: bool,
+    /// Whether some branch of a union lacks it.
+    pub(crate) is_partial: bool,
     /// The object that declares this step.
     pub(crate) holder: Arc<Fields>,
 }
@@ -108,14 +109,22 @@ impl Argument {
         self.steps.iter().any(|step| step.absent() == Absent::Missing)
     }
 
+    /// Whether an item of it can be missing, or it has empty text for a default. A list that is left out has no items.
+    pub(crate) fn may_be_blank(&self) -> bool {
+        let last_list = self.steps.iter().rposition(|step| step.levels.len() > 1);
+        let is_blank = |step: &Step| step.absent() == Absent::Missing || step.fallback == Fallback::Value("".into());
+        last_list.and_then(|index| self.steps[index].levels.last()).is_some_and(|items| items.nullable)
+            || self.steps[last_list.map_or(0, |index| index + 1)..].iter().any(is_blank)
+    }
+
     /// Whether it lies in a union, some branch of which lacks it.
     pub(crate) fn is_partial(&self) -> bool {
         self.steps.iter().any(|step| step.is_partial)
     }
 
-    /// Whether a default stands in when it is left out.
-    pub(crate) fn has_default(&self) -> bool {
-        self.steps.last().is_some_and(|step| matches!(step.fallback, Fallback::Value(_)))
+    /// What stands in when it is left out.
+    pub(crate) fn default(&self) -> Option<&Value> {
+        if let Fallback::Value(default) = &self.steps.last()?.fallback { Some(default) } else { None }
     }
 
     /// Whether two schemas say the same of this path.

@@ -87,6 +87,7 @@ fn read_tool(server: &str, definition: &Value) -> Result<Tool, Diagnostic> {
         schema,
         read_only_hint: read_only_hint(definition),
         fields,
+        outline: Default::default(),
     })
 }
 

@@ -1,17 +1,21 @@
 //! Tools with JSON Schemas, grouped by server.
 
 mod argument;
+mod category;
 mod forms;
 mod kind;
+mod outline;
 mod shape;
 mod verbs;
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub(crate) use argument::{Absent, Argument, Item, Level, Step};
+pub(crate) use category::Category;
 pub(crate) use kind::Kind;
+pub(crate) use outline::Outline;
 pub(crate) use shape::Fields;
 pub(crate) use verbs::words;
 
@@ -45,6 +49,7 @@ pub struct Tool {
     read_only_hint: Option<bool>,
     /// What the schema declares at its top, where every call is checked against it.
     fields: Arc<Fields>,
+    outline: OnceLock<Outline>,
 }
 
 impl Tool {
@@ -79,6 +84,11 @@ impl Tool {
 
     pub(crate) fn fields(&self) -> &Arc<Fields> {
         &self.fields
+    }
+
+    /// Where its calls hold recipients, paths and URLs.
+    pub(crate) fn outline(&self) -> &Outline {
+        self.outline.get_or_init(|| Outline::of(self))
     }
 
     /// The id of the tool's Cedar action.

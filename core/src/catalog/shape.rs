@@ -112,6 +112,10 @@ impl Fields {
         entries.iter().map(|(key, _)| key.as_str()).find(|key| !self.declares(key) && !self.requires(key))
     }
 
+    pub(super) fn admits_undeclared(&self) -> bool {
+        self.open.unwrap_or(self.declared.is_empty()) || self.required.iter().any(|name| !self.declares(name))
+    }
+
     /// Keys that this object admits and `other` does not. A made-up one stands for all that neither declares.
     pub(crate) fn admitted_beyond(&self, other: &Self) -> Vec<String> {
         let admits = |fields: &Self, key: &String| fields.stray_key(&[(key.clone(), Value::Null)]).is_none();
@@ -165,6 +169,8 @@ pub(crate) struct Shape {
     /// Its `minimum` or `exclusiveMinimum`. Calls are not checked against it.
     minimum: Option<Number>,
     pub(crate) fields: Fields,
+    pub(super) format: Option<String>,
+    pub(super) description: Option<String>,
     /// Whether it is a field that some branch of a union lacks.
     pub(crate) is_partial: bool,
     /// Whether a default is given at all, be it `null`.
@@ -209,6 +215,8 @@ impl Shape {
             fallback: Fallback::None,
             minimum: None,
             fields: Fields::default(),
+            format: None,
+            description: None,
             is_partial: false,
             has_default: false,
             items: None,
@@ -228,6 +236,7 @@ impl Shape {
             std::mem::swap(&mut self, &mut other);
         }
         self.nullable |= other.nullable;
+        self.take_notes(&mut other);
         if other.kind == Kind::Nothing {
             return self;
         }
@@ -249,6 +258,11 @@ impl Shape {
         self
     }
 
+    fn take_notes(&mut self, other: &mut Self) {
+        self.format = self.format.take().or(other.format.take());
+        self.description = self.description.take().or(other.description.take());
+    }
+
     /// The field in a union that may take a branch without it, where its default does not hold.
     fn partial(mut self) -> Self {
         self.is_partial = true;
@@ -263,6 +277,7 @@ impl Shape {
         if self.is_partial != other.is_partial {
             *(if self.is_partial { &mut self.choices } else { &mut other.choices }) = None;
         }
+        self.take_notes(&mut other);
         self.is_partial &= other.is_partial;
         self.kind = self.kind.and(other.kind);
         self.nullable &= other.nullable;
@@ -355,6 +370,8 @@ fn plain(schema: &Value) -> Shape {
     }
     let minimums = ["minimum", "exclusiveMinimum"].into_iter().filter_map(|key| schema.get(key)?.as_number());
     shape.minimum = minimums.max().cloned();
+    let note = |key| schema.get(key).and_then(Value::as_text).map(|text| wording::shortened_to(text, 200));
+    (shape.format, shape.description) = (note("format"), note("description"));
     let pending = |schema: &Value| Pending::Schema(Arc::new(schema.clone()));
     let item_schemas = ["items", "prefixItems"].into_iter().filter_map(|key| schema.get(key));
     let item_schemas = item_schemas.flat_map(|items| items.as_list().unwrap_or(std::slice::from_ref(items)));

@@ -42,7 +42,8 @@ pub(crate) fn tools_of(clause: &Clause, catalog: &Catalog) -> Vec<Option<usize>>
     if clause.tools == Tools::Any && clause.tests().into_iter().all(forms::is_tool_free) {
         return vec![None];
     }
-    clause.tools.indexes(catalog).into_iter().map(Some).collect()
+    let can_apply = |index: &usize| clause.on(catalog.tool(*index).full_name()).is_some();
+    clause.tools.indexes(catalog).into_iter().filter(can_apply).map(Some).collect()
 }
 
 /// The conditions under which a clause is about the caller. One that restricts takes in near matches.
@@ -107,6 +108,7 @@ impl Writer<'_> {
     fn policy(&mut self, rule: &Rule, clause: &Clause, index: Option<usize>) -> Result<(), Diagnostic> {
         let tool = index.map(|index| self.catalog.tool(index));
         let needs = index.map_or(&mut self.shared, |index| &mut self.out.needs[index]);
+        let clause = tool.and_then(|tool| clause.on(tool.full_name())).unwrap_or(clause);
         // A policy's scope can hold one role, and no more.
         let (principal, mut when) = match &clause.who {
             Who::WithRole(roles) if roles.len() == 1 && clause.effect.permits() => (Expr::has_role(roles), Vec::new()),

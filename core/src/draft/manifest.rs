@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::catalog::Catalog;
 use crate::lang::ir::Rule;
 use crate::lang::{self, Language, Rules, ToolNames};
 
@@ -36,11 +37,19 @@ struct Sentence {
     sentence: String,
     /// What it means, in the fixed English grammar and with each tool's full name.
     reading: String,
+    /// By tool, the declared arguments that `every recipient`, `some path argument` and their like stand for.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    arguments: BTreeMap<String, Vec<String>>,
 }
 
 impl Manifest {
-    pub(crate) fn new(rules: &Rules) -> Self {
-        let stored = |rule: &Rule, reading| Sentence { id: rule.id.clone(), sentence: rule.sentence.clone(), reading };
+    pub(crate) fn new(rules: &Rules, catalog: &Catalog) -> Self {
+        let stored = |rule: &Rule, reading| {
+            let taken = rule.arguments_taken(catalog).into_iter();
+            let arguments =
+                taken.map(|(tool, paths)| (tool.to_owned(), paths.into_iter().map(str::to_owned).collect()));
+            Sentence { id: rule.id.clone(), sentence: rule.sentence.clone(), reading, arguments: arguments.collect() }
+        };
         let rule = |rule: &Rule| stored(rule, lang::reading(&rule.meaning, ToolNames::Full, Language::English));
         let guarantee =
             |rule: &Rule| stored(rule, lang::guarantee_reading(rule.clauses(), ToolNames::Full, Language::English));

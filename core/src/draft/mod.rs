@@ -50,7 +50,7 @@ fn drafted(rules: &str, catalog: &Catalog, signatures: &Signatures) -> Result<Dr
     let policies::Policies { text, needs } = policies::write(&rules, catalog)?;
     Ok(Draft {
         catalog: pretty_json(&catalog.to_value(), folder::CATALOG)?,
-        manifest: pretty_json(&manifest::Manifest::new(&rules), folder::MANIFEST)?,
+        manifest: pretty_json(&manifest::Manifest::new(&rules, catalog), folder::MANIFEST)?,
         policies: text,
         schema: schema::fragment(catalog, &needs, 0..needs.len()),
         rules: rules.source.text().to_owned(),

@@ -106,7 +106,7 @@ impl Obstacle<'_, '_> {
         };
         let name = match (quantifier, subject) {
             (None, _) => subject.to_string(),
-            (Some(_), Term::Links(_)) => format!("a {subject}"),
+            (Some(_), Term::Links(_) | Term::Found { .. }) => format!("a {subject}"),
             (Some(_), _) => format!("an item of {subject}"),
         };
         if let Some(found) = held.as_ref().and_then(|held| self.inspected(&name, subject, predicate, held)) {
@@ -145,6 +145,7 @@ impl Obstacle<'_, '_> {
         let give = |what: String| match subject {
             Term::Argument(path) if each => Some(format!("Replace that item of `{path}` with {what}")),
             Term::Links(path) => Some(format!("Replace that link in `{path}` with {what}")),
+            Term::Found { category, .. } => Some(format!("Replace that {} with {what}", category.name())),
             Term::Argument(path) if predicate.op == ops::PRESENT => Some(format!("Leave `{path}` out")),
             Term::Argument(path) => Some(format!("Give `{path}` as {what}")),
             Term::Length(of) => {

@@ -79,7 +79,7 @@ fn distinct<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
 
 fn nearest_grant(plan: &Plan, tool: usize, call: &Situation<'_>, past: &Past<'_>) -> String {
     let name = call.tool.full_name();
-    let grants = plan.rules_of(tool).filter_map(|rule| Some((rule, rule.grant()?)));
+    let grants = plan.rules_of(tool).filter_map(|rule| Some((rule, rule.grant()?.on(name)?)));
     let own = grants.clone().filter(|(_, grant)| grant.is_about(call.agent, name));
     let failed = own.filter_map(|(rule, grant)| Some((rule, in_the_way(grant.when.as_ref()?, Truth::True, call))));
     let mut nearest: Option<(&Rule, Vec<_>)> = None;
@@ -116,7 +116,8 @@ fn nearest_grant(plan: &Plan, tool: usize, call: &Situation<'_>, past: &Past<'_>
 
 /// What made a prohibition or an approval rule apply.
 fn why_it_applies(rule: &Rule, call: &Situation<'_>, past: &Past<'_>) -> Vec<Cause> {
-    let Some(clause) = rule.clauses().iter().find(|clause| !clause.effect.permits() && call.applies(clause)) else {
+    let mut clauses = rule.clauses().iter().filter_map(|clause| clause.on(call.tool.full_name()));
+    let Some(clause) = clauses.find(|clause| !clause.effect.permits() && call.applies(clause)) else {
         return Vec::new();
     };
     let tests = clause.when.iter().flat_map(|when| in_the_way(when, Truth::False, call)).take(MOST_SENTENCES);

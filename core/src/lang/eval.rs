@@ -16,6 +16,7 @@ use crate::value::Value;
 impl Situation<'_> {
     /// Whether a clause takes effect. An unknown condition counts against the call.
     pub(crate) fn applies(&self, clause: &Clause) -> bool {
+        let Some(clause) = clause.on(self.tool.full_name()) else { return false };
         let least = if clause.effect.permits() { Truth::True } else { Truth::Unknown };
         clause.is_about(self.agent, self.tool.full_name())
             && clause.when.as_ref().is_none_or(|when| when.truth(&|test| self.truth(test)) >= least)

@@ -52,7 +52,7 @@ pub(crate) fn read(text: &str, catalog: &Catalog, signatures: &Signatures) -> Re
         return Err(Error::new(ErrorKind::Rule, format!("the rules are over the limit of {limit}")));
     }
     let source = SourceText::new(text);
-    let resolve::File { mut rules, guarantees, errors: mut diagnostics, signatures } =
+    let resolve::File { mut rules, mut guarantees, errors: mut diagnostics, signatures } =
         resolve::read(&source, catalog, signatures)?;
     // A guarantee is left as it is: a negative value that the rules allow on purpose is not over its bound.
     rules.iter_mut().for_each(|rule| negatives::mark(&mut rule.meaning));
@@ -61,8 +61,8 @@ pub(crate) fn read(text: &str, catalog: &Catalog, signatures: &Signatures) -> Re
         diagnostics.push(Diagnostic::error("the rules hold no sentence").with_help(help));
     }
     let is_whole = diagnostics.is_empty();
-    diagnostics.extend(lint::check(&rules, &source, catalog, is_whole));
-    diagnostics.extend(lint::check_guarantees(&guarantees, &source, catalog));
+    rules.iter_mut().chain(&mut guarantees).for_each(|rule| rule.expand(catalog));
+    diagnostics.extend(lint::check(&rules, &guarantees, &source, catalog, is_whole));
     diagnostics.extend(unenforced_passages(&source));
     diagnostics.sort_by_key(|diagnostic| (diagnostic.line, diagnostic.column));
     let (errors, warnings): (Vec<_>, _) =

@@ -36,7 +36,8 @@ impl Plan {
             Effect::RequireApproval => asked = asked.max(truth),
             Effect::Forbid => prohibited = prohibited.max(truth),
         };
-        for clause in self.rules_of(tool).flat_map(Rule::clauses).filter(|clause| clause.is_about(agent, name)) {
+        let clauses = self.rules_of(tool).flat_map(Rule::clauses).filter_map(|clause| clause.on(name));
+        for clause in clauses.filter(|clause| clause.is_about(agent, name)) {
             let applies = |when| is_as_asked(when, Asked::by(clause.effect), agent);
             raise(clause.effect, clause.when.as_ref().map_or(Truth::True, applies));
         }

@@ -106,7 +106,8 @@ impl Plan {
             });
         }
         let effects = policies.iter().map(|it| (it.policy.id().clone(), (it.rule, it.effect))).collect();
-        let conditions = rules.rules.iter().flat_map(Rule::clauses).filter_map(|clause| clause.when.as_ref());
+        let clauses = rules.rules.iter().flat_map(Rule::clauses).flat_map(|clause| clause.expansions());
+        let conditions = clauses.filter_map(|clause| clause.when.as_ref());
         let stack = stack_for(conditions.map(depth).fold(custom_depth, usize::max));
         Ok(Self { catalog, rules, tools, session, effects, stack })
     }

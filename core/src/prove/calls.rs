@@ -72,7 +72,8 @@ pub(crate) fn compare(
 /// A call that the rule is likely to apply to.
 pub(crate) fn aimed_at(rule: &Rule, plan: &Plan, tool: usize, base: &Sample) -> Sample {
     let mut sample = base.clone();
-    let Some(clause) = rule.clauses().first() else { return sample };
+    let name = plan.catalog.tool(tool).full_name();
+    let Some(clause) = rule.clauses().first().and_then(|clause| clause.on(name)) else { return sample };
     match &clause.who {
         Who::WithRole(roles) => sample.agent.roles.extend(roles.last().cloned()),
         Who::OnTask { task, .. } => sample.agent.task = Some(task.clone()),

@@ -132,7 +132,7 @@ impl Cells<'_> {
         let kind = match subject {
             Term::Argument(path) => return self.arguments.get(path, each).map(|argument| argument.end.clone()),
             Term::Returned(_) | Term::Constant(_) | Term::Source(_) => return None,
-            Term::Links(_) | Term::Agent(_) => Kind::Text,
+            Term::Links(_) | Term::Category(_) | Term::Found { .. } | Term::Agent(_) => Kind::Text,
             Term::Length(_) | Term::Count { .. } => Kind::Integer,
             Term::Total { .. } => Kind::Number,
         };
@@ -146,8 +146,9 @@ impl Cells<'_> {
             self.arguments.get(path, each).into_iter().for_each(|argument| sample.put(&argument.steps, values))
         };
         match subject {
-            Term::Constant(_) | Term::Source(_) => {}
-            Term::Argument(path) => put(path, values),
+            Term::Constant(_) | Term::Category(_) | Term::Source(_) => {}
+            Term::Argument(path) | Term::Found { argument: Some(path), .. } => put(path, values),
+            Term::Found { category, argument: None } => sample.put_undeclared(self.tool, *category, values),
             Term::Links(path) => {
                 let link = |text: &str| {
                     if text.contains("://") { text.to_owned() } else { format!("https://example.com/{text}") }

@@ -31,7 +31,7 @@ pub(super) fn reread(draft: &Draft) -> Result<Reread> {
     let rules = lang::read(&draft.rules, &catalog, &draft.signatures)?;
     let needs = policies::write(&rules, &catalog)?.needs;
     let recorded: Manifest = serde_json::from_str(&draft.manifest).map_err(|cause| unreadable("draft.json", cause))?;
-    if recorded != Manifest::new(&rules) {
+    if recorded != Manifest::new(&rules, &catalog) {
         let message = "`rules.txt`, `catalog.json` and any signatures do not give what `draft.json` records";
         return Err(refused(Diagnostic::error(message).with_help("one of them changed after drafting; draft again")));
     }

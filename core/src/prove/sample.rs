@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::catalog::{Level, Step, Tool};
+use crate::catalog::{Argument, Category, Level, Step, Tool};
 use crate::content::{Finding, Question, Symlinks};
 use crate::lang::ir::Arguments;
 use crate::lang::ir::Situation;
@@ -73,6 +73,15 @@ impl Sample {
     /// Puts values at a path: one, or through a list one for each item.
     pub(crate) fn put(&mut self, steps: &[Step], values: &[Value]) {
         put(&mut self.args, steps, values);
+    }
+
+    /// Puts values under a key of their category that the tool admits and does not declare.
+    pub(crate) fn put_undeclared(&mut self, tool: &Tool, category: Category, values: &[Value]) {
+        let (key, values) = (format!("another {}", category.name()), Value::List(values.to_vec()));
+        match tool.outline().opening(category).map(|name| Argument::resolve(tool, name, true)) {
+            Some(Ok(holder)) => self.put(&holder.steps, &[Value::object([(key.as_str(), values)])]),
+            _ => *field(&mut self.args, &key).unwrap_or(&mut Value::Null) = values,
+        }
     }
 
     /// Leaves the last of these steps out, or makes it `null`.

@@ -27,6 +27,8 @@ use crate::wording;
 pub(super) fn check(explained: &Explained, clause: &Clause, catalog: &Catalog) -> Result<usize, Diagnostic> {
     let id = explained.policy.annotation("id").unwrap_or_default();
     let mut table = Table { tool: catalog.tool(explained.tool.unwrap_or(0)), cells: 0 };
+    let unexplained = || format!("no sentence calls for the policy `{id}`");
+    let clause = clause.on(table.tool.full_name()).ok_or_else(unexplained)?;
     let mut parts: Vec<_> = explained
         .tool
         .map(|_| Expr::Variable("action").infix("==", Expr::entity("Action", &table.tool.action())))

@@ -35,6 +35,13 @@ pub(crate) fn gate(rules: &str) -> Gate {
     Gate::from_rules(rules, &support(), Options::default().store("memory")).unwrap_or_else(|error| panic!("{error}"))
 }
 
+/// Whether rules were refused only for how their tests or grants combine, as random ones may be.
+pub(crate) fn are_mistakes_of_logic(error: &cedargate::Error) -> bool {
+    let starts =
+        ["no value passes", "every value passes", "this restricts nothing", "either grant", "grants are alternatives"];
+    error.diagnostics().iter().all(|diagnostic| starts.iter().any(|start| diagnostic.message.starts_with(start)))
+}
+
 /// Says that a test is left out for want of a program. CI installs them all, so there it fails.
 pub(crate) fn skip(why: &str) {
     assert!(std::env::var_os("CI").is_none_or(|it| it.is_empty()), "CI is set, and {why}");

@@ -106,7 +106,7 @@ fn a_guarantee_is_shown_as_proved_only_in_a_draft_that_is_accepted() {
     if !has_solver() {
         return;
     }
-    let kept = "Any agent may call refund when amount is at most 500. Any agent may call refund when amount is under 9.
+    let kept = "Any agent may call refund when amount is at most 500. Any agent may call refund when amount is 9.
         Guarantee: no agent may call refund when amount is over 1,000.";
     let shown = |folder: &TempDir, prover: &Prover| Page::open(Report::new(folder.path(), prover).unwrap().html());
     let folder = drafted(kept, &common::support());

@@ -295,7 +295,7 @@ fn a_sum_of_very_unlike_numbers_is_read_back_exactly() {
 fn values_that_json_cannot_carry_are_read_back_as_they_were() {
     on_each_store(|options, _| {
         let rules = "Any agent may call lookup_customer. Any agent may call crm.search with approval.
-            Any agent may call fetch_url when some odd returned by lookup_customer is over 5.";
+            Any agent may call fetch_url when at least one odd returned by lookup_customer is over 5.";
         let session = open(&gate(rules, options), "s");
         let odd = Value::List(vec![Value::from_number_text("1e400"), f64::NAN.into(), json!({"$opaque": "a"}).into()]);
         let holding = |key: &str| Value::Object(vec![(key.to_owned(), odd.clone())]);

@@ -19,14 +19,18 @@ const PROBES: [Probe; 16] = [
     ("the session is labelled spoken", "the session is not labelled spoken", |it| {
         Some(it.prompts.iter().any(|(session, _)| *session == it.call.session))
     }),
-    ("get_invoice was called", "get_invoice was not called", |it| was_called(it.looked_up().collect())),
+    ("get_invoice was called with any invoice_id", "get_invoice was not called", |it| {
+        was_called(it.looked_up().collect())
+    }),
     ("get_invoice was called with the same invoice_id", "get_invoice was not called with the same invoice_id", |it| {
         let exact = was_called(it.looked_up().filter(|call| call.invoice == it.call.invoice).collect());
         exact.filter(|found| *found || !it.looked_up().any(|call| call.invoice.eq_ignore_ascii_case(it.call.invoice)))
     }),
-    ("get_invoice was called in the last 20 seconds", "get_invoice was not called in the last 20 seconds", |it| {
-        was_called(it.looked_up().filter(|call| it.call.at - call.at < 20).collect())
-    }),
+    (
+        "get_invoice was called with any invoice_id in the last 20 seconds",
+        "get_invoice was not called in the last 20 seconds",
+        |it| was_called(it.looked_up().filter(|call| it.call.at - call.at < 20).collect()),
+    ),
     ("the number of calls per session is over 4", "the number of calls per session is at most 4", |it| {
         Some(it.in_session().filter(is_refund).count() + 1 > 4)
     }),
@@ -174,7 +178,9 @@ fn was_called(calls: Vec<&Call>) -> Option<bool> {
 /// Each probe is two grants, so a decision's rules tell whether it was true, false or unknown.
 fn rules() -> String {
     let grants = PROBES.iter().enumerate().map(|(index, (yes, no, _))| {
-        format!("[{index} true] Any agent may call refund when {yes}.\n[{index} false] Any agent may call refund when {no}.\n")
+        // A role of its own keeps the drafter from taking two grants for halves of one rule.
+        let grant = |id, when| format!("[{id}] Agents with role probe or \"{id}\" may call refund when {when}.\n");
+        grant(format!("{index} true"), yes) + &grant(format!("{index} false"), no)
     });
     format!(
         "Any agent may call get_invoice. Results of get_invoice are labelled seen. Prompts are labelled spoken.\n{}",
@@ -186,8 +192,9 @@ fn play(store: &str, seed: u64, steps: usize, seen: &mut BTreeSet<(usize, Option
     let mut random = fastrand::Rng::with_seed(seed);
     let clock = Clock::default();
     let gate = gate(&rules(), clock.drive(common::fresh(store)));
-    let open =
-        |slot: usize, agent: usize| -> Session { gate.session(slot.to_string(), Principal::new(agent.to_string())) };
+    let open = |slot: usize, agent: usize| -> Session {
+        gate.session(slot.to_string(), Principal::new(agent.to_string()).with_role("probe"))
+    };
     let (mut calls, mut prompts, mut endings, mut now) = (Vec::<Call>::new(), Vec::new(), [0; 2], 0);
     for step in 0..steps {
         now += random.choice([0, 0, 0, 1, 4, 5, 10, 20]).unwrap() + if random.u8(..) == 0 { 3_000 } else { 0 };

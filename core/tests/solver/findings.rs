@@ -21,7 +21,7 @@ fn each_kind_names_its_rules_and_shows_a_call() {
     let small = "[small] Agents with role desk may call pay when amount is at most 500.";
     let cases: [(&str, &str, &[&str], &str); 9] = [
         (
-            "[x] No agent may call pay when amount is over 9 and amount is under 3.",
+            "[x] No agent may call pay when amount is over 9 unless amount is over 3.",
             "`x` never applies",
             &["x"],
             "allowed by `small`",
@@ -45,7 +45,7 @@ fn each_kind_names_its_rules_and_shows_a_call() {
             "prohibited by `no`",
         ),
         (
-            "[x] Agents with role desk may call pay when amount is under 20.",
+            "[x] Agents with role desk may call pay when amount is 20.",
             "`x` is redundant beside `small`",
             &["x", "small"],
             "allowed by `small`, `x`",

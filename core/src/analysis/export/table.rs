@@ -74,7 +74,8 @@ impl<'a> Table<'a> {
                 aimed.agent.roles.extend(custom.roles.iter().cloned());
             }
             let mut probes = vec![aimed.clone(), aimed.with(|sample| sample.agent.roles.clear())];
-            if let Some(Clause { tools, when: Some(condition), .. }) = rule.clauses().first() {
+            let clause = rule.clauses().first().and_then(|clause| clause.on(tool_plan.tool.full_name()));
+            if let Some(Clause { tools, when: Some(condition), .. }) = clause {
                 // One policy serves every tool, so one tool serves to probe it.
                 let is_bare = *tools == Tools::Any && condition.tests().into_iter().all(forms::is_tool_free);
                 if !is_bare || tool == 0 {

@@ -34,6 +34,10 @@ pub(super) fn write(page: &mut String, plan: &Plan) -> fmt::Result {
         } else {
             write!(page, r#"<p class="sentence" dir="auto">{sentence}</p>"#)?;
         }
+        for (tool, paths) in rule.arguments_taken(&plan.catalog) {
+            let paths: Vec<_> = paths.into_iter().map(|path| format!("<code>{}</code>", Text(path))).collect();
+            write!(page, r#"<p class="note">In <code>{}</code> it reads {}.</p>"#, Text(tool), paths.join(", "))?;
+        }
         write!(page, r#"</div><div class="cedar">"#)?;
         cedar(page, &rule.meaning, &policies.into_values().collect::<Vec<_>>())?;
         writeln!(page, "</div></article>")?;

@@ -12,8 +12,9 @@ use super::lemmas;
 use super::logic::{Answer, Asker, Formula, cause};
 use super::texts::{self, Givers};
 use crate::catalog::{Argument, Tool};
+use crate::cedar::facts::Fact;
 use crate::cedar::forms::{self, Asked};
-use crate::cedar::needs::{Needs, fits_cedar};
+use crate::cedar::needs::{Declared, Needs, fits_cedar};
 use crate::cedar::{policies, schema};
 use crate::expr::{Expr, NAMESPACE, quoted};
 use crate::lang::ir::Arguments;
@@ -95,7 +96,7 @@ impl<'a> Encoding<'a> {
             atoms: RefCell::default(),
         };
         for (side, plan) in plans.iter().enumerate() {
-            let tests = encoding.rules(side).flat_map(|rule| rule.tests());
+            let tests = encoding.rules(side).flat_map(|rule| rule.tests_on(name));
             let tests: Vec<_> = tests.map(|test| (side, test.clone())).collect();
             encoding.tests.extend(tests);
             if encoding.customs().next().is_some() {
@@ -314,6 +315,12 @@ fn joint_needs(plans: &[Arc<Plan>], tool: &Tool, added: &[&Test]) -> Answer<Need
                 return Err(format!("two different tests both read as `{name}`"));
             }
         }
+    }
+    let is_found = |declared: &Declared| matches!(declared.fact, Fact::Outcomes { subject: Term::Found { .. }, .. });
+    if needs.facts.values().any(is_found)
+        && places().any(|(plan, index)| plan.catalog.tool(index).outline() != tool.outline())
+    {
+        return Err("its definition has changed, and with it which values are recipients, paths or URLs".to_owned());
     }
     for test in added {
         forms::form_without_links(test, SURELY, tool, &mut needs).map_err(|cause| cause.message)?;

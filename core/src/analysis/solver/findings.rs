@@ -192,9 +192,10 @@ impl<'a> Findings<'a> {
     fn enforces_an_enum(&self, rule: &Examined<'a>, applies: impl Fn(&Encoding<'_>) -> Formula) -> Answer<bool> {
         let own = self.context.plan().rule(rule.place);
         for encoding in rule.encodings.iter().filter(|_| !rule.grants()) {
-            let others = encoding.rules(0).filter(|other| other.id != own.id).flat_map(|other| other.tests());
+            let tool = encoding.tool.full_name();
+            let others = encoding.rules(0).filter(|other| other.id != own.id).flat_map(|other| other.tests_on(tool));
             let shared: Vec<_> = others.flat_map(|test| test.claim.arguments()).collect();
-            let read = own.tests().into_iter().flat_map(|test| test.claim.arguments());
+            let read = own.tests_on(tool).into_iter().flat_map(|test| test.claim.arguments());
             let mut alone =
                 read.filter(|it| !shared.contains(it)).filter_map(|it| encoding.needs.arguments.get(it.0, it.1));
             if alone.any(|argument| argument.end.choices.is_some())

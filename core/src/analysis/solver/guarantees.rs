@@ -66,6 +66,7 @@ fn on_tool<'a>(
     tool: &str,
     unread: &mut Vec<String>,
 ) -> Answer<Option<Failure>> {
+    let Some(clause) = clause.on(tool) else { return Ok(None) };
     let (tests, when) = (clause.tests(), clause.when.as_ref());
     let encoding = Encoding::new(context.plans, tool, &tests)?;
     let allowed = if clause.effect == Effect::RequireApproval { encoding.allows(0, false) } else { encoding.runs(0) };

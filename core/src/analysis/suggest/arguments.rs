@@ -58,6 +58,14 @@ impl Arguments {
         }
     }
 
+    /// The JSON Schema of each argument that can be tested, going by its values.
+    pub(super) fn schemas(&self) -> impl Iterator<Item = (&str, Value)> {
+        self.watched.iter().filter(|watched| watched.test().is_some()).map(|watched| {
+            let one = Value::object([("type", watched.seen.json_type().into())]);
+            (watched.path.as_str(), if watched.is_many { Value::object([("items", one)]) } else { one })
+        })
+    }
+
     pub(super) fn conclude(&self, is_supported: &dyn Fn(&str) -> bool) -> Drawn {
         let (mut drawn, mut open) = (Drawn::default(), self.others.clone());
         for watched in &self.watched {

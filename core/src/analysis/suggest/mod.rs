@@ -101,7 +101,7 @@ impl Evidence<'_> {
                 lines.push(format!("\n# No sentence can name the tool {}.", words::in_comment(name)));
                 continue;
             };
-            lines.extend(grants(self.catalog, &tool, by_roles));
+            lines.extend(grants(self.catalog, name, &tool, by_roles));
             if let Some(usage) = per_session.get(name).filter(|usage| usage.sessions >= SESSIONS_FOR_A_LIMIT) {
                 lines.push(format!("# The most in any of the {} sessions that called it.", usage.sessions));
                 lines.push(format!("Calls to {tool} are limited to {} per session.", usage.most));
@@ -111,7 +111,15 @@ impl Evidence<'_> {
     }
 }
 
-fn grants(catalog: Option<&Catalog>, tool: &str, by_roles: &BTreeMap<Roles, Calls>) -> Vec<String> {
+/// A catalog of one tool, whose arguments have the types that they were seen with.
+fn as_logged(name: &str, by_roles: &BTreeMap<Roles, Calls>) -> Option<Catalog> {
+    let properties: BTreeMap<_, _> = by_roles.values().flat_map(|calls| calls.arguments.schemas()).collect();
+    let schema = Value::object([("properties", Value::object(properties))]);
+    Catalog::from_value(Value::List(vec![Value::object([("name", name.into()), ("inputSchema", schema)])])).ok()
+}
+
+/// `tool` is the name as a sentence writes it.
+fn grants(catalog: Option<&Catalog>, name: &str, tool: &str, by_roles: &BTreeMap<Roles, Calls>) -> Vec<String> {
     let is_supported = |test: &str| {
         let sentence = format!("Any agent may call {tool} when {test}.");
         catalog.is_none_or(|catalog| crate::lang::read(&sentence, catalog, &Default::default()).is_ok())
@@ -121,7 +129,7 @@ fn grants(catalog: Option<&Catalog>, tool: &str, by_roles: &BTreeMap<Roles, Call
     let outright = drawn.iter().filter(|(.., drawn)| drawn.tests.is_empty()).map(|(roles, ..)| *roles);
     let outright: Vec<_> = outright.collect();
 
-    let mut lines = Vec::new();
+    let (mut lines, mut sentences) = (Vec::new(), Vec::new());
     // Under an outright grant, one for agents with more roles would restrict nothing.
     let is_covered = |roles: &Roles| outright.iter().any(|fewer| *fewer != roles && fewer.is_subset(roles));
     for (roles, calls, drawn) in drawn.iter().filter(|(roles, ..)| !is_covered(roles)) {
@@ -139,7 +147,19 @@ fn grants(catalog: Option<&Catalog>, tool: &str, by_roles: &BTreeMap<Roles, Call
         let other_roles = written.iter().skip(1).map(|role| format!("the agent's role is {role}"));
         let tests: Vec<_> = other_roles.chain(drawn.tests.iter().cloned()).collect();
         let when = if tests.is_empty() { String::new() } else { format!("\n  when {}", tests.join("\n  and ")) };
+        sentences.push(lines.len());
         lines.push(format!("{who} may call {tool}{when}."));
+    }
+    // The drafter refuses a grant that lies within another, and names the wider one first.
+    let file: Vec<_> = sentences.iter().map(|line| format!("[{line}] {}", lines[*line])).collect();
+    let read = |catalog: &Catalog| crate::lang::read(&file.join("\n"), catalog, &Default::default()).err();
+    let refused = catalog.map_or_else(|| read(&as_logged(name, by_roles)?), read);
+    for diagnostic in refused.iter().flat_map(|error| error.diagnostics()) {
+        if let [_, narrower] = &diagnostic.rules[..]
+            && let Ok(line) = narrower.parse::<usize>()
+        {
+            lines[line] = "# Another grant of this tool covers them.".to_owned();
+        }
     }
     lines
 }

@@ -47,6 +47,15 @@ impl Seen {
         self.count == 0
     }
 
+    pub(super) fn json_type(&self) -> &'static str {
+        match self {
+            _ if self.is_empty() => "string",
+            Self { only_flags: true, .. } => "boolean",
+            Self { range: Some(_), .. } => "number",
+            _ => "string",
+        }
+    }
+
     pub(super) fn add(&mut self, value: &Value, agent: &Principal) {
         self.count += 1;
         let text = value.as_text();
@@ -104,7 +113,9 @@ impl Seen {
 
     fn one_of(&self, values: &BTreeSet<String>) -> (String, String) {
         let listed = values.iter().cloned().collect::<Vec<_>>().join(" or ");
-        let verb = if values.len() == 1 { "is" } else { "is one of" };
+        // Without `exactly`, the drafter would take a star or a backslash for a slip.
+        let is = if listed.contains(['*', '\\']) { "is exactly" } else { "is" };
+        let verb = if values.len() == 1 { is.to_owned() } else { format!("{is} one of") };
         (format!("{verb} {listed}"), format!("{}, {} distinct", counted(self.count, "value"), values.len()))
     }
 

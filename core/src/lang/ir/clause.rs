@@ -1,5 +1,6 @@
 //! A clause is one effect on some calls. Each sentence that decides calls is a few of them.
 
+use super::expansion::Expansions;
 use super::{Condition, Test, Tools};
 use crate::principal::Principal;
 use crate::text::near::folded;
@@ -12,6 +13,7 @@ pub(crate) struct Clause {
     pub(crate) who: Who,
     pub(crate) tools: Tools,
     pub(crate) when: Option<Condition>,
+    pub(super) expansions: Expansions,
 }
 
 /// The part of a sentence that a clause comes from. It names the clause's policies, and decides nothing.
@@ -53,15 +55,26 @@ pub(crate) enum Who {
 impl Clause {
     pub(crate) fn grant(who: Who, tools: Tools, with_approval: bool, when: Option<Condition>) -> Self {
         let effect = if with_approval { Effect::PermitOnceApproved } else { Effect::Permit };
-        Self { kind: ClauseKind::Grant, effect, who, tools, when }
+        Self { kind: ClauseKind::Grant, effect, who, tools, when, expansions: Expansions::default() }
     }
 
     pub(crate) fn prohibition(who: Who, tools: Tools, when: Option<Condition>) -> Self {
-        Self { kind: ClauseKind::Prohibition, effect: Effect::Forbid, who, tools, when }
+        Self {
+            kind: ClauseKind::Prohibition,
+            effect: Effect::Forbid,
+            who,
+            tools,
+            when,
+            expansions: Expansions::default(),
+        }
     }
 
     pub(crate) fn approval(tools: Tools, when: Option<Condition>) -> Self {
-        Self { kind: ClauseKind::Approval, effect: Effect::RequireApproval, who: Who::Anyone, tools, when }
+        Self {
+            kind: ClauseKind::Approval,
+            effect: Effect::RequireApproval,
+            ..Self::prohibition(Who::Anyone, tools, when)
+        }
     }
 
     /// Forbids the call that would make `is_over` true.
@@ -84,6 +97,23 @@ impl Clause {
     pub(crate) fn only_roles(&self) -> Self {
         let others = Who::WithoutRole(self.who.roles().to_vec());
         Self { kind: ClauseKind::OnlyRoles, ..Self::prohibition(others, self.tools.clone(), None) }
+    }
+
+    /// The two parts of its condition, as a sentence has them.
+    pub(crate) fn when_and_unless(&self) -> (Option<&Condition>, Option<&Condition>) {
+        match &self.when {
+            Some(Condition::Not(unless)) => (None, Some(unless)),
+            Some(Condition::And(parts)) => match &parts[..] {
+                [when, Condition::Not(unless)] => (Some(when), Some(unless)),
+                _ => (self.when.as_ref(), None),
+            },
+            when => (when.as_ref(), None),
+        }
+    }
+
+    /// The same clause with another condition.
+    pub(crate) fn with_condition(&self, when: Option<Condition>) -> Self {
+        Self { when, expansions: Expansions::default(), ..self.clone() }
     }
 
     /// Whether it permits all calls of its agents to its tools, and asks nobody.

@@ -69,11 +69,43 @@ pub(crate) enum Outcome {
 }
 
 impl Condition {
+    /// The parts joined by `and` or by `or`. One part stands alone.
+    pub(crate) fn joined(mut parts: Vec<Self>, is_and: bool) -> Option<Self> {
+        match (parts.len(), is_and) {
+            (0 | 1, _) => parts.pop(),
+            (_, true) => Some(Self::And(parts)),
+            (_, false) => Some(Self::Or(parts)),
+        }
+    }
+
     pub(crate) fn tests(&self) -> Vec<&Test> {
         match self {
             Self::And(parts) | Self::Or(parts) => parts.iter().flat_map(Self::tests).collect(),
             Self::Not(inner) => inner.tests(),
             Self::Test(test) => vec![test],
+        }
+    }
+
+    /// The same condition with negated tests in the place of `unless`. It differs only where a value is missing.
+    pub(crate) fn without_unless(&self) -> Self {
+        self.signed(false)
+    }
+
+    fn signed(&self, negate: bool) -> Self {
+        match self {
+            Self::And(parts) | Self::Or(parts) => {
+                let parts = parts.iter().map(|part| part.signed(negate)).collect();
+                if matches!(self, Self::And(_)) != negate { Self::And(parts) } else { Self::Or(parts) }
+            }
+            Self::Not(inner) => inner.signed(!negate),
+            Self::Test(test) if negate => {
+                let mut test = Test { negated: !test.negated, ..Test::clone(test) };
+                if let Claim::Value { quantifier: Some(quantifier), .. } = &mut test.claim {
+                    *quantifier = if *quantifier == Quantifier::Every { Quantifier::Some } else { Quantifier::Every };
+                }
+                test.into()
+            }
+            Self::Test(_) => self.clone(),
         }
     }
 
@@ -95,6 +127,19 @@ impl PartialEq for Test {
     }
 }
 
+impl From<Test> for Condition {
+    fn from(test: Test) -> Self {
+        Self::Test(Arc::new(test))
+    }
+}
+
+impl Quantifier {
+    /// Whether one harmless item is enough to let a call through. With `stops`, a true test counts against the call.
+    pub(crate) fn is_lenient(self, stops: bool) -> bool {
+        (self == Self::Every) == stops
+    }
+}
+
 impl Test {
     pub(crate) fn new(claim: Claim, negated: bool, span: Span) -> Self {
         Self { claim, negated, doubts_negatives: false, span }
@@ -106,6 +151,23 @@ impl Test {
             return None;
         };
         arguments.get(subject.argument()?, quantifier.is_some()).filter(|argument| !argument.is_signed)
+    }
+
+    /// The same test of another subject.
+    pub(crate) fn about(&self, quantifier: Option<Quantifier>, subject: Term) -> Self {
+        let mut test = self.clone();
+        if let Claim::Value { quantifier: own_quantifier, subject: own_subject, .. } = &mut test.claim {
+            (*own_quantifier, *own_subject) = (quantifier, subject);
+        }
+        test
+    }
+
+    /// Whether one harmless item lets a call through, where the test does not just ask if a list holds a value.
+    pub(crate) fn is_lenient(&self, stops: bool) -> bool {
+        let Claim::Value { quantifier: Some(quantifier), predicate, .. } = &self.claim else { return false };
+        let asks_for_member =
+            *quantifier == Quantifier::Some && !self.negated && predicate.op.operands() == [OperandType::Values];
+        quantifier.is_lenient(stops) && !asks_for_member
     }
 
     /// The roles that it asks the agent for.

@@ -1,7 +1,5 @@
 //! What tests read beside the call itself: the session's past, the host's checks, and what texts hold.
 
-use std::sync::Arc;
-
 use super::{Calls, Held, Period, Returned, Source, Tools};
 use crate::content::{Finding, Inspector, Question, Symlinks};
 use crate::principal::Principal;

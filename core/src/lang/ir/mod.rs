@@ -5,6 +5,7 @@ mod clause;
 mod condition;
 mod display;
 mod environment;
+mod expansion;
 mod operator;
 mod situation;
 mod term;
@@ -23,6 +24,7 @@ pub(crate) use situation::{Held, Situation};
 pub(crate) use term::{Attribute, Calls, Period, Returned, Scope, Source, Term};
 pub(crate) use tools::Tools;
 
+use super::syntax::Language;
 use crate::content::Scan;
 use crate::value::Number;
 
@@ -41,15 +43,22 @@ pub(crate) struct Rule {
     pub(crate) wording: Wording,
 }
 
-/// How a sentence was put. Warnings depend on this, and verdicts never do.
+/// How a sentence was put. The search for mistakes depends on this, and verdicts never do.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Wording {
+    pub(crate) language: Language,
+    /// The byte at which its `when` or `unless` starts.
+    pub(crate) conditions: Option<usize>,
     /// The words that narrow a grant without prohibiting anything.
     pub(crate) narrowing: Option<Span>,
-    /// Whether a grant names each of its tools, so that none came from `any tool`.
+    /// Whether it names each of its tools, so that none came from `any tool`.
     pub(crate) names_its_tools: bool,
-    /// An `except …` that a `when` follows.
-    pub(crate) except_when: Option<Span>,
+    /// The `except …` of a grant or prohibition, and the tools that it names.
+    pub(crate) except: Option<(Span, Tools)>,
+    /// The byte at which each `at least one` and `every single` starts.
+    pub(crate) stressed_quantifiers: Vec<usize>,
+    /// The byte at which each `with any ARG` starts.
+    pub(crate) any_values: Vec<usize>,
 }
 
 /// The meaning of one sentence.

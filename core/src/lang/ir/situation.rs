@@ -110,7 +110,7 @@ impl<'a> Situation<'a> {
                 .arguments
                 .share(argument, self.args)
                 .map_or(Held::Unknown, |share| Held::owned(self.history.total(argument, tools, *per).plus(&share))),
-            Term::Links(_) | Term::Source(_) => Held::Unknown,
+            Term::Links(_) | Term::Category(_) | Term::Found { .. } | Term::Source(_) => Held::Unknown,
         }
     }
 
@@ -122,6 +122,17 @@ impl<'a> Situation<'a> {
         match subject {
             Term::Argument(path) => items(path).into_iter().map(Held::from).collect(),
             Term::Agent(Attribute::Role) => self.agent.roles.iter().map(|role| Held::owned(role.as_str())).collect(),
+            Term::Found { category, argument: None } => {
+                self.tool.outline().undeclared(*category, self.args).into_iter().map(Held::from).collect()
+            }
+            Term::Found { category, argument: Some(path) } => {
+                let found = |item| match item {
+                    Item::Given(value) => self.tool.outline().items(*category, value),
+                    Item::Missing => Vec::new(),
+                    Item::Unknown => vec![Item::Unknown],
+                };
+                items(path).into_iter().flat_map(found).map(Held::from).collect()
+            }
             Term::Links(path) => {
                 let links = |item| match item {
                     Item::Given(Value::Text(text)) => links::find(text).into_iter().map(Held::owned).collect(),

@@ -1,7 +1,9 @@
 //! Terms: the values that a test is about, and those that it compares them with.
 
 use super::Tools;
+use crate::catalog::{Argument, Catalog, Category, Tool};
 use crate::value::Value;
+use crate::wording;
 
 /// Something that has a value when a call is decided.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -11,6 +13,13 @@ pub(crate) enum Term {
     Argument(String),
     /// The links in an argument.
     Links(String),
+    /// All of a tool's recipients, paths or URLs. For each tool it is expanded to tests of that tool's arguments.
+    Category(Category),
+    /// The values of a category in an argument that may be blank or has no one type, or else under undeclared keys.
+    Found {
+        category: Category,
+        argument: Option<String>,
+    },
     Length(Box<Term>),
     Agent(Attribute),
     Returned(Returned),
@@ -94,7 +103,9 @@ impl Term {
     pub(crate) fn argument(&self) -> Option<&str> {
         match self {
             Self::Argument(path) | Self::Links(path) | Self::Total { argument: path, .. } => Some(path),
+            Self::Found { argument, .. } => argument.as_deref(),
             Self::Length(of) => of.argument(),
+            Self::Category(_) => None,
             Self::Constant(_) | Self::Agent(_) | Self::Returned(_) | Self::Count { .. } | Self::Source(_) => None,
         }
     }
@@ -141,6 +152,27 @@ impl Returned {
     /// The argument by which a later call makes the field stale, if one can.
     pub(crate) fn stale_by(&self) -> Option<&String> {
         self.by.same.as_ref().filter(|_| !self.as_last)
+    }
+}
+
+impl Calls {
+    /// An argument that says which thing a call is about, where these calls and those to `tools` must all give it and
+    /// need not agree on it.
+    pub(crate) fn unmatched_key(&self, tools: &Tools, catalog: &Catalog) -> Option<String> {
+        let both: Vec<_> = tools.members(catalog).chain(self.tools.members(catalog)).collect();
+        let is_key = |name: &&str| {
+            let words: Vec<_> = wording::parts(name).collect();
+            words.last().is_some_and(|last| last == "id" || last == "number")
+                || ["path", "filepath", "filename"].contains(&&*words.concat())
+        };
+        let kind =
+            |tool: &Tool, name: &str| Argument::resolve(tool, name, false).ok().map(|argument| argument.end.kind);
+        let first = both.first().filter(|_| self.same.is_none())?;
+        let is_shared = |name: &&str| {
+            let own = kind(first, name).filter(|kind| kind.is_scalar());
+            own.is_some() && both.iter().all(|tool| tool.fields().requires(name) && kind(tool, name) == own)
+        };
+        first.fields().names().filter(is_key).find(is_shared).map(str::to_owned)
     }
 }
 

@@ -41,13 +41,16 @@ pub(super) fn condition_reading(when: &Condition, tools: &Tools, names: ToolName
 /// Falls back on English, as only English can name an attribute that is called `tarea` or `rol`.
 fn written(names: ToolNames<'_>, language: Language, write: impl Fn(&Writer<'_>) -> Option<String>) -> String {
     let mut languages = [language, Language::English].into_iter();
-    languages.find_map(|language| write(&Writer { names, language })).unwrap_or_default()
+    languages.find_map(|language| write(&Writer { names, language, stops: None })).unwrap_or_default()
 }
 
 /// Builds trees. A method gives `None` for what no sentence of the language means.
+#[derive(Clone, Copy)]
 struct Writer<'a> {
     names: ToolNames<'a>,
     language: Language,
+    /// Whether a true condition counts against the call, if that is known.
+    stops: Option<bool>,
 }
 
 impl Writer<'_> {
@@ -118,17 +121,11 @@ impl Writer<'_> {
 
     /// The `when` and the `unless` of a clause.
     fn conditions(&self, clause: &Clause, when_form: Form) -> Option<[Node; 2]> {
-        let (when, unless) = match &clause.when {
-            Some(Condition::Not(unless)) => (None, Some(&**unless)),
-            Some(Condition::And(parts)) if matches!(parts[..], [_, Condition::Not(_)]) => {
-                let Condition::Not(unless) = &parts[1] else { return None };
-                (parts.first(), Some(&**unless))
-            }
-            when => (when.as_ref(), None),
-        };
-        let part = |form, condition: Option<&Condition>| match condition {
-            Some(condition) => Some(Node::new(form, [self.condition(condition, &clause.tools)?])),
-            None => Some(Node::bare(Form::Absent)),
+        let (when, unless) = clause.when_and_unless();
+        let part = |form, condition: Option<&Condition>| {
+            let Some(condition) = condition else { return Some(Node::bare(Form::Absent)) };
+            let writer = Self { stops: Some(clause.effect.permits() == (form == Form::Unless)), ..*self };
+            Some(Node::new(form, [writer.condition(condition, &clause.tools)?]))
         };
         Some([part(when_form, when)?, part(Form::Unless, unless)?])
     }
@@ -148,11 +145,15 @@ impl Writer<'_> {
             Claim::Labelled(labels) => Node::new(Form::Labelled, [self.any_name(labels)]),
             Claim::Passes(check) => Node::new(Form::Passes, [self.name(check)]),
             Claim::Called { calls, within_seconds } => {
+                let same = if self.stops == Some(test.negated) { self.key(calls, tools) } else { self.same(calls) };
                 let within = within_seconds.map_or(Node::bare(Form::Absent), duration);
-                Node::new(Form::Called, [self.item(&calls.tools), self.same(calls), within])
+                Node::new(Form::Called, [self.item(&calls.tools), same, within])
             }
             Claim::Value { quantifier, subject, predicate } => {
+                let is_lenient = self.stops.is_some_and(|stops| test.is_lenient(stops));
                 let subject = match (quantifier, self.term(subject, tools)?) {
+                    (Some(Quantifier::Every), term) if is_lenient => Node::new(Form::EverySingle, [term]),
+                    (Some(Quantifier::Some), term) if is_lenient => Node::new(Form::AtLeastOne, [term]),
                     (Some(Quantifier::Every), term) => Node::new(Form::Every, [term]),
                     (Some(Quantifier::Some), term) => Node::new(Form::Some, [term]),
                     (None, term) => term,
@@ -182,14 +183,23 @@ impl Writer<'_> {
             Term::Constant(Value::Text(text)) => Node::leaf(Form::Quoted, text),
             Term::Constant(Value::Number(number)) => Node::leaf(Form::Word, numerals::written(number, self.language)),
             Term::Constant(Value::Bool(flag)) => self.phrase(if *flag { "True" } else { "False" }),
+            // People write these two without quotes, and as subjects they read one way.
+            Term::Argument(path) if matches!((self.names, path.as_str()), (ToolNames::Shortest(_), "to" | "url")) => {
+                Node::leaf(Form::Word, path)
+            }
             Term::Argument(path) => self.name(path),
+            Term::Category(category) => Node::bare(Form::Category(category.name())),
             Term::Links(path) => Node::new(Form::Links, [self.name(path)]),
             Term::Length(of) => Node::new(Form::Length, [self.term(of, tools)?]),
             Term::Agent(attribute) => Node::new(Form::Attribute, [self.attribute(attribute)?]),
             Term::Returned(Returned { field, by, as_last })
             | Term::Source(Source::Field(Returned { field, by, as_last })) => {
                 let as_last = Node::bare(if *as_last { Form::AsLast } else { Form::Absent });
-                Node::new(Form::Returned, [self.name(field), as_last, self.calls(by)])
+                let same = if matches!(term, Term::Returned(_)) { self.key(by, tools) } else { self.same(by) };
+                Node::new(
+                    Form::Returned,
+                    [self.name(field), as_last, Node::new(Form::Calls, [self.item(&by.tools), same])],
+                )
             }
             Term::Count { calls, per } => {
                 let counted = if calls.tools == *tools { Node::bare(Form::Absent) } else { self.item(&calls.tools) };
@@ -200,7 +210,7 @@ impl Writer<'_> {
             }
             Term::Source(Source::User) => Node::bare(Form::User),
             Term::Source(Source::Results(calls)) => self.calls(calls),
-            Term::Constant(_) | Term::Total { .. } => return None,
+            Term::Constant(_) | Term::Found { .. } | Term::Total { .. } => return None,
         })
     }
 
@@ -226,6 +236,13 @@ impl Writer<'_> {
     fn same(&self, calls: &Calls) -> Node {
         let same = calls.same.as_ref().map_or(Node::bare(Form::Absent), |argument| self.name(argument));
         if calls.is_exact { Node::new(Form::ExactlySame, [same]) } else { same }
+    }
+
+    /// As [`Self::same`], with `with any ARG` where a reader would take the calls to share an argument.
+    fn key(&self, calls: &Calls, tools: &Tools) -> Node {
+        let key =
+            if let ToolNames::Shortest(catalog) = self.names { calls.unmatched_key(tools, catalog) } else { None };
+        key.map_or_else(|| self.same(calls), |key| Node::new(Form::AnyValue, [self.name(&key)]))
     }
 
     fn tools(&self, tools: &Tools, is_negative: bool) -> Node {

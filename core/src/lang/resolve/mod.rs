@@ -15,6 +15,7 @@ mod round_trip;
 mod sentence;
 mod subject;
 mod tools;
+mod wording;
 
 pub(super) use file::{File, read};
 pub(crate) use inverse::{ToolNames, guarantee_reading, reading};
@@ -24,7 +25,6 @@ use super::syntax::{self, Fault, Form, Language, Node, Token, numerals};
 use crate::catalog::Catalog;
 use crate::error::Diagnostic;
 use crate::value::Number;
-use crate::wording;
 use definitions::Definitions;
 
 /// Searching for "did you mean" is slow in a large catalog, and nobody reads past this many.
@@ -101,7 +101,7 @@ impl<'a> Resolver<'a> {
         // Taken into the name, the mark of `staging;` or `a|b` would make it match nothing.
         if node.form == Form::Word && (text.contains([';', '|']) || text.ends_with(['.', '!', '?', '…', '。'])) {
             return Err(self
-                .fault(node, format!("`{}` holds a mark that may be punctuation", wording::shortened(text)))
+                .fault(node, format!("`{}` holds a mark that may be punctuation", crate::wording::shortened(text)))
                 .help("part values with commas, and end a sentence with one full stop; or put the name in quotes"));
         }
         Ok(text)

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::sentence::{limit, whole};
 use super::{ToolNames, condition, guarantee_reading, reading};
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Category};
 use crate::content::Scan;
 use crate::lang::ir::{
     Attribute, Calls, Claim, Clause, Condition, Meaning, Op, OperandType, Period, Predicate, Quantifier, Returned,
@@ -18,10 +18,27 @@ use crate::lang::ops;
 use crate::lang::syntax::{self, Language, SourceText};
 use crate::value::{Number, Value};
 
-const NAMES: [&str; 14] =
-    ["plain", "to", "a", "user", "the", "del", "y", "When", "sesión", "two words", "5", "a;b", "it's", "missing"];
+const NAMES: [&str; 17] = [
+    "plain",
+    "path",
+    "ruta",
+    "url",
+    "to",
+    "a",
+    "user",
+    "the",
+    "del",
+    "y",
+    "When",
+    "sesión",
+    "two words",
+    "5",
+    "a;b",
+    "it's",
+    "missing",
+];
 const NUMERIC: [&str; 3] = ["amount", "total", "es"];
-const LISTS: [&str; 2] = ["items", "some"];
+const LISTS: [&str; 6] = ["items", "some", "recipient", "destinatario", "single", "argument"];
 const TEXTS: [&str; 9] =
     ["rm", "true", "a, b or c", "say \"hi\"", "\"`", "\"`«»", "\"`»”›", "# no. (comment", "año 😀"];
 const NUMBERS: [&str; 7] = ["0", "-3", "1000", "0.5", "1.234", "-0.125", "900000000000.001"];
@@ -119,6 +136,7 @@ impl Generator<'_> {
         match self.random.u8(kinds) {
             0 => (None, Term::Argument(self.name()), text),
             1 => (quantifier, Term::Argument(self.one(&LISTS).to_owned()), text),
+            2 if self.random.bool() => (quantifier, Term::Category(self.one(&Category::ALL)), text),
             2 => (quantifier, Term::Links(self.name()), text),
             3 => (None, self.attribute(), text),
             4 => (None, Term::Returned(self.returned()), text),

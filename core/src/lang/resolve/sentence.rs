@@ -8,7 +8,7 @@ use super::{Resolved, Resolver, Statement};
 use crate::content::Scan;
 use crate::lang::ir::{
     Calls, Claim, Clause, ClauseKind, Condition, Meaning, Op, OperandType, Predicate, Screening, Span, Term, Texts,
-    Tools, Who, Wording,
+    Tools, Who,
 };
 use crate::lang::ops::Bound;
 use crate::lang::syntax::{Fault, Form, Node, guarantee_help};
@@ -17,17 +17,18 @@ use crate::value::Number;
 
 impl Resolver<'_> {
     pub(super) fn statement(&mut self, tree: &Node) -> Resolved<Statement> {
-        let (mut wording, is_guarantee) = (Wording::default(), tree.form == Form::Guarantee);
-        let meaning = if is_guarantee { self.guarantee(tree.child(0))? } else { self.meaning(tree, &mut wording)? };
-        Ok(Statement { meaning, is_guarantee, wording })
+        let is_guarantee = tree.form == Form::Guarantee;
+        let sentence = if is_guarantee { tree.child(0) } else { tree };
+        let meaning = if is_guarantee { self.guarantee(sentence)? } else { self.meaning(sentence)? };
+        Ok(Statement { meaning, is_guarantee, wording: self.wording(sentence)? })
     }
 
-    fn meaning(&mut self, tree: &Node, wording: &mut Wording) -> Resolved<Meaning> {
+    fn meaning(&mut self, tree: &Node) -> Resolved<Meaning> {
         let [first, second, third] = tree.parts();
         let clause = |clause| Meaning::Clauses(vec![clause]);
         Ok(match tree.form {
-            Form::Grant | Form::ExclusiveGrant => Meaning::Clauses(self.grant(tree, wording)?),
-            Form::Prohibition => clause(self.prohibition(tree, wording)?),
+            Form::Grant | Form::ExclusiveGrant => Meaning::Clauses(self.grant(tree)?),
+            Form::Prohibition => clause(self.prohibition(tree)?),
             Form::Approval => {
                 let tools = self.tools(first, false)?;
                 let when = self.conditions(second, third, &tools)?;
@@ -64,7 +65,7 @@ impl Resolver<'_> {
         })
     }
 
-    fn grant(&mut self, tree: &Node, wording: &mut Wording) -> Resolved<Vec<Clause>> {
+    fn grant(&mut self, tree: &Node) -> Resolved<Vec<Clause>> {
         let [roles, named, approval, when, unless] = tree.parts();
         let (who, tools) = (Who::with_roles(self.names(roles)?), self.tools(named, false)?);
         let except = named.child(1).present();
@@ -73,11 +74,6 @@ impl Resolver<'_> {
         }
         let conditions = self.conditions(when, unless, &tools)?;
         let required = conditions[0].clone().filter(|_| when.form == Form::OnlyWhen);
-        let narrows = |part: &&Node| !matches!(part.form, Form::Absent | Form::OnlyWhen);
-        wording.narrowing =
-            [approval, when, unless].into_iter().find(narrows).map(|part| self.span_between(part, tree));
-        wording.names_its_tools = except.is_none() && named.child(0).items().all(Node::is_leaf);
-
         let grant = Clause::grant(who, tools, approval.present().is_some(), whole(conditions));
         let only_when = required.map(|required| grant.only_when(required));
         let only_roles = (tree.form == Form::ExclusiveGrant).then(|| grant.only_roles());
@@ -94,10 +90,9 @@ impl Resolver<'_> {
         Fault::new(span, message).help(format!("write two sentences, such as {forms}"))
     }
 
-    fn prohibition(&mut self, tree: &Node, wording: &mut Wording) -> Resolved<Clause> {
+    fn prohibition(&mut self, tree: &Node) -> Resolved<Clause> {
         let [roles, named, when, unless] = tree.parts();
         let (who, tools) = (Who::with_roles(self.names(roles)?), self.tools(named, true)?);
-        wording.except_when = when.present().and(named.child(1).present()).map(|except| self.span(except));
         let conditions = self.conditions(when, unless, &tools)?;
         Ok(Clause::prohibition(who, tools, whole(conditions)))
     }
@@ -161,7 +156,7 @@ impl Resolver<'_> {
         }
         let restricts =
             |clause: &Clause| matches!(clause.kind, ClauseKind::Prohibition | ClauseKind::Approval | ClauseKind::Limit);
-        match self.meaning(tree, &mut Wording::default())? {
+        match self.meaning(tree)? {
             Meaning::Clauses(clauses) if clauses.iter().all(restricts) => Ok(Meaning::Clauses(clauses)),
             _ => Err(self
                 .fault(tree, "a guarantee says what cannot happen, and this does not")

@@ -1,7 +1,7 @@
 //! What a test is about, and its type in each of the sentence's tools.
 
 use super::{Resolved, Resolver};
-use crate::catalog::{Argument, Kind, Level, Tool};
+use crate::catalog::{Argument, Category, Kind, Level, Tool};
 use crate::lang::ir::{Attribute, Calls, Period, Quantifier, Returned, Scope, Term, Tools};
 use crate::lang::syntax::{self, Fault, Form, Language, Node, written_name};
 use crate::value::Value;
@@ -36,15 +36,15 @@ impl<'a> Resolver<'a> {
     pub(super) fn subject<'n>(&mut self, node: &'n Node, tools: &Tools) -> Resolved<Subject<'n>> {
         let [first, second, third] = node.parts();
         let quantifier = match node.form {
-            Form::Every => Some(Quantifier::Every),
-            Form::Some => Some(Quantifier::Some),
+            Form::Every | Form::EverySingle => Some(Quantifier::Every),
+            Form::Some | Form::AtLeastOne => Some(Quantifier::Some),
             _ => None,
         };
         let (term, types) = match node.form {
-            Form::Every | Form::Some if first.form == Form::Links => {
+            _ if quantifier.is_some() && first.form == Form::Links => {
                 (self.links(first.child(0), tools)?, typed("a link", Kind::Text))
             }
-            Form::Every | Form::Some => self.reference(first, tools, true)?,
+            _ if quantifier.is_some() => self.reference(first, tools, true)?,
             Form::Length => (self.length(first, tools)?, typed("a length", Kind::Integer)),
             Form::Count => {
                 let counted = first.present().map_or(Ok(tools.clone()), |item| self.tool_item(item, false))?;
@@ -65,6 +65,7 @@ impl<'a> Resolver<'a> {
             }
             Form::Attribute => Ok((Term::Agent(self.attribute(node)?), typed("an attribute of the agent", Kind::Text))),
             Form::Returned => Ok((Term::Returned(self.returned(node, tools)?), Vec::new())),
+            Form::Category(name) => self.category(name, node, tools),
             _ => {
                 let mut types = Types::new();
                 for (tool, argument) in self.arguments(node, tools, each).map_err(|it| self.or_agents_own(it, node))? {
@@ -77,6 +78,23 @@ impl<'a> Resolver<'a> {
                 }
                 Ok((Term::Argument(node.text.clone()), types))
             }
+        }
+    }
+
+    fn category(&mut self, name: &str, node: &Node, tools: &Tools) -> Resolved<(Term, Types)> {
+        // A list of numbers that is really named `recipient` takes tests that no category does.
+        let word = Node { form: Form::Word, text: self.token(node).text.to_owned(), ..node.clone() };
+        let is_other_list = |tool| {
+            Argument::resolve(tool, &word.text, true).is_ok_and(|own| own.is_many() && own.end.kind.is_numeric())
+        };
+        let category = Category::ALL.into_iter().find(|category| category.name() == name);
+        match category.filter(|_| node.tokens.len() > 1 || !tools.members(self.catalog).all(is_other_list)) {
+            Some(category) => {
+                let tests = tools.members(self.catalog).map(|tool| 1 + tool.outline().arguments(category).count());
+                self.count_pairs(tests.sum(), node)?;
+                Ok((Term::Category(category), typed(&format!("a {name}"), Kind::Text)))
+            }
+            None => self.reference(&word, tools, true),
         }
     }
 
@@ -166,10 +184,10 @@ impl<'a> Resolver<'a> {
 
     /// The calls to `earlier` that share the argument `same`, if that is present, with a call to `tools`.
     pub(super) fn calls(&mut self, earlier: Tools, same: &Node, tools: &Tools) -> Resolved<Calls> {
+        let name = if matches!(same.form, Form::ExactlySame | Form::AnyValue) { same.child(0) } else { same };
+        let shared = name.present().map(|name| self.shared_argument(name, tools, &earlier)).transpose()?;
         let is_exact = same.form == Form::ExactlySame;
-        let same = if is_exact { same.child(0) } else { same };
-        let same = same.present().map(|name| self.shared_argument(name, tools, &earlier)).transpose()?;
-        Ok(Calls { tools: earlier, same, is_exact })
+        Ok(Calls { tools: earlier, same: shared.filter(|_| same.form != Form::AnyValue), is_exact })
     }
 
     /// An argument of which calls to both sets of tools could have the same value.

@@ -1,8 +1,9 @@
 //! The languages that rules are written in.
 
 /// The language of one sentence.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Language {
+    #[default]
     English,
     Spanish,
 }
@@ -25,8 +26,8 @@ impl Language {
     /// Pairs of words that the patterns put side by side, and what a person would write in their place.
     pub(super) fn corrections(self) -> &'static [[&'static str; 3]] {
         self.pick(
-            &[["every", "the", "every"], ["some", "the", "some"]],
-            &[["cada", "el", "cada"], ["algún", "el", "algún"], ["el", "tarea", "la tarea"]],
+            &[["every", "the", "every"], ["some", "the", "some"], ["one", "the", "one"], ["single", "the", "single"]],
+            &[["cada", "el", "cada"], ["algún", "el", "algún"], ["un", "el", "un"], ["el", "tarea", "la tarea"]],
         )
     }
 }

@@ -1,9 +1,8 @@
 //! Text as people type it, to tokens.
 
-use unicode_normalization::UnicodeNormalization;
-use unicode_normalization::char::is_combining_mark;
-
 use super::Span;
+use super::numbering::after_hash_number;
+pub(crate) use crate::wording::{fold, parts};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum TokenKind {
@@ -36,6 +35,8 @@ pub(crate) struct Token<'a> {
     pub(crate) starts_sentence: bool,
     /// Whether a `#` follows it with no space between.
     pub(crate) touches_comment: bool,
+    /// Whether a number such as `#1` comes before it.
+    pub(super) follows_hash_number: bool,
 }
 
 impl Token<'_> {
@@ -44,33 +45,12 @@ impl Token<'_> {
     }
 }
 
-/// Lower case, without accents.
-pub(crate) fn fold(word: &str) -> String {
-    if word.is_ascii() {
-        return word.to_ascii_lowercase();
-    }
-    let plain = word.nfd().filter(|c| !is_combining_mark(*c));
-    plain.map(|c| if matches!(c, '’' | '´' | 'ʼ') { '\'' } else { c }).flat_map(char::to_lowercase).collect()
-}
-
-/// The words of `snake_case`, `kebab-case` or `camelCase`, folded.
-pub(crate) fn parts(name: &str) -> impl Iterator<Item = String> + use<> {
-    let mut spaced = String::new();
-    for c in name.chars() {
-        if c.is_uppercase() && spaced.ends_with(char::is_lowercase) {
-            spaced.push(' ');
-        }
-        spaced.push(c);
-    }
-    let words: Vec<_> =
-        spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(fold).collect();
-    words.into_iter()
-}
-
 /// The tokens of `text`, whose lines end in `\n`. The last is always `End`.
 pub(super) fn tokens(text: &str) -> Vec<Token<'_>> {
     let mut tokens = Vec::new();
     let (mut line_start, mut after_blank) = (0, true);
+    let is_numbered = |line: &str| line.starts_with(|c: char| c.is_ascii_digit()) && without_marker(line) != line;
+    let has_plain_numbers = text.split('\n').any(|line| is_numbered(line.trim_start_matches(is_space)));
     for line in text.split('\n') {
         let indented = line.trim_start_matches(is_space);
         let unmarked = without_marker(indented);
@@ -78,8 +58,13 @@ pub(super) fn tokens(text: &str) -> Vec<Token<'_>> {
         read_line(unmarked, line_start + line.len(), &mut tokens);
         if let Some(token) = tokens.get_mut(first) {
             token.starts_line = true;
-            token.starts_item = after_blank || unmarked.len() < indented.len();
+            token.starts_item = after_blank || token.follows_hash_number || unmarked.len() < indented.len();
             after_blank = false;
+            if has_plain_numbers && after_hash_number(unmarked).is_some_and(|(_, is_marked)| is_marked) {
+                let cause = "other lines are numbered without `#`, so this may be a rule or a comment; \
+                             take the `#` out, or put a space after it";
+                (token.kind, token.folded) = (TokenKind::Bad(cause.to_owned()), String::new());
+            }
         }
         after_blank |= indented.is_empty();
         line_start += line.len() + 1;
@@ -94,6 +79,7 @@ pub(super) fn tokens(text: &str) -> Vec<Token<'_>> {
         starts_item: true,
         starts_sentence: true,
         touches_comment: false,
+        follows_hash_number: false,
     });
     tokens
 }
@@ -132,13 +118,22 @@ fn without_marker(line: &str) -> &str {
         line.strip_prefix(['-', '*', '+', '•', '–', '—'])
     };
     // With nothing after it, `500.` is the end of a wrapped sentence.
-    let has_words = |rest: &&str| rest.trim_start_matches(is_space).starts_with(|c| c != '#');
+    let has_words = |rest: &&str| {
+        let words = rest.trim_start_matches(is_space);
+        words.starts_with(|c| c != '#') || (after_digits == line && after_hash_number(words).is_some())
+    };
     rest.filter(|rest| rest.starts_with(is_space)).filter(has_words).unwrap_or(line)
 }
 
 fn read_line<'a>(mut rest: &'a str, line_end: usize, tokens: &mut Vec<Token<'a>>) {
+    let (first_token, is_numbered) = (tokens.len(), after_hash_number(rest.trim_start_matches(is_space)).is_some());
     loop {
         rest = rest.trim_start_matches(is_space);
+        // On a line that starts with such a number, one after a full stop starts the next sentence.
+        let can_start = is_numbered && tokens[first_token..].last().is_none_or(|last| last.kind == TokenKind::FullStop);
+        let numbered = can_start.then(|| after_hash_number(rest)).flatten();
+        let follows_hash_number = numbered.is_some();
+        rest = numbered.map_or(rest, |(words, _)| words);
         let Some(first) = rest.chars().next().filter(|c| *c != '#') else {
             return;
         };
@@ -163,6 +158,7 @@ fn read_line<'a>(mut rest: &'a str, line_end: usize, tokens: &mut Vec<Token<'a>>
             starts_item: false,
             starts_sentence: false,
             touches_comment,
+            follows_hash_number,
         });
     }
 }

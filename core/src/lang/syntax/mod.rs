@@ -11,6 +11,7 @@ mod grammar;
 mod language;
 mod lexer;
 mod mistakes;
+mod numbering;
 pub(crate) mod numerals;
 mod pattern;
 mod phrases;
@@ -38,6 +39,14 @@ pub(crate) type Span = Range<usize>;
 /// The tokens of a text whose lines end in `\n`. The last marks its end.
 pub(crate) fn tokens(text: &str) -> Vec<Token<'_>> {
     let mut tokens = lexer::tokens(text);
+    // A line that may be a comment must never go on with the sentence above it.
+    for at in (0..tokens.len()).filter(|at| tokens[*at].follows_hash_number).collect::<Vec<_>>() {
+        if tokens[at].is_name() && sentence::opener(&tokens, at).is_none() {
+            let cause =
+                "this is numbered like a rule, and no sentence starts so; for a comment, put a space after the `#`";
+            (tokens[at].kind, tokens[at].folded) = (lexer::TokenKind::Bad(cause.to_owned()), String::new());
+        }
+    }
     chart::mark_sentence_starts(&mut tokens);
     tokens
 }

@@ -56,6 +56,7 @@ pub(super) const PHRASES: &[(&str, Patterns, Patterns)] = &[
     ("WasCalled", &["was called", "has been called"], &["se llamó a", "se ha|haya llamado a"]),
     ("WasNotCalled", &["was not|never called", "wasn't called", "has not been called"], &[]),
     ("Per", &["per|a|an|each"], &["por|al|cada", "por cada", "a la"]),
+    ("Recipient", &["recipient"], &["destinatario"]),
     ("TheUser", &["the user"], &["el|la|los|las usuario|usuaria"]),
 
     // These are parsed as names or values, since the catalog may give them another meaning.

@@ -48,7 +48,8 @@ pub(super) fn fixed_words(grammar: &'static Grammar, elements: &[Element]) -> St
 
 /// The leaf for a name. It is quoted unless it is one plain word that the grammar has no use for.
 pub(crate) fn name(text: &str, language: Language) -> Node {
-    let is_bare = is_plain(text) && !Grammar::of(language).has_word(&fold(text));
+    // These are words of the grammar only beside `argument`, which is quoted as a name.
+    let is_bare = ["path", "ruta"].contains(&text) || (is_plain(text) && !Grammar::of(language).has_word(&fold(text)));
     Node::leaf(if is_bare && !super::numerals::looks_numeric(text) { Form::Word } else { Form::Quoted }, text)
 }
 

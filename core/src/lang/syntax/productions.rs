@@ -97,6 +97,7 @@ pub(super) const TOOLS: &[Production] = &[
         &["with exactly the same {an_argument}", "with the exact same {an_argument}"],
         &["con exactamente el|la|los|las mismo|misma|mismos|mismas {an_argument}",
           "exactamente con el|la|los|las mismo|misma|mismos|mismas {an_argument}"]),
+    ("Same", AnyValue, &["with any {an_argument}"], &["con cualquier {an_argument}"]),
 ];
 
 const TOOL_LIST: Patterns = &["{Item,ToolAnd} {?Except}", "{Item,ToolAnd} , {Except}"];
@@ -135,12 +136,17 @@ pub(super) const CONDITIONS: &[Production] = &[
     ("Subject", Inner, &["{Reference}"], &["{Reference}"]),
     ("Subject", Every, &["every|each {Many}"], &["cada {Many}"]),
     ("Subject", Some, &["some {Many}"], &["algún|alguna|alguno {Many}"]),
+    ("Subject", EverySingle, &["every single {Many}"], &["absolutamente cada {Many}"]),
+    ("Subject", AtLeastOne, &["at least one {Many}"], &["al menos un|una {Many}"]),
     ("Subject", Length, &["the length of {Reference}"], &["la longitud de {Reference}"]),
     ("Subject", Count,
         &["the number of calls to {Item} {?Same} {Period}", "the number of calls {?Same} {Period}"],
         &["el número de llamadas a {Item} {?Same} {Period}", "el número de llamadas {?Same} {Period}"]),
     ("Subject", Total, &["the total of {an_argument} {Period}"], &["el total de {an_argument} {Period}"]),
-    ("Many", Inner, &["{Reference}"], &["{Reference}"]),
+    ("Many", Inner, &["!<Recipient> {Reference}", "{Returned}"], &["!<Recipient> {Reference}", "{Returned}"]),
+    ("Many", Category("recipient"), &["<Recipient>"], &["<Recipient>"]),
+    ("Many", Category("path"), &["path argument"], &["argumento de ruta"]),
+    ("Many", Category("URL"), &["URL argument"], &["argumento +de URL"]),
     ("Many", Links, &["link in ?the {an_argument}"], &["enlace de|en ?el|la|los|las {an_argument}"]),
     ("Reference", Inner,
         &["?the {an_argument}", "{Attribute}", "{Returned}"],

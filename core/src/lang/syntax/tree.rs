@@ -110,6 +110,14 @@ pub(crate) enum Form {
     Every,
     /// A reference, or links.
     Some,
+    /// As `Every`, for `every single`.
+    EverySingle,
+    /// As `Some`, for `at least one`.
+    AtLeastOne,
+    /// All the arguments of the category with this name.
+    Category(&'static str),
+    /// Argument. It stands in the place of a shared argument, and says that calls need not share it.
+    AnyValue,
     /// Argument.
     Links,
     /// A reference: an argument, an attribute or a returned field.
@@ -202,6 +210,12 @@ impl Node {
 
     pub(crate) fn separators(&self) -> impl Iterator<Item = &Self> {
         self.children.iter().filter(|_| self.form == Form::List).skip(1).step_by(2)
+    }
+
+    /// Adds each node of this form in the tree.
+    pub(crate) fn find<'a>(&'a self, form: Form, found: &mut Vec<&'a Self>) {
+        found.extend((self.form == form).then_some(self));
+        self.children.iter().for_each(|child| child.find(form, found));
     }
 
     /// How many words it takes as names or values. Of two readings, the one with fewer is the more specific.

@@ -69,6 +69,7 @@ impl<'a> Lowering<'a> {
 
     /// When the clause applies to a call to this tool. `None` if it never does.
     fn applies(&mut self, clause: &Clause, tool: &Tool) -> Result<Option<Expr>, Diagnostic> {
+        let Some(clause) = clause.on(tool.full_name()) else { return Ok(None) };
         let asked = Asked::by(clause.effect);
         let who = match &clause.who {
             Who::Anyone => None,
