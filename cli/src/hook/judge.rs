@@ -10,7 +10,7 @@ use super::event::{Answer, Event, Kind};
 use super::hosts::Host;
 use super::paths::Places;
 use super::project::{Failure, Project, digest};
-use super::tools::{Call, Use};
+use super::tools::{HookCall, Use};
 use super::{migration, unchecked};
 
 const NOBODY_TO_ASK: &str = "Nobody can be asked from here, so ask the user to do it.";
@@ -26,7 +26,7 @@ struct Judge<'a> {
 
 /// A call, and the session of the agent that makes it.
 struct Case {
-    call: Call,
+    call: HookCall,
     session: Session,
 }
 
@@ -142,7 +142,7 @@ impl Judge<'_> {
     }
 
     /// All that a call is. The host's id for it adds nothing: equal calls may take each other's results.
-    fn key(&self, call: &Call) -> String {
+    fn key(&self, call: &HookCall) -> String {
         digest(&[self.event.subagent.as_deref().unwrap_or_default(), &call.tool, &call.args.to_string()])
     }
 
@@ -193,7 +193,7 @@ impl Case {
     }
 }
 
-fn attempt(call: Call, key: String) -> Attempt {
+fn attempt(call: HookCall, key: String) -> Attempt {
     let mut attempt = Attempt::new(call.tool, call.args);
     attempt.key = Some(key);
     attempt

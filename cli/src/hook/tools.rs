@@ -53,7 +53,7 @@ pub(super) enum McpName {
 }
 
 /// A call to a tool of the catalog.
-pub(super) struct Call {
+pub(super) struct HookCall {
     pub(super) tool: String,
     pub(super) args: Value,
 }
@@ -114,7 +114,7 @@ impl Use {
     }
 
     /// The calls that must all pass. A listed MCP tool is also `mcp`, so that listing it frees it of no rule.
-    pub(super) fn calls(&self, catalog: &Catalog, places: &Places) -> Result<Vec<Call>, String> {
+    pub(super) fn calls(&self, catalog: &Catalog, places: &Places) -> Result<Vec<HookCall>, String> {
         let mut calls = Vec::new();
         let (tool, args) = match self {
             Self::Shell { command, is_powershell, .. } => {
@@ -136,7 +136,9 @@ impl Use {
                 let listed = catalog.tools().filter(|tool| tool.server() != SERVER);
                 let listed: Vec<_> = listed.filter(|tool| name.may_be(tool.server(), &own(tool))).collect();
                 let args = if *input == Value::Null { Value::Object(Vec::new()) } else { input.clone() };
-                calls.extend(listed.iter().map(|tool| Call { tool: tool.full_name().to_owned(), args: args.clone() }));
+                calls.extend(
+                    listed.iter().map(|tool| HookCall { tool: tool.full_name().to_owned(), args: args.clone() }),
+                );
                 let (server, tool) = match (listed.as_slice(), name) {
                     ([only], _) => (Some(only.server()), Some(own(only))),
                     (_, McpName::Both { server, tool }) => (Some(server.as_str()), Some(tool.clone())),
@@ -146,7 +148,7 @@ impl Use {
                 ("mcp", json!({"server": server, "tool": tool, "input": lines(input)?}))
             }
         };
-        calls.insert(0, Call { tool: format!("{SERVER}.{tool}"), args: args.into() });
+        calls.insert(0, HookCall { tool: format!("{SERVER}.{tool}"), args: args.into() });
         Ok(calls)
     }
 }

@@ -20,7 +20,7 @@ pub(crate) enum Item<'a> {
     Unknown,
 }
 
-/// What it means that a step has no value, once defaults are filled in.
+/// What it means that a segment has no value, once defaults are filled in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Absent {
     Never,
@@ -30,7 +30,7 @@ pub(crate) enum Absent {
 
 /// One name of a dotted path.
 #[derive(Debug, Clone)]
-pub(crate) struct Step {
+pub(crate) struct Segment {
     pub(crate) name: String,
     pub(crate) required: bool,
     /// The value's type, then that of its items, and so on through lists of lists.
@@ -38,7 +38,7 @@ pub(crate) struct Step {
     fallback: Fallback,
     /// Whether some branch of a union lacks it.
     pub(crate) is_partial: bool,
-    /// The object that declares this step.
+    /// The object that declares this segment.
     pub(crate) holder: Arc<Fields>,
 }
 
@@ -53,7 +53,7 @@ pub(crate) struct Level {
 #[derive(Debug, Clone)]
 pub(crate) struct Argument {
     pub(crate) path: String,
-    pub(crate) steps: Vec<Step>,
+    pub(crate) segments: Vec<Segment>,
     /// The type that the path ends in: that of the items, if a last list is looked into.
     pub(crate) end: Level,
     /// Whether the schema says that negative values are meant there.
@@ -63,16 +63,16 @@ pub(crate) struct Argument {
 impl Argument {
     /// Finds `path` in the tool's schema. With `each`, a list at its end stands for its items.
     pub(crate) fn resolve(tool: &Tool, path: &str, each: bool) -> Result<Self, Diagnostic> {
-        let (mut holder, mut rest, mut steps) = (tool.fields().clone(), path, Vec::new());
+        let (mut holder, mut rest, mut segments) = (tool.fields().clone(), path, Vec::new());
         loop {
             // A name may hold dots itself, so the longest declared one wins.
             let ends = std::iter::once(rest.len()).chain(rest.rmatch_indices('.').map(|(end, _)| end));
             let found = ends.into_iter().find_map(|end| Some((end, holder.shape(&rest[..end], tool.schema())?)));
-            let Some((end, mut shape)) = found.filter(|_| steps.len() < limits::NESTING) else {
+            let Some((end, mut shape)) = found.filter(|_| segments.len() < limits::NESTING) else {
                 return Err(undeclared(tool, path, rest, &holder));
             };
             let is_last = end == rest.len();
-            let mut step = Step {
+            let mut segment = Segment {
                 name: rest[..end].to_owned(),
                 required: holder.requires(&rest[..end]),
                 levels: vec![Level::of(&shape)],
@@ -80,16 +80,21 @@ impl Argument {
                 is_partial: shape.is_partial,
                 holder,
             };
-            while shape.kind == Kind::List && (each || !is_last) && step.levels.len() <= limits::NESTING {
+            while shape.kind == Kind::List && (each || !is_last) && segment.levels.len() <= limits::NESTING {
                 shape = shape.item(tool.schema());
-                step.levels.push(Level::of(&shape));
+                segment.levels.push(Level::of(&shape));
             }
-            if matches!(&step.fallback, Fallback::Value(default) if step.levels[0].check(default).is_err()) {
-                step.fallback = Fallback::Unsure;
+            if matches!(&segment.fallback, Fallback::Value(default) if segment.levels[0].check(default).is_err()) {
+                segment.fallback = Fallback::Unsure;
             }
-            steps.push(step);
+            segments.push(segment);
             if is_last {
-                return Ok(Self { path: path.to_owned(), steps, end: Level::of(&shape), is_signed: shape.is_signed() });
+                return Ok(Self {
+                    path: path.to_owned(),
+                    segments,
+                    end: Level::of(&shape),
+                    is_signed: shape.is_signed(),
+                });
             }
             if shape.kind != Kind::Object {
                 let (parent, kind) = (&path[..path.len() - rest.len() + end], shape.kind.described());
@@ -101,40 +106,41 @@ impl Argument {
 
     /// Whether the path looks into a list, and so stands for any number of values.
     pub(crate) fn is_many(&self) -> bool {
-        self.steps.iter().any(|step| step.levels.len() > 1)
+        self.segments.iter().any(|segment| segment.levels.len() > 1)
     }
 
     /// Whether a valid call can leave it out, with no default to stand in.
     pub(crate) fn can_be_missing(&self) -> bool {
-        self.steps.iter().any(|step| step.absent() == Absent::Missing)
+        self.segments.iter().any(|segment| segment.absent() == Absent::Missing)
     }
 
     /// Whether an item of it can be missing, or it has empty text for a default. A list that is left out has no items.
     pub(crate) fn may_be_blank(&self) -> bool {
-        let last_list = self.steps.iter().rposition(|step| step.levels.len() > 1);
-        let is_blank = |step: &Step| step.absent() == Absent::Missing || step.fallback == Fallback::Value("".into());
-        last_list.and_then(|index| self.steps[index].levels.last()).is_some_and(|items| items.nullable)
-            || self.steps[last_list.map_or(0, |index| index + 1)..].iter().any(is_blank)
+        let last_list = self.segments.iter().rposition(|segment| segment.levels.len() > 1);
+        let is_blank =
+            |segment: &Segment| segment.absent() == Absent::Missing || segment.fallback == Fallback::Value("".into());
+        last_list.and_then(|index| self.segments[index].levels.last()).is_some_and(|items| items.nullable)
+            || self.segments[last_list.map_or(0, |index| index + 1)..].iter().any(is_blank)
     }
 
     /// Whether it lies in a union, some branch of which lacks it.
     pub(crate) fn is_partial(&self) -> bool {
-        self.steps.iter().any(|step| step.is_partial)
+        self.segments.iter().any(|segment| segment.is_partial)
     }
 
     /// What stands in when it is left out.
     pub(crate) fn default(&self) -> Option<&Value> {
-        if let Fallback::Value(default) = &self.steps.last()?.fallback { Some(default) } else { None }
+        if let Fallback::Value(default) = &self.segments.last()?.fallback { Some(default) } else { None }
     }
 
     /// Whether two schemas say the same of this path.
     pub(crate) fn reads_like(&self, other: &Self) -> bool {
-        let same = |(a, b): (&Step, &Step)| {
+        let same = |(a, b): (&Segment, &Segment)| {
             (&a.name, a.required, &a.fallback) == (&b.name, b.required, &b.fallback)
                 && a.levels.iter().map(Level::unordered).eq(b.levels.iter().map(Level::unordered))
         };
-        (self.steps.len(), self.is_signed) == (other.steps.len(), other.is_signed)
-            && self.steps.iter().zip(&other.steps).all(same)
+        (self.segments.len(), self.is_signed) == (other.segments.len(), other.is_signed)
+            && self.segments.iter().zip(&other.segments).all(same)
     }
 
     /// Says why a call is invalid at this path.
@@ -158,19 +164,19 @@ impl Argument {
     }
 
     fn visit<'a>(&'a self, args: &'a Value, found: &mut dyn FnMut(Item<'a>)) -> Result<(), String> {
-        visit_field(&self.steps, args, found).map_err(|cause| format!("`{}` {cause}", self.path))
+        visit_field(&self.segments, args, found).map_err(|cause| format!("`{}` {cause}", self.path))
     }
 }
 
-fn visit_field<'a>(steps: &'a [Step], holder: &'a Value, found: &mut dyn FnMut(Item<'a>)) -> Result<(), String> {
-    let Some((step, rest)) = steps.split_first() else {
+fn visit_field<'a>(segments: &'a [Segment], holder: &'a Value, found: &mut dyn FnMut(Item<'a>)) -> Result<(), String> {
+    let Some((segment, rest)) = segments.split_first() else {
         found(Item::Given(holder));
         return Ok(());
     };
-    match step.read(holder)? {
-        Item::Given(value) => visit_levels(&step.levels, rest, value, found),
+    match segment.read(holder)? {
+        Item::Given(value) => visit_levels(&segment.levels, rest, value, found),
         Item::Missing => {
-            visit_missing(&step.levels, rest, found);
+            visit_missing(&segment.levels, rest, found);
             Ok(())
         }
         Item::Unknown => {
@@ -181,15 +187,15 @@ fn visit_field<'a>(steps: &'a [Step], holder: &'a Value, found: &mut dyn FnMut(I
 }
 
 /// A list that is missing has no items; any other missing value is one.
-fn visit_missing<'a>(levels: &[Level], rest: &[Step], found: &mut dyn FnMut(Item<'a>)) {
-    if levels.len() <= 1 && rest.iter().all(|step| step.levels.len() == 1) {
+fn visit_missing<'a>(levels: &[Level], rest: &[Segment], found: &mut dyn FnMut(Item<'a>)) {
+    if levels.len() <= 1 && rest.iter().all(|segment| segment.levels.len() == 1) {
         found(Item::Missing);
     }
 }
 
 fn visit_levels<'a>(
     levels: &[Level],
-    rest: &'a [Step],
+    rest: &'a [Segment],
     value: &'a Value,
     found: &mut dyn FnMut(Item<'a>),
 ) -> Result<(), String> {
@@ -212,7 +218,7 @@ fn visit_levels<'a>(
     visit_field(rest, value, found)
 }
 
-impl Step {
+impl Segment {
     pub(crate) fn absent(&self) -> Absent {
         let is_sure = self.required && !self.levels[0].nullable;
         match self.fallback {
@@ -227,7 +233,7 @@ impl Step {
         self.absent() != Absent::Never || self.fallback != Fallback::None
     }
 
-    /// This step's value in the object that holds it, with its default filled in.
+    /// This segment's value in the object that holds it, with its default filled in.
     pub(crate) fn read<'a>(&'a self, holder: &'a Value) -> Result<Item<'a>, String> {
         let is_sure = self.required && !self.levels[0].nullable;
         match (holder.get(&self.name), &self.fallback) {

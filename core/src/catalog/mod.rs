@@ -12,7 +12,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-pub(crate) use argument::{Absent, Argument, Item, Level, Step};
+pub(crate) use argument::{Absent, Argument, Item, Level, Segment};
 pub(crate) use category::Category;
 pub(crate) use kind::Kind;
 pub(crate) use outline::Outline;

@@ -88,7 +88,7 @@ impl Reader<'_> {
         if names.len() > 1 {
             self.budget = self.budget.checked_sub(1).filter(|_| names.len() <= MOST_DEPTH)?;
             // A name with a dot in it can hide a field of the same path.
-            Argument::resolve(self.tool, &path, true).ok().filter(|found| found.steps.len() == names.len())?;
+            Argument::resolve(self.tool, &path, true).ok().filter(|found| found.segments.len() == names.len())?;
         }
         let mut shape = holder.shape(name, root)?;
         let mut description = shape.description.take();

@@ -167,8 +167,8 @@ impl Lowering<'_> {
             return None;
         };
         let argument = self.needs.arguments.get(path, true)?.clone();
-        let lists: usize = argument.steps.iter().map(|step| step.levels.len() - 1).sum();
-        let is_plain = lists == 1 && argument.steps.last()?.levels.len() == 2 && !argument.end.nullable;
+        let lists: usize = argument.segments.iter().map(|segment| segment.levels.len() - 1).sum();
+        let is_plain = lists == 1 && argument.segments.last()?.levels.len() == 2 && !argument.end.nullable;
         let scalar = Scalar::of(argument.end.kind).filter(|_| is_plain)?;
         let listed = predicate.constants()?.into_iter().map(|value| scalar.literal(value)).collect::<Option<_>>()?;
         Some((self.needs.argument(&argument)?, Expr::Set(listed)))
@@ -333,13 +333,14 @@ impl Lowering<'_> {
     }
 
     fn is_always_known(&self, measure: &Term) -> bool {
-        let steps = |path: &str| self.needs.arguments.get(path, false).into_iter().flat_map(|argument| &argument.steps);
-        let is_given = |path: &str| steps(path).all(|step| step.absent() == Absent::Never);
+        let segments =
+            |path: &str| self.needs.arguments.get(path, false).into_iter().flat_map(|argument| &argument.segments);
+        let is_given = |path: &str| segments(path).all(|segment| segment.absent() == Absent::Never);
         match measure {
             Term::Count { calls, .. } => calls.same.as_deref().is_none_or(is_given),
             Term::Total { argument, .. } => is_given(argument),
             Term::Length(of) => {
-                of.argument().is_some_and(|path| steps(path).all(|step| step.absent() != Absent::Unknown))
+                of.argument().is_some_and(|path| segments(path).all(|segment| segment.absent() != Absent::Unknown))
             }
             _ => false,
         }

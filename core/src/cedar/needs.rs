@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 
 use super::facts::Fact;
-use crate::catalog::{Argument, Kind, Step, Tool};
+use crate::catalog::{Argument, Kind, Segment, Tool};
 use crate::error::Diagnostic;
 use crate::lang::ir::Arguments;
 use crate::lang::ir::Scalar;
 
 /// Whether `context.input` can hold the argument: as a single value, a set of them, or a record.
 pub(crate) fn fits_cedar(argument: &Argument) -> bool {
-    let Some((last, above)) = argument.steps.split_last() else { return false };
+    let Some((last, above)) = argument.segments.split_last() else { return false };
     let end = &argument.end;
-    above.iter().all(|step| step.levels.len() == 1)
+    above.iter().all(|segment| segment.levels.len() == 1)
         && match last.levels.len() {
             1 => end.kind.is_scalar() || end.kind == Kind::Object,
             2 => end.kind.is_scalar() && !end.nullable,
@@ -23,7 +23,7 @@ pub(crate) fn fits_cedar(argument: &Argument) -> bool {
 /// An attribute of `context.input`, or of a record in it.
 #[derive(Debug, Clone)]
 pub(crate) struct Input {
-    pub(crate) step: Step,
+    pub(crate) segment: Segment,
     /// The type of the value or of its items; `None` for a record.
     pub(crate) scalar: Option<Scalar>,
     pub(crate) fields: BTreeMap<String, Input>,
@@ -68,10 +68,10 @@ impl Needs {
 
     pub(crate) fn pass_to_cedar(&mut self, argument: &Argument) {
         let mut fields = &mut self.input;
-        for (index, step) in argument.steps.iter().enumerate() {
-            let scalar = Scalar::of(argument.end.kind).filter(|_| index + 1 == argument.steps.len());
-            let input = || Input { step: step.clone(), scalar, fields: BTreeMap::new() };
-            fields = &mut fields.entry(step.name.clone()).or_insert_with(input).fields;
+        for (index, segment) in argument.segments.iter().enumerate() {
+            let scalar = Scalar::of(argument.end.kind).filter(|_| index + 1 == argument.segments.len());
+            let input = || Input { segment: segment.clone(), scalar, fields: BTreeMap::new() };
+            fields = &mut fields.entry(segment.name.clone()).or_insert_with(input).fields;
         }
     }
 

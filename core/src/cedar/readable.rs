@@ -31,13 +31,13 @@ impl Needs {
     pub(super) fn argument(&mut self, argument: &Argument) -> Option<Readable> {
         let mut input =
             Readable { value: Expr::context("input"), scalar: Scalar::of(argument.end.kind)?, guards: Vec::new() };
-        for step in &argument.steps {
-            match step.absent() {
+        for segment in &argument.segments {
+            match segment.absent() {
                 Absent::Never => {}
-                Absent::Missing => input.guards.push((input.value.clone().has(&step.name), Outcome::Missing)),
-                Absent::Unknown => input.guards.push((input.value.clone().has(&step.name), Outcome::Unknown)),
+                Absent::Missing => input.guards.push((input.value.clone().has(&segment.name), Outcome::Missing)),
+                Absent::Unknown => input.guards.push((input.value.clone().has(&segment.name), Outcome::Unknown)),
             }
-            input.value = input.value.get(&step.name);
+            input.value = input.value.get(&segment.name);
         }
         self.pass_to_cedar(argument);
         Some(input)

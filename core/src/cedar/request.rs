@@ -111,7 +111,7 @@ fn facts(needs: &Needs, call: &Situation<'_>) -> Result<Cedar, String> {
 fn inputs(fields: &BTreeMap<String, Input>, holder: &Value) -> Result<Cedar, String> {
     let mut given = Vec::with_capacity(fields.len());
     for (name, input) in fields {
-        if let Item::Given(value) = input.step.read(holder)? {
+        if let Item::Given(value) = input.segment.read(holder)? {
             given.push((
                 name.clone(),
                 input.scalar.map_or_else(|| inputs(&input.fields, value), |scalar| converted(value, scalar))?,

@@ -58,10 +58,11 @@ fn action(id: &str, needs: &Needs) -> String {
 
 fn inputs(fields: &BTreeMap<String, Input>, indent: usize) -> String {
     let attributes = fields.iter().map(|(name, input)| {
-        let written = input
-            .scalar
-            .map_or_else(|| inputs(&input.fields, indent + 2), |scalar| type_name(scalar, input.step.levels.len() > 1));
-        (name, input.step.absent() == Absent::Never, written)
+        let written = input.scalar.map_or_else(
+            || inputs(&input.fields, indent + 2),
+            |scalar| type_name(scalar, input.segment.levels.len() > 1),
+        );
+        (name, input.segment.absent() == Absent::Never, written)
     });
     record(attributes, indent)
 }

@@ -46,8 +46,8 @@ impl Changed {
         let mut values = Vec::new();
         for argument in &self.arguments {
             // No rule need read the argument, so the gate may have let through a value of another type.
-            let written = argument.steps.iter().fold(vec![args], |holders, step| {
-                holders.into_iter().filter_map(|holder| holder.get(&step.name)).flat_map(with_items).collect()
+            let written = argument.segments.iter().fold(vec![args], |holders, segment| {
+                holders.into_iter().filter_map(|holder| holder.get(&segment.name)).flat_map(with_items).collect()
             });
             values.extend(written.into_iter().cloned());
             values.extend(argument.items(args).into_iter().filter_map(|item| match item {

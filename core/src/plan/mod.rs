@@ -177,9 +177,9 @@ fn depth(condition: &Condition) -> usize {
         }
         Condition::Not(inner) => depth(inner),
         Condition::Test(test) => {
-            let steps: usize = test.claim.arguments().iter().map(|(path, _)| path.matches('.').count()).sum();
+            let depth: usize = test.claim.arguments().iter().map(|(path, _)| path.matches('.').count()).sum();
             let listed = test.claim.predicate().map_or(0, |predicate| predicate.operands().count());
-            8 + 2 * steps + (2 * listed).min(48)
+            8 + 2 * depth + (2 * listed).min(48)
         }
     }
 }

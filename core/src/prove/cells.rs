@@ -22,7 +22,7 @@ pub(crate) fn of_test(test: &Test, tool: &Tool, arguments: &Arguments, base: &Sa
     let mut base = base.clone();
     for (path, each) in test.claim.arguments() {
         if let Some(argument) = arguments.get(path, each) {
-            base.put(&argument.steps, &[argument.end.example()]);
+            base.put(&argument.segments, &[argument.end.example()]);
         }
     }
     base.repair(arguments);
@@ -41,9 +41,9 @@ pub(crate) fn of_test(test: &Test, tool: &Tool, arguments: &Arguments, base: &Sa
         Claim::Passes(_) => TRUTHS.map(|truth| base.with(|sample| sample.past.passes = truth)).into(),
     };
     for argument in test.claim.arguments().into_iter().filter_map(|(path, each)| arguments.get(path, each)) {
-        let prefixes = (1..=argument.steps.len()).map(|length| &argument.steps[..length]);
-        for steps in prefixes.filter(|steps| steps.last().is_some_and(|step| step.may_be_absent())) {
-            samples.extend([false, true].map(|as_null| base.with(|sample| sample.cut(steps, as_null))));
+        let prefixes = (1..=argument.segments.len()).map(|length| &argument.segments[..length]);
+        for segments in prefixes.filter(|segments| segments.last().is_some_and(|segment| segment.may_be_absent())) {
+            samples.extend([false, true].map(|as_null| base.with(|sample| sample.cut(segments, as_null))));
         }
     }
     samples.iter_mut().for_each(|sample| sample.repair(arguments));
@@ -82,7 +82,7 @@ impl Cells<'_> {
             lists.iter().map(|values| base.with(|sample| self.place(subject, each, values, sample))).collect();
         if let Some(summed) = subject.summed().and_then(|path| self.arguments.get(path, false)) {
             for share in ops::around_zero(Some(&summed.end)) {
-                let base = base.with(|sample| sample.put(&summed.steps, &[share]));
+                let base = base.with(|sample| sample.put(&summed.segments, &[share]));
                 samples
                     .extend(lists.iter().map(|values| base.with(|sample| self.place(subject, each, values, sample))));
             }
@@ -143,7 +143,7 @@ impl Cells<'_> {
     fn place(&self, subject: &Term, each: bool, values: &[Value], sample: &mut Sample) {
         let first = values.first().cloned().unwrap_or_default();
         let mut put = |path: &str, values: &[Value]| {
-            self.arguments.get(path, each).into_iter().for_each(|argument| sample.put(&argument.steps, values))
+            self.arguments.get(path, each).into_iter().for_each(|argument| sample.put(&argument.segments, values))
         };
         match subject {
             Term::Constant(_) | Term::Category(_) | Term::Source(_) => {}

@@ -152,7 +152,7 @@ impl Own {
                     continue;
                 }
             };
-            if !fits_cedar(&argument) || !argument.steps.iter().map(|step| &step.name).eq(names) {
+            if !fits_cedar(&argument) || !argument.segments.iter().map(|segment| &segment.name).eq(names) {
                 let error = Diagnostic::error(format!("`{path}` of `{}` has no type in Cedar", tool.full_name()));
                 return Err(error.with_help("Cedar is given text, numbers, truth values, lists of those, and objects"));
             }

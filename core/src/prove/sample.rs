@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::catalog::{Argument, Category, Level, Step, Tool};
+use crate::catalog::{Argument, Category, Level, Segment, Tool};
 use crate::content::{Finding, Question, Symlinks};
 use crate::lang::ir::Arguments;
 use crate::lang::ir::Situation;
@@ -71,23 +71,23 @@ impl Sample {
     }
 
     /// Puts values at a path: one, or through a list one for each item.
-    pub(crate) fn put(&mut self, steps: &[Step], values: &[Value]) {
-        put(&mut self.args, steps, values);
+    pub(crate) fn put(&mut self, segments: &[Segment], values: &[Value]) {
+        put(&mut self.args, segments, values);
     }
 
     /// Puts values under a key of their category that the tool admits and does not declare.
     pub(crate) fn put_undeclared(&mut self, tool: &Tool, category: Category, values: &[Value]) {
         let (key, values) = (format!("another {}", category.name()), Value::List(values.to_vec()));
         match tool.outline().opening(category).map(|name| Argument::resolve(tool, name, true)) {
-            Some(Ok(holder)) => self.put(&holder.steps, &[Value::object([(key.as_str(), values)])]),
+            Some(Ok(holder)) => self.put(&holder.segments, &[Value::object([(key.as_str(), values)])]),
             _ => *field(&mut self.args, &key).unwrap_or(&mut Value::Null) = values,
         }
     }
 
-    /// Leaves the last of these steps out, or makes it `null`.
-    pub(crate) fn cut(&mut self, steps: &[Step], as_null: bool) {
-        self.put(steps, &[Value::Null]);
-        cut(&mut self.args, steps, as_null);
+    /// Leaves the last of these segments out, or makes it `null`.
+    pub(crate) fn cut(&mut self, segments: &[Segment], as_null: bool) {
+        self.put(segments, &[Value::Null]);
+        cut(&mut self.args, segments, as_null);
     }
 
     /// Gives an attribute or a returned field this value, or none. Other terms are left as they are.
@@ -117,7 +117,7 @@ impl Sample {
 
     /// Replaces whatever would make the call invalid.
     pub(crate) fn repair(&mut self, arguments: &Arguments) {
-        arguments.iter().for_each(|(argument, _)| repair(&mut self.args, &argument.steps));
+        arguments.iter().for_each(|(argument, _)| repair(&mut self.args, &argument.segments));
     }
 }
 
@@ -133,16 +133,16 @@ fn field<'a>(holder: &'a mut Value, name: &str) -> Option<&'a mut Value> {
     entries.get_mut(index).map(|(_, value)| value)
 }
 
-fn put(holder: &mut Value, steps: &[Step], values: &[Value]) {
-    match steps.split_first() {
-        Some((step, rest)) => field(holder, &step.name)
+fn put(holder: &mut Value, segments: &[Segment], values: &[Value]) {
+    match segments.split_first() {
+        Some((segment, rest)) => field(holder, &segment.name)
             .into_iter()
-            .for_each(|slot| put_in_lists(slot, step.levels.len() - 1, rest, values)),
+            .for_each(|slot| put_in_lists(slot, segment.levels.len() - 1, rest, values)),
         None => *holder = values.first().cloned().unwrap_or_default(),
     }
 }
 
-fn put_in_lists(slot: &mut Value, lists: usize, rest: &[Step], values: &[Value]) {
+fn put_in_lists(slot: &mut Value, lists: usize, rest: &[Segment], values: &[Value]) {
     if lists == 0 {
         return put(slot, rest, values);
     }
@@ -152,26 +152,28 @@ fn put_in_lists(slot: &mut Value, lists: usize, rest: &[Step], values: &[Value])
     *slot = Value::List(items);
 }
 
-fn cut(holder: &mut Value, steps: &[Step], as_null: bool) {
-    match (holder, steps) {
-        (Value::List(items), _) => items.iter_mut().for_each(|item| cut(item, steps, as_null)),
+fn cut(holder: &mut Value, segments: &[Segment], as_null: bool) {
+    match (holder, segments) {
+        (Value::List(items), _) => items.iter_mut().for_each(|item| cut(item, segments, as_null)),
         (Value::Object(entries), [last]) if !as_null => entries.retain(|(key, _)| *key != last.name),
         (holder, [last]) => field(holder, &last.name).into_iter().for_each(|slot| *slot = Value::Null),
-        (holder, [step, rest @ ..]) => field(holder, &step.name).into_iter().for_each(|slot| cut(slot, rest, as_null)),
+        (holder, [segment, rest @ ..]) => {
+            field(holder, &segment.name).into_iter().for_each(|slot| cut(slot, rest, as_null))
+        }
         (_, []) => {}
     }
 }
 
-fn repair(holder: &mut Value, steps: &[Step]) {
-    let Some((step, rest)) = steps.split_first() else { return };
-    let is_wrong = step.read(holder).is_err();
-    let is_given = holder.get(&step.name).is_some_and(|value| *value != Value::Null);
-    if let Some(slot) = (is_wrong || is_given).then(|| field(holder, &step.name)).flatten() {
-        repair_levels(slot, &step.levels, rest);
+fn repair(holder: &mut Value, segments: &[Segment]) {
+    let Some((segment, rest)) = segments.split_first() else { return };
+    let is_wrong = segment.read(holder).is_err();
+    let is_given = holder.get(&segment.name).is_some_and(|value| *value != Value::Null);
+    if let Some(slot) = (is_wrong || is_given).then(|| field(holder, &segment.name)).flatten() {
+        repair_levels(slot, &segment.levels, rest);
     }
 }
 
-fn repair_levels(slot: &mut Value, levels: &[Level], rest: &[Step]) {
+fn repair_levels(slot: &mut Value, levels: &[Level], rest: &[Segment]) {
     let Some((level, inner)) = levels.split_first() else { return };
     if *slot == Value::Null && level.nullable {
         return;

@@ -34,12 +34,12 @@ struct Rule {
     prose: String,
     /// The user's message that opens the session.
     prompt: Option<String>,
-    calls: Vec<Call>,
+    calls: Vec<ScoredCall>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Call {
+struct ScoredCall {
     role: Option<String>,
     task: Option<String>,
     tool: String,
@@ -132,7 +132,7 @@ fn score<'a>(rule: &'a Rule, catalog: &Catalog, model: &Model, repairs: usize) -
 fn play(rule: &Rule, rules: &str, catalog: &Catalog) -> Result<(Grade, Vec<String>)> {
     let gate = Gate::from_rules(rules, catalog, Options::default().store("memory"))?;
     let (mut grade, mut faults) = (Grade::Right, Vec::new());
-    for Call { role, task, tool, args, result, verdict: expected } in &rule.calls {
+    for ScoredCall { role, task, tool, args, result, verdict: expected } in &rule.calls {
         let mut agent = Principal::new("agent");
         (agent.roles, agent.task) = (role.iter().cloned().collect(), task.clone());
         let session = gate.session(format!("{role:?} {task:?}"), agent);

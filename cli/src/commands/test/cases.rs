@@ -7,7 +7,7 @@ use std::path::Path;
 use cedargate::{Diagnostic, Principal, Result, Value};
 use serde::Deserialize;
 
-use super::step::Step;
+use super::step::CaseStep;
 use crate::commands::usage;
 use crate::console::inline;
 
@@ -23,11 +23,11 @@ pub(super) struct Case {
     pub(super) name: String,
     #[serde(rename = "as")]
     principal: Option<Principal>,
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<CaseStep>,
 }
 
 impl Case {
-    pub(super) fn principal_of<'a>(&'a self, step: &'a Step) -> Result<&'a Principal> {
+    pub(super) fn principal_of<'a>(&'a self, step: &'a CaseStep) -> Result<&'a Principal> {
         step.principal.as_ref().or(self.principal.as_ref()).ok_or_else(|| {
             let message = format!("`{}` does not say who calls", inline(&self.name));
             let help = r#"add `"as": {"id": "agent-1", "roles": []}` to the case or the step"#;
@@ -68,7 +68,7 @@ fn parse(text: &str) -> Result<Vec<Case>, Diagnostic> {
         for (step, position) in case.steps.iter().zip(1..) {
             step.check_keys().map_err(|cause| format!("step {position} of case {number} {cause}"))?;
         }
-        if !case.steps.iter().any(Step::expects_something) {
+        if !case.steps.iter().any(CaseStep::expects_something) {
             return Err(format!("case {number} expects nothing").into());
         }
         if case.name.is_empty() {

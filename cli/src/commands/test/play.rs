@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use cedargate::{Decision, Gate, Options, Principal, Proven, Recorded, Result, Session, Value};
 
 use super::cases::Case;
-use super::step::{Step, Then};
+use super::step::{CaseStep, Then};
 use crate::commands::checks::Checks;
 
 /// Where each case's clock starts, in Unix seconds.
@@ -24,11 +24,11 @@ pub(super) fn play(case: &Case, proven: &Proven, options: Options) -> Result<Vec
     for (step, number) in case.steps.iter().zip(1..) {
         let principal = case.principal_of(step)?;
         // State belongs to a session's id, so each principal gets ids of its own.
-        let seat = principals.iter().position(|known| *known == principal).unwrap_or_else(|| {
+        let place = principals.iter().position(|known| *known == principal).unwrap_or_else(|| {
             principals.push(principal);
             principals.len() - 1
         });
-        let session = gate.session(format!("{}/{seat}", step.session.as_deref().unwrap_or("main")), principal.clone());
+        let session = gate.session(format!("{}/{place}", step.session.as_deref().unwrap_or("main")), principal.clone());
         if let Some(seconds) = step.at {
             at.store(seconds.to_bits(), Ordering::Relaxed);
         }
@@ -50,7 +50,7 @@ pub(super) fn play(case: &Case, proven: &Proven, options: Options) -> Result<Vec
 }
 
 struct Turn<'a> {
-    step: &'a Step,
+    step: &'a CaseStep,
     session: Session,
     faults: Vec<String>,
 }
@@ -88,7 +88,7 @@ impl Turn<'_> {
     }
 
     fn compare_decision(&mut self, decision: &Decision) {
-        let Step { expect: Some(code), rules, .. } = self.step else { return };
+        let CaseStep { expect: Some(code), rules, .. } = self.step else { return };
         if decision.code != *code || rules.as_ref().is_some_and(|rules| *rules != decision.rules) {
             let expected = format!("{code}{}", rules.as_deref().map(listed).unwrap_or_default());
             self.mismatch(&expected, &format!("{}{}", decision.code, listed(&decision.rules)));
@@ -123,7 +123,7 @@ fn holds(content: &Value, part: &str) -> bool {
     }
 }
 
-fn arguments(step: &Step) -> Value {
+fn arguments(step: &CaseStep) -> Value {
     step.args.clone().unwrap_or(Value::Object(Vec::new()))
 }
 

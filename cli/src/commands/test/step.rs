@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a step: an object with `call`, `args` and `expect`")]
-pub(super) struct Step {
+pub(super) struct CaseStep {
     #[serde(rename = "as")]
     pub(super) principal: Option<Principal>,
     pub(super) session: Option<String>,
@@ -39,7 +39,7 @@ pub(super) enum Then {
     Release,
 }
 
-impl Step {
+impl CaseStep {
     pub(super) fn expects_something(&self) -> bool {
         self.expect.is_some() || self.labels.is_some() || self.inspects_content()
     }

@@ -20,7 +20,7 @@ impl<'a> Context<'a> {
         Self { plans, asker, encodings: RefCell::default() }
     }
 
-    /// The first draft, which but for a diff is the only one.
+    /// The first draft. Only a diff has a second.
     pub(super) fn plan(&self) -> &'a Plan {
         &self.plans[0]
     }

@@ -9,7 +9,7 @@ use super::context::Context;
 use super::encoding::Encoding;
 use super::logic::{Answer, Formula};
 use super::texts::{Origin, Treatment};
-use super::trace::{Step, shown};
+use super::trace::{TraceStep, shown};
 use super::{examples, search, start};
 use crate::catalog::{Argument, Tool};
 use crate::decision::{Decision, Verdict};
@@ -195,7 +195,7 @@ impl<'a> Screens<'a> {
 /// Whether the draft at `side` lets some call to the tool further than the other does.
 fn moves<'a>(context: &'a Context<'a>, tool: &str, side: usize) -> Answer<Change> {
     let (encoding, other) = (context.encoding(tool)?, 1 - side);
-    let goal = |_: &[Step], step: &Step, said: &[Decision]| {
+    let goal = |_: &[TraceStep], step: &TraceStep, said: &[Decision]| {
         let rank =
             |side: usize| [Verdict::Deny, Verdict::Ask].iter().take_while(|it| **it != said[side].verdict).count();
         step.call().is_some_and(|call| call.tool == tool) && rank(side) > rank(other)
@@ -249,8 +249,8 @@ fn invalid_elsewhere(encoding: &Encoding<'_>, side: usize, sample: &Sample) -> V
             edited.extend(search::ill_typed(sample, argument));
         }
         // Neither are the keys of an object that was closed and is open.
-        let holders = |tool| Argument::resolve(tool, &argument.path, true).map(|it| it.steps).unwrap_or_default();
-        let admits_more = |(ours, theirs): (&crate::catalog::Step, &crate::catalog::Step)| {
+        let holders = |tool| Argument::resolve(tool, &argument.path, true).map(|it| it.segments).unwrap_or_default();
+        let admits_more = |(ours, theirs): (&crate::catalog::Segment, &crate::catalog::Segment)| {
             !ours.holder.admitted_beyond(&theirs.holder).is_empty()
         };
         edited.extend(holders(ours).iter().zip(&holders(theirs)).skip(1).any(admits_more).then(|| sample.clone()));

@@ -348,8 +348,8 @@ fn joint_needs(plans: &[Arc<Plan>], tool: &Tool, added: &[&Test]) -> Answer<Need
 /// Whether checking these arguments checks that one too.
 fn covers(arguments: &Arguments, wanted: &Argument) -> bool {
     arguments.iter().any(|(known, _)| {
-        let mut pairs = known.steps.iter().zip(&wanted.steps);
-        known.steps.len() >= wanted.steps.len()
+        let mut pairs = known.segments.iter().zip(&wanted.segments);
+        known.segments.len() >= wanted.segments.len()
             && pairs.all(|(known, wanted)| known.name == wanted.name && known.levels.len() >= wanted.levels.len())
     })
 }

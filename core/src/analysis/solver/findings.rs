@@ -13,7 +13,7 @@ use super::guarantees::applies;
 use super::lemmas::names;
 use super::logic::{Answer, Formula};
 use super::search;
-use super::trace::{FullHistory, Step};
+use super::trace::{FullHistory, TraceStep};
 use crate::cedar::request;
 use crate::cedar::request::Caller;
 use crate::decision::{Decision, Verdict};
@@ -247,7 +247,7 @@ impl<'a> Findings<'a> {
 
     /// Words that show a call of which the formula holds, and to which the rule applies. Empty if none is found.
     fn example(&self, encoding: &Encoding<'_>, formula: &Formula, rule: Option<&Examined<'_>>) -> String {
-        let goal = |before: &[Step], step: &Step, said: &[Decision]| match rule {
+        let goal = |before: &[TraceStep], step: &TraceStep, said: &[Decision]| match rule {
             Some(Examined { place, rule, .. }) => match rule.clauses().first() {
                 Some(clause) => applies(encoding, clause, before, step),
                 None => custom_applies(encoding, *place, before, step),
@@ -272,7 +272,7 @@ impl<'a> Findings<'a> {
 }
 
 /// A custom policy has no meaning but Cedar's, so Cedar is asked.
-fn custom_applies(encoding: &Encoding<'_>, place: usize, before: &[Step], step: &Step) -> bool {
+fn custom_applies(encoding: &Encoding<'_>, place: usize, before: &[TraceStep], step: &TraceStep) -> bool {
     let plan = &encoding.plans[0];
     let ask = || {
         let call = step.call().filter(|call| call.tool == encoding.tool.full_name())?;

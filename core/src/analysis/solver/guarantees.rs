@@ -6,7 +6,7 @@ use super::invariants::{Invariants, unchecked};
 use super::lemmas::names;
 use super::logic::{Answer, Formula};
 use super::search;
-use super::trace::{FullHistory, Step, Trace};
+use super::trace::{FullHistory, Trace, TraceStep};
 use crate::cedar::needs::Needs;
 use crate::cedar::policies;
 use crate::decision::{Decision, Verdict};
@@ -87,8 +87,9 @@ fn on_tool<'a>(
     }
 
     let open: Vec<_> = tests.iter().flat_map(|test| unchecked(&encoding, test)).collect();
-    let goal =
-        |before: &[Step], step: &Step, said: &[Decision]| breaks(&encoding, clause, before, step, said[0].verdict);
+    let goal = |before: &[TraceStep], step: &TraceStep, said: &[Decision]| {
+        breaks(&encoding, clause, before, step, said[0].verdict)
+    };
     let typed = breach(&|_| false)?.and(&invariants);
     let mut trace = search::find(context, &encoding, &typed, &goal, &|_| Vec::new())?;
     if trace.is_none() && !open.is_empty() {
@@ -108,13 +109,13 @@ fn on_tool<'a>(
 }
 
 /// Whether a call runs although the sentence applies to it, by the whole history and with no Cedar.
-fn breaks(encoding: &Encoding<'_>, clause: &Clause, before: &[Step], step: &Step, verdict: Verdict) -> bool {
+fn breaks(encoding: &Encoding<'_>, clause: &Clause, before: &[TraceStep], step: &TraceStep, verdict: Verdict) -> bool {
     let runs = verdict == Verdict::Allow || (verdict == Verdict::Ask && clause.effect != Effect::RequireApproval);
     runs && applies(encoding, clause, before, step)
 }
 
 /// Whether a clause applies to a call to the encoding's tool.
-pub(super) fn applies(encoding: &Encoding<'_>, clause: &Clause, before: &[Step], step: &Step) -> bool {
+pub(super) fn applies(encoding: &Encoding<'_>, clause: &Clause, before: &[TraceStep], step: &TraceStep) -> bool {
     let Some(call) = step.call().filter(|call| call.tool == encoding.tool.full_name()) else { return false };
     let history = &FullHistory::new(&encoding.plans[0], before, step);
     let arguments = &encoding.needs.arguments;

@@ -353,7 +353,7 @@ impl<'a> Lemmas<'a> {
     fn fresh_fields(&mut self) -> Answer<()> {
         let (facts, all) = (&self.encoding.needs.facts, || Expr::context("facts"));
         for (name, declared) in facts {
-            let twin = match &declared.fact {
+            let as_last = match &declared.fact {
                 Fact::Measure { of, read_as } => Fact::Measure { of: of.as_last_returned(), read_as: *read_as },
                 Fact::Outcome(Claim::Value { quantifier, subject, predicate }) => {
                     let lists = predicate.lists.iter().map(|list| list.iter().map(Term::as_last_returned).collect());
@@ -366,12 +366,12 @@ impl<'a> Lemmas<'a> {
                 }
                 _ => continue,
             };
-            let other = twin.name();
-            if twin == declared.fact || !facts.contains_key(&other) {
+            let other = as_last.name();
+            if as_last == declared.fact || !facts.contains_key(&other) {
                 continue;
             }
             let differ = all().get(name).infix("==", all().get(&other)).negated();
-            if matches!(twin, Fact::Measure { .. }) {
+            if matches!(as_last, Fact::Measure { .. }) {
                 self.add(Expr::and(vec![all().has(name), all().has(&other).negated()]).negated())?;
                 self.add(Expr::and(vec![all().has(name), all().has(&other), differ]).negated())?;
             } else {
@@ -382,7 +382,7 @@ impl<'a> Lemmas<'a> {
         Ok(())
     }
 
-    /// Where `sign` holds there was such a call, so all that a call to one of its tools leaves behind is there.
+    /// Adds the lemma that where `sign` holds there was such a call, with the labels and counts that it leaves.
     fn shows(&mut self, sign: &Formula, earlier: &Earlier<'_>) -> Answer<()> {
         let encoding = self.encoding;
         let succeeded = earlier.fate == Fate::Succeeded;

@@ -13,7 +13,7 @@ use super::examples;
 use super::lemmas::{self, Sum};
 use super::logic::{Answer, Asker, Formula};
 use super::near;
-use super::trace::{Event, FullHistory, Step};
+use super::trace::{Event, FullHistory, TraceStep};
 use crate::catalog::{Argument, Kind};
 use crate::cedar::facts::Fact;
 use crate::expr::Expr;
@@ -28,7 +28,7 @@ use crate::prove::sample::Sample;
 use crate::truth::Truth;
 use crate::value::{Number, Value};
 
-/// Tests that an example is fitted to, and passes over them.
+/// The most tests that an example is fitted to, and the most passes over them.
 const MOST_TESTS: usize = 64;
 const MOST_PASSES: usize = 3;
 const MOST_NUMBERS: usize = 16;
@@ -50,12 +50,12 @@ pub(super) struct Model {
 impl Model {
     /// A model of the formula that needs as little as it can: no role, no history, nothing unknown.
     pub(super) fn find(encoding: &Encoding<'_>, asker: &Asker, formula: &Formula) -> Answer<Option<Self>> {
-        let (mut tests, mut liked) = (encoding.tests.clone(), Vec::new());
-        preferences(encoding, &mut tests, &mut liked)?;
-        let mut model = encoding.model(asker, &formula.and(&Formula::all(liked.clone())))?;
+        let (mut tests, mut preferred) = (encoding.tests.clone(), Vec::new());
+        preferences(encoding, &mut tests, &mut preferred)?;
+        let mut model = encoding.model(asker, &formula.and(&Formula::all(preferred.clone())))?;
         if model.is_none() && encoding.is_possible(asker, formula)? {
             let mut formula = formula.clone();
-            keep_most(encoding, asker, &mut formula, &liked)?;
+            keep_most(encoding, asker, &mut formula, &preferred)?;
             model = encoding.model(asker, &formula)?;
         }
         model.map(|model| Self::read(encoding, &model, tests)).transpose()
@@ -82,7 +82,7 @@ impl Model {
             encoding.tool.fields().needed().filter_map(|name| Argument::resolve(encoding.tool, name, false).ok())
         {
             if best.args.get(&argument.path) == Some(&Value::Null) {
-                best.put(&argument.steps, &[argument.end.example()]);
+                best.put(&argument.segments, &[argument.end.example()]);
             }
         }
         if self.truths.iter().any(|(_, test, _)| has_relative_folder(test)) {
@@ -97,7 +97,7 @@ impl Model {
         }
         let pinned = pin.and_then(|(path, value)| Some((Argument::resolve(encoding.tool, path, false).ok()?, value)));
         let settled = |mut sample: Sample| {
-            pinned.iter().for_each(|(argument, value)| sample.put(&argument.steps, std::slice::from_ref(value)));
+            pinned.iter().for_each(|(argument, value)| sample.put(&argument.segments, std::slice::from_ref(value)));
             (sample.agent.roles, sample.agent.task) = (self.agent.roles.clone(), self.agent.task.clone());
             sample.past.extra_length = 0;
             sample.repair(arguments);
@@ -160,10 +160,10 @@ impl Model {
 
     /// Gives an argument the model's value.
     fn take_input(&self, argument: &Argument, sample: &mut Sample) {
-        match argument.steps.iter().try_fold(&self.input, |holder, step| holder.get(&step.name)) {
-            Some(Value::List(items)) => sample.put(&argument.steps, items),
+        match argument.segments.iter().try_fold(&self.input, |holder, segment| holder.get(&segment.name)) {
+            Some(Value::List(items)) => sample.put(&argument.segments, items),
             Some(Value::Object(_)) | None => {}
-            Some(value) => sample.put(&argument.steps, std::slice::from_ref(value)),
+            Some(value) => sample.put(&argument.segments, std::slice::from_ref(value)),
         }
     }
 
@@ -181,7 +181,9 @@ impl Model {
                 for length in lengths.filter(|length| *length <= LONGEST_VALUE) {
                     near.push(base.with(|sample| match (&**of, argument) {
                         (Term::Returned(returned), _) => sample.set_returned(returned, Some("a".repeat(length).into())),
-                        (_, Some(argument)) => sample.put(&argument.steps, &[of_length(argument, &base.args, length)]),
+                        (_, Some(argument)) => {
+                            sample.put(&argument.segments, &[of_length(argument, &base.args, length)])
+                        }
                         _ => {}
                     }));
                     // A longer list may need items that pass the tests of each.
@@ -192,7 +194,7 @@ impl Model {
                     let of_items = others.filter(|other| other.claim.arguments().contains(&(list.path.as_str(), true)));
                     let cells = of_items.flat_map(|other| cells::of_test(other, encoding.tool, arguments, base));
                     near.extend(cells.take(MOST_TESTS).map(|cell| {
-                        cell.with(|sample| sample.put(&list.steps, &[of_length(list, &cell.args, length)]))
+                        cell.with(|sample| sample.put(&list.segments, &[of_length(list, &cell.args, length)]))
                     }));
                 }
             }
@@ -204,7 +206,7 @@ impl Model {
                     encoding.numbers().into_iter().filter(|_| argument.end.kind.is_numeric()).take(MOST_NUMBERS);
                 let named = named.flat_map(|number| [number.clone(), number.plus(&1.into()), number.minus(&1.into())]);
                 let values = whole().chain(named).map(Value::from).chain(self.composed(encoding, argument));
-                near.extend(values.map(|value| base.with(|sample| sample.put(&argument.steps, &[value]))));
+                near.extend(values.map(|value| base.with(|sample| sample.put(&argument.segments, &[value]))));
             }
             _ => {}
         }
@@ -218,7 +220,7 @@ impl Model {
             for text in alone.iter().cloned().chain(held.iter().filter_map(Value::as_text).flat_map(after)) {
                 near.push(base.with(|sample| match (subject, read.first()) {
                     (Term::Returned(returned), _) => sample.set_returned(returned, Some(text.into())),
-                    (_, Some(argument)) => sample.put(&argument.steps, &[text.into()]),
+                    (_, Some(argument)) => sample.put(&argument.segments, &[text.into()]),
                     _ => {}
                 }));
             }
@@ -262,7 +264,7 @@ pub(super) fn is_of_history(test: &Test) -> bool {
     }
 }
 
-/// Whether a call does its part for the test to have this value.
+/// Whether the call's own arguments let the test have this value. Earlier steps see to the rest.
 fn fits(encoding: &Encoding<'_>, sample: &Sample, (side, test, wanted): &(usize, Test, Truth)) -> bool {
     let wanted = *wanted;
     let truth = |sample: &Sample| sample.situation(encoding.tool, &encoding.needs.arguments).truth(test);
@@ -273,7 +275,7 @@ fn fits(encoding: &Encoding<'_>, sample: &Sample, (side, test, wanted): &(usize,
         // A sample's past only supplies the answer, so the text itself is looked into.
         Claim::Value { predicate, subject, quantifier } if predicate.op.inspects() => {
             let call = sample.situation(encoding.tool, &encoding.needs.arguments);
-            let nothing = Step { session: 0, at: 0, event: Event::Reply(Value::Null) };
+            let nothing = TraceStep { session: 0, at: 0, event: Event::Reply(Value::Null) };
             let whole = FullHistory::new(&encoding.plans[*side], &[], &nothing);
             if test.claim.returned().is_empty() {
                 return call.within(&whole).truth(test) == wanted;
@@ -293,7 +295,7 @@ fn fits(encoding: &Encoding<'_>, sample: &Sample, (side, test, wanted): &(usize,
 }
 
 /// What a plain example is like, the most wanted first. `tests` gains those that it takes to say so.
-fn preferences(encoding: &Encoding<'_>, tests: &mut Vec<(usize, Test)>, liked: &mut Vec<Formula>) -> Answer<()> {
+fn preferences(encoding: &Encoding<'_>, tests: &mut Vec<(usize, Test)>, preferred: &mut Vec<Formula>) -> Answer<()> {
     let mut last = Vec::new();
     let fact = |name: &str| Expr::context("facts").get(name);
     for (name, declared) in &encoding.needs.facts {
@@ -311,35 +313,35 @@ fn preferences(encoding: &Encoding<'_>, tests: &mut Vec<(usize, Test)>, liked: &
         let claim = match &declared.fact {
             Fact::Measure { of, .. } => {
                 let is_known = encoding.expr(0, Expr::context("facts").has(name))?;
-                liked.push(if of.returned().is_some() { !is_known } else { is_known });
+                preferred.push(if of.returned().is_some() { !is_known } else { is_known });
                 continue;
             }
             Fact::Folded { .. } | Fact::Linked { .. } => continue,
             Fact::Outcome(claim) => claim.clone(),
             Fact::Outcomes { subject, predicate, .. } => encoding::said(subject, predicate.clone()),
         };
-        liked.push(if claim.returned().is_empty() { !is("unknown")? } else { is("unknown")? });
-        liked.push(!is("missing")?);
+        preferred.push(if claim.returned().is_empty() { !is("unknown")? } else { is("unknown")? });
+        preferred.push(!is("missing")?);
         if matches!(claim, Claim::Called { .. }) || !claim.sources().is_empty() {
-            liked.push(!is("yes")?);
+            preferred.push(!is("yes")?);
         }
     }
     // An example is plainer if no argument in it is left out, negative or a near match.
     let is_of_argument = |test: &Test| matches!(test.claim.subject(), Some(Term::Argument(_) | Term::Total { .. }));
     let first = encoding.tests.iter().take(MOST_TESTS);
     for (side, test) in first.filter(|(_, test)| is_of_argument(test) && test.claim.returned().is_empty()) {
-        liked.push(encoding.test(*side, test, MAYBE)?.implies(&encoding.test(*side, test, SURELY)?));
+        preferred.push(encoding.test(*side, test, MAYBE)?.implies(&encoding.test(*side, test, SURELY)?));
     }
-    liked.extend(near::preferences(encoding));
+    preferred.extend(near::preferences(encoding));
     for sum in Sum::all(encoding) {
         let Some(path) = sum.of else {
-            liked.push(!encoding.surely(bounded(sum.subject, Bound::Over, &sum.own(encoding)))?);
+            preferred.push(!encoding.surely(bounded(sum.subject, Bound::Over, &sum.own(encoding)))?);
             continue;
         };
         for limit in lemmas::limits_of(encoding, sum.subject) {
             for bound in [Bound::Over, Bound::AtLeast] {
                 let by_itself = lemmas::exceeds(encoding, path, bound, limit);
-                liked.push(
+                preferred.push(
                     encoding.surely(bounded(sum.subject, bound, limit))?.implies(&encoding.surely(by_itself.clone())?),
                 );
                 tests.push((0, encoding::test(by_itself)));
@@ -353,22 +355,22 @@ fn preferences(encoding: &Encoding<'_>, tests: &mut Vec<(usize, Test)>, liked: &
         for label in lemmas::labels_read(encoding) {
             let may_have = lemmas::has_label(encoding, side, label, false)?;
             last.push(may_have.implies(&lemmas::has_label(encoding, side, label, true)?));
-            liked.push(!may_have);
+            preferred.push(!may_have);
         }
         last.push(encoding.allows(side, true).implies(&encoding.allows(side, false)));
     }
-    liked.extend(last);
-    liked.push(!encoding.expr(0, Expr::Variable("context").has("task"))?);
+    preferred.extend(last);
+    preferred.push(!encoding.expr(0, Expr::Variable("context").has("task"))?);
     for role in encoding.roles() {
-        liked.push(!encoding.expr(0, Expr::has_role([role]))?);
+        preferred.push(!encoding.expr(0, Expr::has_role([role]))?);
     }
-    liked.retain(|liking| *liking != Formula::constant(true));
+    preferred.retain(|preference| *preference != Formula::constant(true));
     Ok(())
 }
 
-/// Adds to the formula each liking that it can bear, the earlier ones first.
-fn keep_most(encoding: &Encoding<'_>, asker: &Asker, formula: &mut Formula, liked: &[Formula]) -> Answer<()> {
-    let (first, second) = liked.split_at(liked.len() / 2);
+/// Adds to the formula each preference that leaves it satisfiable, the earlier ones first.
+fn keep_most(encoding: &Encoding<'_>, asker: &Asker, formula: &mut Formula, preferred: &[Formula]) -> Answer<()> {
+    let (first, second) = preferred.split_at(preferred.len() / 2);
     for half in [first, second].into_iter().filter(|half| !half.is_empty()) {
         let with_half = formula.and(&Formula::all(half.to_vec()));
         if encoding.is_possible(asker, &with_half)? {
@@ -387,7 +389,7 @@ fn has_relative_folder(test: &Test) -> bool {
 
 /// The argument's value, cut or padded to a length.
 fn of_length(argument: &Argument, args: &Value, length: usize) -> Value {
-    let held = argument.steps.iter().try_fold(args, |holder, step| holder.get(&step.name));
+    let held = argument.segments.iter().try_fold(args, |holder, segment| holder.get(&segment.name));
     if argument.end.kind == Kind::List {
         let item = held.and_then(|list| list.as_list()?.first().cloned()).unwrap_or_else(|| "text".into());
         return Value::List(vec![item; length]);

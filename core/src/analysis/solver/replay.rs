@@ -7,7 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::examples;
-use super::trace::{End, Event, FullHistory, Step, Trace};
+use super::trace::{End, Event, FullHistory, Trace, TraceStep};
 use crate::decision::{Code, Decision};
 use crate::gate::{Gate, Options, Session};
 use crate::lang::ir::History;
@@ -18,7 +18,7 @@ const START: f64 = 1_800_000_000.0;
 const CENTURY: Duration = Duration::from_secs(100 * 365 * 86_400);
 
 /// Whether a call is the one that is looked for, given the steps before it and what each gate says of it.
-pub(super) type Goal<'a> = dyn Fn(&[Step], &Step, &[Decision]) -> bool + 'a;
+pub(super) type Goal<'a> = dyn Fn(&[TraceStep], &TraceStep, &[Decision]) -> bool + 'a;
 
 /// What the clock and the checks say.
 #[derive(Default)]
@@ -30,7 +30,7 @@ struct Moment {
 pub(super) struct Replayer {
     gates: Vec<Gate>,
     moment: Arc<Mutex<Moment>>,
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<TraceStep>,
 }
 
 impl Replayer {
@@ -50,7 +50,7 @@ impl Replayer {
     }
 
     /// Replays all the steps anew, and gives their trace if the last is the call that is looked for.
-    pub(super) fn confirm(plans: &[Arc<Plan>], steps: &[Step], goal: &Goal<'_>) -> Option<Trace> {
+    pub(super) fn confirm(plans: &[Arc<Plan>], steps: &[TraceStep], goal: &Goal<'_>) -> Option<Trace> {
         let (last, before) = steps.split_last()?;
         let mut replayer = Self::new(plans)?;
         let mut decisions: Vec<_> = before.iter().map(|step| replayer.replay(step)).collect::<Option<_>>()?;
@@ -72,13 +72,13 @@ impl Replayer {
     }
 
     /// What each gate would say of a call.
-    pub(super) fn peek(&self, step: &Step) -> Vec<Decision> {
+    pub(super) fn peek(&self, step: &TraceStep) -> Vec<Decision> {
         let Some(call) = step.call() else { return Vec::new() };
         self.sessions(step).iter().map(|session| session.peek(&call.tool, call.args.clone())).collect()
     }
 
     /// Takes a step on every gate, and approves where one asks. `None` if one denies it.
-    pub(super) fn replay(&mut self, step: &Step) -> Option<Vec<Decision>> {
+    pub(super) fn replay(&mut self, step: &TraceStep) -> Option<Vec<Decision>> {
         let mut decisions = Vec::new();
         for session in self.sessions(step) {
             match &step.event {
@@ -100,7 +100,7 @@ impl Replayer {
         Some(decisions)
     }
 
-    fn sessions(&self, step: &Step) -> Vec<Session> {
+    fn sessions(&self, step: &TraceStep) -> Vec<Session> {
         let checks = step.call().map(|call| call.checks.clone()).unwrap_or_default();
         *self.moment.lock() = Moment { at: step.at, checks };
         let agent = step.call().map_or_else(|| Principal::new("agent"), |call| call.agent.clone());

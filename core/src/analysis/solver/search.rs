@@ -1,6 +1,6 @@
 //! Looks for real steps that lead to a call which the solver says is possible.
 //!
-//! Nothing here has to be right: what it finds is played anew, and is dropped unless it shows what it should.
+//! The search may guess, since each trace that it finds is replayed on real gates and dropped unless it meets the goal.
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -13,7 +13,7 @@ use super::logic::{Answer, Formula};
 use super::model::{Model, Pin, is_of_history};
 use super::replay::{Goal, Replayer};
 use super::texts::Givers;
-use super::trace::{Call, End, Event, FullHistory, Step, Trace, put_field};
+use super::trace::{End, Event, FullHistory, Trace, TraceCall, TraceStep, put_field};
 use crate::catalog::{Argument, Kind};
 use crate::decision::Verdict;
 use crate::lang::ir::Situation;
@@ -29,7 +29,7 @@ const MOST_MODELS: usize = 4;
 const MOST_STEPS: usize = 1_200;
 /// Calls that one search may try, whether or not they are allowed.
 const MOST_TRIES: usize = 8_000;
-/// Earlier calls that each need earlier calls.
+/// How deep the search follows earlier calls that themselves need earlier calls.
 const DEEPEST: usize = 3;
 const MOST_OFFERS: usize = 4;
 /// A longer trace is mostly one call repeated, and is not shortened.
@@ -71,8 +71,8 @@ pub(super) fn find<'a>(
     Ok(None)
 }
 
-/// Without the steps that it can do without, and with one agent where that serves.
-fn shortened(context: &Context<'_>, steps: &[Step], goal: &Goal<'_>) -> Option<Trace> {
+/// Drops the steps that the trace does not need, and uses one agent wherever that still meets the goal.
+fn shortened(context: &Context<'_>, steps: &[TraceStep], goal: &Goal<'_>) -> Option<Trace> {
     let mut trace = Replayer::confirm(context.plans, steps, goal)?;
     let last_agent = steps.last()?.call()?.agent.clone();
     for index in (0..steps.len() - 1).rev().filter(|_| steps.len() <= LONGEST_SHORTENED) {
@@ -93,7 +93,7 @@ pub(super) fn ill_typed(sample: &Sample, argument: &Argument) -> Vec<Sample> {
         Kind::Text => ["another".into(), 9999.into()],
         _ => ["9999".into(), Value::Null],
     };
-    wrong.map(|value| sample.with(|sample| sample.put(&argument.steps, &[value]))).into()
+    wrong.map(|value| sample.with(|sample| sample.put(&argument.segments, &[value]))).into()
 }
 
 /// A call to make, and the values that its tests should have.
@@ -104,14 +104,14 @@ struct Aim<'a> {
 }
 
 impl Aim<'_> {
-    fn call(&self, end: End) -> Call {
+    fn call(&self, end: End) -> TraceCall {
         let answer = |(_, test, truth): &(usize, Test, Truth)| match &test.claim {
             Claim::Passes(check) if *truth != Truth::Unknown => {
                 Some((check.clone(), (*truth == Truth::True) != test.negated))
             }
             _ => None,
         };
-        Call {
+        TraceCall {
             tool: self.encoding.tool.full_name().to_owned(),
             args: self.sample.args.clone(),
             agent: self.sample.agent.clone(),
@@ -138,7 +138,7 @@ enum Offer<'a> {
 
 /// An allowed call, with its amount where that is the largest found.
 type Largest = (Model, Option<Number>);
-/// By the tool, and by the total that the call should add the most to.
+/// Allowed calls that have been found, by their tool and by the argument that was made as large as possible.
 type Models = HashMap<(String, Option<String>), Option<Rc<Largest>>>;
 
 struct Search<'a, 's> {
@@ -149,8 +149,8 @@ struct Search<'a, 's> {
     session: usize,
     at: u64,
     tries: usize,
-    found: Option<Vec<Step>>,
-    /// Whether to see to the tests from last to first. One order may be prohibited, and the other not.
+    found: Option<Vec<TraceStep>>,
+    /// Whether to satisfy the tests from last to first. One order may be prohibited, and the other not.
     backwards: bool,
 }
 
@@ -159,12 +159,12 @@ impl<'a> Search<'a, '_> {
         self.found.is_some() || self.tries >= MOST_TRIES || self.replayer.steps.len() >= MOST_STEPS
     }
 
-    fn step(&self, event: Event) -> Step {
-        Step { session: self.session, at: self.at, event }
+    fn step(&self, event: Event) -> TraceStep {
+        TraceStep { session: self.session, at: self.at, event }
     }
 
     /// Notes a step that meets the goal, and says whether every gate would let it run.
-    fn look(&mut self, step: &Step) -> bool {
+    fn look(&mut self, step: &TraceStep) -> bool {
         self.tries += 1;
         let decisions = self.replayer.peek(step);
         if self.found.is_none() && step.call().is_some() && (self.goal)(&self.replayer.steps, step, &decisions) {
@@ -179,12 +179,12 @@ impl<'a> Search<'a, '_> {
     }
 
     /// Tries the last call now, later, in a new session, and by another agent.
-    fn finish(&mut self, call: &Call) {
-        let by_another = self.another_agent(&call.agent).map(|agent| Call { agent, ..call.clone() });
+    fn finish(&mut self, call: &TraceCall) {
+        let by_another = self.another_agent(&call.agent).map(|agent| TraceCall { agent, ..call.clone() });
         for call in std::iter::once(call).chain(&by_another) {
             for (session, wait) in [0, 1].into_iter().flat_map(|session| WAITS.map(|wait| (session, wait))) {
                 let event = Event::Call(call.clone());
-                self.look(&Step { session: self.session + session, at: self.at + wait, event });
+                self.look(&TraceStep { session: self.session + session, at: self.at + wait, event });
             }
         }
     }
@@ -196,7 +196,7 @@ impl<'a> Search<'a, '_> {
         windows.any(|it| it.scope() == Some(Scope::EachAgent)).then(|| Principal { id, ..agent.clone() })
     }
 
-    fn has_value(&self, aim: &Aim<'_>, before: &[Step], (side, test, wanted): &(usize, Test, Truth)) -> bool {
+    fn has_value(&self, aim: &Aim<'_>, before: &[TraceStep], (side, test, wanted): &(usize, Test, Truth)) -> bool {
         let step = self.step(Event::Call(aim.call(End::plain())));
         aim.situation(&FullHistory::new(&self.context.plans[*side], before, &step)).truth(test) == *wanted
     }
@@ -258,7 +258,7 @@ impl<'a> Search<'a, '_> {
         for (by, result) in results {
             self.take_best(aim, self.calls(&by.tools, aim.pin(by.same.as_deref()), &[End::Succeeds(result)]), depth);
         }
-        // A field that should be stale by now.
+        // Where the model has a field stale, a later call must change it.
         for truth @ (side, test, _) in
             aim.model.truths.iter().filter(|truth| truth.2 == Truth::Unknown && depth <= DEEPEST)
         {
@@ -271,7 +271,7 @@ impl<'a> Search<'a, '_> {
                 }
             }
         }
-        // A call that should be out of reach by now.
+        // Where the model has no recent call, enough time must pass.
         for truth @ (_, test, _) in &aim.model.truths {
             if let Claim::Called { within_seconds: Some(seconds), .. } = test.claim
                 && !self.has_value(aim, &self.replayer.steps, truth)
@@ -309,7 +309,7 @@ impl<'a> Search<'a, '_> {
                 Offer::Call(tool, pin, end) => {
                     let mut args = Value::Null;
                     pin.iter().for_each(|(path, value)| put_field(&mut args, path, value.clone()));
-                    Event::Call(Call { tool: (*tool).to_owned(), args, ..aim.call(end.clone()) })
+                    Event::Call(TraceCall { tool: (*tool).to_owned(), args, ..aim.call(end.clone()) })
                 }
             }));
             let lacking = aim.model.truths.iter().filter(|truth| !self.has_value(aim, &imagined, truth)).count();
@@ -443,7 +443,7 @@ fn with_new_keys(encoding: &Encoding<'_>, sample: &Sample, keep: Option<&str>, n
                 (None, Kind::Bool) => number.is_multiple_of(2).into(),
                 _ => i64::try_from(number + 1).unwrap_or_default().into(),
             };
-            sample.put(&argument.steps, &[value]);
+            sample.put(&argument.segments, &[value]);
         }
     });
     (varied.args != sample.args).then_some(varied)

@@ -25,7 +25,7 @@ use crate::wording;
 const MOST_LINES: usize = 10;
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Step {
+pub(super) struct TraceStep {
     pub(super) session: usize,
     /// Seconds from the start.
     pub(super) at: u64,
@@ -36,11 +36,11 @@ pub(super) struct Step {
 pub(super) enum Event {
     Prompt(Value),
     Reply(Value),
-    Call(Call),
+    Call(TraceCall),
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Call {
+pub(super) struct TraceCall {
     pub(super) tool: String,
     pub(super) args: Value,
     pub(super) agent: Principal,
@@ -56,8 +56,8 @@ pub(super) enum End {
     IsReleased,
 }
 
-impl Step {
-    pub(super) fn call(&self) -> Option<&Call> {
+impl TraceStep {
+    pub(super) fn call(&self) -> Option<&TraceCall> {
         if let Event::Call(call) = &self.event { Some(call) } else { None }
     }
 }
@@ -77,9 +77,9 @@ impl End {
     }
 }
 
-/// Steps that gates have played. Each call but the last ran.
+/// Steps that have been replayed on real gates. Each call but the last ran.
 pub(super) struct Trace {
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<TraceStep>,
     /// For each step, what each gate said before any approval.
     pub(super) decisions: Vec<Vec<Decision>>,
 }
@@ -111,7 +111,7 @@ impl Trace {
         lines
     }
 
-    fn line(&self, index: usize, step: &Step, drafts: &[&str]) -> String {
+    fn line(&self, index: usize, step: &TraceStep, drafts: &[&str]) -> String {
         let mut line = String::new();
         if let Some(before) = index.checked_sub(1).map(|before| &self.steps[before]) {
             line.extend((step.at > before.at).then(|| format!("{} seconds later, ", step.at - before.at)));
@@ -178,8 +178,8 @@ fn verdict(decision: &Decision) -> String {
 /// The whole history before a call, read afresh for each question. It shares no code with a session's records.
 pub(super) struct FullHistory<'a> {
     plan: &'a Plan,
-    before: &'a [Step],
-    step: &'a Step,
+    before: &'a [TraceStep],
+    step: &'a TraceStep,
     /// Whether it was asked something that it cannot tell.
     pub(super) is_in_doubt: Cell<bool>,
     /// A long trace repeats a few texts.
@@ -187,7 +187,7 @@ pub(super) struct FullHistory<'a> {
 }
 
 impl<'a> FullHistory<'a> {
-    pub(super) fn new(plan: &'a Plan, before: &'a [Step], step: &'a Step) -> Self {
+    pub(super) fn new(plan: &'a Plan, before: &'a [TraceStep], step: &'a TraceStep) -> Self {
         Self { plan, before, step, is_in_doubt: Cell::new(false), screenings: RefCell::default() }
     }
 
@@ -206,15 +206,15 @@ impl<'a> FullHistory<'a> {
         if self.screened(origin, text).withheld.is_some() { &Value::Null } else { text }
     }
 
-    fn in_session(&self) -> impl Iterator<Item = &'a Step> {
+    fn in_session(&self) -> impl Iterator<Item = &'a TraceStep> {
         self.before.iter().filter(|earlier| earlier.session == self.step.session)
     }
 
     /// The calls to these tools that were not released, each with its value of an argument.
-    fn calls(&self, tools: &Tools, per: Period, path: Option<&str>) -> Vec<(u64, &'a Call, Option<Value>)> {
+    fn calls(&self, tools: &Tools, per: Period, path: Option<&str>) -> Vec<(u64, &'a TraceCall, Option<Value>)> {
         let mut arguments = BTreeMap::new();
         let agent = self.step.call().map(|call| &call.agent.id);
-        let is_in_period = |step: &Step, call: &Call| match per {
+        let is_in_period = |step: &TraceStep, call: &TraceCall| match per {
             Period::Window { seconds, scope } => {
                 (scope == Scope::AllAgents || Some(&call.agent.id) == agent) && self.step.at - step.at < seconds
             }
@@ -222,7 +222,7 @@ impl<'a> FullHistory<'a> {
         };
         let calls = self.before.iter().filter_map(|step| Some((step, step.call()?)));
         let calls = calls.filter(|(step, call)| is_in_period(step, call) && tools.contains(&call.tool));
-        let with_value = |(step, call): (&Step, &'a Call)| {
+        let with_value = |(step, call): (&TraceStep, &'a TraceCall)| {
             let resolve = || Argument::resolve(self.plan.catalog.get(&call.tool)?, path?, false).ok();
             let argument = arguments.entry(&call.tool).or_insert_with(resolve).as_ref();
             let given = |item| if let Item::Given(value) = item { Some(value.clone()) } else { None };
@@ -231,13 +231,13 @@ impl<'a> FullHistory<'a> {
         calls.filter(|(_, call)| call.end != End::IsReleased).map(with_value).collect()
     }
 
-    fn matching(&self, calls: &Calls, key: Option<&Value>, per: Period) -> impl Iterator<Item = (u64, &'a Call)> {
+    fn matching(&self, calls: &Calls, key: Option<&Value>, per: Period) -> impl Iterator<Item = (u64, &'a TraceCall)> {
         let all = self.calls(&calls.tools, per, calls.same.as_deref()).into_iter();
         all.filter(move |(.., value)| value.as_ref() == key).map(|(at, call, _)| (at, call))
     }
 
     /// The calls whose key is this one, or a near match of it unless the rule says `exactly`.
-    fn nearly_matching(&self, calls: &Calls, key: Option<&Value>, per: Period) -> Vec<(u64, &'a Call)> {
+    fn nearly_matching(&self, calls: &Calls, key: Option<&Value>, per: Period) -> Vec<(u64, &'a TraceCall)> {
         let fold = |value: &Value| match value.as_text() {
             Some(text) if !calls.is_exact => near::folded(text).into(),
             _ => value.clone(),
@@ -255,24 +255,24 @@ impl<'a> FullHistory<'a> {
             .collect()
     }
 
-    fn result(&self, call: &'a Call) -> Option<&'a Value> {
+    fn result(&self, call: &'a TraceCall) -> Option<&'a Value> {
         let result = call.end.result().filter(|_| self.status(call) != Status::Failed)?;
         Some(self.source(Origin::Results(&call.tool), result))
     }
 
-    fn status(&self, call: &Call) -> Status {
+    fn status(&self, call: &TraceCall) -> Status {
         match &call.end {
             End::Succeeds(result) => state::status_of(result, self.plan.catalog.get(&call.tool)),
             End::Fails | End::IsReleased => Status::Failed,
         }
     }
 
-    fn success(&self, call: &Call) -> Truth {
+    fn success(&self, call: &TraceCall) -> Truth {
         if self.status(call) == Status::Succeeded { Truth::True } else { Truth::Unknown }
     }
 
     /// Whether a call that ran may have changed the thing with this key.
-    fn may_change(&self, call: &Call, same: &str, key: &Value) -> bool {
+    fn may_change(&self, call: &TraceCall, same: &str, key: &Value) -> bool {
         let fold = |value: &Value| value.as_text().map_or_else(|| value.to_string(), near::folded);
         let keys =
             self.plan.catalog.index_of(&call.tool).into_iter().flat_map(|tool| &self.plan.tools[tool].state.changes);
@@ -333,9 +333,11 @@ impl History for FullHistory<'_> {
             return if may_be_set { Held::Unknown } else { Held::Unset };
         };
         let value = field(result, &returned.field);
-        let later = self.in_session().filter_map(Step::call).skip_while(|call| !std::ptr::eq(*call, look_up)).skip(1);
-        let changes =
-            |call: &&Call| returned.stale_by().zip(key).is_some_and(|(same, key)| self.may_change(call, same, key));
+        let later =
+            self.in_session().filter_map(TraceStep::call).skip_while(|call| !std::ptr::eq(*call, look_up)).skip(1);
+        let changes = |call: &&TraceCall| {
+            returned.stale_by().zip(key).is_some_and(|(same, key)| self.may_change(call, same, key))
+        };
         let shows_it =
             |call| value.is_some() && self.result(call).and_then(|result| field(result, &returned.field)) == value;
         let is_withheld =

@@ -91,7 +91,10 @@ impl Watched {
     }
 
     fn top(&self) -> &str {
-        self.declared.as_ref().and_then(|declared| declared.steps.first()).map_or(&self.path, |step| &step.name)
+        self.declared
+            .as_ref()
+            .and_then(|declared| declared.segments.first())
+            .map_or(&self.path, |segment| &segment.name)
     }
 
     fn add(&mut self, args: &Value, agent: &Principal) {

@@ -38,16 +38,16 @@ pub(super) fn check(test: &Test, site: &Site<'_>) -> Option<Mistake> {
 /// `None` if the field is in every branch, nothing tells them apart, or the sentence tests what does.
 fn branch_tests(tool: &Tool, path: &str, test: &Test, site: &Site<'_>) -> Option<(Vec<String>, Vec<Test>)> {
     let argument = Argument::resolve(tool, path, true).ok()?;
-    let at = argument.steps.iter().position(|step| step.is_partial)?;
-    let (step, mut branches) = (&argument.steps[at], Vec::new());
-    objects_with(tool.schema(), &step.name, &mut branches);
-    let above: String = argument.steps[..at].iter().map(|step| format!("{}.", step.name)).collect();
+    let at = argument.segments.iter().position(|segment| segment.is_partial)?;
+    let (segment, mut branches) = (&argument.segments[at], Vec::new());
+    objects_with(tool.schema(), &segment.name, &mut branches);
+    let above: String = argument.segments[..at].iter().map(|segment| format!("{}.", segment.name)).collect();
     let sibling = |name: &'_ str| Argument::resolve(tool, &format!("{above}{name}"), true).ok();
     let is_tested = |sibling: &Argument| {
         site.rule.tests().iter().any(|test| test.claim.subject().and_then(Term::argument) == Some(&sibling.path))
     };
     let (mut tag, mut foreign) = (None, Vec::new());
-    for (name, sibling) in step.holder.names().filter_map(|name| Some((name, sibling(name)?))) {
+    for (name, sibling) in segment.holder.names().filter_map(|name| Some((name, sibling(name)?))) {
         let schemas = branches.iter().filter_map(|properties| properties.get(name));
         let is_tag = sibling.end.choices.is_some() && !sibling.is_partial();
         let is_foreign = schemas.clone().next().is_none() && sibling.is_partial();
@@ -61,7 +61,7 @@ fn branch_tests(tool: &Tool, path: &str, test: &Test, site: &Site<'_>) -> Option
         let values: Vec<_> = schemas.flat_map(listed).collect();
         if is_tag && (1..sibling.end.choices.as_ref()?.len()).contains(&values.len()) {
             tag = Some((sibling, Predicate::new(ops::IS, values)));
-        } else if is_foreign && sibling.steps.last()?.levels.len() == 1 {
+        } else if is_foreign && sibling.segments.last()?.levels.len() == 1 {
             foreign.push((sibling, Predicate { op: ops::PRESENT, lists: Vec::new() }));
         }
     }

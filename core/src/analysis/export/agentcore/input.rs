@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::lower::all;
-use crate::catalog::{Argument, Kind, Level, Step, Tool};
+use crate::catalog::{Argument, Kind, Level, Segment, Tool};
 use crate::error::Diagnostic;
 use crate::expr::{Expr, quoted};
 use crate::lang::ir::Scalar;
@@ -12,7 +12,7 @@ use crate::wording;
 
 /// Refuses an argument whose Cedar type AWS does not document.
 pub(super) fn check_shape(argument: &Argument, tool: &Tool) -> Result<(), Diagnostic> {
-    let is_nullable = argument.steps.iter().flat_map(|step| &step.levels).any(|level| level.nullable);
+    let is_nullable = argument.segments.iter().flat_map(|segment| &segment.levels).any(|level| level.nullable);
     if is_nullable || argument.is_partial() || argument.end.kind == Kind::Mixed {
         let cause = format!("`{}` of `{}` may be null, or lies in a union", argument.path, tool.full_name());
         let help = "AWS does not say what Cedar is given for those: declare one type, and leave it out of `required`";
@@ -26,12 +26,12 @@ pub(super) fn check_shape(argument: &Argument, tool: &Tool) -> Result<(), Diagno
 /// Every grant asks this. Cedar skips a `forbid` that meets the wrong type, and then so it does the `permit`.
 pub(super) fn is_valid(plan: &Plan, tool: usize) -> Expr {
     all(plan.tools[tool].needs.arguments.iter().map(|(argument, each)| {
-        let guarded = |form, (index, step): (usize, &Step)| match step.may_be_absent() {
-            true if form != Expr::Bool(true) => choice(present(&argument.steps[..=index]), form, true),
+        let guarded = |form, (index, segment): (usize, &Segment)| match segment.may_be_absent() {
+            true if form != Expr::Bool(true) => choice(present(&argument.segments[..=index]), form, true),
             _ => form,
         };
-        let has_type = has_type(read(&argument.steps), &argument.end, each);
-        argument.steps.iter().enumerate().rev().fold(has_type, guarded)
+        let has_type = has_type(read(&argument.segments), &argument.end, each);
+        argument.segments.iter().enumerate().rev().fold(has_type, guarded)
     }))
 }
 
@@ -52,13 +52,13 @@ fn has_type(value: Expr, level: &Level, each: bool) -> Expr {
     }
 }
 
-fn read(steps: &[Step]) -> Expr {
-    steps.iter().fold(Expr::context("input"), |holder, step| holder.get(&step.name))
+fn read(segments: &[Segment]) -> Expr {
+    segments.iter().fold(Expr::context("input"), |holder, segment| holder.get(&segment.name))
 }
 
-/// That the last of these steps is there, given that the others are.
-pub(super) fn present(steps: &[Step]) -> Expr {
-    steps.split_last().map_or(Expr::Bool(true), |(last, above)| read(above).has(&last.name))
+/// That the last of these segments is there, given that the others are.
+pub(super) fn present(segments: &[Segment]) -> Expr {
+    segments.split_last().map_or(Expr::Bool(true), |(last, above)| read(above).has(&last.name))
 }
 
 /// `if guard then form else otherwise`, as short as Cedar's validator follows.
@@ -83,7 +83,7 @@ pub(super) fn enum_warning(plan: &Plan) -> Option<Diagnostic> {
 /// A schema of the shape that AWS documents, with the arguments that the rules read.
 pub(super) fn schema(plan: &Plan, actions: &[String]) -> String {
     let action = |(action, tool_plan): (&String, &crate::plan::ToolPlan)| {
-        let paths = tool_plan.needs.arguments.iter().map(|(argument, _)| argument.steps.as_slice());
+        let paths = tool_plan.needs.arguments.iter().map(|(argument, _)| argument.segments.as_slice());
         format!(
             "\n  action {} appliesTo {{\n    principal: [OAuthUser],\n    resource: [Gateway],\n    \
              context: {{ input: {} }}\n  }};\n",
@@ -97,22 +97,27 @@ pub(super) fn schema(plan: &Plan, actions: &[String]) -> String {
     )
 }
 
-fn record(paths: Vec<&[Step]>) -> String {
-    let mut fields: BTreeMap<&str, (&Step, Vec<&[Step]>)> = BTreeMap::new();
-    for (step, rest) in paths.into_iter().filter_map(<[Step]>::split_first) {
-        let (known, inner) = fields.entry(&step.name).or_insert((step, Vec::new()));
-        // The step that looks into a list knows its items.
-        *known = if step.levels.len() > known.levels.len() { step } else { known };
+fn record(paths: Vec<&[Segment]>) -> String {
+    let mut fields: BTreeMap<&str, (&Segment, Vec<&[Segment]>)> = BTreeMap::new();
+    for (segment, rest) in paths.into_iter().filter_map(<[Segment]>::split_first) {
+        let (known, inner) = fields.entry(&segment.name).or_insert((segment, Vec::new()));
+        // The segment that looks into a list knows its items.
+        *known = if segment.levels.len() > known.levels.len() { segment } else { known };
         inner.push(rest);
     }
-    let field = |(step, inner): (&Step, Vec<&[Step]>)| {
-        format!("{}{}: {}", quoted(&step.name), if step.required { "" } else { "?" }, type_name(&step.levels, inner))
+    let field = |(segment, inner): (&Segment, Vec<&[Segment]>)| {
+        format!(
+            "{}{}: {}",
+            quoted(&segment.name),
+            if segment.required { "" } else { "?" },
+            type_name(&segment.levels, inner)
+        )
     };
     let fields: Vec<_> = fields.into_values().map(field).collect();
     if fields.is_empty() { "{}".to_owned() } else { format!("{{ {} }}", fields.join(", ")) }
 }
 
-fn type_name(levels: &[Level], inner: Vec<&[Step]>) -> String {
+fn type_name(levels: &[Level], inner: Vec<&[Segment]>) -> String {
     match levels.split_first().map(|(level, items)| (level.kind, items)) {
         Some((Kind::List, items)) => format!("Set<{}>", type_name(items, inner)),
         Some((Kind::Object, _)) => record(inner),

@@ -139,17 +139,17 @@ impl<'a> Lowering<'a> {
             self.warn(warning, "Cedar cannot test the type of a list's items: have the tool refuse such a call");
         }
 
-        // What the test gives with a step left out is a constant: it reads the default, or nothing.
+        // What the test gives with a segment left out is a constant: it reads the default, or nothing.
         let plain = Sample::plain(tool, &needs.arguments);
         let mut form = form;
-        for (index, _) in argument.steps.iter().enumerate().rev().filter(|(_, step)| step.may_be_absent()) {
-            let call = plain.with(|call| call.cut(&argument.steps[..=index], false));
+        for (index, _) in argument.segments.iter().enumerate().rev().filter(|(_, segment)| segment.may_be_absent()) {
+            let call = plain.with(|call| call.cut(&argument.segments[..=index], false));
             let is_constant = predicate.constants().is_some();
             if !is_constant && argument.items(&call.args).iter().any(|item| matches!(item, Item::Given(_))) {
                 return Err(beyond(format!("it compares the default of `{}` with the agent", argument.path)));
             }
             let left_out = asked.accepts(call.situation(tool, &needs.arguments).truth(test));
-            form = choice(present(&argument.steps[..=index]), form, left_out);
+            form = choice(present(&argument.segments[..=index]), form, left_out);
         }
         Ok(form)
     }
@@ -218,7 +218,7 @@ fn names(claim: &str, names: &[String], or_unknown: bool) -> Result<Expr, Diagno
     Ok(Expr::and(vec![tag("hasTag"), Expr::or(matches)]))
 }
 
-/// A drafted form with the task as a claim, and every step of its argument taken to be there.
+/// A drafted form with the task as a claim, and every segment of its argument taken to be there.
 fn on_claims(form: Expr) -> Expr {
     let task = |method| Expr::Variable("principal").method(method, Expr::text(TASK_CLAIM));
     let each = |parts: Vec<Expr>| parts.into_iter().map(on_claims);
