@@ -208,3 +208,27 @@ fn holds_its_entries(release: &Path, continued: &Path) {
     let replay = Replay::run(Proven::new(&Draft::load(release.join("draft")).unwrap()).unwrap(), &old).unwrap();
     assert!(replay.calls >= 16 && replay.differences.is_empty(), "{replay:?}");
 }
+
+#[test]
+fn an_upgraded_draft_names_the_rules_that_read_more_strictly() {
+    let notices = |format: &str| {
+        let draft = Draft::load(common::root().join("tests/formats").join(format).join("draft")).unwrap();
+        let messages = cedargate::prove(&draft).findings.into_iter().map(|finding| finding.message);
+        messages.filter_map(|it| Some(it.strip_prefix("stricter than in format 1: ")?.to_owned())).collect::<Vec<_>>()
+    };
+    assert_eq!(
+        notices("1"),
+        [
+            "near matches are caught too, in `rule-9`, `rule-20`",
+            "a negative value is unknown, in `small`, `ceiling`, `budget`, `within-invoice`",
+            "a window counts all agents together, in `daily`",
+            "near matches of a key count as that key, in `once`, `rule-17`",
+            "a result that reports an error is no success, in `read-first`, `known-address`",
+            "a returned field goes stale after a call that may change it, in `within-invoice`",
+            "links with no scheme are links too, in `rule-21`",
+            "a path or host is also judged by the other places that it leads to, in `rule-20`",
+            "other spellings of a flag or subcommand match too, in `rule-23`"
+        ]
+    );
+    assert!(notices("2").is_empty());
+}

@@ -2,6 +2,7 @@
 
 pub(crate) mod folder;
 pub(crate) mod manifest;
+pub(crate) mod stricter;
 mod upgrade;
 
 use std::io;

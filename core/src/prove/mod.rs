@@ -203,8 +203,7 @@ impl Proof {
         let intent::Reread { catalog, rules, needs } = intent::reread(draft)?;
         self.findings.clone_from(&rules.warnings);
         if draft.is_upgraded {
-            let notice = Diagnostic::warning("this draft was saved in format 1, and has been drafted again");
-            self.findings.push(notice.with_help("draft it again from its `rules.txt`, and review the changes"));
+            self.findings.extend(crate::draft::stricter::notices(&rules, &catalog));
         }
         let open = |Rule { id, sentence, .. }: &Rule| Guarantee {
             id: id.clone(),

@@ -55,7 +55,7 @@ static LOOPBACK: Indirect = Indirect {
     remedy: "a URL with the host that the rule allows, spelt as it is there",
 };
 
-fn names_own_host(domain: &str) -> bool {
+pub(crate) fn names_own_host(domain: &str) -> bool {
     domain.eq_ignore_ascii_case("localhost") || domain.parse::<Ipv4Addr>().is_ok_and(|address| address.is_loopback())
 }
 

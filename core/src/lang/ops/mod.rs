@@ -18,7 +18,7 @@ mod sql;
 mod text;
 
 pub(crate) use equality::{IS, IS_EXACTLY};
-pub(crate) use host::{ADDRESS_AT, URL_AT};
+pub(crate) use host::{ADDRESS_AT, URL_AT, names_own_host};
 pub(crate) use number::{Bound, around_zero};
 pub(crate) use path::{INSIDE, NAMED};
 pub(crate) use presence::PRESENT;
