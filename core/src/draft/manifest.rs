@@ -37,6 +37,9 @@ struct Sentence {
     sentence: String,
     /// What it means, in the fixed English grammar and with each tool's full name.
     reading: String,
+    /// The label that it gives to a session, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    label: Option<String>,
     /// By tool, the declared arguments that `every recipient`, `some path argument` and their like stand for.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     arguments: BTreeMap<String, Vec<String>>,
@@ -48,7 +51,8 @@ impl Manifest {
             let taken = rule.arguments_taken(catalog).into_iter();
             let arguments =
                 taken.map(|(tool, paths)| (tool.to_owned(), paths.into_iter().map(str::to_owned).collect()));
-            Sentence { id: rule.id.clone(), sentence: rule.sentence.clone(), reading, arguments: arguments.collect() }
+            let (id, sentence, label) = (rule.id.clone(), rule.sentence.clone(), rule.label().map(str::to_owned));
+            Sentence { id, sentence, reading, label, arguments: arguments.collect() }
         };
         let rule = |rule: &Rule| stored(rule, lang::reading(&rule.meaning, ToolNames::Full, Language::English));
         let guarantee =

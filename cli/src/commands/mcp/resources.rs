@@ -71,7 +71,7 @@ fn labels(manifest: &str) -> Result<Json> {
     let manifest: Json = serde_json::from_str(manifest).map_err(|cause| usage(format!("`draft.json`: {cause}")))?;
     let mut labels: BTreeMap<&str, Vec<&Json>> = BTreeMap::new();
     for rule in manifest["rules"].as_array().into_iter().flatten() {
-        if let Some(label) = rule["intent"]["label"].as_str().or(rule["intent"]["effect"]["label"].as_str()) {
+        if let Some(label) = rule["label"].as_str() {
             labels.entry(label).or_default().push(&rule["sentence"]);
         }
     }

@@ -139,6 +139,14 @@ impl Rule {
         if let Meaning::Custom(custom) = &self.meaning { Some(custom) } else { None }
     }
 
+    /// The label that it gives to a session, if any.
+    pub(crate) fn label(&self) -> Option<&str> {
+        match &self.meaning {
+            Meaning::Label { label, .. } | Meaning::Screen { effect: Screening::Label(label), .. } => Some(label),
+            _ => None,
+        }
+    }
+
     /// Whether it can let a call run, as a grant or as a custom `permit`.
     pub(crate) fn permits(&self) -> bool {
         self.grant().is_some() || self.custom().is_some_and(|custom| custom.permits)

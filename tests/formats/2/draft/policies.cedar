@@ -301,12 +301,17 @@ forbid (
   resource
 )
 when {
-  (if context.facts has "path, resolved"
-   then !(context.facts["path, resolved"] == "/srv" || context.facts["path, resolved"] like "/srv/*")
-   else true) ||
-  (if context.facts has "last part of path"
-   then context.facts["last part of path, folded"] like "*.pem"
-   else true)
+  (if context.facts has "through links, path is inside '/srv'"
+   then ["no", "missing", "unknown"].contains(context.facts["through links, path is inside '/srv'"])
+   else (if context.facts has "path, resolved"
+      then !(context.facts["path, resolved"] == "/srv" ||
+         context.facts["path, resolved"] like "/srv/*")
+      else true)) ||
+  (if context.facts has "through links, path is named '*.pem'"
+   then ["yes", "unknown"].contains(context.facts["through links, path is named '*.pem'"])
+   else (if context.facts has "last part of path"
+      then context.facts["last part of path, folded"] like "*.pem"
+      else true))
 };
 
 @id("rule-24/prohibition/mail.send_email")
