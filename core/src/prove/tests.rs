@@ -287,10 +287,10 @@ fn the_cells_refuse_a_form_that_is_nearly_right() {
         ("note is \"a\"", "note starts with \"a\""),
         ("note starts with \"a\"", "note contains \"a\""),
         ("note ends with \"a\"", "note contains \"a\""),
-        ("note is inside \"/srv\"", "note starts with \"/srv\""),
+        ("note is inside \"/srv\"", "note starts with exactly \"/srv\""),
         ("note is named \"*.pem\"", "note ends with \".pem\""),
-        ("note is a URL at example.com", "note contains \"example.com\""),
-        ("note is an address at example.com", "note ends with \"@example.com\""),
+        ("note is a URL at example.com", "note contains exactly \"example.com\""),
+        ("note is an address at example.com", "note ends with exactly \"@example.com\""),
         ("urgent is true", "urgent is not false"),
         ("note is \"a\"", "note is exactly \"a\""),
         ("note is exactly \"a\"", "note is \"a\""),
@@ -306,8 +306,8 @@ fn the_cells_refuse_a_form_that_is_nearly_right() {
         ("amount is over 500 and amount is over 0", "amount is over 500"),
         ("some sizes is over 2", "some sizes is over 2 and some sizes is over 0"),
         ("the total of amount per day is over 3", "the total of amount per day is over 3 and amount is over 0"),
-        ("every to is \"a\"", "some to is \"a\""),
-        ("some to is a URL at example.com", "every to is a URL at example.com"),
+        ("every single to is \"a\"", "some to is \"a\""),
+        ("some to is a URL at example.com", "every single to is a URL at example.com"),
         ("the length of note is over 100,000", "the length of note is at least 100,000"),
         ("the number of calls per day is over 3", "the number of calls per day is over 4"),
         ("the total of amount per day is over 3", "the total of amount per day is at least 3"),
@@ -317,7 +317,7 @@ fn the_cells_refuse_a_form_that_is_nearly_right() {
         ("note runs \"rm\"", "note does not run \"rm\""),
         ("note is destructive SQL", "note is read-only SQL"),
         ("note runs \"rm\" with \"-r\"", "note runs \"rm\""),
-        ("some to matches signature pii", "every to matches signature pii"),
+        ("some to matches signature pii", "every single to matches signature pii"),
     ] {
         let (test, other) = (only_test(meant), only_test(drafted));
         assert!(cells_accept(&test, asked, &test, asked), "{meant}");
@@ -424,8 +424,10 @@ fn random_sample(random: &mut fastrand::Rng, plan: &Plan) -> Sample {
 #[test]
 fn cedar_agrees_with_the_oracle_in_random_sessions() {
     let (mut random, mut seen) = (fastrand::Rng::with_seed(7), [0; 4]);
-    for _ in 0..60 {
-        let rules = random.choose_multiple(RULES[1..].iter().copied(), 5).join("\n");
+    let mut files = fastrand::Rng::with_seed(7);
+    let files = std::iter::repeat_with(|| files.choose_multiple(RULES[1..].iter().copied(), 5).join("\n"));
+    // The drafter refuses grants that read as if both had to hold.
+    for rules in files.filter(|rules| draft(rules, &catalog()).is_ok()).take(60) {
         let plan = Proven::new(&drafted(&rules)).unwrap().plan;
         let of_tool = oracle::rules_by_tool(&plan.rules.rules, &plan.catalog).remove(0);
         for _ in 0..40 {

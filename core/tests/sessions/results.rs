@@ -9,7 +9,7 @@ const RULES: &str = r#"Any agent may call lookup_customer.
     [called] Any agent may call refund when lookup_customer was called.
     [paid] Any agent may call refund when the status returned by lookup_customer is "paid".
     [from] Any agent may call refund when invoice_id came from lookup_customer.
-    [not-from] Any agent may call refund when invoice_id did not come from lookup_customer."#;
+    [not-from] Any agent may call refund unless invoice_id came from lookup_customer."#;
 
 fn text(text: &str) -> Json {
     json!({"type": "text", "text": text})

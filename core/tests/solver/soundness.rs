@@ -289,7 +289,7 @@ fn generate(random: &mut Rng, world: &mut World) -> (String, Vec<Sentence>) {
             1 => format!("Any agent may call {tool}.\n"),
             2 => format!("Any agent may call {tool} unless amount is over {bound}.\n"),
             3 => format!(
-                "Any agent may call {tool} when amount is at most {bound}. Agents with role lead may call {tool} with approval when amount is under 6.\n"
+                "Any agent may call {tool} when amount is at most {bound}. Agents with role lead may call {tool} with approval when amount is under 7.\n"
             ),
             _ => format!("Any agent may call {tool} when amount is at most {bound}.\n"),
         };
@@ -334,6 +334,10 @@ fn generate(random: &mut Rng, world: &mut World) -> (String, Vec<Sentence>) {
         on(&["send"], vec![called("read", false), called("browse", false)]),
         on(&["send"], vec![called("read", true)]),
     ]);
+    // The drafter refuses a sentence whose tests contradict each other.
+    let is_accepted = |sentence: &Sentence| cedargate::draft(&(text.clone() + &sentence.text()), &catalog()).is_ok();
+    rules.retain(is_accepted);
+    promises.retain(is_accepted);
     (rules.iter().fold(text, |text, rule| text + &rule.text() + "\n"), promises)
 }
 

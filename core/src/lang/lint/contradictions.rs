@@ -4,6 +4,7 @@ use super::conditions::Site;
 use super::probe;
 use crate::lang::ir::{Claim, Condition, Span, Test};
 use crate::lang::ops;
+use crate::truth::Truth;
 
 /// How far back a part is compared. Tests of one subject stand close together.
 const MOST_EARLIER: usize = 8;
@@ -17,6 +18,14 @@ pub(super) fn correct(parts: &mut Vec<Condition>, is_and: bool, site: &Site<'_>)
         let rows =
             are_comparable(one, other).then(|| probe::rows(&[first, second], tool)).flatten().unwrap_or_default();
         let both = |value: bool| rows.iter().any(|row| row.holds == [value, value]);
+        // A restriction also applies where one test is true and the other unknown, so a negated test can be an exception.
+        let is_exception = || {
+            let truths = probe::truths(&[first, second], tool).unwrap_or_default();
+            truths.iter().any(|(pair, _)| pair.contains(&Truth::True) && pair.contains(&Truth::Unknown))
+        };
+        if site.stops && one.negated != other.negated && !rows.is_empty() && is_exception() {
+            return false;
+        }
         // Two halves that do not overlap are a way to say "whatever it is", and no slip.
         !rows.is_empty() && !both(is_and) && (is_and || both(true))
     };

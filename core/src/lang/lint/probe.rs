@@ -36,6 +36,15 @@ enum Variable<'a> {
 
 /// A row for each choice of values that leaves no condition unknown. `None` if there would be too many.
 pub(super) fn rows(conditions: &[&Condition], tool: &Tool) -> Option<Vec<Row>> {
+    let known = |truth: Truth| (truth != Truth::Unknown).then_some(truth == Truth::True);
+    let row = |(truths, is_below_range): (Vec<Truth>, bool)| {
+        Some(Row { holds: truths.into_iter().map(known).collect::<Option<_>>()?, is_below_range })
+    };
+    Some(truths(conditions, tool)?.into_iter().filter_map(row).collect())
+}
+
+/// For each choice of values, the truth of each condition, and whether a number is below the range.
+pub(super) fn truths(conditions: &[&Condition], tool: &Tool) -> Option<Vec<(Vec<Truth>, bool)>> {
     let tests: Vec<_> = conditions.iter().flat_map(|condition| condition.tests()).collect();
     if tests.iter().map(|test| test.claim.terms().count().max(1)).sum::<usize>() > 2 * MOST_CONSTANTS {
         return None;
@@ -61,11 +70,9 @@ pub(super) fn rows(conditions: &[&Condition], tool: &Tool) -> Option<Vec<Row>> {
         }
         let of_test =
             |test: &Test| truths.iter().find(|(own, _)| std::ptr::eq(**own, test)).map_or(Truth::Unknown, |it| *it.1);
-        let known = |truth: Truth| (truth != Truth::Unknown).then_some(truth == Truth::True);
-        let holds = conditions.iter().map(|condition| known(condition.truth(&of_test))).collect::<Option<_>>()?;
-        Some(Row { holds, is_below_range })
+        (conditions.iter().map(|condition| condition.truth(&of_test)).collect(), is_below_range)
     };
-    Some((0..count).filter_map(row).collect())
+    Some((0..count).map(row).collect())
 }
 
 /// Whether a test is tried on values, and not just as true and false.
