@@ -151,7 +151,7 @@ SHIPMENT = {
         ('label is "/etc/a"', {"label": Path("/etc/a")}),
         ("price is not 5", {"price": Decimal("5.01")}),
         ('speed is not "slow"', {"speed": Speed.FAST}),
-        ('wrap is "foil"', {"wrap": "foil"}),
+        ('wrap is present and wrap is "foil"', {"wrap": "foil"}),
     ],
 )
 def test_rules_read_typed_arguments(test, change):

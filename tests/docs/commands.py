@@ -56,7 +56,7 @@ def _(page):
 def _(page):
     for catalog in page.take_all("json"):
         write("own.json", catalog)
-        draft(LIMIT, "own.json")
+        draft(LIMIT if "refund" in catalog else "Any agent may call invoice_total.", "own.json")
 
     shutil.copy(ROOT / "bindings-python/tests/frameworks/mcp_server.py", "server.py")
     sh(page.take("sh", "cedargate catalog"))
@@ -227,3 +227,11 @@ def _(page):
 @reads("skills/cedargate-rules/SKILL.md")
 def _(page):
     assert "nothing enforces it" in draft(f"{LIMIT}\n{page.take('text', 'NOT ENFORCED')}")
+
+
+@reads("docs/language.md")
+def _(page):
+    write("tools.json", '[{"name": "deploy", "inputSchema": {"properties": {"environment": {"type": "string"}}}}]')
+    draft('Any agent may call deploy. No agent may call deploy when environment is "production".', "tools.json")
+    reason = page.take("text", "Here environment").strip()
+    assert json.loads(sh("cedargate gate draft --agent a --tool deploy --args {} --json", exits=2))["reason"] == reason
