@@ -11,6 +11,9 @@ import { catalogNamed, freshStore, noSolver, root, STORES, skipOf, thrownBy } fr
 const STEP_KEYS =
   "session as at prompt call args expect rules result failed then withheld content_has content_lacks labels".split(" ");
 const VERDICTS = { permitted: "allow", needs_approval: "ask" };
+/** A verdict stands for the codes that a valid call can get. */
+const CODES = { allow: ["permitted"], ask: ["needs_approval"], deny: ["forbidden", "no_grant"] };
+const START = Date.parse("2027-01-04T10:00:00Z");
 
 /** Stands for a decimal that no JavaScript value holds. */
 const INEXACT = Symbol("inexact");
@@ -44,8 +47,8 @@ function checkRefusal({ rules, refused }, tools) {
 
 /** `suffix` picks the synchronous methods or their async twins. */
 async function checkSteps(t, { rules, steps, as }, tools, options, suffix) {
-  let seconds = 0;
-  const clock = () => Date.UTC(2030, 0) + 1000 * seconds;
+  let now = START;
+  const clock = () => now;
   const gate = await Gate[`fromRules${suffix}`](rules.join("\n"), tools, { ...options, clock });
   for (const [index, step] of steps.entries()) {
     const unknown = Object.keys(step).filter((key) => !STEP_KEYS.includes(key));
@@ -54,7 +57,7 @@ async function checkSteps(t, { rules, steps, as }, tools, options, suffix) {
       t.diagnostic(`skipped step ${index + 1}: JavaScript cannot hold its number`);
       continue;
     }
-    seconds = step.at ?? seconds;
+    if ("at" in step) now = typeof step.at === "string" ? Date.parse(step.at) : START + 1000 * step.at;
     const principal = step.as ?? as;
     const session = gate.session(JSON.stringify([step.session ?? "main", principal]), principal);
     await play(step, `step ${index + 1}`, (name, ...args) => session[name + suffix](...args));
@@ -67,10 +70,11 @@ async function play(step, place, take) {
   if ("prompt" in step) recorded = await take("recordPrompt", step.prompt);
   if ("call" in step) {
     const decision = await take("check", step.call, step.args);
-    const verdict = VERDICTS[step.expect] ?? "deny";
+    const code = CODES[step.expect]?.includes(decision.code) ? decision.code : step.expect;
+    const verdict = VERDICTS[code] ?? "deny";
     assert.deepEqual(
       [decision.code, decision.verdict, decision.allowed, decision.rules],
-      [step.expect, verdict, verdict === "allow", step.rules ?? decision.rules],
+      [code, verdict, verdict === "allow", step.rules ?? decision.rules],
       `${place} gave ${decision.code} [${decision.rules}]: ${decision.reason}`,
     );
     if ("result" in step) recorded = await take("record", decision, step.result, { failed: step.failed });

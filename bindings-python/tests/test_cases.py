@@ -1,6 +1,7 @@
 """The corpus in tests/cases, which every language runs."""
 
 import json
+from datetime import datetime
 from decimal import Decimal
 
 import pytest
@@ -10,7 +11,9 @@ from support import ROOT, catalog_named, needs_solver
 
 STEP_KEYS = {"session", "as", "at", "prompt", "call", "args", "expect", "rules", "result", "failed", "then", "labels"}
 STEP_KEYS |= {"withheld", "content_has", "content_lacks"}
-START = 1_800_000_000
+START = datetime.fromisoformat("2027-01-04T10:00:00+00:00").timestamp()
+# A verdict stands for the codes that a valid call can get.
+CODES = {"allow": ["permitted"], "ask": ["needs_approval"], "deny": ["forbidden", "no_grant"]}
 
 CASES = [
     pytest.param(case, id=f"{path.stem}: {case['name']}", marks=[needs_solver] * (path.stem == "guarantees"))
@@ -41,21 +44,25 @@ def run(case, options):
         assert refused["mentions"] in str(caught.value)
         assert "line" not in refused or refused["line"] in [each.line for each in caught.value.diagnostics]
         return
-    elapsed = 0
-    gate = Gate.from_rules(rules, tools, clock=lambda: START + float(elapsed), **options)
+    now = START
+    gate = Gate.from_rules(rules, tools, clock=lambda: now, **options)
     for step in case["steps"]:
         assert step.keys() <= STEP_KEYS, "this runner does not know the step"
-        elapsed = step.get("at", elapsed)
+        now = moment(step["at"]) if "at" in step else now
         principal = Principal(**step.get("as", case.get("as")))
         session = gate.session(f"{step.get('session', 'main')} of {principal!r}", principal)
         play(session, step)
+
+
+def moment(at):
+    return datetime.fromisoformat(at.replace("Z", "+00:00")).timestamp() if isinstance(at, str) else START + float(at)
 
 
 def play(session, step):
     recorded = session.record_prompt(step["prompt"]) if "prompt" in step else None
     if "call" in step:
         decision = session.check(step["call"], step["args"])
-        assert decision.code == step["expect"], (step, decision)
+        assert decision.code in CODES.get(step["expect"], [step["expect"]]), (step, decision)
         assert decision.rules == step.get("rules", decision.rules), (step, decision)
         if "result" in step:
             recorded = session.record(decision, step["result"], failed=step.get("failed", False))

@@ -3,8 +3,12 @@
 
 mod common;
 
-use cedargate::{Gate, Options, Principal, Recorded, Value};
+use cedargate::{Code, Gate, Options, Principal, Recorded, Value};
+use chrono::DateTime;
 use common::Clock;
+
+/// Monday 2027-01-04 at 10:00 UTC, in Unix seconds.
+const START: f64 = 1_799_056_800.0;
 
 const STEP_KEYS: &str =
     "session as at prompt call args expect rules result failed then labels withheld content_has content_lacks";
@@ -20,6 +24,7 @@ fn texts<'a>(value: &'a Value, key: &str) -> Option<Vec<&'a str>> {
 fn run(case: &Value, options: Options) -> Result<(), String> {
     let Some(catalog) = common::catalog(text(case, "catalog").unwrap()) else { return Ok(()) };
     let clock = Clock::default();
+    clock.set_unix(START);
     let built = Gate::from_rules(&texts(case, "rules").unwrap().join("\n"), &catalog, clock.drive(options));
     if let Some(refused) = case.get("refused") {
         let error = built.err().ok_or("the rules were accepted")?;
@@ -31,7 +36,10 @@ fn run(case: &Value, options: Options) -> Result<(), String> {
     let gate = built.map_err(|error| error.to_string())?;
     for step in case.get("steps").unwrap().as_list().unwrap() {
         if let Some(at) = step.get("at") {
-            clock.set(at.as_number().unwrap().to_f64());
+            clock.set_unix(match at.as_text() {
+                Some(time) => DateTime::parse_from_rfc3339(time).unwrap().timestamp_micros() as f64 / 1e6,
+                None => START + at.as_number().unwrap().to_f64(),
+            });
         }
         play(&gate, step, step.get("as").or(case.get("as")).unwrap()).map_err(|cause| format!("{step}\n  {cause}"))?;
     }
@@ -47,7 +55,7 @@ fn play(gate: &Gate, step: &Value, agent: &Value) -> Result<(), Box<dyn std::err
     }
     if let Some(tool) = text(step, "call") {
         let decision = session.check(tool, step.get("args").unwrap().clone());
-        if Some(decision.code.as_str()) != text(step, "expect")
+        if !is_expected(decision.code, text(step, "expect").unwrap())
             || texts(step, "rules").is_some_and(|rules| rules != decision.rules)
         {
             return Err(format!("got {} {:?}: {}", decision.code, decision.rules, decision.reason).into());
@@ -67,6 +75,12 @@ fn play(gate: &Gate, step: &Value, agent: &Value) -> Result<(), Box<dyn std::err
         Some(labels) if labels != session.labels()? => Err(format!("the labels are {:?}", session.labels()?).into()),
         _ => Ok(()),
     }
+}
+
+/// A verdict stands for the codes that a valid call can get.
+fn is_expected(code: Code, expected: &str) -> bool {
+    let is_valid = matches!(code, Code::Permitted | Code::NeedsApproval | Code::Forbidden | Code::NoGrant);
+    code.as_str() == expected || (is_valid && code.verdict().as_str() == expected)
 }
 
 fn compare(step: &Value, recorded: &Recorded) -> Result<(), String> {

@@ -34,6 +34,23 @@ fn numbers_in_cases_stay_exact() {
 }
 
 #[test]
+fn a_verdict_is_met_only_by_a_valid_call() {
+    let scratch = Scratch::with_draft(REFUNDS);
+    scratch.test(case("", r#", "expect": "allow""#)).exits(0);
+    scratch.test(case("", r#", "expect": "ask""#)).exits(1).says("expected ask");
+    scratch.test(case("", r#", "expect": "deny", "as": {"id": "guest"}"#)).exits(0);
+    scratch.test(case("", r#", "expect": "deny""#).replace("refund", "refnud")).exits(1).says("unknown_tool");
+}
+
+#[test]
+fn the_clock_starts_on_a_monday_and_takes_iso_times() {
+    let scratch = Scratch::with_draft("Any agent may call refund. Calls to refund are limited to 1 per hour.");
+    let steps = [("0", "allow"), (r#""2027-01-04T11:59:00+01:00""#, "deny"), (r#""2027-01-04T11:01:00Z""#, "allow")];
+    let steps = steps.map(|(at, expect)| format!(r#"{{{CALL}, "at": {at}, "expect": "{expect}"}}"#)).join(",");
+    scratch.test(format!(r#"[{{"as": {{"id": "a"}}, "steps": [{steps}]}}]"#)).exits(0);
+}
+
+#[test]
 fn a_failure_hides_no_later_case() {
     let scratch = Scratch::with_draft(REFUNDS);
     scratch.write("wrong.json", case("", r#", "expect": "no_grant""#));
@@ -53,7 +70,8 @@ fn what_would_test_nothing_is_an_error() {
         (r#"[{"as": {"id": "a"}}]"#.to_owned(), "missing field `steps`"),
         (format!(r#"[{{"steps": [{{{CALL}{expect}}}]}}]"#), "does not say who calls"),
         (case("", ""), "step 1 of case 1 has `call` and no `expect`"),
-        (case("", r#", "expect": "allow""#), "`permitted`"),
+        (case("", r#", "expect": "allowed""#), "`permitted`"),
+        (case("", &format!(r#"{expect}, "at": "2027-01-09T10:00:00""#)), "a time with its offset"),
         (case("", &format!(r#", "expect": "forbidden"{expect}"#)), "duplicate field `expect`"),
         (case("", &format!(r#"{expect}, "rule": ["large"]"#)), "unknown field `rule`"),
         (case("", &format!(r#"{expect}, "as": {{"id": "a", "role": "support"}}"#)), "unknown field `role`"),

@@ -128,6 +128,10 @@ impl Clock {
         self.0.store(seconds_from_start.to_bits(), Ordering::SeqCst);
     }
 
+    pub(crate) fn set_unix(&self, seconds: f64) {
+        self.set(seconds - 1_800_000_000.0);
+    }
+
     pub(crate) fn drive(&self, options: Options) -> Options {
         let seconds = self.0.clone();
         options.clock(move || Ok(1_800_000_000.0 + f64::from_bits(seconds.load(Ordering::SeqCst))))

@@ -6,17 +6,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use cedargate::{Decision, Gate, Options, Principal, Proven, Recorded, Result, Session, Value};
 
 use super::cases::Case;
-use super::step::{CaseStep, Then};
+use super::step::{CaseStep, Moment, Then};
 use crate::commands::checks::Checks;
-
-/// Where each case's clock starts, in Unix seconds.
-const START: f64 = 1_800_000_000.0;
 
 /// Returns the lines that say what went wrong.
 pub(super) fn play(case: &Case, proven: &Proven, options: Options) -> Result<Vec<String>> {
-    let (checks, at) = (Checks::new(proven), Arc::new(AtomicU64::default()));
+    let (checks, at) = (Checks::new(proven), Arc::new(AtomicU64::new(Moment::START.0.to_bits())));
     let clock = at.clone();
-    let options = options.store("memory").clock(move || Ok(START + f64::from_bits(clock.load(Ordering::Relaxed))));
+    let options = options.store("memory").clock(move || Ok(f64::from_bits(clock.load(Ordering::Relaxed))));
     let gate = Gate::new(proven.clone(), checks.install(options))?;
 
     let mut principals: Vec<&Principal> = Vec::new();
@@ -29,7 +26,7 @@ pub(super) fn play(case: &Case, proven: &Proven, options: Options) -> Result<Vec
             principals.len() - 1
         });
         let session = gate.session(format!("{}/{place}", step.session.as_deref().unwrap_or("main")), principal.clone());
-        if let Some(seconds) = step.at {
+        if let Some(Moment(seconds)) = step.at {
             at.store(seconds.to_bits(), Ordering::Relaxed);
         }
         checks.answer(step.checks.clone().unwrap_or_default())?;
@@ -88,9 +85,9 @@ impl Turn<'_> {
     }
 
     fn compare_decision(&mut self, decision: &Decision) {
-        let CaseStep { expect: Some(code), rules, .. } = self.step else { return };
-        if decision.code != *code || rules.as_ref().is_some_and(|rules| *rules != decision.rules) {
-            let expected = format!("{code}{}", rules.as_deref().map(listed).unwrap_or_default());
+        let CaseStep { expect: Some(expect), rules, .. } = self.step else { return };
+        if !expect.is_met_by(decision.code) || rules.as_ref().is_some_and(|rules| *rules != decision.rules) {
+            let expected = format!("{expect}{}", rules.as_deref().map(listed).unwrap_or_default());
             self.mismatch(&expected, &format!("{}{}", decision.code, listed(&decision.rules)));
             self.faults.push(format!("reason   {}", decision.reason));
         }

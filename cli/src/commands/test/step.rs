@@ -1,8 +1,11 @@
 //! One step of a case, and the keys that go together in it.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
-use cedargate::{Code, Principal, Value};
+use cedargate::{Code, Principal, Value, Verdict};
+use chrono::DateTime;
+use serde::de::{Error, IntoDeserializer};
 use serde::{Deserialize, Deserializer};
 
 #[derive(Deserialize)]
@@ -11,7 +14,7 @@ pub(super) struct CaseStep {
     #[serde(rename = "as")]
     pub(super) principal: Option<Principal>,
     pub(super) session: Option<String>,
-    pub(super) at: Option<f64>,
+    pub(super) at: Option<Moment>,
     pub(super) prompt: Option<String>,
     pub(super) reply: Option<String>,
     pub(super) call: Option<String>,
@@ -19,7 +22,7 @@ pub(super) struct CaseStep {
     pub(super) args: Option<Value>,
     /// `null` stands for a check that fails.
     pub(super) checks: Option<BTreeMap<String, Option<bool>>>,
-    pub(super) expect: Option<Code>,
+    pub(super) expect: Option<Expected>,
     pub(super) rules: Option<Vec<String>>,
     #[serde(default, deserialize_with = "even_null")]
     pub(super) result: Option<Value>,
@@ -37,6 +40,63 @@ pub(super) enum Then {
     Approve,
     Refuse,
     Release,
+}
+
+/// What a step expects of its call.
+#[derive(Clone, Copy)]
+pub(super) enum Expected {
+    Code(Code),
+    Verdict(Verdict),
+}
+
+/// A reading of a case's clock, in Unix seconds.
+#[derive(Clone, Copy)]
+pub(super) struct Moment(pub(super) f64);
+
+impl Expected {
+    /// A verdict is met only by a valid call, or a misspelt tool would pass for one that the rules deny.
+    pub(super) fn is_met_by(self, code: Code) -> bool {
+        match self {
+            Self::Code(expected) => code == expected,
+            Self::Verdict(Verdict::Deny) => matches!(code, Code::Forbidden | Code::NoGrant),
+            Self::Verdict(expected) => code.verdict() == expected,
+        }
+    }
+}
+
+impl fmt::Display for Expected {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Code(code) => code.fmt(f),
+            Self::Verdict(verdict) => verdict.fmt(f),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Expected {
+    fn deserialize<D: Deserializer<'de>>(parser: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(parser)?;
+        let word = || IntoDeserializer::<D::Error>::into_deserializer(name.as_str());
+        let either =
+            Verdict::deserialize(word()).map(Self::Verdict).or_else(|_| Code::deserialize(word()).map(Self::Code));
+        either.map_err(|cause| D::Error::custom(format!("`expect` is `allow`, `ask`, `deny` or a code: {cause}")))
+    }
+}
+
+impl Moment {
+    /// Monday 2027-01-04 at 10:00 UTC.
+    pub(super) const START: Self = Self(1_799_056_800.0);
+}
+
+impl<'de> Deserialize<'de> for Moment {
+    fn deserialize<D: Deserializer<'de>>(parser: D) -> Result<Self, D::Error> {
+        let given = Value::deserialize(parser)?;
+        let time = given.as_text().and_then(|text| DateTime::parse_from_rfc3339(text).ok());
+        let from_start = given.as_number().map(|seconds| Self::START.0 + seconds.to_f64());
+        time.map(|time| time.timestamp_micros() as f64 / 1e6).or(from_start).map(Self).ok_or_else(|| {
+            D::Error::custom("`at` is seconds from the start, or a time with its offset, as in 2027-01-09T10:00:00Z")
+        })
+    }
 }
 
 impl CaseStep {
