@@ -59,6 +59,7 @@ mod store;
 pub mod log;
 mod state;
 
+mod conversations;
 mod gate;
 
 mod analysis;
@@ -76,6 +77,7 @@ pub use analysis::suggest::suggest;
 pub use analysis::translate::{Passage, PassageStatus, Translation, Translator};
 pub use catalog::{Catalog, Tool};
 pub use content::real_path;
+pub use conversations::ConversationFields;
 pub use decision::{Code, Decision, Mode, Verdict};
 pub use draft::{Draft, draft, draft_with};
 pub use error::{Diagnostic, Error, ErrorKind, Result, Severity};
@@ -83,6 +85,7 @@ pub use gate::{
     Admission, Answer, Attempt, Call, Difference, Ending, Gate, History, Message, NOT_RUN, OnAsk, Options, PastCall,
     Question, Recorded, Replay, Session,
 };
+pub use gate::{ConversationReplay, HeldCall, HiddenText, MessagePlace, RuleTotal};
 pub use plan::Access;
 pub use principal::Principal;
 pub use prove::prover::Prover;

@@ -20,6 +20,8 @@ pub const PASSAGES: usize = 1_000;
 pub const REPAIRS: usize = 10;
 /// Bytes of one catalog.
 pub const CATALOG_BYTES: usize = 32 * MB;
+/// Bytes of one file of saved conversations, once it is unpacked.
+pub const CONVERSATIONS_BYTES: usize = 256 * MB;
 /// Tools in one catalog.
 pub const TOOLS: usize = 5_000;
 /// Bytes of one call's arguments, or of one result.

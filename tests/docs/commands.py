@@ -29,6 +29,7 @@ def _(page):
     page.console("cedargate draft")
     page.console("cedargate prove")
     page.console("cedargate gate", exits=2)
+    page.console("cedargate replay", exits=2)
     page.excerpt("text", "amout", draft("No agent may call refund when amout is over 5,000.", exits=1))
 
     cases = page.take("json")

@@ -123,7 +123,7 @@ fn options(arguments: &Arguments) -> Result<Options> {
     Ok(key()?.into_iter().fold(options, Options::key))
 }
 
-fn answers(given: Vec<(String, bool)>) -> Result<BTreeMap<String, Option<bool>>> {
+pub(super) fn answers(given: Vec<(String, bool)>) -> Result<BTreeMap<String, Option<bool>>> {
     let mut answers = BTreeMap::new();
     for (name, passes) in given {
         if answers.insert(name.clone(), Some(passes)).is_some() {
@@ -133,12 +133,12 @@ fn answers(given: Vec<(String, bool)>) -> Result<BTreeMap<String, Option<bool>>>
     Ok(answers)
 }
 
-fn answer(text: &str) -> Result<(String, bool), &'static str> {
+pub(super) fn answer(text: &str) -> Result<(String, bool), &'static str> {
     let pair = text.rsplit_once('=').and_then(|(name, passes)| Some((name.to_owned(), passes.parse().ok()?)));
     pair.ok_or("write it as NAME=true or NAME=false")
 }
 
-fn attribute(text: &str) -> Result<(String, String), &'static str> {
+pub(super) fn attribute(text: &str) -> Result<(String, String), &'static str> {
     let pair = text.split_once('=').filter(|(name, _)| !name.is_empty());
     pair.map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("write it as NAME=VALUE")
 }

@@ -54,9 +54,9 @@ pub(crate) enum Command {
     /// Read an audit log, or verify it
     #[command(after_help = "Exit code: 0 every line was read, 1 otherwise")]
     Log(log::Arguments),
-    /// Show the calls in a log that a draft would decide differently
-    #[command(after_help = "Exit code: 0 no verdict differs, 2 some do, 1 any error")]
-    Replay(replay::Arguments),
+    /// Show the calls in a log that a draft would decide differently, or those in saved conversations that it would hold
+    #[command(after_help = "Exit code: 0 no verdict differs or nothing is held, 2 otherwise, 1 any error")]
+    Replay(Box<replay::Arguments>),
     /// Write starter rules that grant what agents did in a log
     Suggest(suggest::Arguments),
     /// Write one HTML page on a draft, for a reviewer who knows no Cedar

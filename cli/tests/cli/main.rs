@@ -6,6 +6,7 @@ mod case_studies;
 mod cases;
 mod catalog;
 mod classifier;
+mod conversations;
 mod corpus;
 mod draft;
 mod endpoint;

@@ -4,6 +4,7 @@ mod admit;
 mod asynchronous;
 mod cause;
 mod check;
+mod conversations;
 mod denial;
 pub(crate) mod drift;
 mod finish;
@@ -25,6 +26,7 @@ use parking_lot::Mutex;
 
 pub use admit::{Admission, Answer, Attempt, OnAsk};
 pub use check::Question;
+pub use conversations::{ConversationReplay, HeldCall, HiddenText, MessagePlace, RuleTotal};
 pub use denial::NOT_RUN;
 pub use finish::Ending;
 pub use history::{History, Message, PastCall};
@@ -88,7 +90,7 @@ impl Gate {
         Self::build(Enforced::of(proven), std::path::absolute(folder).ok(), options)
     }
 
-    /// A gate in memory, on which the solver replays its examples before it accepts the rules. It guards no tool.
+    /// A gate in memory, for the solver's examples and for saved conversations. It guards no tool, and reads no disk.
     pub(crate) fn simulated(plan: Arc<Plan>, options: Options) -> Result<Self> {
         Self::build(
             Enforced { plan, origin: Origin::default(), renames: Renames::default() },

@@ -57,7 +57,7 @@ pub struct Options {
     pub(crate) prover: Prover,
     /// In a replay, stands for the classifier and the disk.
     pub(super) recalled: Option<Arc<Recall>>,
-    /// Whether the gate only plays the solver's examples, and so must not read the disk.
+    /// Whether the gate only plays the solver's examples or saved conversations, and so must not read the disk.
     pub(super) is_simulated: bool,
 }
 

@@ -1,12 +1,16 @@
 //! `cedargate replay`
 
+mod file;
+mod messages;
+
 use std::path::PathBuf;
 
 use cedargate::Prover;
 use cedargate::{Difference, Replay, Result};
 
+use super::classifier::Classifier;
 use super::log::{brief, ruling};
-use super::{Exit, proven};
+use super::{Exit, proven, usage};
 use crate::console::{Console, counted, inline};
 
 #[derive(clap::Args)]
@@ -15,15 +19,27 @@ pub(crate) struct Arguments {
     #[arg(value_name = "DIR")]
     draft: PathBuf,
     /// A log with content
-    #[arg(value_name = "LOG")]
-    log: PathBuf,
+    #[arg(value_name = "LOG", required_unless_present = "messages", conflicts_with_all = ["messages", "classifier"])]
+    log: Option<PathBuf>,
+    /// Saved conversations in OpenAI's or Anthropic's message format: JSON or JSON Lines, plain or gzip; - for standard input
+    #[arg(long, value_name = "FILE")]
+    messages: Option<PathBuf>,
     /// Print the outcome as JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    of_messages: messages::Arguments,
+    #[command(flatten)]
+    classifier: Classifier,
 }
 
 pub(super) fn run(arguments: &Arguments, prover: &Prover, console: &mut Console) -> Result<Exit> {
-    let replay = Replay::run(proven(&arguments.draft, prover)?, &arguments.log)?;
+    let proven = proven(&arguments.draft, prover)?;
+    if let Some(path) = &arguments.messages {
+        return messages::run(&proven, path, &arguments.of_messages, &arguments.classifier, arguments.json, console);
+    }
+    let log = arguments.log.as_ref().ok_or_else(|| usage("give a log, or `--messages FILE`"))?;
+    let replay = Replay::run(proven, log)?;
     if arguments.json {
         console.json(&replay);
     } else {
