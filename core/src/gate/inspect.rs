@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::session::Step;
 use crate::content::Inspector;
-use crate::lang::ir::{Claim, Environment, Held, Rule};
+use crate::lang::ir::{Claim, Environment, Held};
 use crate::log::CheckAnswer;
 use crate::state::Past;
 use crate::value::Value;
@@ -19,7 +19,7 @@ impl Step<'_> {
         let (past, checks) = (Past::unread(plan), Vec::<CheckAnswer>::new());
         let environment = Environment { history: &past, checks: &checks, content: inspector };
         let mut asked = Vec::new();
-        for test in plan.rules_of(tool).flat_map(Rule::tests) {
+        for test in plan.rules_of(tool).flat_map(|rule| rule.tests_on(plan.tools[tool].tool.full_name())) {
             let Claim::Value { quantifier, subject, predicate } = &test.claim else { continue };
             for agent in self.session.agents.iter().filter(|_| predicate.op.follows_links()) {
                 let call = plan.situation(tool, args, agent, environment);

@@ -95,7 +95,7 @@ impl Plan {
             tools.push(ToolPlan {
                 tool: tool.clone(),
                 needs,
-                reads: reads::Reads::of(deciding.iter().map(|rule| &rules.rules[*rule])),
+                reads: reads::Reads::of(tool.full_name(), deciding.iter().map(|rule| &rules.rules[*rule])),
                 rules: deciding,
                 has_approvals: all().any(|explained| explained.effect.reads_approval()),
                 state,

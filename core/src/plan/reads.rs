@@ -18,7 +18,9 @@ pub(crate) struct Reads {
 }
 
 impl Reads {
-    pub(super) fn of<'a>(rules: impl Iterator<Item = &'a Rule>) -> Self {
+    pub(super) fn of<'a>(tool: &str, rules: impl Iterator<Item = &'a Rule> + Clone) -> Self {
+        // `every recipient` has values to look for only once it stands for this tool's arguments.
+        let own = rules.clone().flat_map(|rule| rule.tests_on(tool)).map(|test| &test.claim);
         let claims: Vec<_> = rules.flat_map(Rule::tests).map(|test| &test.claim).collect();
         let claims = || claims.iter().copied();
         let called = claims().filter_map(|claim| match claim {
@@ -30,7 +32,7 @@ impl Reads {
             called: distinct(called),
             sums: distinct(claims().flat_map(Claim::terms).filter(is_sum).cloned()),
             fields: distinct(claims().flat_map(Claim::returned).cloned()),
-            searches: distinct(claims().filter(|claim| !claim.sources().is_empty()).cloned()),
+            searches: distinct(own.filter(|claim| !claim.sources().is_empty()).cloned()),
         }
     }
 }
