@@ -3,6 +3,7 @@
 use memchr::memmem::Finder;
 use unicode_normalization::char::is_combining_mark;
 
+use crate::text::{hosts, links};
 use crate::truth::Truth;
 use crate::value::{Number, Value};
 
@@ -14,21 +15,34 @@ const EFFORT: usize = 64;
 
 pub(super) fn stands_in(text: &str, value: &Value) -> Truth {
     match value {
-        Value::Text(wanted) if !wanted.contains(BREAK) => text_stands_in(text, wanted),
-        Value::Number(wanted) if wanted.to_string().contains(['e', 'E']) => text_stands_in(text, &wanted.to_string()),
+        Value::Text(wanted) if !wanted.contains(BREAK) => {
+            // Where the text has a scheme of its own, another one makes another URL.
+            let is_bare = |start: usize| !text[..start].ends_with(['/', ':']);
+            let bare = without_scheme(wanted).map_or(Truth::False, |link| text_stands_in(text, link, is_bare));
+            bare.max(text_stands_in(text, wanted, |_| true))
+        }
+        Value::Number(wanted) if wanted.to_string().contains(['e', 'E']) => {
+            text_stands_in(text, &wanted.to_string(), |_| true)
+        }
         Value::Number(wanted) => number_stands_in(text, wanted),
         _ => Truth::Unknown,
     }
 }
 
-fn text_stands_in(text: &str, wanted: &str) -> Truth {
+/// People write `www.example.com`, and models put a scheme before it. A word or a mail address is no such link.
+fn without_scheme(url: &str) -> Option<&str> {
+    let link = url.strip_prefix("https://").or_else(|| url.strip_prefix("http://"))?;
+    (hosts::of_url(url)?.contains('.') && links::find(link) == [link]).then_some(link)
+}
+
+fn text_stands_in(text: &str, wanted: &str, may_start: impl Fn(usize) -> bool) -> Truth {
     let finder = Finder::new(wanted);
     let mut from = 0;
     for _ in 0..=text.len() * EFFORT / wanted.len().max(1) {
         let Some(start) = text.as_bytes().get(from..).and_then(|rest| finder.find(rest)).map(|at| from + at) else {
             return Truth::False;
         };
-        if is_whole(text, start, start + wanted.len()) {
+        if may_start(start) && is_whole(text, start, start + wanted.len()) {
             return Truth::True;
         }
         from = start + 1;
@@ -118,6 +132,16 @@ mod tests {
             ("o'ana@example.com", "ana@example.com", False),
             ("ana@example.com", "example.com", False),
             ("example.com/help", "example.com", False),
+            ("Read www.example.com.", "http://www.example.com", True),
+            ("Read example.com/help", "https://example.com/help", True),
+            ("Read example.com/help", "https://example.com", False),
+            ("Read example.com", "https://example.com/?q=1", False),
+            ("Read www.example.com", "https://example.com", False),
+            ("Read https://example.com", "http://example.com", False),
+            ("Ask the admin", "http://admin", False),
+            ("Open report.pdf", "http://report.pdf", False),
+            ("ana@example.com", "http://ana@example.com", False),
+            ("ana@example.com", "http://example.com", False),
             ("ana'smith", "ana", False),
             ("jose\u{301}", "jose", False),
             ("ñandú", "andú", False),
