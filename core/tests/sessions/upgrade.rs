@@ -43,6 +43,7 @@ fn against(session: &Session, invoice: &str, amount: i64) -> String {
 #[test]
 fn a_shared_window_starts_with_what_every_agent_had_spent() {
     on_each_copy(|options, clock| {
+        drop(gate("Any agent may call refund.", options.clone()));
         // A gate with the wrong key can read no window, and so must not count as having pooled them.
         drop(gate(&rules(), options.clone().key("a key that the store never had")));
         let session = of(&gate(&rules(), options.clone()), "newcomer", "n");
@@ -109,6 +110,22 @@ fn the_store_then_names_a_format_that_earlier_releases_refuse() {
     assert_eq!(format(), Ok(1));
     drop(gate(&rules(), Options::default().store(format!("sqlite:{}", path.display()))));
     assert_eq!(format(), Ok(2));
+}
+
+#[test]
+fn a_gate_with_the_wrong_key_or_none_does_not_upgrade_the_store() {
+    for (release, key) in
+        [("1", None), ("1", Some("a key that it never had")), ("1-without-key", Some("a key that it never had"))]
+    {
+        common::on_each_copy(&common::root().join(format!("tests/formats/{release}/store.db")), |store| {
+            let options = key.into_iter().fold(Options::default().store(store), Options::key);
+            // The second attempt shows that the first left the format as it was.
+            for _ in 0..2 {
+                let error = Gate::from_rules(&rules(), &common::support(), options.clone()).unwrap_err().to_string();
+                assert!(error.contains("has format 1 and was not upgraded"), "{error}");
+            }
+        });
+    }
 }
 
 #[test]

@@ -109,7 +109,7 @@ struct Held<'a> {
 pub(super) fn open(driver: impl Driver, namespace: &str, sealer: &Sealer, expiry: Expiry) -> Result<Arc<dyn Store>> {
     let digest = Digest::of(&[namespace.as_bytes()]);
     Ok(Arc::new(Database {
-        pool: Pool::open(Box::new(driver), digest)?,
+        pool: Pool::open(Box::new(driver), digest, sealer)?,
         namespace: digest,
         sealer: sealer.clone(),
         expiry,
@@ -202,17 +202,36 @@ impl Locked for Held<'_> {
     }
 }
 
+/// Whether the key sealed any of the namespace's latest partitions. Any key fits a namespace that has none.
+fn is_key_of(sealer: &Sealer, connection: &mut dyn Connection, namespace: &Digest) -> Result<bool> {
+    let latest = connection.expired(namespace, Time::NEVER, PARTITIONS_IN_A_SWEEP)?;
+    let partitions: Vec<_> = latest.into_iter().map(Digest).collect();
+    if partitions.is_empty() {
+        return Ok(true);
+    }
+    let mut rows = partitions.iter().zip(connection.first_rows(&partitions)?);
+    Ok(rows.any(|(partition, first)| Chain::open(*partition, sealer, first).is_ok()))
+}
+
 impl Header {
     fn new() -> Self {
         Self { format: FORMAT, identity: uuid::Uuid::new_v4().to_string() }
     }
 
     /// Reads the header, and raises the format of a store that an earlier release wrote.
-    fn upgraded(connection: &mut dyn Connection, namespace: &Digest) -> Result<Self> {
+    fn upgraded(connection: &mut dyn Connection, namespace: &Digest, sealer: &Sealer) -> Result<Self> {
         let header = match connection.begin(namespace, &[])? {
             Some(header) if header.format == 1 => header,
             found => return Self::checked(found).and_then(|header| connection.rollback().map(|()| header)),
         };
+        // The upgrade locks the earlier release out, so a gate that could not take its place must not make it.
+        if !is_key_of(sealer, connection, namespace)? {
+            let message =
+                "the store has format 1 and was not upgraded, as it was written with another key, or with none";
+            let help = "give the `key` that this namespace was written with, or start a new namespace";
+            connection.rollback()?;
+            return Err(Error::new(ErrorKind::Store, Diagnostic::error(message).with_help(help)));
+        }
         connection.execute(UPGRADE).and_then(|()| connection.commit(namespace, &Writes::default())).map_err(
             |cause| {
                 let message = format!("the store has format 1, and could not be upgraded: {}", cause.summary());

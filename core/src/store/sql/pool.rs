@@ -8,7 +8,7 @@ use parking_lot::{Condvar, Mutex};
 
 use super::{Connection, Driver, Header, Writes};
 use crate::error::Result;
-use crate::seal::Digest;
+use crate::seal::{Digest, Sealer};
 use crate::store::{busy, damaged, failure};
 use crate::timeout::Timeout;
 
@@ -41,9 +41,9 @@ pub(super) struct Lease {
 
 impl Pool {
     /// Only this first connection may make tables: a store that vanishes later is never started clean.
-    pub(super) fn open(driver: Box<dyn Driver>, namespace: Digest) -> Result<Self> {
+    pub(super) fn open(driver: Box<dyn Driver>, namespace: Digest, sealer: &Sealer) -> Result<Self> {
         let mut connection = driver.connect(Some(&Header::new()))?;
-        let identity = Header::upgraded(&mut *connection, &namespace)?.identity;
+        let identity = Header::upgraded(&mut *connection, &namespace, sealer)?.identity;
         connection.protect()?;
         Ok(Self { driver, namespace, identity, own: ArcSwap::new(Connections::new(vec![connection])) })
     }
