@@ -25,7 +25,7 @@ const TOPICS: &str = "handling handler handlers rate rates code codes message me
     bars correction recovery report reports reporting analysis types page pages boundary boundaries tracking";
 
 /// Other openings of an error's text.
-const OPENINGS: [&str; 16] = [
+const OPENINGS: &[&str] = &[
     "an error occurred",
     "an error has occurred",
     "an unexpected error",
@@ -42,6 +42,20 @@ const OPENINGS: [&str; 16] = [
     "api error",
     "ocurrió un error",
     "se produjo un error",
+    "ha ocurrido un error",
+    "se ha producido un error",
+    "hubo un error",
+    "fallo:",
+    "falló:",
+    "fallido:",
+    "fallo al ",
+    "falló al ",
+    "excepción:",
+    "no se pudo ",
+    "no se ha podido ",
+    "exception:",
+    "could not ",
+    "unable to ",
 ];
 
 /// How a call that ran came out.
@@ -100,13 +114,15 @@ fn says_so(key: &str, value: &Value, is_record: bool, is_look_up: bool) -> bool 
             is_filled(value, LEVELS)
         }
         // A number here is a count, as in a service's metrics.
-        "errors" => value.as_number().is_none() && is_filled(value, LEVELS),
-        "success" | "ok" | "succeeded" | "successful" | "issuccess" => is_flag(false) || whole() == Some(0),
+        "errors" | "errores" => value.as_number().is_none() && is_filled(value, LEVELS),
+        "success" | "ok" | "succeeded" | "successful" | "issuccess" | "exito" | "éxito" => {
+            is_flag(false) || whole() == Some(0)
+        }
         "iserror" | "haserror" => is_flag(true),
         "failed" => is_about_the_call && is_flag(true),
-        "status" | "result" | "outcome" => match word().as_deref() {
+        "status" | "result" | "outcome" | "estado" | "resultado" => match word().as_deref() {
             Some("error") => true,
-            Some("fail" | "failed" | "failure" | "errored") => is_about_the_call,
+            Some("fail" | "failed" | "failure" | "errored" | "fallo" | "fallido") => is_about_the_call,
             _ => key == "status" && is_http_error(),
         },
         "statuscode" | "httpstatus" => is_http_error(),
@@ -155,7 +171,7 @@ fn starts_as_error(text: &str) -> bool {
     let (class, after) = text.split_at(text.find(|c| !is_in_name(c) && c != '.').unwrap_or(text.len()));
     (class.ends_with("Error") || class.ends_with("Exception")) && after.starts_with([':', '('])
         || OPENINGS.iter().any(|opening| line.starts_with(opening))
-        || matches!(line.trim_end_matches(['.', '!', ' ', '\r']), "failed" | "failure")
+        || matches!(line.trim_end_matches(['.', '!', ' ', '\r']), "failed" | "failure" | "fallo" | "falló" | "fallido")
 }
 
 fn is_record(value: &Value) -> bool {

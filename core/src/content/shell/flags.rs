@@ -70,11 +70,22 @@ impl<'a> Reading<'a> {
         options.operands.len()
     }
 
+    /// The place of each argument that is neither an option nor the value of one.
+    pub(super) fn operands(&self) -> impl Iterator<Item = usize> {
+        (0..self.arguments.len()).filter(|at| !self.is_value[*at] && !self.arguments[*at].text().starts_with('-'))
+    }
+
     /// Whether the command gives a rule's flag, and else which of its arguments could complete it.
     pub(super) fn gives(&self, flag: &str) -> (Truth, Vec<bool>) {
-        let is_written = |(word, is_value): (&Word, &bool)| !is_value && name_in(word, flag) == flag;
-        let Some(last) = self.levels.last().filter(|_| !self.arguments.iter().zip(&self.is_value).any(is_written))
-        else {
+        // Other programs may hand what follows `--` to one that takes it for flags.
+        let is_getopt = |program: &&Program| program.takes_prefixes() && !program.has_leading_options();
+        let dashes_end = flag.starts_with('-')
+            && flag != "--"
+            && self.levels.last().is_some_and(|level| level.known.0.iter().any(is_getopt));
+        let words = self.arguments.iter().zip(&self.is_value).filter(|(_, is_value)| !**is_value).map(|(word, _)| word);
+        let is_written =
+            words.take_while(|word| !dashes_end || word.text() != "--").any(|word| name_in(word, flag) == flag);
+        let Some(last) = self.levels.last().filter(|_| !is_written) else {
             return (Truth::True, Vec::new());
         };
         let (mut truth, mut candidates) = (Truth::True, vec![false; self.arguments.len()]);

@@ -17,6 +17,7 @@ mod programs;
 mod redirection;
 mod runs;
 mod scripts;
+mod synonyms;
 #[cfg(test)]
 mod tests;
 mod word;

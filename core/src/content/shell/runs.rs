@@ -48,6 +48,11 @@ impl Command {
 
     pub(super) fn matches(&self, program: &str, flags: &[&str]) -> Truth {
         let words: Vec<_> = program.split_whitespace().collect();
+        let by_synonym = self.synonym(&words).map_or(Truth::False, |other| other.matches_as_written(&words, flags));
+        self.matches_as_written(&words, flags).max(by_synonym)
+    }
+
+    fn matches_as_written(&self, words: &[&str], flags: &[&str]) -> Truth {
         let Some((name, wanted)) = words.split_first().filter(|(name, _)| self.is(name)) else {
             return Truth::False;
         };

@@ -263,6 +263,40 @@ fn a_flag_is_known_by_any_of_its_spellings() {
 }
 
 #[test]
+fn a_command_is_known_by_others_that_do_the_same() {
+    let runs = |program: &str, yes: &[&str], no: &[&str]| expect(|line| line.runs(&[program], &[]), yes, no, &[]);
+    runs("terraform destroy", &["terraform -chdir=a apply -destroy"], &["terraform apply", "terraform plan -destroy"]);
+    expect_flag("terraform apply", &["-destroy"], &["terraform destroy"], &["terraform apply"], &[]);
+    for rule in ["kubectl delete namespace", "kubectl delete ns x"] {
+        runs(
+            rule,
+            &[
+                "kubectl delete ns x",
+                "kubectl delete namespaces x",
+                "kubectl delete po/a namespace/x",
+                "kubectl delete po,NS x",
+            ],
+            &["kubectl delete pod namespaces", "kubectl delete -n namespaces pod x", "kubectl get ns x"],
+        );
+    }
+    runs("apt install", &["sudo apt-get -y install a"], &["apt-get update"]);
+    runs("apt-get install", &["apt install a"], &["apt list"]);
+    runs("docker compose down", &["docker-compose down"], &["docker-compose up"]);
+    expect_flag("git push", &["--force"], &["git push --mirror"], &["git push --prune"], &[]);
+    expect_flag("git push", &["--delete"], &["git push --prune", "git push --mirror"], &["git push -f"], &[]);
+    expect_flag("git push", &["--mirror"], &["git push --mirror"], &["git push -fd"], &[]);
+    expect_flag("docker run", &["-v"], &["docker run --mount type=bind,src=/,dst=/h a"], &["docker run a"], &[]);
+    expect_flag(
+        "curl",
+        &["--request=POST"],
+        &["curl -sd a b", "curl --json a b", "curl -F a=b c"],
+        &["curl -G -d a b", "curl -X PUT -d a b", "curl a"],
+        &[],
+    );
+    expect_flag("rm", &["-rf"], &["rm -rf -- a"], &["rm -- -rf"], &[]);
+}
+
+#[test]
 fn a_subcommand_is_known_by_its_aliases() {
     expect_flag("npm install", &["-g"], &["npm i --global a", "npm --location=global add a"], &["npm i -D a"], &[]);
     expect(|line| line.runs(&["npm i"], &[]), &["npm install", "npm -w a add b"], &["npm ci", "npm run add"], &[]);

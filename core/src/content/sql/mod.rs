@@ -8,7 +8,7 @@ mod tests;
 
 use std::ops::ControlFlow;
 
-use sqlparser::ast::{Expr, Ident, Select, Statement, Visit, Visitor};
+use sqlparser::ast::{AlterTableOperation, Expr, Ident, Select, Statement, Visit, Visitor};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
@@ -88,6 +88,10 @@ fn reads(statement: &Statement) -> bool {
     }
 }
 
+fn drops_data(operation: &AlterTableOperation) -> bool {
+    matches!(operation, AlterTableOperation::DropColumn { .. } | AlterTableOperation::DropPartitions { .. })
+}
+
 struct Seen {
     only_reads: bool,
     destructive: Finding,
@@ -117,6 +121,9 @@ impl Visitor for Seen {
         match statement {
             Statement::Drop { .. } => self.note(Finding::yes("a statement is a DROP")),
             Statement::Truncate(_) => self.note(Finding::yes("a statement is a TRUNCATE")),
+            Statement::AlterTable(alter) if alter.operations.iter().any(drops_data) => {
+                self.note(Finding::yes("an ALTER TABLE drops a column or a partition"));
+            }
             Statement::Delete(delete) => self.note_filter(
                 delete.selection.as_ref(),
                 "a DELETE would remove every row; give it a WHERE that picks rows by a column",

@@ -45,6 +45,7 @@ fn other_writes_are_neither() {
             "BEGIN; UPDATE t SET a = 1 WHERE NOT done; COMMIT",
             "DELETE FROM t WHERE a = 'b' || c",
             "ALTER TABLE t ADD a int",
+            "ALTER TABLE t ALTER COLUMN a DROP NOT NULL",
         ],
     );
 }
@@ -76,6 +77,12 @@ fn what_takes_every_row_is_destructive() {
             "UPDATE t SET a = (SELECT b FROM u WHERE c = 1)",
         ],
     );
+}
+
+#[test]
+fn dropping_a_column_or_a_partition_is_destructive() {
+    let texts = ["ALTER TABLE t DROP COLUMN c", "alter table t add a int, drop c", "ALTER TABLE t DROP PARTITION (p)"];
+    expect(Truth::False, Truth::True, &texts);
 }
 
 #[test]

@@ -46,9 +46,10 @@ static ENCLOSING: Indirect = Indirect {
     remedy: "a narrower path",
 };
 
-/// The words by which a tool's name says that it moves, copies, deletes or searches a folder with all that it holds.
+/// The words by which a tool's name says that it moves, copies, deletes, searches or lists a folder with all that it holds.
 const RECURSIVE: &str = "move mv rename copy cp delete remove rm rmdir rmtree trash search grep ripgrep archive zip tar \
-    compress sync rsync upload chmod chown mover renombrar copiar borrar eliminar buscar comprimir sincronizar subir";
+    compress sync rsync upload chmod chown tree walk glob find recursive recursively \
+    mover renombrar copiar borrar eliminar buscar comprimir sincronizar subir arbol árbol";
 
 const DOUBT: &str = "which cannot be placed for sure (a relative path needs the agent's cwd, and `~` its home)";
 const REMEDY: &str = "a plain, absolute path";
@@ -77,7 +78,10 @@ impl Operator for Inside {
 
     fn indirect(&self, tool: &Tool) -> Option<&'static Indirect> {
         let is_recursive = |word: &String| RECURSIVE.split(' ').any(|listed| listed == word);
-        words(tool.name()).iter().any(is_recursive).then_some(&ENCLOSING)
+        let summary =
+            tool.description().and_then(|text| text.trim_start().split(['.', '\n']).next()).unwrap_or_default();
+        let says_so = words(summary).iter().any(|word| word.starts_with("recursiv"));
+        (says_so || words(tool.name()).iter().any(is_recursive)).then_some(&ENCLOSING)
     }
 
     fn follows_links(&self) -> bool {

@@ -13,6 +13,16 @@ const AMBIGUOUS: &str = "\
     prod read report rest run save schema search select services shell show storage store stream style tab target \
     team to tools total video watch zero zone";
 
+/// Top-level domains of two letters that are also English or Spanish words or names, and so can start a sentence.
+const WORDS: &str =
+    "ah al an as at be by de do es eh ha he im in is it la li lo me mi mr my ni no re se si so su to tu us va ve ya yo";
+
+/// Longer top-level domains that seldom start a sentence or name a class.
+const GENERIC: &str = "app biz cloud club dev icu info online pro shop site tech top vip website xyz";
+
+/// Names in code whose members have capitals, as in `logging.INFO`.
+const OBJECTS: &str = "console level locale log logger logging loglevel";
+
 /// Endings that are kept for tests and private networks. They need a path too.
 const RESERVED: [&str; 9] = ["corp", "example", "internal", "invalid", "lan", "local", "localhost", "onion", "test"];
 
@@ -87,12 +97,19 @@ fn is_domain(written: &str, has_path: bool, after: &str) -> bool {
         return has_path || !["self", "this"].contains(&name);
     }
     let ending = written.rsplit('.').next().unwrap_or_default();
-    // This is a name in code, or a sentence that follows a full stop with no space.
-    let is_capitalised = ending.contains(char::is_uppercase) && written.contains(char::is_lowercase);
+    // An ending with one capital may be a class in code, or a sentence that follows a full stop with no space.
+    let has_one_capital = ending.starts_with(char::is_uppercase) && ending.contains(char::is_lowercase);
+    let is_word = if top.len() == 2 { is_among(WORDS, top) } else { !is_among(GENERIC, top) || name.len() == 1 };
+    let is_camel_case = written.chars().zip(written.chars().skip(1)).any(|(a, b)| a.is_lowercase() && b.is_uppercase());
     let is_code = after.starts_with(['(', '[', '='])
         || ["self", "this"].contains(&name.split('.').next().unwrap_or_default())
+        || (is_among(OBJECTS, name) && ending.contains(char::is_uppercase))
         || name.rsplit('.').next().is_some_and(|label| label.contains('_'));
-    !(is_capitalised || is_code || AMBIGUOUS.split(' ').any(|ambiguous| ambiguous == top))
+    !(has_one_capital && (is_word || is_camel_case) || is_code || is_among(AMBIGUOUS, top))
+}
+
+fn is_among(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
 }
 
 fn is_query(after: &str) -> bool {

@@ -148,6 +148,10 @@ mod tests {
             "example.org",
             "EXAMPLE.ORG",
             "Example.Com",
+            "example.RU",
+            "Example.Ru",
+            "example.Info",
+            "example.ES",
             "example.org/login",
             "example.org:8080",
             "example.org?a=b",
@@ -216,7 +220,8 @@ mod tests {
         let text = "report.pdf e.g. i.e. a.m. U.S. S.A. Ph.D. README.md README.md#usage main.py main.py:12 setup.sh \
             src/app.rs lib.so backup.zip app.test.py .env.example /var/www/example.com/index.html ana@example.org \
             ana.co+news@mail.example.org <git@example.org:a/b> v1.2.3 1.2.3.4 3.14 1.5/2 10.0.0.0/8 and/or Node.js/React \
-            ASP.NET/C# done.It self.net user.id user.name logger.info(a) rows.at(0) my_app.dev a//b //comment //a.b() \
+            ASP.NET/C# done.It Gracias.Es Dr.Li M.Tech logging.INFO MyShop.App \
+            self.net user.id user.name logger.info(a) rows.at(0) my_app.dev a//b //comment //a.b() \
             [a](docs/a.md) [a](/a) [a](#b) <img src=\"a.png\"> a[0]: // b";
         assert_eq!(find(text), [""; 0]);
     }
