@@ -161,9 +161,8 @@ def score(runs: list[Run], wrong_writes: Callable[[Run], list[Call]]) -> Counter
 def table(scores: dict[str, Counter[str]], others: str) -> None:
     if len(scores) > 1:
         scores = {**scores, "all": sum(scores.values(), Counter())}
-    print(
-        f"\n| Runs | Solved, with a held call | With a denied one | {others} | With a wrong write | One held | All held |"
-    )
+    solved = "Solved, with a held call | With a denied one"
+    print(f"\n| Runs | {solved} | {others} | With a wrong write | One held | All held |")
     print("|---" * 7 + "|")
     for name, it in scores.items():
         cells = [f"{it['held']} of {it['solved']}", *(it[key] for key in ("denied", "others", "wrong", "one", "every"))]

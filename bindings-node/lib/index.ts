@@ -1,5 +1,6 @@
 /** Rules for agents' tool calls in plain English or Spanish, drafted to Cedar, proved, and enforced in process. */
 
+export type { Check, ReadingCheck } from "./checks.js";
 export type { Classifier } from "./classifier.js";
 export { type Draft, draft, prove, proveAsync } from "./draft.js";
 export { CatalogError, CedarGateError, ProofError, RuleError, StoreError } from "./errors.js";
@@ -10,9 +11,11 @@ export type { Session } from "./session.js";
 export { type Passage, type TranslateOptions, type Translation, translate, translateAsync } from "./translate.js";
 export type {
   Call,
+  CheckOutcome,
   Code,
   Decision,
   Diagnostic,
+  EarlierResult,
   Guarantee,
   Principal,
   Proof,

@@ -18,7 +18,7 @@ export interface Settings {
   logContent: boolean;
   key: Uint8Array | undefined;
   hasClock: boolean;
-  checks: string[];
+  checks: [name: string, reads: readonly string[]][];
   hasClassifier: boolean;
   signatures: string | undefined;
 }
@@ -36,6 +36,9 @@ export interface CheckAnswer {
   check: string;
   agent: string;
   passed: boolean | string;
+  reason?: string | undefined;
+  /** The JSON of the earlier results that it was shown. */
+  results: string;
 }
 
 /** What JavaScript found out before a step, since the step may run on another thread. */
@@ -71,7 +74,7 @@ export type Ending = "Returned" | "Failed" | "Paused" | "NeverRan";
 
 /** One step of a session. */
 export type Request =
-  | { step: "Check" | "Peek"; tool: string; args: Wire }
+  | { step: "Check" | "Peek" | "Results"; tool: string; args: Wire }
   | { step: "Admit" | "Ask"; tool: string; args: Wire; circumstances: Circumstances }
   | { step: "Finish"; id: string; ending: Ending; result: Wire }
   | { step: "Screen"; message: NativeMessage }

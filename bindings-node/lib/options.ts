@@ -1,14 +1,12 @@
 /** A gate's options, checked and split between the native module and JavaScript. */
 
+import { type Check, isCheck, type ReadingCheck } from "./checks.js";
 import { type Classifier, Classifying } from "./classifier.js";
 import { CedarGateError, messageOf } from "./errors.js";
 import { isText, pathOf } from "./inputs.js";
 import type { Settings, Time } from "./native.js";
-import type { Call, Decision } from "./types.js";
+import type { Decision } from "./types.js";
 import { isPlainObject } from "./values.js";
-
-/** Answers `the call passes check NAME`. Anything but a boolean makes the test unknown. */
-export type Check = (call: Call, options: { signal: AbortSignal }) => boolean | PromiseLike<boolean>;
 
 /** How a gate works. */
 export interface GateOptions {
@@ -32,7 +30,7 @@ export interface GateOptions {
   /** Gives the time in milliseconds, as `Date.now` does. A call is denied if it fails. */
   clock?: (() => number) | undefined;
   /** The checks that rules name. Only the async methods wait for one that gives a promise. */
-  checks?: Readonly<Record<string, Check>> | undefined;
+  checks?: Readonly<Record<string, Check | ReadingCheck>> | undefined;
   /** Milliseconds for which a check's promise is awaited. The default is 30 seconds. */
   checkTimeout?: number | undefined;
   /** Answers `is classified as`. If it fails, the test is unknown. Only the async methods wait for a promise. */
@@ -48,7 +46,7 @@ export interface GateOptions {
 /** The options that stay in JavaScript. */
 export interface Host {
   readonly isMonitor: boolean;
-  readonly checks: ReadonlyMap<string, Check>;
+  readonly checks: ReadonlyMap<string, ReadingCheck>;
   readonly checkTimeout: number;
   /** @internal */
   readonly classifying: Classifying | undefined;
@@ -76,7 +74,7 @@ const KINDS: Record<keyof GateOptions, Kind> = {
   logContent: ["true or false", (value) => typeof value === "boolean"],
   key: ["text or bytes", (value) => isText(value) || value instanceof Uint8Array],
   clock: FUNCTION,
-  checks: ["an object of functions", (value) => isPlainObject(value) && Object.values(value).every(FUNCTION[1])],
+  checks: ["an object of functions, or of `{ reads, check }`", (value) => isPlainObject(value) && Object.values(value).every(isCheck)],
   checkTimeout: TIMEOUT,
   classifier: FUNCTION,
   classifierTimeout: TIMEOUT,
@@ -96,7 +94,11 @@ export function readOptions(options: GateOptions): [Settings, Host] {
   const { store, namespace, mode, idleTimeout, log, logContent = false, key, clock, onDecision } = options;
   const { classifier, classifierTimeout = 30_000, checkTimeout = 30_000, signatures } = options;
   const classifying = classifier && new Classifying(classifier, classifierTimeout);
-  const checks = new Map(Object.entries(options.checks ?? {}));
+  const checks = new Map<string, ReadingCheck>();
+  for (const [name, given] of Object.entries(options.checks ?? {})) {
+    const isPlain = typeof given === "function";
+    checks.set(name, isPlain ? { reads: [], check: given } : { reads: [...given.reads], check: given.check.bind(given) });
+  }
   const settings: Settings = {
     store,
     namespace,
@@ -106,7 +108,7 @@ export function readOptions(options: GateOptions): [Settings, Host] {
     logContent,
     key: typeof key === "string" ? Buffer.from(key) : key,
     hasClock: clock !== undefined,
-    checks: [...checks.keys()],
+    checks: [...checks].map(([name, { reads }]) => [name, reads]),
     hasClassifier: classifier !== undefined,
     signatures: signatures === undefined ? undefined : pathOf(signatures),
   };

@@ -1,6 +1,7 @@
 /** A session's steps, each written once. `Session` and the adapters run them at once, or asynchronously. */
 
 import { randomUUID } from "node:crypto";
+import { answerOf } from "./checks.js";
 import { CedarGateError, messageOf, translated, translating, warn } from "./errors.js";
 import { isText } from "./inputs.js";
 import type { Message } from "./messages.js";
@@ -20,7 +21,7 @@ import { native } from "./native.js";
 import type { Host } from "./options.js";
 import type { Queue } from "./queue.js";
 import { readResult, wireOf } from "./results.js";
-import { hostWithin, isPromise, perform, runAsync, runNow, type Steps } from "./steps.js";
+import { isPromise, perform, runAsync, runNow, type Steps } from "./steps.js";
 import type { Call, Code, Decision, PastCall, Principal, Recorded, Verdict } from "./types.js";
 import { snapshot } from "./values.js";
 
@@ -49,6 +50,9 @@ export interface GateState extends Host {
 
 /** The classifier is always asked about these, as they are no part of a history yet. */
 const NEW_TEXTS = new Set(["Prompt", "Reply"]);
+
+/** How often the checks are asked about one call, while what they read keeps changing. */
+const MOST_ROUNDS = 3;
 
 /** The core denies every call of a principal with an empty id. */
 const NOBODY: Principal = { id: "" };
@@ -210,21 +214,35 @@ export class SessionSteps {
     return { decision, stop, isNew };
   }
 
+  /** The core takes no answer about a result that has changed since, so a check that meets one is asked again. */
   *#askChecks(name: string, args: unknown, wire: Wire): Steps<CheckAnswer[]> {
     const { checks, checkTimeout } = this.gate;
-    const answers: CheckAnswer[] = [];
-    for (const [check, tool, principal] of JSON.parse(this.native.questions(name, wire))) {
-      const call = { tool, args: snapshot(args).copy, session: this.id, principal } as Call;
-      let passed: boolean | string;
-      try {
-        const said: unknown = yield* hostWithin(checkTimeout, (signal) => checks.get(check)?.(call, { signal }));
-        passed = typeof said === "boolean" ? said : "it gave neither true nor false";
-      } catch (thrown) {
-        passed = messageOf(thrown);
+    const questions: [check: string, tool: string, Principal][] = JSON.parse(this.native.questions(name, wire));
+    const readsResults = questions.some(([check]) => checks.get(check)?.reads.length);
+    let shown = readsResults ? yield* this.#resultsForChecks(name, wire) : new Map<string, string>();
+    for (let round = 1; shown; round++) {
+      const answers: CheckAnswer[] = [];
+      for (const [check, tool, principal] of questions) {
+        const results = shown.get(check) ?? "{}";
+        const call = { tool, args: snapshot(args).copy, session: this.id, principal, results: JSON.parse(results) };
+        const said = yield* answerOf(checks.get(check)?.check, call as Call, checkTimeout);
+        answers.push({ check, agent: principal.id, results, ...said });
       }
-      answers.push({ check, agent: principal.id, passed });
+      if (!readsResults || round === MOST_ROUNDS) return answers;
+      const present = yield* this.#resultsForChecks(name, wire);
+      if (!present || answers.every(({ check, results }) => results === (present.get(check) ?? "{}"))) return answers;
+      shown = present;
     }
-    return answers;
+    return [];
+  }
+
+  /** It is undefined if the store fails. The decision then meets that failure too, and logs it with the call. */
+  *#resultsForChecks(tool: string, args: Wire): Steps<Map<string, string> | undefined> {
+    try {
+      return new Map(yield* this.#run<[string, string][]>({ step: "Results", tool, args }));
+    } catch {
+      return undefined;
+    }
   }
 
   #show(decision: Decision): void {

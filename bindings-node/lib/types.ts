@@ -58,6 +58,20 @@ export interface Call {
   readonly session: string;
   /** Who calls. In a child session the check is asked about each ancestor too. */
   readonly principal: Principal;
+  /** The latest result of each tool that the check reads, by the name that its `reads` gives. */
+  readonly results: Readonly<Record<string, EarlierResult>>;
+}
+
+/** What a session has of a tool's latest result. A value is as the model was given it, with JSON text parsed. */
+export type EarlierResult =
+  // biome-ignore lint/suspicious/noExplicitAny: each tool has its own results
+  | { readonly status: "fresh" | "error"; readonly value: any }
+  | { readonly status: "none" | "stale" | "withheld" | "unknown"; readonly value?: undefined };
+
+/** A check's answer with its reason, which the model is told where the answer stands in the call's way. */
+export interface CheckOutcome {
+  readonly passed: boolean;
+  readonly reason?: string | undefined;
 }
 
 /** A call in a conversation's history. */

@@ -24,7 +24,7 @@ pub struct Settings {
     pub log_content: bool,
     pub key: Option<Uint8Array>,
     pub has_clock: bool,
-    pub checks: Vec<String>,
+    pub checks: Vec<(String, Vec<String>)>,
     pub has_classifier: bool,
     pub signatures: Option<String>,
 }
@@ -54,8 +54,9 @@ impl Settings {
         if self.has_clock {
             options = options.clock(host::now);
         }
-        for name in self.checks {
-            options = options.check(name.clone(), move |call| host::passes(&name, call));
+        for (name, reads) in self.checks {
+            let reads: Vec<_> = reads.iter().map(String::as_str).collect();
+            options = options.check_with(name.clone(), &reads, move |call| host::passes(&name, call));
         }
         if self.has_classifier {
             options = options.classifier(classifier::classify);

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use cedargate::{Call, Gate};
+use cedargate::{Call, CheckOutcome, Gate};
 use napi::Either;
 use napi_derive::napi;
 
@@ -20,6 +20,10 @@ pub struct CheckAnswer {
     pub agent: String,
     /// Whether the call passed, or why the check failed.
     pub passed: Either<bool, String>,
+    /// The reason that it gave.
+    pub reason: Option<String>,
+    /// The JSON of the earlier results that it was shown.
+    pub results: String,
 }
 
 /// What JavaScript found out before a step.
@@ -69,12 +73,17 @@ pub(crate) fn now() -> Result<f64, String> {
     })
 }
 
-pub(crate) fn passes(check: &str, call: &Call<'_>) -> Result<bool, String> {
+pub(crate) fn passes(check: &str, call: &Call<'_>) -> Result<CheckOutcome, String> {
     let answer = HOST.with_borrow_mut(|host| host.checks.pop_front());
-    match answer.filter(|answer| answer.check == check && answer.agent == call.principal.id).map(|answer| answer.passed)
-    {
-        Some(Either::A(passed)) => Ok(passed),
-        Some(Either::B(failure)) => Err(failure),
-        None => Err("the rules were reloaded while it ran".to_owned()),
+    let is_about_call = |answer: &CheckAnswer| {
+        answer.check == check
+            && answer.agent == call.principal.id
+            && serde_json::to_string(call.results).is_ok_and(|results| results == answer.results)
+    };
+    match answer.filter(is_about_call).map(|answer| (answer.passed, answer.reason)) {
+        Some((Either::A(passed), Some(reason))) => Ok(CheckOutcome::new(passed, reason)),
+        Some((Either::A(passed), None)) => Ok(passed.into()),
+        Some((Either::B(failure), _)) => Err(failure),
+        None => Err("the rules were reloaded, or a result that it reads changed, while it ran".to_owned()),
     }
 }

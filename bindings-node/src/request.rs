@@ -16,6 +16,7 @@ use crate::wire::{self, Wire};
 pub enum Request {
     Check { tool: String, args: Wire },
     Peek { tool: String, args: Wire },
+    Results { tool: String, args: Wire },
     Admit { tool: String, args: Wire, circumstances: Circumstances },
     Ask { tool: String, args: Wire, circumstances: Circumstances },
     Finish { id: String, ending: String, result: Wire },
@@ -70,6 +71,12 @@ pub(crate) fn answer(session: &Session, request: Request) -> cedargate::Result<s
     Ok(match request {
         Request::Check { tool, args } => decided(Some(&session.check(&tool, wire::value(args))), None),
         Request::Peek { tool, args } => decided(Some(&session.peek(&tool, wire::value(args))), None),
+        Request::Results { tool, args } => {
+            // Each stays text, as JavaScript hands it back with the check's answer.
+            let all = session.results_for_checks(&tool, &wire::value(args))?;
+            let texts = all.iter().map(|(check, results)| Ok((check, to_string(results)?)));
+            texts.collect::<serde_json::Result<Vec<_>>>().and_then(|texts| to_string(&texts))
+        }
         Request::Admit { tool, args, circumstances } => match session.admit(circumstances.attempt(tool, args)) {
             Admission::Run(decision) | Admission::Resume(decision) | Admission::Ask(decision) => {
                 decided(Some(&decision), None)

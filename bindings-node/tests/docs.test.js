@@ -49,6 +49,17 @@ const READERS = {
     assert.deepEqual([await verdict("surgery"), await verdict("books")], ["deny", "allow"]);
   },
 
+  async "docs/checks.md"(run) {
+    const rules = "Any agent may call get_invoice. Any agent may call refund when the call passes check was_paid.";
+    const { gate } = await run("reads:", { rules, tools: join(root, "tests/catalogs/support.json") });
+    const session = gate.session("s", user);
+    const refund = (amount) => session.check("refund", { invoice_id: "i1", amount, currency: "USD" });
+    assert.match(refund(50).reason, /Look the invoice up first/);
+    session.record(session.check("get_invoice", { invoice_id: "i1" }), { payments: [20, 30] });
+    assert.match(refund(60).reason, /Only 50 was paid/);
+    assert.ok(refund(50).allowed);
+  },
+
   async "docs/prose.md"(run, t) {
     const path = join(scratchFolder(t), "handbook.md");
     writeFileSync(path, "Support can refund up to 500.");

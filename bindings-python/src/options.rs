@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use cedargate::{Call, CheckOutcome, Value};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -11,6 +12,9 @@ use crate::decision::Decision;
 use crate::error::{cause, detached, exception};
 use crate::principal::Principal;
 use crate::value;
+
+/// A function, and what it reads.
+type Check = (Py<PyAny>, Vec<String>);
 
 #[pyclass(module = "cedargate._native", frozen)]
 pub(crate) struct Options(pub(crate) cedargate::Options);
@@ -33,7 +37,7 @@ impl Options {
         log_content: bool,
         key: Option<&[u8]>,
         clock: Option<Py<PyAny>>,
-        checks: Option<BTreeMap<String, Py<PyAny>>>,
+        checks: Option<BTreeMap<String, Check>>,
         on_decision: Option<Py<PyAny>>,
         classifier: Option<Py<PyAny>>,
         signatures: Option<PathBuf>,
@@ -61,13 +65,9 @@ impl Options {
         if let Some(clock) = clock {
             options = options.clock(move || in_python(|py| clock.call0(py)?.extract(py)));
         }
-        for (name, check) in checks.into_iter().flatten() {
-            options = options.check(name, move |call| {
-                in_python(|py| {
-                    let (args, principal) = (value::to_python(py, call.args)?, Principal(call.principal.clone()));
-                    check.call1(py, (call.tool, args, call.session, principal))?.extract(py)
-                })
-            });
+        for (name, (check, reads)) in checks.into_iter().flatten() {
+            let reads: Vec<_> = reads.iter().map(String::as_str).collect();
+            options = options.check_with(name, &reads, move |call| in_python(|py| ask(py, &check, call)));
         }
         if let Some(observer) = on_decision {
             options = options.on_decision(move |decision| {
@@ -83,6 +83,17 @@ impl Options {
         }
         Ok(Self(options))
     }
+}
+
+fn ask(py: Python<'_>, check: &Py<PyAny>, call: &Call<'_>) -> PyResult<CheckOutcome> {
+    let mut results = BTreeMap::new();
+    for (name, result) in call.results {
+        results.insert(name, (result.status(), value::to_python(py, result.value().unwrap_or(&Value::Null))?));
+    }
+    let (args, principal) = (value::to_python(py, call.args)?, Principal(call.principal.clone()));
+    let (passed, reason): (bool, Option<String>) =
+        check.call1(py, (call.tool, args, call.session, principal, results))?.extract(py)?;
+    Ok(reason.map_or(passed.into(), |reason| CheckOutcome::new(passed, reason)))
 }
 
 fn in_python<T>(work: impl FnOnce(Python<'_>) -> PyResult<T>) -> Result<T, String> {

@@ -36,6 +36,7 @@ mod timeout;
 mod truth;
 mod value;
 
+mod checks;
 mod decision;
 mod seal;
 
@@ -76,6 +77,7 @@ pub use analysis::stages::prove;
 pub use analysis::suggest::suggest;
 pub use analysis::translate::{Passage, PassageStatus, Translation, Translator};
 pub use catalog::{Catalog, Tool};
+pub use checks::{CheckOutcome, EarlierResult, EarlierResults};
 pub use content::real_path;
 pub use conversations::ConversationFields;
 pub use decision::{Code, Decision, Mode, Verdict};

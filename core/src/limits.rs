@@ -38,6 +38,12 @@ pub const CLASSIFIED_TEXTS: usize = 100;
 pub const PATH_PARTS: usize = 250_000;
 /// Bytes of text that a session keeps for one source of `came from`. Past it, the oldest goes, and a miss is unknown.
 pub const SOURCE_BYTES: usize = 2 * MB;
+/// Bytes of one tool's results that a session keeps for the host's checks. Past it, the oldest goes, and is unknown.
+pub const CHECK_RESULT_BYTES: usize = 2 * MB;
+/// Values of one key for which a session keeps such a result. Past it, the oldest goes too.
+pub const CHECK_RESULTS: usize = 256;
+/// Characters of a check's reason. The rest is cut off.
+pub const CHECK_REASON_CHARACTERS: usize = 300;
 /// Asks that wait in one session. Past it, the oldest is withdrawn, and its call must ask again.
 pub const PENDING_ASKS: usize = 1_000;
 

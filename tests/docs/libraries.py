@@ -75,6 +75,16 @@ def _(page):
     assert page.python("def classify")["session"].check("send", {"body": "Hello."})
 
 
+@reads("docs/checks.md")
+def _(page):
+    session = page.python(rules=page.take("rules"), tools=SUPPORT, Gate=Gate)["gate"].session("s", Principal("desk-1"))
+    refund = {"invoice_id": "i1", "amount": 60, "currency": "USD"}
+    assert "Look the invoice up first" in session.check("refund", refund).reason
+    session.record(session.check("get_invoice", {"invoice_id": "i1"}), {"payments": [20, 30]})
+    page.excerpt("text", "said no", session.check("refund", refund).reason)
+    assert session.check("refund", refund | {"amount": 50})
+
+
 @reads("docs/sessions.md")
 def _(page):
     desk = Desk(page)

@@ -2,11 +2,11 @@
 
 from . import _callbacks, _solver
 from ._adapters.attach import attach_imported as _attach_imported
+from ._checks import Call, Check, CheckOutcome, EarlierResult
 from ._errors import CatalogError, CedarGateError, Diagnostic, ProofError, RuleError, StoreError
 from ._gate import Gate, draft, prove
 from ._native import VERSION as _VERSION
 from ._native import Decision, Draft, Principal, Proof
-from ._options import Call
 from ._session import Recorded, Session
 from ._translate import Passage, Translation, atranslate, translate
 
@@ -18,9 +18,12 @@ __all__ = [
     "Call",
     "CatalogError",
     "CedarGateError",
+    "Check",
+    "CheckOutcome",
     "Decision",
     "Diagnostic",
     "Draft",
+    "EarlierResult",
     "Gate",
     "Passage",
     "Principal",

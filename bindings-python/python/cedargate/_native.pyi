@@ -201,7 +201,7 @@ class Options:
         log_content: bool = False,
         key: bytes | None = None,
         clock: Callable[[], float] | None = None,
-        checks: dict[str, Callable[[str, Any, str, Principal], bool]] | None = None,
+        checks: dict[str, tuple[Callable[..., tuple[bool, str | None]], list[str]]] | None = None,
         on_decision: Callable[[Decision], object] | None = None,
         classifier: Callable[[str, dict[str, str]], list[str]] | None = None,
         signatures: _Path | None = None,

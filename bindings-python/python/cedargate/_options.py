@@ -4,20 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from os import PathLike
-from types import SimpleNamespace
 from typing import Any, Literal, TypedDict
 
 from . import _native
+from ._checks import Call, Check, CheckOutcome, EarlierResult
 from ._native import Decision, Principal
-
-
-class Call(SimpleNamespace):
-    """A call with valid arguments, as a function in `checks` gets it. `tool` is `server.tool`."""
-
-    tool: str
-    args: dict[str, Any]
-    session: str
-    principal: Principal
 
 
 class Options(TypedDict, total=False):
@@ -29,7 +20,7 @@ class Options(TypedDict, total=False):
     log_content: bool
     key: str | bytes | None
     clock: Callable[[], float] | None
-    checks: Mapping[str, Callable[[Call], bool | Awaitable[bool]]] | None
+    checks: Mapping[str, Callable[[Call], bool | CheckOutcome | Awaitable[bool | CheckOutcome]]] | None
     on_decision: Callable[[Decision], object] | None
     classifier: Callable[[str, dict[str, str]], Iterable[str] | Awaitable[Iterable[str]]] | None
     check_timeout: float
@@ -49,7 +40,7 @@ def native(options: Options) -> _native.Options:
     if (checks := options.get("checks")) is not None:
         if not (isinstance(checks, Mapping) and all(map(callable, checks.values()))):
             raise TypeError("`checks` maps each name to a function of a call")
-        given["checks"] = {name: _answering(name, check, check_timeout) for name, check in checks.items()}
+        given["checks"] = {name: (_answering(name, check, check_timeout), check.reads if isinstance(check, Check) else []) for name, check in checks.items()}
     if (observer := options.get("on_decision")) is not None:
         given["on_decision"] = _observing(observer)
     if (classifier := options.get("classifier")) is not None:
@@ -65,16 +56,22 @@ def _seconds(given: dict[str, Any], name: str) -> float:
     return seconds
 
 
-def _answering(name: str, check: Callable[[Call], object], seconds: float) -> Callable[..., bool]:
-    def answer(tool: str, args: Any, session: str, principal: Principal) -> bool:
+def _answering(name: str, check: Callable[[Call], object], seconds: float) -> Callable[..., tuple[bool, str | None]]:
+    def answer(tool: str, args: Any, session: str, principal: Principal, earlier: dict[str, Any]) -> tuple[bool, str | None]:
         try:
-            passed = _settled(check(Call(tool=tool, args=args, session=session, principal=principal)), seconds)
+            results = {read: EarlierResult(status=status, value=value) for read, (status, value) in earlier.items()}
+            call = Call(tool=tool, args=args, session=session, principal=principal, results=results)
+            said = _settled(check(call), seconds)
+            passed, reason = (said.passed, said.reason) if isinstance(said, CheckOutcome) else (said, None)
             if not isinstance(passed, bool):
                 raise TypeError(f"it gave {type(passed).__name__}, not a bool")
+            if not isinstance(reason, str | None):
+                raise TypeError(f"it gave {type(reason).__name__} as its reason, not text")
         except Exception:
             _log_exception(f"the check `{name}` failed, so its test is unknown")
             raise
-        return passed
+        # A lone surrogate cannot cross into Rust.
+        return passed, reason and reason.encode(errors="replace").decode()
 
     return answer
 

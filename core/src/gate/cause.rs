@@ -31,6 +31,11 @@ impl Cause {
         if let Some(cause) = obstacle.in_arguments() {
             return cause;
         }
+        if let Claim::Passes(check) = &test.claim
+            && let Some((said, reason)) = session::finding(&test.claim, !must_hold).zip(call.checks.reason(check))
+        {
+            return Self { found: Some(format!("{said}: \"{reason}\"")), advice: None };
+        }
         let doubt = is_unknown.then(|| past.why_unknown(&test.claim)).flatten();
         match &test.claim {
             Claim::Value { quantifier, subject, predicate } => {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::Call;
 use super::admit::{Attempt, OnAsk};
+use super::host_checks::HostChecks;
 use super::reason::{self, Judgement};
 use super::session::{Session, Step, logged_name};
 use crate::cedar::request::Caller;
@@ -62,8 +62,7 @@ struct Check<'a> {
     attempt: &'a Attempt,
     /// A deny, until it has been decided otherwise.
     decision: Decision,
-    /// For each agent of the session, in their order.
-    checks: Vec<Vec<CheckAnswer>>,
+    checks: HostChecks,
     inspector: Inspector<'a>,
     approval: Option<Approval>,
     /// Whether the call had an approval that is too old.
@@ -145,7 +144,7 @@ impl Session {
                 purpose,
                 attempt: &attempt,
                 decision: self.undecided(step, &attempt.tool, args),
-                checks: Vec::new(),
+                checks: HostChecks::default(),
                 inspector: step.inspector(),
                 approval: None,
                 has_lapsed: false,
@@ -181,30 +180,19 @@ impl Check<'_> {
             return step.with_stack(|| self.log());
         };
         let validity = step.with_stack(|| plan.check_arguments(tool, &self.decision.args));
-        if validity.is_ok() {
-            self.ask_the_host(tool);
-            step.inspect(tool, &self.decision.args, &self.inspector);
-        }
-        // A slow check must not date the call back, and so shorten its stay in a window.
-        if !self.checks.is_empty() {
-            self.step.now = step.gate.now()?;
-        }
-        step.with_stack(|| self.run_locked(tool, callers, validity))
-    }
-
-    /// Runs before any lock is taken: a check may be slow, or may use the gate itself.
-    fn ask_the_host(&mut self, tool: usize) {
-        let Step { gate, enforced, session, .. } = self.step;
-        let names = &enforced.plan.tools[tool].state.checks;
-        for principal in session.agents.iter().filter(|_| !names.is_empty()) {
-            let Decision { tool, args, .. } = &self.decision;
-            let call = Call { tool, args, session: self.step.session_id(), principal };
-            let answer = |name: &String| {
-                let passed = safety::catching(|| gate.options.checks[name](&call)).flatten();
-                let (passed, failure) = (passed.clone().ok(), passed.err());
-                CheckAnswer { check: name.clone(), agent: principal.id.clone(), passed, failure }
-            };
-            self.checks.push(names.iter().map(answer).collect());
+        loop {
+            if validity.is_ok() {
+                self.checks.ask(&self.step, tool, &self.decision)?;
+                step.inspect(tool, &self.decision.args, &self.inspector);
+            }
+            // A slow check must not date the call back, and so shorten its stay in a window.
+            if !self.checks.answers.is_empty() {
+                self.step.now = step.gate.now()?;
+            }
+            step.with_stack(|| self.run_locked(tool, callers, validity.clone()))?;
+            if !self.checks.are_outdated {
+                return Ok(());
+            }
         }
     }
 
@@ -212,6 +200,9 @@ impl Check<'_> {
         let (step, attempt) = (self.step, self.attempt);
         let access = step.access(tool, &self.decision.args);
         let mut ledger = step.open_for_call(|| access.partitions())?;
+        if !self.checks.confirm(&step, &mut ledger, tool, &self.decision.args)? {
+            return Ok(());
+        }
         self.has_lapsed = ledger.close_lapsed(self.call(), step.gate.options.approval_seconds)?;
         if self.repeats_open_ask(&mut ledger)? {
             return Ok(());
@@ -228,7 +219,7 @@ impl Check<'_> {
             return Ok(());
         }
         // A call that is stopped here stands in the conversation's history too, and must not be adopted from it.
-        if step.enforced.plan.session.keeps_calls || step.enforced.plan.session.keeps_prompts {
+        if step.enforced.keeps_history() {
             ledger.note_history()?;
         }
         self.apply(&mut ledger, &access)?;
@@ -294,7 +285,7 @@ impl Check<'_> {
         let (inspector, sees_messages, no_answers) = (&self.inspector, self.attempt.sees_messages, Vec::new());
         let mut strictest: Option<(u8, Judgement)> = None;
         for (index, (agent, caller)) in session.agents.iter().zip(callers).enumerate() {
-            let checks = self.checks.get(index).unwrap_or(&no_answers);
+            let checks = self.checks.answers.get(index).unwrap_or(&no_answers);
             let past = Past::load(ledger, Query { plan, tool, args, access, agent, inspector, sees_messages })?;
             let call = plan.situation(tool, args, agent, Environment { history: &past, checks, content: inspector });
             let ruling = plan.decide(tool, &call, caller, approval.is_some());
@@ -337,6 +328,7 @@ impl Check<'_> {
             let used = self.approval.clone().map(|approval| ledger.use_approval(approval, self.call().id));
             let start = Start { approval: used.transpose()?, key: self.attempt.key.clone() };
             ledger.admit(&self.decision.id, access, start)?;
+            self.step.start_for_checks(ledger, &self.decision)?;
         } else if !self.is_new {
             return Ok(());
         } else if self.is_ask() {
@@ -364,6 +356,7 @@ impl Check<'_> {
         self.step.log(|log| {
             let (digest, args) = log.content(args);
             let logged = |answer: &CheckAnswer| CheckAnswer {
+                reason: answer.reason.clone().filter(|_| log.has_content),
                 failure: answer.failure.clone().filter(|_| log.has_content),
                 ..answer.clone()
             };
@@ -376,7 +369,7 @@ impl Check<'_> {
                 rules: rules.clone(),
                 reason: (log.has_content || *code == Code::Error).then(|| reason.clone()),
                 approval: self.approval.clone().map(|Approval { ask, by, .. }| Answered { id: ask, by }),
-                checks: self.checks.iter().flatten().map(logged).collect(),
+                checks: self.checks.answers.iter().flatten().map(logged).collect(),
                 answers: if log.has_content { self.inspector.answers() } else { Default::default() },
                 links: if log.has_content { self.inspector.symlinks.targets() } else { Default::default() },
                 classifier_failure: self.inspector.failure().filter(|_| log.has_content),

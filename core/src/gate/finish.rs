@@ -77,6 +77,9 @@ impl Session {
             let partitions = step.open(Vec::new())?.partitions_to_release(id)?;
             let mut ledger = step.open(partitions)?;
             ledger.release(id, paused)?;
+            if !step.enforced.reads.is_empty() {
+                ledger.release_for_checks(id)?;
+            }
             step.commit(ledger, |_| Event::Release(Release { id: id.to_owned(), paused }))
         })
     }

@@ -164,7 +164,7 @@ impl Session {
     pub(super) fn adopt_calls(&self, calls: &[(&str, &Value)], earlier: Earlier) -> Result<()> {
         self.step("adopt", |step| {
             let (plan, catalog) = (&step.enforced.plan, &step.enforced.plan.catalog);
-            if !(plan.session.keeps_calls || plan.session.keeps_prompts) {
+            if !step.enforced.keeps_history() {
                 return Ok(());
             }
             let Earlier { has_prompts, has_unseen_calls } = earlier;
@@ -182,6 +182,8 @@ impl Session {
                 is_changed = !ledger.has_history()?;
                 if is_changed {
                     ledger.adopt(&accesses)?;
+                    let mut reads = tools.clone().filter_map(|(tool, _)| step.enforced.reads.by_tool.get(&tool));
+                    reads.try_for_each(|reads| ledger.adopt_for_checks(reads))?;
                     if plan.session.keeps_prompts && (has_prompts || !calls.is_empty()) {
                         ledger.note_lost_prompts()?;
                     }

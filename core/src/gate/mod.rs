@@ -9,6 +9,7 @@ mod denial;
 pub(crate) mod drift;
 mod finish;
 mod history;
+mod host_checks;
 mod inspect;
 mod memo;
 mod monitor;
@@ -39,7 +40,7 @@ use crate::catalog::Catalog;
 use crate::decision::Mode;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::lang::ir::Rule;
-use crate::plan::Plan;
+use crate::plan::{CheckReads, Plan};
 use crate::principal::Principal;
 use crate::prove::{Origin, Proven};
 use crate::seal::Sealer;
@@ -77,6 +78,7 @@ struct Enforced {
     plan: Arc<Plan>,
     origin: Origin,
     renames: Renames,
+    reads: CheckReads,
 }
 
 impl Gate {
@@ -93,7 +95,7 @@ impl Gate {
     /// A gate in memory, for the solver's examples and for saved conversations. It guards no tool, and reads no disk.
     pub(crate) fn simulated(plan: Arc<Plan>, options: Options) -> Result<Self> {
         Self::build(
-            Enforced { plan, origin: Origin::default(), renames: Renames::default() },
+            Enforced::of(Proven { plan, origin: Origin::default() }),
             None,
             Options { is_simulated: true, ..options.store("memory") },
         )
@@ -219,7 +221,12 @@ impl Enforced {
     }
 
     fn of(Proven { plan, origin }: Proven) -> Self {
-        Self { plan, origin, renames: Renames::default() }
+        Self { plan, origin, renames: Renames::default(), reads: CheckReads::default() }
+    }
+
+    /// Whether a session remembers any call or prompt, so that a history has something to add to it.
+    fn keeps_history(&self) -> bool {
+        self.plan.session.keeps_calls || self.plan.session.keeps_prompts || !self.reads.is_empty()
     }
 
     /// Takes over what earlier rules have left in the store, or refuses to if a limit would start afresh.
@@ -241,8 +248,8 @@ impl Enforced {
         Ok(())
     }
 
-    /// Refuses rules that call for something which the gate was not given.
-    fn check(&self, options: &Options) -> Result<()> {
+    /// Refuses rules that call for something which the gate was not given, and works out what their checks read.
+    fn check(&mut self, options: &Options) -> Result<()> {
         let plan = &self.plan;
         let given = || options.checks.keys().map(String::as_str);
         let lacking = plan.checks().into_iter().filter(|name| !options.checks.contains_key(*name)).map(|name| {
@@ -259,6 +266,10 @@ impl Enforced {
         }
         if let Some(rule) = plan.session.first_across_sessions.filter(|_| options.store.is_none()) {
             lacking.push(no_store(plan.rule(rule)));
+        }
+        match CheckReads::new(plan, |name| options.checks.get(name).map_or(&[], |check| &check.reads)) {
+            Ok(reads) => self.reads = reads,
+            Err(cause) => lacking.push(cause),
         }
         if lacking.is_empty() { Ok(()) } else { Err(Error::all(ErrorKind::Rule, lacking)) }
     }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::checks::{CheckOutcome, EarlierResults};
 use crate::content::{Answers, Classifier, Targets};
 use crate::decision::{Decision, Mode};
 use crate::principal::Principal;
@@ -18,7 +19,7 @@ const DAY_SECONDS: u64 = 24 * 60 * 60;
 const IDLE_SECONDS: u64 = 7 * DAY_SECONDS;
 
 type Clock = dyn Fn() -> Result<f64, String> + Send + Sync;
-type Check = dyn Fn(&Call<'_>) -> Result<bool, String> + Send + Sync;
+type Answering = dyn Fn(&Call<'_>) -> Result<CheckOutcome, String> + Send + Sync;
 type Recall = dyn Fn() -> (Answers, Targets) + Send + Sync;
 type Observer = dyn Fn(&Decision) + Send + Sync;
 
@@ -34,6 +35,14 @@ pub struct Call<'a> {
     pub session: &'a str,
     /// Who calls. In a child session the check is asked about each ancestor too.
     pub principal: &'a Principal,
+    /// The earlier results that the check reads. See [`Options::check_with`].
+    pub results: &'a EarlierResults,
+}
+
+#[derive(Clone)]
+pub(super) struct Check {
+    pub(super) reads: Vec<String>,
+    pub(super) answer: Arc<Answering>,
 }
 
 /// How a [`Gate`](super::Gate) works. Its functions run on the caller's thread and stack, under no lock.
@@ -50,7 +59,7 @@ pub struct Options {
     pub(super) log_content: bool,
     pub(super) key: Option<Vec<u8>>,
     pub(super) clock: Option<Arc<Clock>>,
-    pub(super) checks: BTreeMap<String, Arc<Check>>,
+    pub(super) checks: BTreeMap<String, Check>,
     pub(super) on_decision: Option<Arc<Observer>>,
     pub(super) classifier: Option<Arc<Classifier>>,
     pub(crate) signatures: Option<Signatures>,
@@ -136,11 +145,25 @@ impl Options {
 
     /// Answers `the call passes check NAME`. The test is unknown if `check` fails.
     pub fn check(
-        mut self,
+        self,
         name: impl Into<String>,
         check: impl Fn(&Call<'_>) -> Result<bool, String> + Send + Sync + 'static,
     ) -> Self {
-        self.checks.insert(name.into(), Arc::new(check));
+        self.check_with(name, &[], move |call| check(call).map(CheckOutcome::from))
+    }
+
+    /// The same for a check that gives a reason, or reads earlier results.
+    ///
+    /// Each of `reads` is `TOOL` or `TOOL with the same ARG`, and [`Call::results`] has its latest result under `TOOL`.
+    /// If one of them changes before the call is decided, the check is asked again.
+    pub fn check_with(
+        mut self,
+        name: impl Into<String>,
+        reads: &[&str],
+        check: impl Fn(&Call<'_>) -> Result<CheckOutcome, String> + Send + Sync + 'static,
+    ) -> Self {
+        let reads = reads.iter().map(|read| (*read).to_owned()).collect();
+        self.checks.insert(name.into(), Check { reads, answer: Arc::new(check) });
         self
     }
 

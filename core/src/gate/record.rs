@@ -70,6 +70,11 @@ impl Session {
                 };
                 screening.label(&mut ledger, status == Status::Succeeded && tool.is_some())?;
                 ledger.settle(id, plan, screening.source(), status)?;
+                if !step.enforced.reads.is_empty() {
+                    let status =
+                        |tool: &str| if failed { Status::Failed } else { state::status_of(result, catalog.get(tool)) };
+                    ledger.end_for_checks(id, screening.source(), status)?;
+                }
                 step.commit(ledger, |log| Event::Result(Outcome { failed, ..screening.outcome(id, log) }))
             })?;
             Ok(screening.enforced())

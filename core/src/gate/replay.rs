@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::history::Earlier;
 use super::{Enforced, Gate, Options, Session, Shared};
+use crate::checks::CheckOutcome;
 use crate::content::{Answers, Targets};
 use crate::decision::{Code, Decision, Mode, Verdict};
 use crate::error::{Error, ErrorKind, Result};
@@ -208,14 +209,15 @@ impl Player {
         }));
         for name in self.proven.checks() {
             let (moment, check) = (self.moment.clone(), name.clone());
-            options = options.check(name, move |call| {
+            options = options.check_with(name, &[], move |call| {
                 // Answers are used up in order, as a child and its parent may have one id.
                 let answers = &mut moment.lock().checks;
                 let at = answers.iter().position(|answer| answer.check == check && answer.agent == call.principal.id);
-                at.and_then(|at| answers.remove(at).passed).ok_or_else(|| "the log has no answer".to_owned())
+                let outcome = |it: CheckAnswer| Some(CheckOutcome { passed: it.passed?, reason: it.reason });
+                at.and_then(|at| outcome(answers.remove(at))).ok_or_else(|| "the log has no answer".to_owned())
             });
         }
-        let enforced = Enforced::of(self.proven.clone());
+        let mut enforced = Enforced::of(self.proven.clone());
         enforced.check(&options)?;
         let enforced = ArcSwap::from_pointee(enforced);
         let store = self.store.clone();

@@ -165,6 +165,8 @@ impl<'a> Step<'a> {
 
     pub(super) fn address(&self) -> Address<'a> {
         let options = &self.gate.options;
+        // A check may allow a call because some result is absent.
+        let history_restricts = self.enforced.plan.session.history_restricts || !self.enforced.reads.is_empty();
         Address {
             renames: &self.enforced.renames,
             store: &*self.gate.store,
@@ -172,7 +174,7 @@ impl<'a> Step<'a> {
             namespace: &self.gate.namespace,
             partition: self.session.partition,
             idle_seconds: options.idle_seconds(),
-            idling: Idling::new(&self.enforced.plan, options.idle_timeout.is_some()),
+            idling: Idling::new(history_restricts, options.idle_timeout.is_some()),
         }
     }
 

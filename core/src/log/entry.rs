@@ -163,6 +163,9 @@ pub struct CheckAnswer {
     pub agent: String,
     /// `None` where it failed.
     pub passed: Option<bool>,
+    /// The reason that it gave, shortened. Content.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     /// Why it failed. Content.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<String>,

@@ -2,6 +2,7 @@
 
 mod access;
 mod changes;
+mod check_reads;
 mod decide;
 mod reads;
 mod screen;
@@ -14,6 +15,7 @@ use cedar_policy::{EntityUid, Policy, PolicyId, PolicySet};
 
 pub use access::Access;
 pub(crate) use changes::Changed;
+pub(crate) use check_reads::{CheckReads, Read, ToolReads};
 pub(crate) use decide::Ruling;
 pub(crate) use screen::Screened;
 pub(crate) use state::{Kind, Measure, SessionPlan, StatePlan};

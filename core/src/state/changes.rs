@@ -137,7 +137,7 @@ impl Ledger<'_> {
         Ok(has_changed || changes.running.iter().any(|number| *number > start))
     }
 
-    fn look_ups_place(&self, key: Digest) -> Place {
+    pub(super) fn look_ups_place(&self, key: Digest) -> Place {
         self.place(Digest::of(&[b"look-ups", &key.0]))
     }
 }

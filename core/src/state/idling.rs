@@ -9,7 +9,6 @@ use super::calls::Called;
 use super::keys::Spellings;
 use super::sources::{self, TextIndexes};
 use super::tally::Tally;
-use crate::plan::Plan;
 use crate::seal::Digest;
 use crate::store::{Contents, FIRST_KEY, Found, Record, Remainder};
 
@@ -26,8 +25,8 @@ pub(crate) enum Idling {
 }
 
 impl Idling {
-    pub(crate) fn new(plan: &Plan, has_timeout: bool) -> Self {
-        match (has_timeout, plan.session.history_restricts) {
+    pub(crate) fn new(history_restricts: bool, has_timeout: bool) -> Self {
+        match (has_timeout, history_restricts) {
             (true, _) => Self::Forget,
             (false, false) => Self::KeepLimits,
             (false, true) => Self::KeepHistory,
@@ -70,7 +69,7 @@ fn reduced(contents: &Contents, unless_said: Idling) -> Vec<(Digest, Arc<dyn Rec
             kept.push((*key, Arc::new(sources::without_text(&indexes))));
         } else if let Some(spellings) = found.decode::<Spellings>() {
             kept.push((*key, spellings));
-        } else if super::kept::is_result(found) {
+        } else if super::kept::is_result(found) || super::check_results::is_index(found) {
             (has_history, has_lost_results) = (true, true);
         }
     }

@@ -8,6 +8,7 @@ mod asks;
 mod calls;
 mod carried;
 mod changes;
+mod check_results;
 mod doubts;
 mod echoes;
 mod errors;

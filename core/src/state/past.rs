@@ -240,6 +240,10 @@ impl Checks for Vec<CheckAnswer> {
     fn passes(&self, check: &str) -> Truth {
         self.iter().find(|answer| answer.check == check).and_then(|answer| answer.passed).into()
     }
+
+    fn reason(&self, check: &str) -> Option<&str> {
+        self.iter().find(|answer| answer.check == check)?.reason.as_deref()
+    }
 }
 
 impl<'a> Query<'a> {

@@ -85,6 +85,10 @@ impl<'a> Outcome<'a> {
         std::iter::once(&self.data).chain(others).map(Cow::as_ref).collect()
     }
 
+    pub(super) fn into_data(self) -> Value {
+        self.data.into_owned()
+    }
+
     fn into_owned(self) -> Outcome<'static> {
         let owned = |value: Cow<'_, Value>| Cow::Owned(value.into_owned());
         Outcome {

@@ -5,6 +5,7 @@
 mod common;
 
 mod calls;
+mod checks;
 mod clocks;
 mod concurrency;
 mod conformance;

@@ -28,6 +28,11 @@ pub(crate) trait History {
 /// What the host's checks say of the call.
 pub(crate) trait Checks {
     fn passes(&self, check: &str) -> Truth;
+
+    /// Why a check answered as it did, if it said.
+    fn reason(&self, _check: &str) -> Option<&str> {
+        None
+    }
 }
 
 /// Answers questions about a text, such as what a shell line runs.
