@@ -13,7 +13,9 @@ READS = ["get_invoice with the same invoice_id"]
 
 def is_paid(call):
     invoice = call.results["get_invoice"]
-    return CheckOutcome(invoice == EarlierResult(status="fresh", value={"state": "paid"}), f"{invoice.status} {invoice.value}")
+    return CheckOutcome(
+        invoice == EarlierResult(status="fresh", value={"state": "paid"}), f"{invoice.status} {invoice.value}"
+    )
 
 
 def look_up(session, state):
@@ -48,7 +50,8 @@ def test_an_async_check_is_asked_again_when_its_result_changes_meanwhile():
         return await deciding
 
     decision = asyncio.run(main())
-    assert not decision and "refunded" in decision.reason
+    assert not decision
+    assert "refunded" in decision.reason
 
 
 @pytest.mark.parametrize(
@@ -66,7 +69,8 @@ def test_an_async_check_is_asked_again_when_its_result_changes_meanwhile():
 )
 def test_only_a_bool_or_an_outcome_is_an_answer(said, told):
     decision = session_for(RULES, checks={"paid": lambda _: said}).check("refund", refund_of(1))
-    assert told in decision.reason and decision.allowed == (told == "Granted")
+    assert told in decision.reason
+    assert decision.allowed == (told == "Granted")
 
 
 def test_what_a_check_reads_must_be_a_tool():

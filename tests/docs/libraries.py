@@ -22,7 +22,7 @@ from cedargate import Gate, Principal
 from cedargate.langchain import GateMiddleware
 from frameworks import on_adk, on_langchain, on_openai, on_pydantic, on_strands
 from frameworks.base import Script
-from pages import reads, write
+from pages import SUPPORT, reads, write
 from support import LIMIT, ME
 
 RULES = f"{LIMIT}\nAgents with role support may call refund with approval when amount is between 501 and 1,000."

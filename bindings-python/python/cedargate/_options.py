@@ -40,7 +40,10 @@ def native(options: Options) -> _native.Options:
     if (checks := options.get("checks")) is not None:
         if not (isinstance(checks, Mapping) and all(map(callable, checks.values()))):
             raise TypeError("`checks` maps each name to a function of a call")
-        given["checks"] = {name: (_answering(name, check, check_timeout), check.reads if isinstance(check, Check) else []) for name, check in checks.items()}
+        given["checks"] = {
+            name: (_answering(name, check, check_timeout), check.reads if isinstance(check, Check) else [])
+            for name, check in checks.items()
+        }
     if (observer := options.get("on_decision")) is not None:
         given["on_decision"] = _observing(observer)
     if (classifier := options.get("classifier")) is not None:
@@ -57,7 +60,9 @@ def _seconds(given: dict[str, Any], name: str) -> float:
 
 
 def _answering(name: str, check: Callable[[Call], object], seconds: float) -> Callable[..., tuple[bool, str | None]]:
-    def answer(tool: str, args: Any, session: str, principal: Principal, earlier: dict[str, Any]) -> tuple[bool, str | None]:
+    def answer(
+        tool: str, args: Any, session: str, principal: Principal, earlier: dict[str, Any]
+    ) -> tuple[bool, str | None]:
         try:
             results = {read: EarlierResult(status=status, value=value) for read, (status, value) in earlier.items()}
             call = Call(tool=tool, args=args, session=session, principal=principal, results=results)

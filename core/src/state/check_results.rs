@@ -97,7 +97,11 @@ impl Ledger<'_> {
         let size = result
             .as_ref()
             .map_or(0, |result| result.check_readable().map_or(usize::MAX, |()| result.to_string().len()));
-        let kept = Kept { is_withheld: result.is_none(), result: Stored(Arc::new(result.unwrap_or_default())), reports_error: status == Status::ReportedError };
+        let kept = Kept {
+            is_withheld: result.is_none(),
+            result: Stored(Arc::new(result.unwrap_or_default())),
+            reports_error: status == Status::ReportedError,
+        };
         for (index, slot, start) in &running.slots {
             // A tool that both changes a thing and returns it does not make its own result stale.
             let own_end = ends.iter().find(|end| Some(end.record) == slot.changes);
