@@ -74,7 +74,10 @@ const KINDS: Record<keyof GateOptions, Kind> = {
   logContent: ["true or false", (value) => typeof value === "boolean"],
   key: ["text or bytes", (value) => isText(value) || value instanceof Uint8Array],
   clock: FUNCTION,
-  checks: ["an object of functions, or of `{ reads, check }`", (value) => isPlainObject(value) && Object.values(value).every(isCheck)],
+  checks: [
+    "an object of functions, or of `{ reads, check }`",
+    (value) => isPlainObject(value) && Object.values(value).every(isCheck),
+  ],
   checkTimeout: TIMEOUT,
   classifier: FUNCTION,
   classifierTimeout: TIMEOUT,
@@ -97,7 +100,10 @@ export function readOptions(options: GateOptions): [Settings, Host] {
   const checks = new Map<string, ReadingCheck>();
   for (const [name, given] of Object.entries(options.checks ?? {})) {
     const isPlain = typeof given === "function";
-    checks.set(name, isPlain ? { reads: [], check: given } : { reads: [...given.reads], check: given.check.bind(given) });
+    checks.set(
+      name,
+      isPlain ? { reads: [], check: given } : { reads: [...given.reads], check: given.check.bind(given) },
+    );
   }
   const settings: Settings = {
     store,

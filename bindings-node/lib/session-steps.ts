@@ -224,7 +224,9 @@ export class SessionSteps {
       const answers: CheckAnswer[] = [];
       for (const [check, tool, principal] of questions) {
         const results = shown.get(check) ?? "{}";
-        const call = { tool, args: snapshot(args).copy, session: this.id, principal, results: JSON.parse(results) };
+        const call = { tool, args: snapshot(args).copy, session: this.id, principal };
+        // A check that reads nothing may copy or send its call whole, so it finds no key that it did not ask for.
+        Object.defineProperty(call, "results", { value: JSON.parse(results), enumerable: shown.has(check) });
         const said = yield* answerOf(checks.get(check)?.check, call as Call, checkTimeout);
         answers.push({ check, agent: principal.id, results, ...said });
       }
