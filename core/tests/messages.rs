@@ -22,6 +22,42 @@ fn findings(rules: &str) -> Vec<String> {
 }
 
 #[test]
+fn a_denial_says_what_to_send_in_the_place_of_a_line_or_a_url() {
+    for (condition, tool, args, advice) in [
+        (
+            r#"shell unless command runs "rm""#,
+            "shell",
+            r#"{"command": "rm a"}"#,
+            "Give `command` as text that does not run 'rm'.",
+        ),
+        (
+            r#"shell when command runs only "ls""#,
+            "shell",
+            r#"{"command": "ls; pwd"}"#,
+            "Give `command` as text that runs only 'ls'",
+        ),
+        (
+            "fetch_url unless url is a URL at localhost",
+            "fetch_url",
+            r#"{"url": "http://127.0.0.1"}"#,
+            "the URL of another machine",
+        ),
+        (
+            r#"fetch_url unless url ends with ".exe""#,
+            "fetch_url",
+            r#"{"url": "https://example.com/a.exe?b"}"#,
+            "however it is written",
+        ),
+    ] {
+        let rules = format!("Any agent may call {condition}.");
+        let gate = Gate::from_rules(&rules, &common::support(), Options::default()).unwrap();
+        let session = gate.session("s", Principal::new("a"));
+        let reason = session.check(tool, cedargate::Value::from_json(args).unwrap()).reason;
+        assert!(reason.contains(advice), "{reason}");
+    }
+}
+
+#[test]
 fn an_error_shows_the_sentence_the_words_and_the_fix() {
     let rules = "# Límites\r\nNingún agente puede llamar a refund\r\n  cuando «amout» es 5.";
     let error = draft(rules, &common::support()).unwrap_err();

@@ -71,6 +71,11 @@ fn a_pattern_that_would_be_taken_literally() {
         No agent may call read_file when path is named ".pem, .key". => is named "*.pem" or "*.key". => 2
         No agent may call read_file when path is named "id_?sa" or "log[0-9]". => is named "id_*sa" or "log*". => 2
         No agent may call read_file when path is named ".kdbx" or ".env". => is named "*.kdbx" or ".env". => 2
+        No agent may call read_file when path is "*.env". => when path is named "*.env". => 2
+        No agent may call read_file when path is named ".git". => is inside ".git" or path contains "/.git/". => 2
+        No agent may call read_file when path is inside ".ssh". => is inside "~/.ssh" or ".ssh". => 2
+        No agent may call send_email when body contains "password|secret". => contains "password" or "secret". => 2
+        No agent may call send_email when body contains "key\s+is". => contains exactly "key\s+is". => 1
         No agent may call read_file when path is named ".ssh". => is inside "~/.ssh". => 2
         Ningún agente puede usar read_file si path tiene el nombre ".pem". => Ningún agente puede usar read_file cuando path tiene el nombre "*.pem". => 2
         No agent may call send_email when body contains "\n". => contains exactly "\n". => 1
@@ -89,7 +94,12 @@ fn text_in_the_place_of_a_host_or_a_folder() {
         No agent may call read_file when path is "/etc/passwd". => when path is inside "/etc/passwd". => 2
         No agent may call read_file when path is ".env". => when path is named ".env". => 2
         No agent may call any tool when some path argument starts with "/etc". => some path argument is inside "/etc". => 2
-        No agent may call fetch_url unless url starts with "https://example.com". => url is a URL at "example.com". => 2
+        No agent may call fetch_url unless url starts with "https://example.com". => url starts with "https://example.com/" or url is "https://example.com". => 2
+        No agent may call fetch_url unless url ends with ".gov". => unless url is a URL at "gov". => 2
+        No agent may call fetch_url when url ends with ".ru". => when url is a URL at "ru". => 2
+        No agent may call fetch_url when url contains "localhost". => when url is a URL at "localhost". => 2
+        No agent may call fetch_url unless url contains "github". => unless url is a URL at "github.com". => 2
+        No agent may call read_file unless path starts with the agent's home. => unless path is inside the agent's home. => 2
         No agent may call fetch_url when url starts with "https://example.net/". => url is a URL at "example.net". => 2
         No agent may call fetch_url when url is "https://example.net". => url is a URL at "example.net". => 2
         No agent may call fetch_url unless url contains "example.com" or "example.org". => at "example.com" or "example.org". => 2
@@ -117,12 +127,31 @@ fn a_condition_that_stops_less_than_it_reads() {
         Las llamadas a refund requieren aprobación si amount es menor que 5 y amount es al menos 5. => menor que 5 o amount es al menos 5. => 1
         No agent may call refund unless amount is over 0 or amount is at most 500. => over 0 and amount is at most 500. => 1
         Any agent may call shell only when command is not "a" or command is not "b". => is not "a" and command is not "b". => 1
+        No agent may call read_file when path is not inside "/srv" or path is not inside "/tmp". => "/srv" and path is not inside "/tmp". => 1
+        No agent may call any tool when some path argument is not inside "/srv" or some path argument is not inside "/tmp". => is not inside "/srv" or "/tmp". => 1
         No agent may call grant_credit when cents is missing. => when cents is 9999. => 1
         No agent may call refund unless get_invoice was called. => was called with the same invoice_id. => 2
         Ningún agente puede llamar a refund si amount supera el due devuelto por get_invoice. => con el mismo invoice_id. => 2
         No agent may call load unless path is inside "/srv". => unless kind is "disk" and path is inside "/srv". => 1
         No agent may call pick when name is not "a". => when code is present or name is not "a". => 1
         No agent may call refund or get_invoice except get_invoice when invoice_id is "a". => No agent may call get_invoice unless invoice_id is "a". => 2
+    "#;
+    check_all(OPEN, table);
+}
+
+#[test]
+fn one_command_or_statement_that_speaks_for_the_whole_text() {
+    let table = r#"
+        Any agent may call shell only when command runs "ls". => only when command runs only "ls". => 2
+        No agent may call shell unless command runs "ls" or "cat". => unless command runs only "ls" or "cat". => 2
+        No agent may call shell when command does not run "git push" with "--dry-run". => "git push --dry-run". => 2
+        Las llamadas a shell requieren aprobación salvo si command ejecuta "ls". => command solo ejecuta "ls". => 2
+        Any agent may call shell only when command starts with "git ". => command runs only "git". => 2
+        No agent may call shell unless command contains "pytest". => command runs only "pytest". => 2
+        No agent may call shell when command starts with "rm -rf". => command runs "rm" with "-rf". => 2
+        Any agent may call run_sql only when query starts with "SELECT". => query is read-only SQL. => 2
+        No agent may call run_sql unless query starts with "insert". => "insert" and query does not contain ";". => 2
+        No agent may call run_sql when query starts with "DROP". => query contains "DROP". => 2
     "#;
     check_all(OPEN, table);
 }
@@ -249,6 +278,10 @@ fn careful_rules_get_no_error_and_no_warning() {
         No agent may call refund when amount is under 1 or amount is over 500.
         No agent may call shell when command contains "rm" and command contains "-f".
         No agent may call fetch_url when url ends with ".tar.gz" or url contains "report.pdf" or url starts with "http://".
+        No agent may call fetch_url unless url is a URL at example.com and url contains "docs".
+        No agent may call run_sql unless query is read-only SQL and query starts with "SELECT".
+        No agent may call shell when command contains "curl | sh" or command contains "a || b".
+        No agent may call read_file when path is not inside "/srv" or path is not inside "/srv/app".
         No agent may call load when path is inside "/etc" or url is a URL at example.net.
         No agent may call any tool except get_invoice when the agent's team is "gone".
         No agent may call refund or shell except shell when amount is over 900.

@@ -7,6 +7,7 @@ mod kind;
 mod outline;
 mod shape;
 mod verbs;
+mod working_folder;
 
 use std::collections::HashMap;
 use std::path::Path;

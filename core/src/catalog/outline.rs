@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::category::{Category, Clues, ToolWords};
 use super::shape::Fields;
+use super::working_folder::WorkingFolders;
 use super::{Argument, Item, Kind, Tool};
 use crate::limits;
 use crate::value::Value;
@@ -20,6 +21,7 @@ pub(crate) struct Outline {
     /// The path of each argument that has a category.
     taken: Vec<(Category, String)>,
     admits_any_key: bool,
+    pub(crate) working_folders: WorkingFolders,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -38,7 +40,13 @@ impl Outline {
         let mut reader = Reader { tool, words, taken: Vec::new(), budget: MOST_NESTED_FIELDS };
         let top = Field { fields: reader.fields(tool.fields(), &[], false), ..Field::default() };
         let admits_any_key = tool.fields().admits_undeclared();
-        Self { words: reader.words, top, taken: reader.taken, admits_any_key }
+        Self {
+            words: reader.words,
+            top,
+            taken: reader.taken,
+            admits_any_key,
+            working_folders: WorkingFolders::of(tool),
+        }
     }
 
     /// The paths of the declared arguments of a category.

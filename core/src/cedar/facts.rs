@@ -21,8 +21,11 @@ pub(crate) enum Fact {
     Folded { of: Term, read_as: Conversion, each: bool },
     /// How a test that Cedar has no operator for came out, before any negation.
     Outcome(Claim),
-    /// How a test of a path came out on the disk. It is there only where symbolic links change the outcome.
+    /// How a test of a path came out on the disk. It is there only where more than its text decides.
     Linked { subject: Term, predicate: Predicate },
+    /// How a test of text came out, or with `each` the set of outcomes among a list's items. It is there only where the
+    /// spelling of a path, a URL or a recipient changes an outcome.
+    Respelt { subject: Term, predicate: Predicate, each: bool },
     /// The set of outcomes among the items of a list, for Cedar to quantify over.
     Outcomes { subject: Term, predicate: Predicate, doubts_negatives: bool },
 }
@@ -48,8 +51,14 @@ impl Fact {
                 })
             }
             Self::Outcome(claim) => Some(call.outcome(claim).name().into()),
-            Self::Linked { subject, predicate } => {
-                let found = call.through_links(call.one(subject).given()?, &call.operands(predicate))?;
+            Self::Respelt { subject, predicate, each: true } => {
+                let (items, operands) = (call.each(subject), call.operands(predicate));
+                items.iter().filter_map(Held::given).find_map(|item| call.beyond_text(subject, item, &operands))?;
+                Self::Outcomes { subject: subject.clone(), predicate: predicate.clone(), doubts_negatives: false }
+                    .compute(call)
+            }
+            Self::Linked { subject, predicate } | Self::Respelt { subject, predicate, .. } => {
+                let found = call.beyond_text(subject, call.one(subject).given()?, &call.operands(predicate))?;
                 Some(Outcome::from(found.truth).name().into())
             }
             Self::Outcomes { subject, predicate, doubts_negatives } => {
@@ -78,6 +87,9 @@ impl Fact {
             Self::Folded { of, .. } => format!("{of}, folded"),
             Self::Outcome(claim) => claim.to_string(),
             Self::Linked { subject, predicate } => format!("through links, {subject} {predicate}"),
+            Self::Respelt { subject, predicate, each } => {
+                format!("in other spellings, {}{subject} {predicate}", if *each { "each " } else { "" })
+            }
             Self::Outcomes { subject, predicate, doubts_negatives } => {
                 format!("each {subject} {predicate}{}", if *doubts_negatives { ", if not negative" } else { "" })
             }

@@ -152,7 +152,8 @@ impl Lowering<'_> {
             };
             let core = if self.accepts(Outcome::Yes) { within(of_all) } else { within(!of_all).negated() };
             let when_absent = |outcome| if outcome == Outcome::Missing { of_all } else { self.accepts(outcome) };
-            return Ok(guarded(list.guards, core, when_absent));
+            let as_written = guarded(list.guards, core, when_absent);
+            return self.unless_respelt(as_written, subject, predicate, Some(of_all));
         }
         let doubts_negatives = self.test.doubted(&self.needs.arguments).is_some();
         let fact = Fact::Outcomes { subject: subject.clone(), predicate: predicate.clone(), doubts_negatives };
@@ -182,6 +183,9 @@ impl Lowering<'_> {
                 if self.has_links && predicate.op.follows_links() && *subject != Term::Agent(Attribute::Role) {
                     return self.unless_linked(self.behind(guards, core, predicate), subject, predicate);
                 }
+                if ops::spelling::category(subject, predicate, self.tool).is_some() {
+                    return self.unless_respelt(self.behind(guards, core, predicate), subject, predicate, None);
+                }
                 (guards, core)
             }
             None => (Guards::new(), self.by_outcome()?),
@@ -207,6 +211,31 @@ impl Lowering<'_> {
             (indirect.cedar)(&Expr::context("facts").get(&derived), &predicate.constants()?)
         };
         reaches().map_or(is_yes.clone(), |reaches| Expr::or(vec![is_yes, reaches]))
+    }
+
+    /// The form of a test of text as written, unless the gate found that a spelling changes its outcome. For a list,
+    /// `of_all` says whether every item's outcome must be accepted.
+    fn unless_respelt(
+        &mut self,
+        as_written: Expr,
+        subject: &Term,
+        predicate: &Predicate,
+        of_all: Option<bool>,
+    ) -> Result<Expr, Diagnostic> {
+        // Another spelling can only turn a false `is` into unknown.
+        let matters = predicate.op != ops::IS || self.unknown_counts_as_yes();
+        if !(self.has_links && matters) || ops::spelling::category(subject, predicate, self.tool).is_none() {
+            return Ok(as_written);
+        }
+        let fact = Fact::Respelt { subject: subject.clone(), predicate: predicate.clone(), each: of_all.is_some() };
+        let name = self.needs.declare(fact, false)?;
+        let (found, accepted) = (Expr::context("facts").get(&name), self.accepted_outcomes());
+        let respelt = match of_all {
+            None => found.one_of(accepted),
+            Some(true) => Expr::Set(accepted).method("containsAll", found),
+            Some(false) => found.method("containsAny", Expr::Set(accepted)),
+        };
+        Ok(Expr::If(Box::new([Expr::context("facts").has(&name), respelt, as_written])))
     }
 
     /// The form of a test of a path as written, unless the gate found that symbolic links change its outcome.

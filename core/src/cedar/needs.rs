@@ -42,7 +42,7 @@ impl Declared {
     pub(crate) fn cedar_type(&self) -> (Scalar, bool) {
         match self.fact {
             Fact::Measure { read_as, .. } => (read_as.scalar(), false),
-            Fact::Folded { each, .. } => (Scalar::Text, each),
+            Fact::Folded { each, .. } | Fact::Respelt { each, .. } => (Scalar::Text, each),
             Fact::Outcome(_) | Fact::Linked { .. } => (Scalar::Text, false),
             Fact::Outcomes { .. } => (Scalar::Text, true),
         }

@@ -115,7 +115,7 @@ impl Obstacle<'_, '_> {
             (Some(_), _) => format!("an item of {subject}"),
         };
         if let Some(found) = held.as_ref().and_then(|held| self.inspected(&name, subject, predicate, held)) {
-            return Cause { found: Some(found), advice: None };
+            return Cause { found: Some(found), advice: self.instead(subject, predicate) };
         }
         let mut told: Vec<_> = held.iter().filter_map(|held| self.shown(&name, subject, held)).collect();
         let mut lacking = held.as_ref().filter(|held| held.given().is_none()).map(|_| subject);
@@ -165,21 +165,29 @@ impl Obstacle<'_, '_> {
         if held.is_negative() && self.test.doubted(self.call.arguments).is_some() {
             return (", and the rule cannot judge a negative number".to_owned(), give("zero or more".to_owned()));
         }
+        let placed = self.call.placed(subject, value, &operands);
+        let value = placed.as_ref().unwrap_or(value);
         if let Some(linked) = self.call.through_links(value, &operands) {
             return match linked.why {
                 Some(why) => (format!(", and {why}"), give("a real path, with no symbolic link in it".to_owned())),
                 None => (", where a symbolic link leads the rule's folder".to_owned(), give(fitting)),
             };
         }
+        let is_secret = |term: &Term| matches!(term, Term::Agent(_)) || self.is_hidden(term);
+        if let Some(respelt) = ops::spelling::finding(subject, value, &operands, self.call) {
+            let why = respelt.why.filter(|_| !self.test.claim.terms().any(is_secret));
+            let how = if self.must_hold { "written plainly" } else { "however it is written" };
+            return (why.map(|why| format!(", {why}")).unwrap_or_default(), give(format!("{fitting}, {how}")));
+        }
         let truth = predicate.op.holds(value, &operands, self.call).truth;
         if let Some(indirect) = self.call.indirect(value, &operands).filter(|_| truth == Truth::False) {
-            return (format!(", {}", indirect.doubt), give(indirect.remedy.to_owned()));
+            let remedy = if self.must_hold { indirect.remedy } else { indirect.way_around };
+            return (format!(", {}", indirect.doubt), give(remedy.to_owned()));
         }
         if truth != Truth::Unknown {
             return (String::new(), give(fitting));
         }
         let exactly = predicate.op.near_match().map(|near| near.exact.holds(value, &operands, self.call).truth);
-        let is_secret = |term: &Term| matches!(term, Term::Agent(_)) || self.is_hidden(term);
         match exactly {
             // That it is near would give away most of the secret.
             Some(Truth::False) if self.test.claim.terms().any(is_secret) => (String::new(), give(fitting)),
@@ -209,6 +217,17 @@ impl Obstacle<'_, '_> {
             Some(("came", rest)) => format!("did not come {rest}"),
             Some((verb, rest)) => format!("does not {} {rest}", verb.trim_end_matches('s')),
         }
+    }
+
+    /// What to send in the place of a shell line or a statement. An unknown one has its advice in its cause.
+    fn instead(&self, subject: &Term, predicate: &Predicate) -> Option<String> {
+        let question =
+            predicate.op.blank_question().filter(|it| !self.is_unknown && !matches!(it, Question::Scan(_)))?;
+        let more = match question {
+            Question::RunsOnly(_) if self.must_hold => ", sets no variable and writes no output to a file",
+            _ => "",
+        };
+        Some(format!("Give `{}` as text that {}{more}", subject.argument()?, self.needed(predicate)))
     }
 
     /// What a parser or a scan found in a text, if the test asks one.

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::session::Step;
 use crate::content::Inspector;
 use crate::lang::ir::{Claim, Environment, Held};
+use crate::lang::ops;
 use crate::log::CheckAnswer;
 use crate::state::Past;
 use crate::value::Value;
@@ -25,12 +26,16 @@ impl Step<'_> {
                 let call = plan.situation(tool, args, agent, environment);
                 let (values, operands) =
                     (self.with_stack(|| call.values(quantifier.is_some(), subject)), call.operands(predicate));
-                values.iter().filter_map(Held::given).for_each(|path| drop(call.through_links(path, &operands)));
+                values.iter().filter_map(Held::given).for_each(|path| drop(call.beyond_text(subject, path, &operands)));
             }
             for agent in self.session.agents.iter().filter(|_| predicate.op.inspects()) {
                 let call = plan.situation(tool, args, agent, environment);
                 let values = self.with_stack(|| call.values(quantifier.is_some(), subject));
-                asked.extend(call.operands(predicate).question().map(|question| (question, agent, values)));
+                asked.extend(
+                    call.operands(predicate)
+                        .question()
+                        .map(|question| (question, ops::in_working_folder(&call), values)),
+                );
             }
         }
 

@@ -8,7 +8,7 @@ use super::ir::{
     Attribute, Claim, Clause, Held, Indirect, OperandType, Operands, Outcome, Predicate, Quantifier, Situation, Term,
     Test,
 };
-use super::ops::session;
+use super::ops::{self, session, spelling};
 use crate::content::{Finding, LastLink};
 use crate::truth::Truth;
 use crate::value::Value;
@@ -48,7 +48,9 @@ impl Situation<'_> {
                 let holds = |role: &String| predicate.op.holds(&role.as_str().into(), &operands, self).truth;
                 Truth::any(self.agent.roles.iter().map(holds)).into()
             }
-            Claim::Value { subject, predicate, .. } => self.outcome_on(&self.one(subject), &self.operands(predicate)),
+            Claim::Value { subject, predicate, .. } => {
+                self.outcome_on(subject, &self.one(subject), &self.operands(predicate))
+            }
             Claim::Labelled(labels) => session::is_labelled(labels, self).into(),
             Claim::Called { calls, within_seconds } => session::was_called(calls, *within_seconds, self).into(),
             Claim::Passes(check) => self.checks.passes(check).into(),
@@ -59,21 +61,39 @@ impl Situation<'_> {
     pub(crate) fn outcomes(&self, subject: &Term, predicate: &Predicate, doubts_negatives: bool) -> Vec<Outcome> {
         let operands = self.operands(predicate);
         let outcome = |item: &Held<'_>| {
-            if doubts_negatives && item.is_negative() { Outcome::Unknown } else { self.outcome_on(item, &operands) }
+            if doubts_negatives && item.is_negative() {
+                Outcome::Unknown
+            } else {
+                self.outcome_on(subject, item, &operands)
+            }
         };
         self.each(subject).iter().map(outcome).collect()
     }
 
-    fn outcome_on(&self, held: &Held<'_>, operands: &Operands<'_>) -> Outcome {
+    fn outcome_on(&self, subject: &Term, held: &Held<'_>, operands: &Operands<'_>) -> Outcome {
         let op = operands.predicate.op;
         held.given().map_or_else(
             || op.without_value(held, operands.predicate),
-            |value| self.finding(value, operands).truth.into(),
+            |value| self.finding(subject, value, operands).truth.into(),
         )
     }
 
-    fn finding(&self, value: &Value, operands: &Operands<'_>) -> Finding {
-        self.through_links(value, operands).unwrap_or_else(|| self.as_written(value, operands))
+    fn finding(&self, subject: &Term, value: &Value, operands: &Operands<'_>) -> Finding {
+        self.beyond_text(subject, value, operands).unwrap_or_else(|| self.as_written(value, operands))
+    }
+
+    /// How a test comes out, where that takes more than the value's text: the call's working folder, the disk's links,
+    /// or what a tool makes of a spelling.
+    pub(crate) fn beyond_text(&self, subject: &Term, value: &Value, operands: &Operands<'_>) -> Option<Finding> {
+        let placed = self.placed(subject, value, operands);
+        let value = placed.as_ref().unwrap_or(value);
+        let found = self.through_links(value, operands).or_else(|| spelling::finding(subject, value, operands, self));
+        found.or_else(|| placed.is_some().then(|| self.as_written(value, operands)))
+    }
+
+    /// The path that a test of paths judges in the place of a relative one, if the call gives a working folder.
+    pub(crate) fn placed(&self, subject: &Term, value: &Value, operands: &Operands<'_>) -> Option<Value> {
+        operands.predicate.op.follows_links().then(|| ops::placed(subject, value, self))?
     }
 
     fn as_written(&self, value: &Value, operands: &Operands<'_>) -> Finding {

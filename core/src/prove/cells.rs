@@ -63,6 +63,15 @@ impl Cells<'_> {
         let limits: Vec<_> = ends(&operands).map(|operand| fix(operand, predicate, level.as_ref(), base)).collect();
         let mut values: Vec<_> = limits.iter().flat_map(|limit| predicate.op.samples(limit, level.as_ref())).collect();
         values.extend(level.iter().flat_map(|level| ends(level.choices.as_deref().unwrap_or_default()).cloned()));
+        if let Some(category) = ops::spelling::category(subject, predicate, self.tool) {
+            values.extend(
+                limits
+                    .iter()
+                    .filter_map(Value::as_text)
+                    .take(1)
+                    .flat_map(|text| ops::spelling::samples(category, text)),
+            );
+        }
         // A negative value may make a bound unknown, whatever its number.
         if matches!(subject, Term::Argument(_)) && predicate.op.holds_below_zero().is_some() {
             values.extend(ops::around_zero(level.as_ref()));

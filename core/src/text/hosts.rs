@@ -59,6 +59,15 @@ pub(crate) fn of_address(text: &str) -> Option<String> {
     is_plain.then(|| host_name(host))?
 }
 
+/// The host of the one address that a `mailto:` link writes to. Other fields than these two can name more.
+pub(crate) fn of_mailto(link: &str) -> Option<String> {
+    let (_, rest) = split_scheme(link).filter(|(scheme, _)| scheme.eq_ignore_ascii_case("mailto"))?;
+    let (address, query) = rest.split_once('?').unwrap_or((rest, "body="));
+    let is_text = |field: &str| field.starts_with("subject=") || field.starts_with("body=");
+    let adds_header = |field: &str| field.starts_with("subject=") && field.contains("%0");
+    query.split('&').all(|field| is_text(field) && !adds_header(field)).then(|| of_address(address))?
+}
+
 fn is_display_name(name: &str) -> bool {
     match name.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
         Some(quoted) => !quoted.contains(['@', '<', '>', '"', '\\']),

@@ -4,6 +4,7 @@ pub(crate) mod hosts;
 pub(crate) mod links;
 pub(crate) mod near;
 pub(crate) mod paths;
+pub(crate) mod spellings;
 
 use unicode_normalization::UnicodeNormalization;
 

@@ -116,6 +116,11 @@ pub(crate) fn unresolved(path: &str, agent: &Principal) -> Option<String> {
     Some(if is_absolute { path.to_owned() } else { format!("{}/{rest}", agent.attribute(base)?) })
 }
 
+/// Whether a path starts at some working folder.
+pub(crate) fn is_relative(path: &str) -> bool {
+    is_plain(path) && !path.starts_with(['/', '\\', '~']) && split_scheme(path).is_none()
+}
+
 /// A path's last part. A relative path needs no `cwd`, unless it ends in a folder that it does not name.
 pub(crate) fn last_part(path: &str, agent: &Principal) -> Option<String> {
     if let Some(mut resolved) = Resolved::new(path, agent) {
@@ -136,7 +141,7 @@ pub(crate) fn is_folder(folder: &str) -> bool {
 }
 
 /// Some tools trim a path, and C ends one at a NUL.
-fn is_plain(path: &str) -> bool {
+pub(crate) fn is_plain(path: &str) -> bool {
     !path.is_empty() && path.trim() == path && !path.contains('\0')
 }
 

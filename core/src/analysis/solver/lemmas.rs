@@ -203,8 +203,8 @@ impl<'a> Lemmas<'a> {
                 Fact::Measure { of: length @ Term::Length(_), .. } => {
                     self.found.push(!encoding.surely(bounded(length, Bound::Under, &0.into()))?)
                 }
-                // The solver speaks of a disk with no symbolic links.
-                Fact::Linked { .. } => self.add(Expr::context("facts").has(name).negated())?,
+                // The solver speaks of a disk with no symbolic links, and of values that are spelt plainly.
+                Fact::Linked { .. } | Fact::Respelt { .. } => self.add(Expr::context("facts").has(name).negated())?,
                 Fact::Measure { .. } | Fact::Folded { .. } => {}
             }
         }

@@ -316,7 +316,7 @@ fn preferences(encoding: &Encoding<'_>, tests: &mut Vec<(usize, Test)>, preferre
                 preferred.push(if of.returned().is_some() { !is_known } else { is_known });
                 continue;
             }
-            Fact::Folded { .. } | Fact::Linked { .. } => continue,
+            Fact::Folded { .. } | Fact::Linked { .. } | Fact::Respelt { .. } => continue,
             Fact::Outcome(claim) => claim.clone(),
             Fact::Outcomes { subject, predicate, .. } => encoding::said(subject, predicate.clone()),
         };

@@ -215,6 +215,8 @@ pub(crate) struct Indirect {
     pub(crate) doubt: &'static str,
     /// As for [`Operator::remedy`].
     pub(crate) remedy: &'static str,
+    /// The same, where the call must keep away from the operand.
+    pub(crate) way_around: &'static str,
 }
 
 impl Op {

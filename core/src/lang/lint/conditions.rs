@@ -1,16 +1,17 @@
 //! Goes through the condition of one sentence, and corrects each mistake in it.
 
-use super::{Lint, boundaries, contradictions, defaults, lookalikes, patterns, scope, unions};
+use super::{Lint, boundaries, contradictions, defaults, lookalikes, patterns, scope, statements, unions};
 use crate::catalog::{Catalog, Tool};
 use crate::error::Diagnostic;
 use crate::lang::ir::{Claim, Condition, Op, Predicate, Rule, Span, Term, Test, Tools};
 use crate::wording;
 
 /// What a check makes of a test goes on to the later checks alone, so that correcting ends.
-const CHECKS: [fn(&Test, &Site<'_>) -> Option<Mistake>; 7] = [
+const CHECKS: [fn(&Test, &Site<'_>) -> Option<Mistake>; 8] = [
     lookalikes::check,
     patterns::check,
     boundaries::check,
+    statements::check,
     scope::one_item_excuses,
     scope::any_earlier_call_counts,
     defaults::check,
@@ -25,6 +26,8 @@ pub(super) struct Site<'a> {
     pub(super) tools: &'a Tools,
     /// Whether it counts against the call that the test is true.
     pub(super) stops: bool,
+    /// The claims that a call must get past together with this test, each with whether it must be true.
+    pub(super) beside: &'a [(&'a Claim, bool)],
 }
 
 /// A test, or some that are joined, that protects less than it reads.
@@ -39,6 +42,12 @@ pub(super) struct Mistake {
 impl Site<'_> {
     pub(super) fn tools(&self) -> impl Iterator<Item = &Tool> {
         self.tools.members(self.catalog)
+    }
+
+    /// What the same sentence also demands of a subject, each with whether it must be true.
+    pub(super) fn also_demands(&self, subject: &Term) -> impl Iterator<Item = (&Predicate, bool)> {
+        let own = self.beside.iter().filter(move |(claim, _)| claim.subject() == Some(subject));
+        own.filter_map(|(claim, must_hold)| Some((claim.predicate()?, *must_hold)))
     }
 }
 
@@ -94,10 +103,14 @@ impl Texts {
     }
 }
 
-fn with_predicate(test: &Test, op: Op, operands: Vec<Term>) -> Condition {
+pub(super) fn with_predicate(test: &Test, op: Op, operands: Vec<Term>) -> Condition {
+    saying(test, Predicate::new(op, operands))
+}
+
+pub(super) fn saying(test: &Test, said: Predicate) -> Condition {
     let mut test = test.clone();
     if let Claim::Value { predicate, .. } = &mut test.claim {
-        *predicate = Predicate::new(op, operands);
+        *predicate = said;
     }
     test.into()
 }
@@ -117,6 +130,12 @@ impl Corrector {
             }
             Condition::And(parts) | Condition::Or(parts) => {
                 let is_and = matches!(condition, Condition::And(_));
+                let all_needed = parts.iter().filter(|_| is_and != site.stops).filter_map(|part| match part {
+                    Condition::Test(test) => Some((&test.claim, test.negated == site.stops)),
+                    _ => None,
+                });
+                let beside: Vec<_> = site.beside.iter().copied().chain(all_needed).collect();
+                let site = &Site { beside: &beside, ..*site };
                 let mut parts: Vec<_> = parts.iter().map(|part| self.corrected(part, site, first_check)).collect();
                 while let Some((cause, span)) = contradictions::correct(&mut parts, is_and, site) {
                     self.first.get_or_insert((cause, span, !self.keeps_first));
@@ -143,7 +162,8 @@ impl<'a> Lint<'a> {
     pub(super) fn condition(&mut self, rule: &'a Rule) {
         let Some(clause) = rule.clauses().first().filter(|_| rule.wording.conditions.is_some()) else { return };
         let Some(when) = &clause.when else { return };
-        let site = Site { catalog: self.catalog, rule, tools: &clause.tools, stops: !clause.effect.permits() };
+        let site =
+            Site { catalog: self.catalog, rule, tools: &clause.tools, stops: !clause.effect.permits(), beside: &[] };
         let correct = |keeps_first| {
             let mut corrector = Corrector { keeps_first, first: None };
             let corrected = corrector.corrected(when, &site, 0);

@@ -1,8 +1,8 @@
-//! An `and` that no value meets, and an `or` that lets every value through.
+//! An `and` that no value meets, and an `or` that every value meets.
 
-use super::conditions::Site;
+use super::conditions::{Site, with_predicate};
 use super::probe;
-use crate::lang::ir::{Claim, Condition, Span, Test};
+use crate::lang::ir::{Claim, Condition, Quantifier, Span, Term, Test};
 use crate::lang::ops;
 use crate::truth::Truth;
 
@@ -11,10 +11,16 @@ const MOST_EARLIER: usize = 8;
 
 /// Joins by the other word the first run of parts that needs it. Gives the cause, and the place of the run's second test.
 pub(super) fn correct(parts: &mut Vec<Condition>, is_and: bool, site: &Site<'_>) -> Option<(String, Span)> {
-    // An `or` that always holds, where that stops the call, only denies more.
-    let tool = site.tools().next().filter(|_| is_and || !site.stops)?;
+    if let Some(span) = (!is_and && site.stops).then(|| join_exceptions(parts)).flatten() {
+        return Some(("every item passes either this test or an earlier one".to_owned(), span));
+    }
+    let tool = site.tools().next()?;
     let clash = |first: &Condition, second: &Condition| {
         let (Condition::Test(one), Condition::Test(other)) = (first, second) else { return false };
+        // An `or` that always stops the call is a slip only between two exceptions.
+        if !is_and && site.stops && !(one.negated && other.negated) {
+            return false;
+        }
         let rows =
             are_comparable(one, other).then(|| probe::rows(&[first, second], tool)).flatten().unwrap_or_default();
         let both = |value: bool| rows.iter().any(|row| row.holds == [value, value]);
@@ -42,6 +48,47 @@ pub(super) fn correct(parts: &mut Vec<Condition>, is_and: bool, site: &Site<'_>)
     *parts = rest;
     let cause = if is_and { "no value passes both this test and" } else { "every value passes either this test or" };
     Some((format!("{cause} an earlier one"), span))
+}
+
+/// Joins the lists of `some to is not "a" or some to is not "b"`, since `and` would let one item excuse the others.
+/// Gives the place of the second test.
+fn join_exceptions(parts: &mut Vec<Condition>) -> Option<Span> {
+    let exception = |part: &Condition| match part {
+        Condition::Test(test) if test.negated => match &test.claim {
+            Claim::Value { quantifier: Some(Quantifier::Some), subject, predicate } => {
+                let op = ops::without_exactly(predicate.op);
+                [ops::IS, ops::INSIDE, ops::URL_AT, ops::ADDRESS_AT]
+                    .contains(&op)
+                    .then(|| (subject.clone(), predicate.clone(), test.clone()))
+            }
+            _ => None,
+        },
+        _ => None,
+    };
+    let (first, second, joined, span) = (1..parts.len()).find_map(|second| {
+        let (subject, later, test) = exception(&parts[second])?;
+        (second.saturating_sub(MOST_EARLIER)..second).find_map(|first| {
+            let (_, earlier, _) = exception(&parts[first]).filter(|(same, earlier, _)| {
+                *same == subject
+                    && earlier.op == later.op
+                    && earlier.constants().is_some()
+                    && later.constants().is_some()
+            })?;
+            // One value can lie inside two folders, or at two domains, only if one of them holds the other.
+            let overlap = |one: &Term, other: &Term| match (one.text(), other.text()) {
+                (Some(one), Some(other)) if !ops::is_equality(later.op) => {
+                    one.contains(other) || other.contains(one) || one.starts_with('/') != other.starts_with('/')
+                }
+                _ => one == other,
+            };
+            let are_apart = !earlier.operands().any(|one| later.operands().any(|other| overlap(one, other)));
+            let all = earlier.operands().chain(later.operands()).cloned().collect();
+            are_apart.then(|| (first, second, with_predicate(&test, later.op, all), test.span.clone()))
+        })
+    })?;
+    parts[first] = joined;
+    parts.remove(second);
+    Some(span)
 }
 
 /// Whether the probe's values are sure to include one that passes both tests, if any does.

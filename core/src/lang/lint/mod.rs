@@ -15,6 +15,7 @@ mod outright;
 mod patterns;
 mod probe;
 mod scope;
+mod statements;
 pub(super) mod unenforced;
 mod unions;
 

@@ -53,6 +53,7 @@ static LOOPBACK: Indirect = Indirect {
     },
     doubt: "which is another name for the machine that the rule names",
     remedy: "a URL with the host that the rule allows, spelt as it is there",
+    way_around: "the URL of another machine",
 };
 
 pub(crate) fn names_own_host(domain: &str) -> bool {

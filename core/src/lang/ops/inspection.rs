@@ -52,7 +52,7 @@ impl Operator for Inspection {
 
     fn holds(&self, value: &Value, operands: &Operands<'_>, call: &Situation<'_>) -> Finding {
         match (operands.question(), value.as_text()) {
-            (Some(question), Some(text)) => call.content.inspect(&question, text, call.agent),
+            (Some(question), Some(text)) => call.content.inspect(&question, text, &super::in_working_folder(call)),
             _ => Truth::Unknown.into(),
         }
     }

@@ -1,10 +1,11 @@
 //! Paths of files: `is inside` and `is named`.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::near::Near;
 use super::{are_sublists, refused, text};
-use crate::catalog::{Level, Tool};
+use crate::catalog::{Item, Level, Tool};
 use crate::content::Finding;
 use crate::error::Diagnostic;
 use crate::expr::Expr;
@@ -44,6 +45,7 @@ static ENCLOSING: Indirect = Indirect {
     },
     doubt: "which holds a folder that the rule names, and this tool reaches all that a folder holds",
     remedy: "a narrower path",
+    way_around: "a narrower path",
 };
 
 /// The words by which a tool's name says that it moves, copies, deletes, searches or lists a folder with all that it holds.
@@ -199,6 +201,33 @@ impl Operator for Named {
     fn remedy(&self) -> Option<&'static str> {
         Some(REMEDY)
     }
+}
+
+/// A relative path, joined to the working folder that the call itself gives. It is null if that folder is unclear.
+pub(crate) fn placed(subject: &Term, value: &Value, call: &Situation<'_>) -> Option<Value> {
+    let argument = match subject {
+        Term::Argument(path) => path,
+        Term::Found { argument, .. } => argument.as_deref().unwrap_or_default(),
+        _ => return None,
+    };
+    let path = value.as_text().filter(|path| paths::is_relative(path))?;
+    let folder = match call.tool.outline().working_folders.of_argument(argument, call.args) {
+        Item::Missing => return None,
+        Item::Given(folder) => folder.as_text().filter(|folder| paths::is_plain(folder)),
+        Item::Unknown => None,
+    };
+    Some(folder.map_or(Value::Null, |folder| format!("{folder}/{path}").into()))
+}
+
+/// The agent, moved to the folder in which the call runs its command. The rules' relative folders stay where they are.
+pub(crate) fn in_working_folder<'a>(call: &Situation<'a>) -> Cow<'a, Principal> {
+    let folder = match call.tool.outline().working_folders.of_argument("command", call.args) {
+        Item::Missing => return Cow::Borrowed(call.agent),
+        Item::Given(folder) => folder.as_text().and_then(|folder| paths::unresolved(folder, call.agent)),
+        Item::Unknown => None,
+    };
+    let project = call.agent.attribute("project").or(call.agent.attribute("cwd")).unwrap_or_default();
+    Cow::Owned(call.agent.clone().with_attribute("project", project).with_attribute("cwd", folder.unwrap_or_default()))
 }
 
 /// A folder as a folded path would be, and as one below it would start.

@@ -7,8 +7,25 @@ use crate::error::Diagnostic;
 use crate::lang::ir::OperandType::{Folders, Signatures, Texts};
 use crate::lang::ir::{Op, Term};
 
-pub(super) const ALL: &[Op] = &[
-    Op(&Inspection {
+pub(crate) const RUNS: Op = Op(&runs("runs"));
+
+/// `runs`, in words that show the line may run other programs too.
+pub(crate) const RUNS_AT_LEAST: Op = Op(&runs("runs at least"));
+
+pub(crate) const RUNS_ONLY: Op = Op(&Inspection {
+    operands: &[Texts],
+    // This test compares the start of a command, where a flag has one place.
+    check_operand: |_, operand| match operand.text() {
+        Some(text) if text.trim().starts_with('-') => check_program(operand),
+        _ => check_words(operand),
+    },
+    examples: |[programs, _], _| pairs(&programs, "", &[""]),
+    is_implied: are_sublists,
+    ..Inspection::new("runs only", |[programs, _]| Question::RunsOnly(programs))
+});
+
+const fn runs(name: &'static str) -> Inspection {
+    Inspection {
         // The list of flags may be empty.
         operands: &[Texts, Texts],
         joiner: "with",
@@ -21,19 +38,14 @@ pub(super) const ALL: &[Op] = &[
             }
             _ => are_sublists(narrow, wide),
         },
-        ..Inspection::new("runs", |[programs, flags]| Question::Runs { programs, flags })
-    }),
-    Op(&Inspection {
-        operands: &[Texts],
-        // This test compares the start of a command, where a flag has one place.
-        check_operand: |_, operand| match operand.text() {
-            Some(text) if text.trim().starts_with('-') => check_program(operand),
-            _ => check_words(operand),
-        },
-        examples: |[programs, _], _| pairs(&programs, "", &[""]),
-        is_implied: are_sublists,
-        ..Inspection::new("runs only", |[programs, _]| Question::RunsOnly(programs))
-    }),
+        ..Inspection::new(name, |[programs, flags]| Question::Runs { programs, flags })
+    }
+}
+
+pub(super) const ALL: &[Op] = &[
+    RUNS,
+    RUNS_AT_LEAST,
+    RUNS_ONLY,
     Op(&Inspection {
         operands: &[Signatures],
         examples: |_, found| found.iter().map(|code| format!("python -c {}", quoted(code))).collect(),

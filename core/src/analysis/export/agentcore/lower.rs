@@ -192,8 +192,10 @@ fn beyond(cause: impl Into<String>) -> Diagnostic {
 }
 
 fn near_matches(what: &str, instead: &str) -> Diagnostic {
-    Diagnostic::error(format!("{what} also restricts near matches, such as other capitals, which Cedar cannot find"))
-        .with_help(format!("if the one spelling is enough, write {instead}; or else {KEEP_A_GATE}"))
+    Diagnostic::error(format!(
+        "{what} also restricts near matches, such as other capitals or spellings, which Cedar cannot find"
+    ))
+    .with_help(format!("if the one spelling is enough, write {instead}; or else {KEEP_A_GATE}"))
 }
 
 /// That a claim is one of these names, or a list that holds one.
