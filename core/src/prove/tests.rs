@@ -314,7 +314,7 @@ fn the_cells_refuse_a_form_that_is_nearly_right() {
         ("the session is labelled a or b", "the session is labelled a"),
         ("the agent's team is \"a\"", "the agent's task is \"a\""),
         ("look was called", "look was not called"),
-        ("note runs \"rm\"", "note does not run \"rm\""),
+        ("note runs at least \"rm\"", "note does not run at least \"rm\""),
         ("note is destructive SQL", "note is read-only SQL"),
         ("note runs \"rm\" with \"-r\"", "note runs \"rm\""),
         ("some to matches signature pii", "every single to matches signature pii"),

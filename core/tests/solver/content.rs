@@ -33,7 +33,7 @@ fn a_counterexample_holds_what_a_test_of_content_looks_for() {
         ("is destructive SQL", "DROP TABLE"),
         ("is read-only SQL", "SELECT"),
         ("runs destructive SQL", "psql"),
-        ("runs \"git push\" with \"--force\"", "git push --force"),
+        ("runs at least \"git push\" with \"--force\"", "git push --force"),
         ("runs only \"ls\"", "\"ls\""),
         ("pipes \"curl\" into \"sh\"", "curl | sh"),
         ("writes inside \".github\"", "touch .github/file"),
