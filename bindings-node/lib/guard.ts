@@ -10,11 +10,13 @@ import { type History, Run } from "./run.js";
 import { type Caller, runningCalls } from "./running-call.js";
 import { type GateState, SessionSteps } from "./session-steps.js";
 import type { Steps } from "./steps.js";
-import type { Decision, Principal } from "./types.js";
+import type { Approver, Decision, Principal } from "./types.js";
 import { snapshot } from "./values.js";
 
 /** A value, or a function that finds it in the framework's context. */
 export type FromContext<T, Context> = T | null | undefined | ((context: Context) => T | null | undefined);
+
+type OnAskAnswer = boolean | Approver | readonly Approver[];
 
 /** Who calls, and in which conversation, come from the host and never from the model. */
 export interface AdapterOptions<Context> {
@@ -22,8 +24,8 @@ export interface AdapterOptions<Context> {
   principal: FromContext<Principal, Context>;
   /** The conversation's id. Without this option it is the framework's own, or else one run is one session. */
   session?: FromContext<string, Context>;
-  /** Asks a person, in place of the framework's own approval. Only `true` approves the call. */
-  onAsk?: ((decision: Decision, context: Context) => boolean | PromiseLike<boolean>) | undefined;
+  /** Asks a person, in place of the framework's own approval. Only `true`, or who approves, approves the call. */
+  onAsk?: ((decision: Decision, context: Context) => OnAskAnswer | PromiseLike<OnAskAnswer>) | undefined;
   /** Keeps from the model the tools that the principal can never call. */
   hideTools?: boolean | undefined;
   /** Names of agents, or of the tools that start them, which may run with no gate. */

@@ -10,6 +10,7 @@ export type { GateOptions } from "./options.js";
 export type { Session } from "./session.js";
 export { type Passage, type TranslateOptions, type Translation, translate, translateAsync } from "./translate.js";
 export type {
+  Approver,
   Call,
   CheckOutcome,
   Code,
@@ -19,6 +20,7 @@ export type {
   Guarantee,
   Principal,
   Proof,
+  Quorum,
   Recorded,
   Rules,
   Stage,

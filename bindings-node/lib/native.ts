@@ -2,6 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import type { Approver } from "./types.js";
 
 /** A value on its way to the core. `src/wire.rs` reads it. */
 export type Wire = string | { json: string; nulls: (string | null)[] } | { past: "depth" | "size" } | { fault: string };
@@ -53,7 +54,7 @@ export interface Inputs {
 /** The core's `Attempt`, apart from the tool and the arguments. */
 export interface Circumstances {
   callId?: string | undefined;
-  answer?: { approved: boolean; ask?: string | undefined } | undefined;
+  answer?: { approved: boolean; by: Approver[]; ask?: string | undefined; turn?: number | undefined } | undefined;
   /** Why nobody can be asked, if that is so. */
   whyNoAsk?: string | undefined;
   interrupts?: boolean;
@@ -81,7 +82,7 @@ export type Request =
   | { step: "CatchUp"; messages: NativeMessage[]; isComplete: boolean; screen: boolean }
   | { step: "Record"; id: string; result: Wire; failed: boolean }
   | { step: "RecordPrompt" | "RecordReply"; text: Wire }
-  | { step: "Approve" | "Refuse"; id: string; by: string | undefined }
+  | { step: "Approve" | "Refuse"; id: string; by: Approver | undefined }
   | { step: "Release"; id: string }
   | { step: "Adopt"; tools: string[]; args: Wire[] }
   | { step: "Note"; kind: string }

@@ -1,5 +1,6 @@
 /** One run of one agent. The core decides; this keeps the context, calls the host's functions and throws. */
 
+import { answerOfOnAsk, answerOfResume, approversIn } from "./approvers.js";
 import { type CedarGateError, denial, isDenial, messageOf, warn } from "./errors.js";
 import type { Message } from "./messages.js";
 import type { Circumstances } from "./native.js";
@@ -26,10 +27,14 @@ export interface Attempt {
   wayOut?: string | undefined;
   /** What a person answered when the framework paused for this call. */
   answer?: boolean | undefined;
+  /** Who gave `answer`, as the host names them. */
+  by?: unknown;
+  /** Which of the call's pauses `answer` is to, in a framework that keeps its answers. */
+  turn?: number | undefined;
   /** The ask that `answer` is to, if the pause carried its id. */
   askId?: string | undefined;
-  /** For a framework that pauses by throwing, and later starts the call again: this then gives the answer. */
-  interrupt?: ((ask: Decision) => boolean) | undefined;
+  /** For a framework that pauses by throwing, and later starts the call again: this then gives that turn's answer. */
+  interrupt?: ((ask: Decision, turn: number) => unknown) | undefined;
   controlFlow?: ControlFlow | undefined;
   signal?: AbortSignal | undefined;
 }
@@ -56,8 +61,8 @@ interface Owner {
 }
 
 /** What an approval shows a person, in a framework that carries data with a pause. */
-export function payloadOf({ id, tool, args, reason, rules }: Decision): object {
-  return { ask: id, tool, args, reason, rules };
+export function payloadOf({ id, tool, args, reason, rules, awaits, approvedBy }: Decision): object {
+  return { ask: id, tool, args, reason, rules, ...(awaits.length > 0 && { awaits, approvedBy }) };
 }
 
 export class Run implements Caller {
@@ -107,12 +112,13 @@ export class Run implements Caller {
 
     const { onAsk } = this.#settings;
     const interrupt = onAsk ? undefined : attempt.interrupt;
-    const canAsk = onAsk || interrupt || attempt.answer !== undefined;
+    const canAsk = onAsk || interrupt;
     const admit = (more: Partial<Circumstances>) => session.admit(tool, args, { ...circumstances, ...more });
     let admission = yield* admit(canAsk ? { interrupts: Boolean(interrupt) } : { whyNoAsk: NO_ONE });
-    if (!admission.decision.allowed && admission.stop === null) {
-      const answer = yield* this.#answerTo(session, admission, interrupt);
-      admission = yield* admit({ answer, whyNoAsk: NO_ONE });
+    // An interrupt throws once it has no more answers, and any other way to ask has one turn.
+    for (let turn = (attempt.turn ?? 0) + 1; !admission.decision.allowed && admission.stop === null; turn++) {
+      const answer = yield* this.#answerTo(session, admission, interrupt, turn);
+      admission = yield* admit({ answer, ...(interrupt ? { interrupts: true } : { whyNoAsk: NO_ONE }) });
     }
     const { decision, stop } = admission;
     const advice = decision.code === "unknown_tool" && attempt.wayOut;
@@ -134,7 +140,15 @@ export class Run implements Caller {
   async reopen({ id, tool }: Pick<Decision, "id" | "tool">): Promise<RunningCall> {
     const session = await runAsync(this.#opened());
     const fields = { verdict: "allow", allowed: true, code: "permitted", rules: [], reason: "", args: {} } as const;
-    const decision = { ...fields, id, tool, session: session.id, principal: session.principal };
+    const decision = {
+      ...fields,
+      id,
+      tool,
+      session: session.id,
+      principal: session.principal,
+      awaits: [],
+      approvedBy: [],
+    };
     return new RunningCall(this, session, decision, { name: tool, args: decision.args });
   }
 
@@ -228,7 +242,7 @@ export class Run implements Caller {
 
   /** Whatever fails here becomes the attempt's fault, for which the core denies the call and logs it. */
   *#prepare(attempt: Attempt): Steps<{ session: SessionSteps; args: unknown; circumstances: Circumstances }> {
-    const { tool, definition, parser, answer: approved, askId } = attempt;
+    const { tool, definition, parser, answer: approved, askId, by, turn } = attempt;
     let { args, fault } = attempt;
     try {
       if (this.#hasEnded) throw new Error("its run has ended");
@@ -242,7 +256,7 @@ export class Run implements Caller {
       fault = (Object(thrown).diagnostics as Diagnostic[] | undefined)?.[0]?.message ?? messageOf(thrown);
       warn(`a call to \`${tool}\` could not be decided: ${fault}`);
     }
-    const answer = approved === undefined ? undefined : { approved, ask: textOrNone(askId) };
+    const answer = approved === undefined ? undefined : { approved, by: approversIn(by), ask: textOrNone(askId), turn };
     const circumstances = { callId: textOrNone(attempt.callId), answer, fault, seesMessages: this.guard.seesMessages };
     return { session: yield* this.#opened(), args, circumstances };
   }
@@ -251,21 +265,20 @@ export class Run implements Caller {
     session: SessionSteps,
     { decision, isNew }: Admission,
     interrupt: Attempt["interrupt"],
+    turn: number,
   ): Steps<Circumstances["answer"]> {
     if (interrupt) {
       // This throws to pause. An answer that is there before its ask is from an earlier one, and approves nothing.
-      const approved = interrupt(decision);
-      if (approved && isNew) yield* session.answer("Refuse", decision);
-      return { approved, ask: decision.id };
+      const answer = answerOfResume(interrupt(decision, turn));
+      if (answer.approved && isNew) yield* session.answer("Refuse", decision);
+      return { ...answer, ask: decision.id, turn };
     }
     try {
-      return {
-        approved: (yield* host(() => this.#settings.onAsk?.(copyOfDecision(decision)))) === true,
-        ask: decision.id,
-      };
+      const said = yield* host(() => this.#settings.onAsk?.(copyOfDecision(decision)));
+      return { ...answerOfOnAsk(said), ask: decision.id };
     } catch (thrown) {
       warn(`\`onAsk\` failed, so the call is refused: ${messageOf(thrown)}`);
-      return { approved: false, ask: decision.id };
+      return { approved: false, by: [], ask: decision.id };
     }
   }
 }

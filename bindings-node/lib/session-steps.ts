@@ -1,6 +1,7 @@
 /** A session's steps, each written once. `Session` and the adapters run them at once, or asynchronously. */
 
 import { randomUUID } from "node:crypto";
+import { approversIn, type By } from "./approvers.js";
 import { answerOf } from "./checks.js";
 import { CedarGateError, messageOf, translated, translating, warn } from "./errors.js";
 import { isText } from "./inputs.js";
@@ -22,11 +23,21 @@ import type { Host } from "./options.js";
 import type { Queue } from "./queue.js";
 import { readResult, wireOf } from "./results.js";
 import { isPromise, perform, runAsync, runNow, type Steps } from "./steps.js";
-import type { Call, Code, Decision, PastCall, Principal, Recorded, Verdict } from "./types.js";
+import type { Approver, Call, Code, Decision, PastCall, Principal, Quorum, Recorded, Verdict } from "./types.js";
 import { snapshot } from "./values.js";
 
 /** These three are written by `src/session.rs`, in this order. */
-type Fields = [Verdict, allowed: boolean, Code, rules: string[], reason: string, id: string, tool: string];
+type Fields = [
+  Verdict,
+  allowed: boolean,
+  Code,
+  rules: string[],
+  reason: string,
+  id: string,
+  tool: string,
+  awaits: Quorum[][],
+  approvedBy: Approver[],
+];
 type Decided = [fields: Fields | null, stop: string | null, isNew: boolean];
 type Screened = [withheld: boolean, changed: boolean, content: unknown, failure: string | null];
 
@@ -137,9 +148,13 @@ export class SessionSteps {
     return recorded(yield* this.#run({ step, text: wireOf(readResult(text, "data").data) }), text);
   }
 
-  *answer(step: "Approve" | "Refuse", decision: Decision | string, by?: string | undefined): Steps<void> {
-    if (by !== undefined && !isText(by)) throw new CedarGateError("`by` must be text");
-    yield* this.#run({ step, id: idOf(decision), by });
+  *answer(step: "Approve" | "Refuse", decision: Decision | string, by?: By | undefined): Steps<boolean> {
+    const [person] = Array.isArray(by) ? [] : approversIn(by);
+    const { roles = [] } = Object(by);
+    if (by !== undefined && !(person && Array.isArray(roles) && roles.every(isText))) {
+      throw new CedarGateError("`by` must be text, or a principal with an `id` and a list of `roles`");
+    }
+    return (yield* this.#run({ step, id: idOf(decision), by: person })) === true;
   }
 
   *release(decision: Decision | string): Steps<void> {
@@ -160,8 +175,9 @@ export class SessionSteps {
     yield* this.#run({ step: "Note", kind });
   }
 
-  pending(): Steps<Decision[]> {
-    return this.#run({ step: "Pending" });
+  *pending(): Steps<Decision[]> {
+    const asks = yield* this.#run<(Decision & { approved_by?: Approver[] })[]>({ step: "Pending" });
+    return asks.map(({ awaits = [], approved_by: approvedBy = [], ...ask }) => ({ ...ask, awaits, approvedBy }));
   }
 
   labels(): Steps<string[]> {
@@ -202,13 +218,13 @@ export class SessionSteps {
     } catch (thrown) {
       const reason = `The call is denied because it could not be decided: ${messageOf(thrown)}.`;
       const { isMonitor } = this.gate;
-      const fields: Fields = ["deny", isMonitor, "error", [], reason, randomUUID(), tool];
+      const fields: Fields = ["deny", isMonitor, "error", [], reason, randomUUID(), tool, [], []];
       decided = [fields, isMonitor ? null : native.NOT_RUN + reason, request.step !== "Peek"];
     }
     const [fields, stop, isNew] = decided;
     if (!fields) return undefined;
-    const [verdict, allowed, code, rules, reason, id, fullName] = fields;
-    const place = { session: this.id, principal: this.principal };
+    const [verdict, allowed, code, rules, reason, id, fullName, awaits, approvedBy] = fields;
+    const place = { session: this.id, principal: this.principal, awaits, approvedBy };
     const decision = { verdict, allowed, code, rules, reason, id, tool: fullName, args: copy as Args, ...place };
     if (isNew) this.#show(decision);
     return { decision, stop, isNew };
@@ -286,7 +302,8 @@ export class SessionSteps {
 
 /** For a function of the host's, so that nothing that it does to a decision changes the call. */
 export function copyOfDecision(decision: Decision): Decision {
-  return { ...decision, rules: [...decision.rules], args: snapshot(decision.args).copy };
+  const { rules, awaits, approvedBy } = decision;
+  return { ...decision, ...structuredClone({ rules, awaits, approvedBy }), args: snapshot(decision.args).copy };
 }
 
 function recorded<T>([withheld, changed, content, failure]: Screened, original: T): Recorded<T> {

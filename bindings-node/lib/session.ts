@@ -1,5 +1,6 @@
 /** One conversation's steps. Each has an async form, which leaves the event loop free while the step waits. */
 
+import type { By } from "./approvers.js";
 import { CedarGateError } from "./errors.js";
 import { checkOptions } from "./inputs.js";
 import type { SessionSteps } from "./session-steps.js";
@@ -12,8 +13,8 @@ interface RecordOptions {
 }
 
 interface AnswerOptions {
-  /** Who answered, for the log. */
-  by?: string | undefined;
+  /** Who answered: a principal, or a name, which has no role. */
+  by?: By | undefined;
 }
 
 /** One conversation, as one principal takes part in it. */
@@ -107,12 +108,15 @@ export class Session {
     return runAsync(this.#steps.recordText("RecordReply", text));
   }
 
-  /** Approves a pending ask. The same call then passes once, if all else allows it. */
-  approve(decision: Decision | string, options: AnswerOptions = {}): void {
-    runNow(this.#steps.answer("Approve", decision, byWhom(options)));
+  /**
+   * Approves a pending ask, and says whether it now has all the approvals that it wants. The same call then passes
+   * once, if all else allows it. An answer that does not count throws, and the ask stays pending.
+   */
+  approve(decision: Decision | string, options: AnswerOptions = {}): boolean {
+    return runNow(this.#steps.answer("Approve", decision, byWhom(options)));
   }
 
-  async approveAsync(decision: Decision | string, options: AnswerOptions = {}): Promise<void> {
+  async approveAsync(decision: Decision | string, options: AnswerOptions = {}): Promise<boolean> {
     return runAsync(this.#steps.answer("Approve", decision, byWhom(options)));
   }
 
@@ -122,7 +126,7 @@ export class Session {
   }
 
   async refuseAsync(decision: Decision | string, options: AnswerOptions = {}): Promise<void> {
-    return runAsync(this.#steps.answer("Refuse", decision, byWhom(options)));
+    await runAsync(this.#steps.answer("Refuse", decision, byWhom(options)));
   }
 
   /** Gives back the share of an allowed call that never ran. Its labels stay. */
@@ -169,7 +173,7 @@ function hasFailed(options: RecordOptions): boolean {
   return failed;
 }
 
-function byWhom(options: AnswerOptions): string | undefined {
+function byWhom(options: AnswerOptions): By | undefined {
   checkOptions(options, ["by"]);
   return options.by;
 }

@@ -11,6 +11,19 @@ export interface Principal {
   readonly attributes?: Readonly<Record<string, string>> | undefined;
 }
 
+/** A person who has approved a call. */
+export interface Approver {
+  readonly id: string;
+  readonly roles: readonly string[];
+}
+
+/** A number of people, none of whom is the agent that calls or an agent above it. */
+export interface Quorum {
+  readonly people: number;
+  /** Each must have one of these. If there are none, anyone will do. */
+  readonly roles: readonly string[];
+}
+
 /** Sentences as text, or the `file:` URL of a rules file. A string is never a path. */
 export type Rules = string | URL;
 
@@ -46,6 +59,10 @@ export interface Decision<Args = unknown> {
   /** The session's id. */
   readonly session: string;
   readonly principal: Principal;
+  /** Who must still approve an ask whose rules say who does: every entry, and of each entry any one quorum. */
+  readonly awaits: readonly (readonly Quorum[])[];
+  /** Who has approved the call so far, as far as they were named. */
+  readonly approvedBy: readonly Approver[];
 }
 
 /** A call with valid arguments, as a check of the host's sees it. */

@@ -1,8 +1,8 @@
 //! The steps that JavaScript can ask of a session, as the core's types, and their answers as JSON.
 
 use cedargate::{
-    Admission, Answer, Attempt, Decision, Ending, Error, ErrorKind, History, Message, OnAsk, PastCall, Recorded,
-    Session, Value,
+    Admission, Answer, Approver, Attempt, Decision, Ending, Error, ErrorKind, History, Message, OnAsk, PastCall,
+    Principal, Recorded, Session, Value,
 };
 use napi_derive::napi;
 use serde_json::to_string;
@@ -25,8 +25,8 @@ pub enum Request {
     Record { id: String, result: Wire, failed: bool },
     RecordPrompt { text: Wire },
     RecordReply { text: Wire },
-    Approve { id: String, by: Option<String> },
-    Refuse { id: String, by: Option<String> },
+    Approve { id: String, by: Option<NativeApprover> },
+    Refuse { id: String, by: Option<NativeApprover> },
     Release { id: String },
     Adopt { tools: Vec<String>, args: Vec<Wire> },
     Note { kind: String },
@@ -52,7 +52,23 @@ pub struct Circumstances {
 #[allow(missing_docs, reason = "these are the fields of the core's `Answer`")]
 pub struct NativeAnswer {
     pub approved: bool,
+    pub by: Vec<NativeApprover>,
     pub ask: Option<String>,
+    pub turn: Option<u32>,
+}
+
+/// A person who answers.
+#[napi(object, object_to_js = false)]
+#[allow(missing_docs, reason = "these are the fields of the core's `Approver`")]
+pub struct NativeApprover {
+    pub id: String,
+    pub roles: Vec<String>,
+}
+
+impl From<NativeApprover> for Approver {
+    fn from(NativeApprover { id, roles }: NativeApprover) -> Self {
+        roles.into_iter().fold(Principal::new(id), Principal::with_role).into()
+    }
 }
 
 /// One message of a conversation.
@@ -106,8 +122,8 @@ pub(crate) fn answer(session: &Session, request: Request) -> cedargate::Result<s
         }
         Request::RecordPrompt { text } => to_string(&recorded(&session.record_prompt(wire::value(text))?)),
         Request::RecordReply { text } => to_string(&recorded(&session.record_reply(wire::value(text))?)),
-        Request::Approve { id, by } => to_string(&session.approve(&id, by.as_deref())?),
-        Request::Refuse { id, by } => to_string(&session.refuse(&id, by.as_deref())?),
+        Request::Approve { id, by } => to_string(&session.approve_as(&id, by.map(Approver::from))?),
+        Request::Refuse { id, by } => to_string(&session.refuse_as(&id, by.map(Approver::from))?),
         Request::Release { id } => to_string(&session.release(&id)?),
         Request::Adopt { tools, args } => {
             to_string(&session.adopt(tools.into_iter().zip(args.into_iter().map(wire::value)))?)
@@ -123,8 +139,13 @@ impl Circumstances {
     fn attempt(self, tool: String, args: Wire) -> Attempt {
         let mut attempt = Attempt::new(tool, wire::value(args));
         (attempt.call_id, attempt.fault, attempt.sees_messages) = (self.call_id, self.fault, self.sees_messages);
-        attempt.answer =
-            self.answer.map(|NativeAnswer { approved, ask }| Answer { approved, ask, ..Answer::default() });
+        attempt.answer = self.answer.map(|NativeAnswer { approved, by, ask, turn }| Answer {
+            approved,
+            by: by.into_iter().map(Approver::from).collect(),
+            ask,
+            turn,
+            ..Answer::default()
+        });
         let pause = if self.interrupts == Some(true) { OnAsk::Interrupt } else { OnAsk::Wait };
         attempt.on_ask = self.why_no_ask.map_or(pause, OnAsk::Refuse);
         attempt
@@ -153,9 +174,10 @@ impl NativeMessage {
 
 /// The fields of a decision that JavaScript does not hold already, the text that stops the call, and whether it is new.
 fn decided(decision: Option<&Decision>, stop: Option<&str>) -> serde_json::Result<String> {
-    let fields = decision.map(|Decision { verdict, allowed, code, rules, reason, id, tool, .. }| {
-        (verdict, allowed, code, rules, reason, id, tool)
-    });
+    let fields =
+        decision.map(|Decision { verdict, allowed, code, rules, reason, id, tool, awaits, approved_by, .. }| {
+            (verdict, allowed, code, rules, reason, id, tool, awaits, approved_by)
+        });
     to_string(&(fields, stop, host::has_decided()))
 }
 

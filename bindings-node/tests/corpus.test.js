@@ -9,7 +9,9 @@ import { CedarGateError, Gate } from "cedargate";
 import { catalogNamed, freshStore, noSolver, root, STORES, skipOf, thrownBy } from "./common.js";
 
 const STEP_KEYS =
-  "session as at prompt call args expect rules result failed then withheld content_has content_lacks labels".split(" ");
+  "session as at prompt call args expect rules by approval_holds result failed then withheld content_has content_lacks labels".split(
+    " ",
+  );
 const VERDICTS = { permitted: "allow", needs_approval: "ask" };
 /** A verdict stands for the codes that a valid call can get. */
 const CODES = { allow: ["permitted"], ask: ["needs_approval"], deny: ["forbidden", "no_grant"] };
@@ -69,7 +71,7 @@ async function play(step, place, take) {
   let recorded;
   if ("prompt" in step) recorded = await take("recordPrompt", step.prompt);
   if ("call" in step) {
-    const decision = await take("check", step.call, step.args);
+    let decision = await take("check", step.call, step.args);
     const code = CODES[step.expect]?.includes(decision.code) ? decision.code : step.expect;
     const verdict = VERDICTS[code] ?? "deny";
     assert.deepEqual(
@@ -77,6 +79,15 @@ async function play(step, place, take) {
       [code, verdict, verdict === "allow", step.rules ?? decision.rules],
       `${place} gave ${decision.code} [${decision.rules}]: ${decision.reason}`,
     );
+    if ("by" in step) {
+      for (const by of step.by) {
+        await (async () => take("approve", decision, { by }))().catch((error) =>
+          assert.ok(error instanceof CedarGateError),
+        );
+      }
+      decision = await take("check", step.call, step.args);
+      assert.equal(decision.allowed, step.approval_holds, `${place}: ${decision.reason}`);
+    }
     if ("result" in step) recorded = await take("record", decision, step.result, { failed: step.failed });
     if (step.then) await take(step.then, decision);
   }

@@ -24,6 +24,8 @@ test("a decision says what was decided, about what, and why", () => {
     args: { amount: 5 },
     session: "conversation-1",
     principal: { ...agent, task: null, attributes: {} },
+    awaits: [],
+    approvedBy: [],
   });
   const denied = session.check("refund", { amount: 900 });
   assert.notEqual(denied.id, id);

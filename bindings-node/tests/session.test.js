@@ -239,3 +239,18 @@ test("a tool's readOnlyHint decides whether its call makes a field stale", () =>
     assert.equal(session.check("cancel", { id: "R" }).allowed, readOnlyHint);
   }
 });
+
+test("approve takes principals, and says whether more are needed", () => {
+  const tools = [{ name: "pay", inputSchema: { type: "object" } }];
+  const gate = Gate.fromRules("Any agent may call pay with approval from 2 people with role finance.", tools);
+  const session = gate.session("s", { id: "desk" });
+  const people = ["fe", "gus"].map((id) => ({ id, roles: ["finance"] }));
+  const ask = session.check("pay", {});
+  assert.throws(() => session.approve(ask, { by: "fe" }), /`fe` has no role/);
+  assert.throws(() => session.approve(ask, { by: { id: "fe", roles: "finance" } }), /a list of `roles`/);
+  assert.equal(session.approve(ask, { by: people[0] }), false);
+  const [{ awaits, approvedBy }] = session.pending;
+  assert.deepEqual([awaits, approvedBy], [[[{ people: 1, roles: ["finance"] }]], people.slice(0, 1)]);
+  assert.equal(session.approve(ask, { by: people[1] }), true);
+  assert.deepEqual(session.check("pay", {}).approvedBy, people);
+});

@@ -1,6 +1,7 @@
 //! The gate's answer about one call.
 
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
 use crate::principal::Principal;
 use crate::value;
@@ -59,6 +60,24 @@ impl Decision {
     #[getter]
     fn principal(&self) -> Principal {
         Principal(cedargate::Principal::clone(&self.0.principal))
+    }
+
+    #[getter]
+    fn awaits<'py>(&self, py: Python<'py>) -> PyResult<Vec<Vec<Bound<'py, PyDict>>>> {
+        let entry = |quorum: &cedargate::Quorum| {
+            let entry = PyDict::new(py);
+            entry.set_item("people", quorum.people)?;
+            entry.set_item("roles", &quorum.roles).map(|()| entry)
+        };
+        self.0.awaits.iter().map(|any| any.iter().map(entry).collect()).collect()
+    }
+
+    #[getter]
+    fn approved_by(&self) -> Vec<Principal> {
+        let principal = |person: &cedargate::Approver| {
+            person.roles.iter().fold(cedargate::Principal::new(&person.id), cedargate::Principal::with_role)
+        };
+        self.0.approved_by.iter().map(principal).map(Principal).collect()
     }
 
     fn __bool__(&self) -> bool {

@@ -11,6 +11,24 @@ use pyo3::types::{PyMapping, PyString, PyTuple};
 #[derive(PartialEq)]
 pub(crate) struct Principal(pub(crate) cedargate::Principal);
 
+/// A person who answers an ask.
+#[derive(FromPyObject)]
+pub(crate) enum By<'py> {
+    #[pyo3(annotation = "str")]
+    Name(String),
+    #[pyo3(annotation = "Principal")]
+    Principal(PyRef<'py, Principal>),
+}
+
+impl By<'_> {
+    pub(crate) fn approver(&self) -> cedargate::Approver {
+        match self {
+            Self::Name(name) => name.as_str().into(),
+            Self::Principal(principal) => (&principal.0).into(),
+        }
+    }
+}
+
 #[pymethods]
 impl Principal {
     #[new]

@@ -6,11 +6,14 @@ use pyo3::types::PyTuple;
 
 use crate::decision::Decision;
 use crate::error::detached;
-use crate::principal::Principal;
+use crate::principal::{By, Principal};
 use crate::value;
 
 /// What takes a text's place and whether that is a notice, or `None` where the text stands.
 type Replacement<'py> = Option<(Bound<'py, PyAny>, bool)>;
+
+/// An `Answer` of `_calls.py`.
+type Said<'py> = (bool, Vec<By<'py>>, Option<String>, bool, Option<u32>);
 
 #[pyclass(module = "cedargate._native", frozen)]
 pub(crate) struct Session(pub(crate) cedargate::Session);
@@ -43,13 +46,19 @@ impl Session {
         tool: &Bound<'_, PyAny>,
         args: &Bound<'_, PyAny>,
         call_id: Option<String>,
-        answer: Option<(bool, Option<String>, Option<String>, bool)>,
+        answer: Option<Said<'_>>,
         why_not: Option<String>,
         fault: Option<String>,
         sees_messages: bool,
     ) -> (Decision, Option<String>) {
         let mut attempt = Attempt::new(value::read_name(tool), value::read(args));
-        attempt.answer = answer.map(|(approved, by, ask, may_ask_again)| Answer { approved, by, ask, may_ask_again });
+        attempt.answer = answer.map(|(approved, by, ask, may_ask_again, turn)| Answer {
+            approved,
+            by: by.iter().map(By::approver).collect(),
+            ask,
+            may_ask_again,
+            turn,
+        });
         attempt.on_ask = why_not.map_or(OnAsk::Wait, OnAsk::Refuse);
         (attempt.call_id, attempt.fault, attempt.sees_messages) = (call_id, fault, sees_messages);
         match tool.py().detach(|| self.0.admit(attempt)) {
@@ -130,12 +139,14 @@ impl Session {
         replaced(text, true, |text| self.0.record_reply(text))
     }
 
-    fn approve(&self, py: Python<'_>, id: &str, by: Option<&str>) -> PyResult<()> {
-        detached(py, || self.0.approve(id, by))
+    fn approve(&self, py: Python<'_>, id: &str, by: Option<By<'_>>) -> PyResult<bool> {
+        let by = by.as_ref().map(By::approver);
+        detached(py, || self.0.approve_as(id, by))
     }
 
-    fn refuse(&self, py: Python<'_>, id: &str, by: Option<&str>) -> PyResult<()> {
-        detached(py, || self.0.refuse(id, by))
+    fn refuse(&self, py: Python<'_>, id: &str, by: Option<By<'_>>) -> PyResult<()> {
+        let by = by.as_ref().map(By::approver);
+        detached(py, || self.0.refuse_as(id, by))
     }
 
     fn release(&self, py: Python<'_>, id: &str) -> PyResult<()> {

@@ -1,5 +1,6 @@
 """The corpus in tests/cases, which every language runs."""
 
+import contextlib
 import json
 from datetime import datetime
 from decimal import Decimal
@@ -10,13 +11,13 @@ from cedargate import CedarGateError, Gate, Principal
 from support import ROOT, catalog_named, needs_solver
 
 STEP_KEYS = {"session", "as", "at", "prompt", "call", "args", "expect", "rules", "result", "failed", "then", "labels"}
-STEP_KEYS |= {"withheld", "content_has", "content_lacks"}
+STEP_KEYS |= {"withheld", "content_has", "content_lacks", "by", "approval_holds"}
 START = datetime.fromisoformat("2027-01-04T10:00:00+00:00").timestamp()
 # A verdict stands for the codes that a valid call can get.
 CODES = {"allow": ["permitted"], "ask": ["needs_approval"], "deny": ["forbidden", "no_grant"]}
 
 CASES = [
-    pytest.param(case, id=f"{path.stem}: {case['name']}", marks=[needs_solver] * (path.stem == "guarantees"))
+    pytest.param(case, id=f"{path.stem}: {case['name']}", marks=[needs_solver] * path.stem.startswith("guarantees"))
     for path in sorted((ROOT / "tests/cases").glob("*.json"))
     for case in json.loads(path.read_text(encoding="utf-8"), parse_float=Decimal)
 ]
@@ -64,6 +65,12 @@ def play(session, step):
         decision = session.check(step["call"], step["args"])
         assert decision.code in CODES.get(step["expect"], [step["expect"]]), (step, decision)
         assert decision.rules == step.get("rules", decision.rules), (step, decision)
+        if "by" in step:
+            for person in step["by"]:
+                with contextlib.suppress(CedarGateError):
+                    session.approve(decision, by=person if isinstance(person, str) else Principal(**person))
+            decision = session.check(step["call"], step["args"])
+            assert decision.allowed == step["approval_holds"], (step, decision)
         if "result" in step:
             recorded = session.record(decision, step["result"], failed=step.get("failed", False))
         if "then" in step:

@@ -354,3 +354,19 @@ def test_a_stalled_store_costs_a_queue_one_time_out_and_another_gate_nothing(tmp
     with holder:
         holder.stdout.readline()
         assert asyncio.run(asyncio.wait_for(main(), 40)) == {"error"}
+
+
+def test_approve_takes_principals_and_says_whether_more_are_needed():
+    tools = [{"name": "pay", "inputSchema": {"type": "object"}}]
+    gate = Gate.from_rules("Any agent may call pay with approval from 2 people with role finance.", tools)
+    session, people = gate.session("s", Principal("desk")), [Principal(id, ["finance"]) for id in ("fe", "gus")]
+    ask = session.check("pay", {})
+    with pytest.raises(CedarGateError, match="`fe` has no role"):
+        session.approve(ask, by="fe")
+    with pytest.raises(TypeError):
+        session.approve(ask, by=7)
+    assert session.approve(ask, by=people[0]) is False
+    [pending] = session.pending
+    assert (pending.awaits, pending.approved_by) == ([[{"people": 1, "roles": ["finance"]}]], people[:1])
+    assert session.approve(ask, by=people[1]) is True
+    assert session.check("pay", {}).approved_by == people

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::approver::{Approver, Quorum};
 use crate::error::{Error, ErrorKind};
 use crate::principal::Principal;
 use crate::value::Value;
@@ -68,6 +69,12 @@ pub struct Decision {
     pub session: String,
     /// Who called.
     pub principal: Arc<Principal>,
+    /// Who must still approve an ask whose rules say who does: every entry, and of each entry any one quorum.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub awaits: Vec<Vec<Quorum>>,
+    /// Who has approved the call so far, as far as they were named.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub approved_by: Vec<Approver>,
 }
 
 /// Whether a gate acts on its verdicts.

@@ -36,6 +36,8 @@ mod timeout;
 mod truth;
 mod value;
 
+mod approver;
+
 mod checks;
 mod decision;
 mod seal;
@@ -76,6 +78,7 @@ pub use analysis::solver::{Change, Diff, TextDiff, ToolDiff};
 pub use analysis::stages::prove;
 pub use analysis::suggest::suggest;
 pub use analysis::translate::{Passage, PassageStatus, Translation, Translator};
+pub use approver::{Approver, Quorum};
 pub use catalog::{Catalog, Tool};
 pub use checks::{CheckOutcome, EarlierResult, EarlierResults};
 pub use content::real_path;

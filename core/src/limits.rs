@@ -46,6 +46,8 @@ pub const CHECK_RESULTS: usize = 256;
 pub const CHECK_REASON_CHARACTERS: usize = 300;
 /// Asks that wait in one session. Past it, the oldest is withdrawn, and its call must ask again.
 pub const PENDING_ASKS: usize = 1_000;
+/// People whose approval one sentence may want.
+pub const APPROVERS: usize = 100;
 
 pub(crate) fn megabytes(bytes: usize) -> String {
     format!("{} MB", bytes / MB)

@@ -3,15 +3,14 @@
 
 mod common;
 
-use cedargate::{Code, Gate, Options, Principal, Recorded, Value};
+use cedargate::{Approver, Code, Gate, Options, Principal, Recorded, Value};
 use chrono::DateTime;
 use common::Clock;
 
 /// Monday 2027-01-04 at 10:00 UTC, in Unix seconds.
 const START: f64 = 1_799_056_800.0;
 
-const STEP_KEYS: &str =
-    "session as at prompt call args expect rules result failed then labels withheld content_has content_lacks";
+const STEP_KEYS: &str = "session as at prompt call args expect rules by approval_holds result failed then labels withheld content_has content_lacks";
 
 fn text<'a>(value: &'a Value, key: &str) -> Option<&'a str> {
     value.get(key).map(|text| text.as_text().unwrap())
@@ -54,11 +53,22 @@ fn play(gate: &Gate, step: &Value, agent: &Value) -> Result<(), Box<dyn std::err
         compare(step, &session.record_prompt(prompt)?)?;
     }
     if let Some(tool) = text(step, "call") {
-        let decision = session.check(tool, step.get("args").unwrap().clone());
+        let mut decision = session.check(tool, step.get("args").unwrap().clone());
         if !is_expected(decision.code, text(step, "expect").unwrap())
             || texts(step, "rules").is_some_and(|rules| rules != decision.rules)
         {
             return Err(format!("got {} {:?}: {}", decision.code, decision.rules, decision.reason).into());
+        }
+        if let Some(people) = step.get("by") {
+            for person in people.as_list().unwrap() {
+                let principal = || serde_json::from_str::<Principal>(&person.to_string()).unwrap();
+                let _ = session
+                    .approve_as(&decision.id, person.as_text().map_or_else(|| principal().into(), Approver::from));
+            }
+            decision = session.check(tool, step.get("args").unwrap().clone());
+            if step.get("approval_holds") != Some(&decision.allowed.into()) {
+                return Err(format!("once approved, got {}: {}", decision.code, decision.reason).into());
+            }
         }
         if let Some(result) = step.get("result") {
             let failed = step.get("failed") == Some(&Value::Bool(true));
@@ -118,5 +128,6 @@ fn session_cases_pass_on_every_store() {
     let folder = tempfile::tempdir().unwrap();
     for store in common::stores(folder.path()) {
         assert!(run_files("sessions", &store) > 10);
+        assert!(run_files("reach-approvers", &store) > 10);
     }
 }

@@ -21,8 +21,11 @@ setLogLevel(LogLevel.ERROR);
 
 const SESSION = "Every run has an ADK session, which is the conversation and holds its history.";
 
+const ONCE = "ADK pauses a call once. It is stopped, its ask stays pending, and the model's retry pauses for the rest.";
 export const lacks = { client_history: SESSION };
 export const limits = {
+  pauses_for_each_approver: ONCE,
+  approver_lapses: ONCE,
   run_is_a_session: SESSION,
   ask_in_a_sub_agent: "ADK cannot resume a call inside an `AgentTool`, so an ask there needs `onAsk`.",
 };
@@ -98,14 +101,16 @@ export async function build(spec) {
     plugins: spec.gates().map((each) => new GatePlugin(each, options)),
   });
 
-  return async ({ prompt, answer, saved, stream, host }) => {
+  return async ({ prompt, answer, by, saved, stream, host }) => {
     const key = { appName: "desk", userId: "user", sessionId: saved?.id ?? randomUUID() };
     await runner.sessionService.deleteSession(key);
     const session = await runner.sessionService.createSession({ ...key, state: host });
     for (const event of saved?.events ?? []) await runner.sessionService.appendEvent({ session, event });
     const parts = prompt
       ? [{ text: prompt }]
-      : saved.asks.map(({ id, name }) => ({ functionResponse: { id, name, response: { confirmed: answer } } }));
+      : saved.asks.map(({ id, name }) => ({
+          functionResponse: { id, name, response: { confirmed: answer, ...(by && { payload: { by } }) } },
+        }));
     const events = [];
     const runConfig = stream ? { streamingMode: "sse" } : {};
     for await (const event of runner.runAsync({ ...key, newMessage: { role: "user", parts }, runConfig }))

@@ -7,8 +7,12 @@ import { withGate } from "cedargate/ai";
 import { z } from "zod";
 import { asText, helper, isZod, STREAMED } from "./script.js";
 
+const ONCE =
+  "The SDK pauses a call once. It is stopped, its ask stays pending, and the model's retry pauses for the rest.";
 export const lacks = { handoffs: "The AI SDK has no handoffs." };
 export const limits = {
+  pauses_for_each_approver: ONCE,
+  approver_lapses: ONCE,
   ask_in_a_sub_agent:
     "Your tool runs the sub-agent, and gets its approval requests to deal with. `onAsk` needs no such code.",
   streamed_replies: STREAMED,
@@ -108,7 +112,7 @@ export async function build(spec, ai = ai7, version = "v4") {
   const bare = new ai.ToolLoopAgent({ model: scripted(spec.script, version), tools, stopWhen });
   const agent = spec.gates().reduceRight((inner, each) => withGate(each, options)(inner), bare);
 
-  return async ({ prompt, earlier, answer, saved = [], stream, host }) => {
+  return async ({ prompt, earlier, answer, by, saved = [], stream, host }) => {
     const requests = (messages) =>
       messages.flatMap(({ content }) => content).filter(({ type }) => type === "tool-approval-request");
     const responses = () =>
@@ -116,6 +120,7 @@ export async function build(spec, ai = ai7, version = "v4") {
         type: "tool-approval-response",
         approvalId,
         approved: answer,
+        by,
       }));
     const messages = [
       ...saved,

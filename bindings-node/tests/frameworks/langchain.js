@@ -86,12 +86,16 @@ export async function build(spec) {
   const checkpointer = session && new MemorySaver();
   const agent = createAgent({ model: scripted(spec.script), tools, middleware, checkpointer });
 
-  return async ({ prompt, earlier, answer, saved, stream, host }) => {
+  return async ({ prompt, earlier, answer, by, saved, stream, host }) => {
     if (checkpointer)
       Object.assign(checkpointer, JSON.parse(JSON.stringify(saved?.store ?? { storage: {}, writes: {} }), encode));
     const answerTo = ({ id, value }) => [
       id,
-      value.actionRequests ? { decisions: [{ type: answer ? "approve" : "reject" }] } : answer,
+      value.actionRequests
+        ? { decisions: [{ type: answer ? "approve" : "reject" }] }
+        : by && value.ask
+          ? { approved: answer, by }
+          : answer,
     ];
     const input = prompt
       ? { messages: [...earlier, { role: "user", content: prompt }] }

@@ -98,6 +98,18 @@ test("a tool that pauses by itself counts once, and keeps its approval", async (
   assert.deepEqual(ran, [200]);
 });
 
+test("a tool's own pause gets its own answer after two approvers have paused the call", async () => {
+  const { ran, body, script } = setUp([refund(200)]);
+  const pausing = define(async (args) => interrupt("Sure?") === "yes" && body(args));
+  const { start, resume } = desk(`${OPEN} Calls to refund need approval from 2 people.`, script, [pausing]);
+  await start();
+  const [{ value }] = (await resume({ approved: true, by: "ana" })).__interrupt__;
+  assert.deepEqual([value.awaits, value.approvedBy], [[[{ people: 1, roles: [] }]], [{ id: "ana", roles: [] }]]);
+  assert.equal((await resume({ approved: true, by: "bo" })).__interrupt__[0].value, "Sure?");
+  await resume("yes");
+  assert.deepEqual(ran, [200]);
+});
+
 test("a retry after the gate's middleware is a call of its own", async () => {
   const { ran, body, script } = setUp([refund(5)]);
   const failing = define(async (args) => assert.fail(await body(args)));

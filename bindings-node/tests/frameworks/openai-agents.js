@@ -2,13 +2,17 @@
 
 import { Agent, MCPServerStdio, RunContext, RunState, run, setTracingDisabled, tool } from "@openai/agents";
 import { assistantMessage, functionCall, modelResponder, ScriptedModel } from "@openai/agents/testing";
-import { toolsOf, withGate } from "cedargate/openai-agents";
+import { approve, toolsOf, withGate } from "cedargate/openai-agents";
 import { asText, isZod } from "./script.js";
 
 setTracingDisabled(true);
 
+const ONCE =
+  "The SDK pauses a call once. It is stopped, its ask stays pending, and the model's retry pauses for the rest.";
 export const lacks = {};
 export const limits = {
+  pauses_for_each_approver: ONCE,
+  approver_lapses: ONCE,
   hidden_tool_is_denied:
     "The SDK does not show the arguments of a call to a hidden tool, so the gate denies it with a reason of its own.",
 };
@@ -69,12 +73,17 @@ export async function build(spec) {
   const options = spec.options(({ context, agent }) => (agent === sub ? spec.sub.hostOf(context) : context));
   const gated = spec.gates().reduceRight((inner, each) => withGate(each, options)(inner), run);
   const asItem = (message) => (message.role === "user" ? message : assistantMessage(message.content));
-  return async ({ prompt, earlier, answer, saved, stream, host }) => {
+  return async ({ prompt, earlier, answer, by, saved, stream, host }) => {
     const history = saved?.history ?? earlier.map(asItem);
     let input = history.length > 0 ? [...history, { role: "user", content: prompt }] : prompt;
     if (!prompt) {
       input = await RunState.fromStringWithContext(agent, saved.state, new RunContext(host));
-      for (const item of input.getInterruptions()) input[answer ? "approve" : "reject"](item);
+      for (const item of input.getInterruptions()) {
+        if (answer && by) approve(input, item, { by });
+        else input[answer ? "approve" : "reject"](item);
+      }
+      // Who approves must outlast a save.
+      if (by) input = await RunState.fromStringWithContext(agent, input.toString(), new RunContext(host));
     }
     const result = await gated(agent, input, { context: host, stream });
     if (stream) for await (const _ of result);

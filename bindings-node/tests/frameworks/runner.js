@@ -34,7 +34,7 @@ const REFUND_SCHEMAS = {
 const SETUP_KEYS = `rules mode store log classifier catalog monitor monitor_is_first hide_tools on_ask conversation_ids
   multiply show_errors refund results errors mcp hosted helper`.split(/\s+/);
 const STEP_KEYS = `restart reload load save approve tamper outage in_other_process prompt earlier answer answer_twice
-  user conversation turns copies helper_turns expect otherwise`.split(/\s+/);
+  by at user conversation turns copies helper_turns expect otherwise`.split(/\s+/);
 
 /** A step did not do what is expected, and did what the scenario allows of a framework with a limit. */
 export class Unmet extends Error {}
@@ -133,7 +133,7 @@ class Player {
       mode,
       signatures: join(FOLDER, "mark.yar"),
       onDecision: (decision) => this.decisions.push(decision),
-      clock: () => (this.isDown ? Number.NaN : 1_800_000_000_000),
+      clock: () => (this.isDown ? Number.NaN : 1_800_000_000_000 + 1000 * (this.at ?? 0)),
       store: store && `sqlite:${join(this.folder, "state.db")}`,
       log: log && this.log,
       logContent: log === "content",
@@ -220,7 +220,8 @@ class Player {
   }
 
   async run({ script, run }, step, history) {
-    const { turns = [], conversation = "c1", user = "me", answer } = step;
+    const { turns = [], conversation = "c1", user = "me", answer, by } = step;
+    this.at = step.at ?? this.at;
     const isResume = answer !== undefined;
     const onTurn = () => {
       this.warnedByTurn.push(this.unseen());
@@ -233,6 +234,7 @@ class Player {
         prompt: isResume ? undefined : (step.prompt ?? "Go."),
         earlier: (step.earlier ?? []).map((content, index) => ({ role: ["user", "assistant"][index], content })),
         answer,
+        by,
         saved: saved ? JSON.parse(saved) : undefined,
         stream: this.mode === "stream",
         host: { user, chat: conversation },
@@ -306,6 +308,7 @@ class Player {
       case "ran":
         return equal(sorted(found), sorted(wanted));
       case "asks":
+        return [wanted === null || found === wanted, found];
       case "offered":
         return equal(found);
       case "errors":

@@ -81,7 +81,7 @@ export async function build(spec) {
   });
   const blank = agent.takeSnapshot({ preset: "session" });
 
-  return async ({ prompt, earlier, answer, saved, stream, host }) => {
+  return async ({ prompt, earlier, answer, by, saved, stream, host }) => {
     agent.loadSnapshot(saved?.snapshot ?? blank);
     const messages = [...earlier, { role: "user", content: prompt }].map(({ role, content }) => ({
       role,
@@ -89,11 +89,17 @@ export async function build(spec) {
     }));
     const input =
       (earlier.length > 0 ? messages : prompt) ??
-      saved.asks.map((interruptId) => new InterruptResponseContent({ interruptId, response: answer }));
+      saved.asks.map(
+        ({ id, name }) =>
+          new InterruptResponseContent({
+            interruptId: id,
+            response: by && name !== "own" ? { approved: answer, by } : answer,
+          }),
+      );
     let result;
     if (stream) for await (const event of agent.stream(input, { invocationState: host })) result = event.result;
     else result = await agent.invoke(input, { invocationState: host });
-    const asks = (result.interrupts ?? []).map(({ id }) => id);
+    const asks = (result.interrupts ?? []).map(({ id, name }) => ({ id, name }));
     return {
       reply: String(result),
       asks: asks.length,

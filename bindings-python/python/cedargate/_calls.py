@@ -7,8 +7,9 @@ from collections.abc import Callable, Collection, Coroutine, Iterable, Iterator,
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias, TypeVar
 
+from ._approvers import approvers_in
 from ._callbacks import before_body
-from ._native import Decision
+from ._native import Decision, Principal
 from ._session import Recorded, Session, recorded
 from ._shown import clean_error, error_texts
 from ._values import Unreadable, lineage
@@ -28,15 +29,24 @@ class Answer(NamedTuple):
     """What a person said, as the framework brings it back. `ask` is the id of the ask, where that is kept."""
 
     approved: bool
-    by: str | None = None
+    by: tuple[Principal, ...] = ()
     ask: str | None = None
     # Set where the answer may be to a question of the tool's own, which came before the gate could ask.
     may_ask_again: bool = False
+    # Which of the call's pauses it answers, where the framework keeps answers and gives them again.
+    turn: int | None = None
 
     @classmethod
     def of(cls, approved: object, details: object, ask: str | None = None, may_ask_again: bool = False) -> Answer:
         by = details.get("by") if isinstance(details, Mapping) else None
-        return cls(approved is True, None if by is None else str(by), ask, may_ask_again)
+        return cls(approved is True, approvers_in(by), ask, may_ask_again)
+
+    @classmethod
+    def of_on_ask(cls, said: object, ask: str) -> Answer:
+        """Only `True` or principals approve. A text such as "no" must not pass for a name."""
+        people = said if isinstance(said, list | tuple) else [said]
+        are_people = bool(people) and all(isinstance(person, Principal) for person in people)
+        return cls(said is True or are_people, approvers_in(people) if are_people else (), ask)
 
 
 @dataclass(frozen=True)

@@ -107,7 +107,8 @@ class Gate:
         """Gated copies of functions or LangChain tools: one for one, and a list for several.
 
         A call that is not allowed does not run, and its result is the reason. `principal` and `session`
-        are values, or functions that give them on each call. `on_ask` approves an ask by returning `True`.
+        are values, or functions that give them on each call. `on_ask` approves an ask by returning `True`,
+        or the `Principal` of each person who approves.
         """
         from ._adapters.functions.compat import SIGNALS
         from ._guard import Guard

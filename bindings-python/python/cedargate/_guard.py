@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from . import _native
+from ._approvers import payload_of
 from ._calls import Answer, Approvals, Refused, RunningCall, Signals, open_calls, signal_of
 from ._catalog import Catalog
 from ._errors import CatalogError, CedarGateError
@@ -248,8 +249,7 @@ class Run:
         if not (decision or stop) and guard.on_ask:
             decision, stop = await attempt(await self._answer(guard.on_ask, decision), "It was asked for once.")
         if not (decision or stop) and approvals.pause:
-            shown = {name: getattr(decision, name) for name in ("tool", "args", "reason", "rules")}
-            approvals.pause({"ask": decision.id, **shown})
+            approvals.pause(payload_of(decision))
         if stop or not decision:
             raise Refused(stop)
         return RunningCall(guard, self.session, self.is_async, decision, args)
@@ -297,9 +297,9 @@ class Run:
 
         try:
             if not self.is_async:
-                return Answer(call() is True, ask=ask.id)
+                return Answer.of_on_ask(call(), ask.id)
             said = await (on_ask(ask) if inspect.iscoroutinefunction(on_ask) else in_thread(call))
-            return Answer(said is True, ask=ask.id)
+            return Answer.of_on_ask(said, ask.id)
         except BaseException as error:
             if isinstance(error, Exception) and signal_of(error, self.guard.signals) != "paused":
                 _log.exception("`on_ask` failed, so the call is refused")

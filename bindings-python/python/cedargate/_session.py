@@ -96,11 +96,15 @@ class Session:
         """Record what the model wrote to the user."""
         return recorded(text, self._core.record_reply(text))
 
-    def approve(self, decision: Decision | str, by: str | None = None) -> None:
-        """Approve a pending ask. The same call then passes `check` once, if all else allows it."""
-        self._core.approve(_id_of(decision), by)
+    def approve(self, decision: Decision | str, by: Principal | str | None = None) -> bool:
+        """Approve a pending ask, and say whether it now has all the approvals that it wants.
 
-    def refuse(self, decision: Decision | str, by: str | None = None) -> None:
+        The same call then passes `check` once, if all else allows it. Where the rules say who approves, an answer
+        that does not count raises, and the ask stays pending.
+        """
+        return self._core.approve(_id_of(decision), by)
+
+    def refuse(self, decision: Decision | str, by: Principal | str | None = None) -> None:
         """Refuse a pending ask, or take back an approval that has not been used."""
         self._core.refuse(_id_of(decision), by)
 
@@ -142,10 +146,10 @@ class Session:
     async def arecord_reply(self, text: object) -> Recorded:
         return await self._step(self.record_reply, text)
 
-    async def aapprove(self, decision: Decision | str, by: str | None = None) -> None:
-        await self._step(self.approve, decision, by)
+    async def aapprove(self, decision: Decision | str, by: Principal | str | None = None) -> bool:
+        return await self._step(self.approve, decision, by)
 
-    async def arefuse(self, decision: Decision | str, by: str | None = None) -> None:
+    async def arefuse(self, decision: Decision | str, by: Principal | str | None = None) -> None:
         await self._step(self.refuse, decision, by)
 
     async def arelease(self, decision: Decision | str) -> None:

@@ -66,6 +66,8 @@ class Agent:
 
     title: str
     earlier = ()
+    # Who gives the answers of the latest resume, if they are named.
+    by = None
     modes = ("sync", "async", "stream")
     # What the framework does not have, and which scenarios it fails, each with the reason for the support table.
     lacks: ClassVar = {}
@@ -87,8 +89,9 @@ class Agent:
         self.earlier = list(zip(("user", "assistant"), earlier, strict=False))
         return self._drive(turns, mode, prompt=prompt, user=user, conversation=conversation, approved=None, edit=None)
 
-    def resume(self, approved, *turns, user="me", conversation="c1", mode="async", edit=None):
+    def resume(self, approved, *turns, user="me", conversation="c1", mode="async", edit=None, by=None):
         """Answer every ask. `edit` is other arguments, put into what the framework has stored."""
+        self.by = by
         return self._drive(turns, mode, prompt=None, user=user, conversation=conversation, approved=approved, edit=edit)
 
     def save(self):

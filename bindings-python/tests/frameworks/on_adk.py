@@ -71,6 +71,10 @@ class Adk(Agent):
         "coercion": 'ADK does not validate arguments, so the body would get the text `"500"`. The gate denies it.',
         "decimals": "ADK makes no `Decimal`, and the body would get a number or a text. Declare a `float`.",
         "ask_in_a_sub_agent": "ADK cannot resume a call inside an `AgentTool`, so an ask there needs `on_ask`.",
+        **dict.fromkeys(
+            ("pauses_for_each_approver", "approver_lapses"),
+            "ADK pauses a call once. It is stopped, its ask stays pending, and the model's retry pauses for the rest.",
+        ),
         "run_is_a_session": _SESSION,
     }
     tool = FunctionTool
@@ -171,10 +175,8 @@ class Adk(Agent):
                 call.args = edit
         answered = {response.id for event in events for response in event.get_function_responses()}
         waiting = [call for call in calls if call.name == CONFIRM and call.id not in answered]
-        answers = [
-            types.FunctionResponse(id=call.id, name=CONFIRM, response={"confirmed": approved, "payload": {"by": "ana"}})
-            for call in waiting
-        ]
+        response = {"confirmed": approved, "payload": {"by": self.by or "ana"}}
+        answers = [types.FunctionResponse(id=call.id, name=CONFIRM, response=response) for call in waiting]
         parts = [types.Part(text=prompt)] if prompt else [types.Part(function_response=each) for each in answers]
         streaming = StreamingMode.SSE if mode == "stream" else StreamingMode.NONE
         config = RunConfig(streaming_mode=streaming, custom_metadata={"user": user})

@@ -129,7 +129,9 @@ class LangChain(Agent):
         if prompt is None:
             asks = graph.get_state(config).interrupts
             answers = {
-                each.id: {"ask": each.value["ask"], "approved": approved} for each in asks if "ask" in each.value
+                each.id: {"ask": each.value["ask"], "approved": approved, "by": self.by}
+                for each in asks
+                if "ask" in each.value
             }
             given = Command(resume={each.id: approved for each in asks} | answers)
         if edit:

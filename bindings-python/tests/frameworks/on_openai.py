@@ -8,7 +8,7 @@ import agents
 from agents.mcp import MCPServer, MCPServerStdio
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 
-from cedargate.openai_agents import gate_agent
+from cedargate.openai_agents import approve, gate_agent
 
 from .base import Agent
 
@@ -36,6 +36,11 @@ class OpenAI(Agent):
     limits: ClassVar = {
         "hidden_tool_is_denied": "The SDK raises `ModelBehaviorError` for a call to a hidden tool, unless "
         "`RunConfig.tool_not_found_behavior` says otherwise. The body does not run.",
+        **dict.fromkeys(
+            ("pauses_for_each_approver", "approver_lapses"),
+            "The SDK pauses a call once. It is stopped, its ask stays pending, and the model's retry pauses for the "
+            "rest.",
+        ),
     }
     tool = staticmethod(agents.function_tool)
 
@@ -132,7 +137,12 @@ class OpenAI(Agent):
             return agent, [*(kept if conversation else []), *new], {"context": context}
         state = await agents.RunState.from_json(agent, json.loads(kept), context_override=context)
         for ask in state.get_interruptions():
-            state.approve(ask) if approved else state.reject(ask)
+            if approved and self.by:
+                approve(state, ask, by=self.by)
+            else:
+                state.approve(ask) if approved else state.reject(ask)
+        if self.by:  # Who approves must outlast a save.
+            state = await agents.RunState.from_json(agent, json.loads(state.to_string()), context_override=context)
         return agent, state, {}
 
     def resume(self, *args, edit=None, **options):

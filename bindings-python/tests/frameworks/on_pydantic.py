@@ -148,7 +148,9 @@ class Pydantic(Agent):
                 options["message_history"].append(said)
             return {"user_prompt": prompt, **options}
         answer = ToolApproved(override_args=edit) if edit else approved
-        return {"deferred_tool_results": DeferredToolResults(approvals=dict.fromkeys(asks, answer)), **options}
+        metadata = {id: {"by": self.by} for id in asks if self.by}
+        results = DeferredToolResults(approvals=dict.fromkeys(asks, answer), metadata=metadata)
+        return {"deferred_tool_results": results, **options}
 
     def _ended(self, conversation, result):
         asks = [] if isinstance(result.output, str) else [call.tool_call_id for call in result.output.approvals]

@@ -159,10 +159,12 @@ class Strands(Agent):
             )
         if prompt and self.earlier:
             return [{"role": role, "content": [{"text": text}]} for role, text in (*self.earlier, ("user", prompt))]
-        return prompt or [{"interruptResponse": {"interruptId": id, "response": approved}} for id in asks]
+        named = {"approved": approved, "by": self.by} if self.by else approved
+        responses = [{"interruptId": id, "response": approved if name == "own" else named} for id, name in asks]
+        return prompt or [{"interruptResponse": response} for response in responses]
 
     def _ended(self, conversation, result):
-        asks = [each.id for each in result.interrupts or ()]
+        asks = [(each.id, each.name) for each in result.interrupts or ()]
         if conversation or asks:
             self.memory[conversation] = (self.agent.take_snapshot(preset="session"), asks)
         return None if asks else str(result).strip(), len(asks)

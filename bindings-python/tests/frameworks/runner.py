@@ -8,7 +8,7 @@ import re
 import sys
 from pathlib import Path
 
-from cedargate import Gate
+from cedargate import Gate, Principal
 from support import ME, ROOT, python
 
 from .base import SENIOR
@@ -21,8 +21,8 @@ SETUP_KEYS = {
     *("refund", "results", "errors", "mcp", "hosted", "helper"),
 }
 STEP_KEYS = {
-    *("restart", "reload", "load", "save", "approve", "tamper", "outage", "in_other_process"),
-    *("prompt", "earlier", "answer", "answer_twice", "user", "conversation", "turns", "copies", "helper_turns"),
+    *("restart", "reload", "load", "save", "approve", "tamper", "outage", "in_other_process", "at"),
+    *("prompt", "earlier", "answer", "answer_twice", "by", "user", "conversation", "turns", "copies", "helper_turns"),
     *("expect", "otherwise"),
 }
 
@@ -61,6 +61,7 @@ class Player:
         self.framework, self.mode, self.folder, self.resources = framework, mode, folder, resources
         self.ran, self.decisions, self.monitored, self.warnings = [], [], [], Warnings()
         self.saved, self.outage, self.is_down, self.session_id = {}, None, False, None
+        self.at = 0
         self.log, self.mcp_calls = folder / "log.jsonl", folder / "mcp-calls"
         logging.getLogger("cedargate").addHandler(self.warnings)
         resources.callback(logging.getLogger("cedargate").removeHandler, self.warnings)
@@ -100,7 +101,10 @@ class Player:
     def gate_options(self):
         setup = self.setup
         options = {"signatures": FOLDER / "mark.yar", "on_decision": self.decisions.append}
-        options |= {"mode": setup.get("mode", "enforce"), "clock": lambda: None if self.is_down else 1_800_000_000}
+        options |= {
+            "mode": setup.get("mode", "enforce"),
+            "clock": lambda: None if self.is_down else 1_800_000_000 + self.at,
+        }
         if setup.get("store"):
             options["store"] = f"sqlite:{self.folder / 'state.db'}"
         if setup.get("log"):
@@ -112,7 +116,7 @@ class Player:
         if setup.get("hide_tools"):
             options["hide_tools"] = True
         if "on_ask" in setup:
-            options["on_ask"] = lambda ask: setup["on_ask"][str(ask.args["amount"])]
+            options["on_ask"] = lambda ask: people_in(setup["on_ask"][str(ask.args["amount"])])
         if "multiply" in setup:
             options["edit"] = lambda args: {"amount": args["amount"] * setup["multiply"]}
         if setup.get("show_errors"):
@@ -178,6 +182,7 @@ class Player:
 
     def take(self, step):
         """Take one step, and give what was seen in it."""
+        self.at = step.get("at", self.at)
         if "restart" in step:
             history = self.agent.save()
             self.start(self.setup | step["restart"])
@@ -225,8 +230,10 @@ class Player:
                 agent.run(*turns, prompt=step.get("prompt", "Go."), earlier=step.get("earlier", ()), **request)
             else:
                 edit = {"amount": step["tamper"][1]} if "tamper" in step else None
-                if agent.resume(step["answer"], *turns, edit=edit, **request).asks and step.get("answer_twice"):
-                    agent.resume(step["answer"], *turns, **request)
+                if agent.resume(step["answer"], *turns, edit=edit, by=step.get("by"), **request).asks and step.get(
+                    "answer_twice"
+                ):
+                    agent.resume(step["answer"], *turns, by=step.get("by"), **request)
         except Exception as error:
             raised = f"{type(error).__name__}: {error}"
         return vars(agent.script.run) | {"raises": raised}
@@ -275,7 +282,7 @@ class Player:
             case "ran":
                 return sorted(map(repr, found)) == sorted(map(repr, wanted)), found
             case "asks" | "offered":
-                return found == wanted, found
+                return wanted in (found, None), found
             case "errors":
                 return found in (wanted, [None] * len(wanted)), found
             case "reply" | "raises":
@@ -306,6 +313,12 @@ class Player:
 
 def matches(patterns, texts):
     return len(patterns) == len(texts) and all(map(re.search, patterns, texts))
+
+
+def people_in(answer):
+    if isinstance(answer, list):
+        return [people_in(each) for each in answer]
+    return Principal(**answer) if isinstance(answer, dict) else answer
 
 
 def classify(text, classes):

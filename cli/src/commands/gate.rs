@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use cedargate::Prover;
 use cedargate::{Catalog, Decision, Diagnostic, Gate, Options, Principal, Result, Value, Verdict};
 
+use super::approvers::{By, check_with};
 use super::checks::Checks;
 use super::classifier::Classifier;
 use super::{Exit, key, proven, usage};
@@ -42,6 +43,9 @@ pub(crate) struct Arguments {
     /// What a check of the host's says of this call; repeat it for more. One with no answer is unknown
     #[arg(long, value_name = "NAME=true|false", allow_hyphen_values = true, value_parser = answer)]
     check: Vec<(String, bool)>,
+    /// A person who approves the call if it needs that: a name, or {"id": ID, "roles": [R]}; repeat it for more
+    #[arg(long, value_name = "WHO", allow_hyphen_values = true, value_parser = By::parse)]
+    by: Vec<By>,
     /// The conversation's id
     #[arg(long, value_name = "ID", allow_hyphen_values = true)]
     session: Option<String>,
@@ -88,8 +92,12 @@ pub(super) fn run(arguments: Arguments, prover: &Prover, console: &mut Console) 
         None => arguments.tool,
     };
     let session = gate.session(arguments.session.as_deref().unwrap_or("cli"), principal);
-    let decision = session.check(&tool, Value::from_json_arguments(&arguments.args));
+    let (decision, rejections) =
+        check_with(&session, &tool, Value::from_json_arguments(&arguments.args), &arguments.by);
 
+    for cause in rejections {
+        console.diagnostics(&[Diagnostic::warning(inline(cause))]);
+    }
     for name in checks.take_unanswered().iter().map(inline) {
         let warning = Diagnostic::warning(format!("the check `{name}` has no answer, which counts against the call"));
         console.diagnostics(&[warning.with_help(format!("add `--check {name}=true` or `--check {name}=false`"))]);

@@ -1,5 +1,6 @@
 //! One module for each command.
 
+mod approvers;
 mod catalog;
 mod checks;
 mod classifier;

@@ -34,7 +34,7 @@ fn run(case: &Value, catalog: &str) -> Result<(), Ran> {
 fn every_case_passes() {
     let (mut count, mut failures) = (0, Vec::new());
     for file in entries("tests/cases").iter().filter(|path| path.extension().is_some_and(|end| end == "json")) {
-        if file.ends_with("guarantees.json") && !has_solver() {
+        if file.file_name().is_some_and(|name| name.to_string_lossy().starts_with("guarantees")) && !has_solver() {
             continue;
         }
         for case in Value::from_json(&std::fs::read_to_string(file).unwrap()).unwrap().as_list().unwrap() {

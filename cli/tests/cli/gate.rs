@@ -83,3 +83,19 @@ fn a_call_on_one_server_is_never_judged_as_that_of_another() {
     scratch.gate("--server bank --tool pay", "{}").exits(1).complains("a tool of server `local`");
     scratch.gate("--server shop --tool pay", "{}").exits(2).says("unknown_tool");
 }
+
+#[test]
+fn approvers_add_up_over_runs_that_share_a_store() {
+    let scratch = Scratch::with_draft("Any agent may call refund with approval from 2 people with role finance.");
+    let by = |id: &str| format!(r#"--by {{"id":"{id}","roles":["finance"]}}"#);
+    let run = |flags: &str| scratch.gate(&format!("--tool refund --store sqlite:db --session s {flags}"), &refund("5"));
+    run("--role any").exits(3).says("It awaits 2 people with role `finance`");
+    run("--by fe").exits(3).complains("`fe` has no role");
+    let decision = run(&format!("--json {}", by("fe"))).exits(3).json();
+    assert_eq!(decision["awaits"], json!([[{"people": 1, "roles": ["finance"]}]]));
+    assert_eq!(decision["approved_by"], json!([{"id": "fe", "roles": ["finance"]}]));
+    run(&by("gus")).exits(0);
+    run(&by("gus")).exits(3);
+    scratch.gate(&format!("--tool refund {} {}", by("fe"), by("gus")), &refund("5")).exits(0);
+    run(r#"--by {"id":"fe","role":"finance"}"#).exits(1).complains("unknown field `role`");
+}

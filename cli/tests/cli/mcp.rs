@@ -105,6 +105,20 @@ fn an_error_carries_its_diagnostics_and_leaves_the_draft_and_the_server_as_they_
 }
 
 #[test]
+fn a_call_can_be_tried_with_its_approvers() {
+    let mut client = Client::start();
+    client.draft("desk", "Any agent may call get_invoice with approval from role manager.").unwrap();
+    let mut call = |by: Value| {
+        let call = json!({"name": "desk", "agent": "a", "tool": "get_invoice", "args": {"invoice_id": "i"}, "by": by});
+        client.call("gate_call", call).unwrap()
+    };
+    let refused = call(json!(["mia"]));
+    assert_eq!(refused["verdict"], "ask");
+    assert!(refused["rejected_approvals"][0].as_str().unwrap().contains("`mia` has no role"), "{refused}");
+    assert_eq!(call(json!([{"id": "mia", "roles": ["manager"]}]))["verdict"], "allow");
+}
+
+#[test]
 fn null_stands_for_an_argument_that_is_left_out() {
     let mut client = Client::start();
     client.draft("desk", "Any agent may call get_invoice.").unwrap();

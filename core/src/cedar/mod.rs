@@ -1,5 +1,6 @@
 //! Clauses as Cedar: the policies, their schema, and the request for one call.
 
+pub(crate) mod approvers;
 pub(crate) mod facts;
 pub(crate) mod forms;
 pub(crate) mod needs;

@@ -55,6 +55,8 @@ pub(crate) struct Needs {
     pub(crate) arguments: Arguments,
     pub(crate) input: BTreeMap<String, Input>,
     pub(crate) facts: BTreeMap<String, Declared>,
+    /// The roles that each attribute of `context.approvers` counts.
+    pub(crate) approvers: BTreeMap<String, Vec<String>>,
 }
 
 impl Needs {

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use super::approvers::is_approved;
 use super::facts::Fact;
 use super::forms::{self, Asked};
 use super::needs::Needs;
@@ -34,6 +35,7 @@ pub(crate) fn write(rules: &Rules, catalog: &Catalog) -> Result<Policies> {
         written.map_err(|cause| Error::new(ErrorKind::Rule, rules.source.locate(cause, &rule.span, &rule.span)))?;
     }
     writer.out.needs.iter_mut().for_each(|needs| needs.facts.extend(writer.shared.facts.clone()));
+    writer.out.needs.iter_mut().for_each(|needs| needs.approvers.extend(writer.shared.approvers.clone()));
     Ok(writer.out)
 }
 
@@ -115,8 +117,8 @@ impl Writer<'_> {
             _ => (Expr::Variable("principal"), is_about(clause, self.catalog, needs)?),
         };
         match clause.effect {
-            Effect::PermitOnceApproved => when.push(Expr::context("approved")),
-            Effect::RequireApproval => when.push(Expr::context("approved").negated()),
+            Effect::PermitOnceApproved => when.push(is_approved(clause.quorum.as_ref(), needs)),
+            Effect::RequireApproval => when.push(is_approved(clause.quorum.as_ref(), needs).negated()),
             Effect::Permit | Effect::Forbid => {}
         }
         if let Some(condition) = &clause.when {

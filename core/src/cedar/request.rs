@@ -8,16 +8,18 @@ use cedar_policy::{
 };
 use once_cell::sync::Lazy;
 
+use super::approvers::APPROVERS;
 use super::needs::{Input, Needs};
 use crate::catalog::{Item, Tool};
 use crate::expr::{NAMESPACE, decimal_digits};
+use crate::lang::ir::Approved;
 use crate::lang::ir::Scalar;
 use crate::lang::ir::Situation;
 use crate::principal::Principal;
 use crate::truth::Truth;
 use crate::value::Value;
 
-/// The attributes of a context, but for `approved`.
+/// The attributes of a context, but for those of [`approval`].
 pub(crate) type Attributes = Vec<(String, Cedar)>;
 
 type EntityType = Lazy<Option<EntityTypeName>>;
@@ -55,10 +57,8 @@ impl Caller {
         &self,
         action: EntityUid,
         server: EntityUid,
-        mut attributes: Attributes,
-        approved: Option<bool>,
+        attributes: Attributes,
     ) -> Result<Request, String> {
-        attributes.extend(approved.map(|approved| ("approved".to_owned(), Cedar::new_bool(approved))));
         let context = Context::from_pairs(attributes).map_err(|cause| cause.to_string())?;
         Request::new(self.uid.clone(), action, server, context, None).map_err(|cause| cause.to_string())
     }
@@ -66,7 +66,29 @@ impl Caller {
 
 /// The request for a call with its whole context, as if the tool had only these needs.
 pub(crate) fn whole(needs: &Needs, call: &Situation<'_>, caller: &Caller) -> Result<Request, String> {
-    caller.request(action(call.tool)?, server(call.tool)?, attributes(needs, call, true)?, Some(false))
+    whole_with(needs, call, caller, Approved::No)
+}
+
+/// As [`whole`], for a call that may have been approved.
+pub(crate) fn whole_with(
+    needs: &Needs,
+    call: &Situation<'_>,
+    caller: &Caller,
+    approved: Approved<'_>,
+) -> Result<Request, String> {
+    let attributes = [attributes(needs, call, true)?, approval(needs, approved)?].concat();
+    caller.request(action(call.tool)?, server(call.tool)?, attributes)
+}
+
+/// `approved`, and `approvers` if a policy reads it.
+pub(crate) fn approval(needs: &Needs, approved: Approved<'_>) -> Result<Attributes, String> {
+    let mut attributes = vec![("approved".to_owned(), Cedar::new_bool(approved != Approved::No))];
+    if !needs.approvers.is_empty() {
+        let count = |roles: &[String]| Cedar::new_long(i64::try_from(approved.count(roles)).unwrap_or(0));
+        let counts = needs.approvers.iter().map(|(name, roles)| (name.clone(), count(roles)));
+        attributes.push((APPROVERS.to_owned(), record(counts.collect())?));
+    }
+    Ok(attributes)
 }
 
 pub(crate) fn action(tool: &Tool) -> Result<EntityUid, String> {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::approvers::APPROVERS;
 use super::needs::{Input, Needs};
 use crate::catalog::{Absent, Catalog};
 use crate::expr::{NAMESPACE, quoted};
@@ -35,6 +36,9 @@ fn action(id: &str, needs: &Needs) -> String {
         let (scalar, is_set) = declared.cedar_type();
         (name, declared.is_sure, type_name(scalar, is_set))
     });
+    let counts = needs.approvers.keys().map(|name| (name, true, type_name(Scalar::Long, false)));
+    let approvers =
+        if counts.len() == 0 { String::new() } else { format!("\n      {APPROVERS}: {},", record(counts, 6)) };
     format!(
         "
   action {} appliesTo {{
@@ -43,7 +47,7 @@ fn action(id: &str, needs: &Needs) -> String {
     context: {{
       input: {},
       facts: {},
-      approved: Bool,
+      approved: Bool,{approvers}
       labels: Set<String>,
       confirmed_labels: Set<String>,
       task?: String

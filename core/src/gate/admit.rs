@@ -1,13 +1,15 @@
 //! The start of a call: a host brings it, with a person's answer if there is one, and learns what to do.
 
+use super::answers::answered;
 use super::check::{Checked, Purpose};
 use super::denial::NOT_RUN;
-use super::session::{Session, Step};
+use super::session::Session;
+use crate::approver::Approver;
 use crate::decision::{Code, Decision, Verdict};
 use crate::error::Result;
-use crate::log::{Answered, Event};
+use crate::log::Event;
 use crate::seal::Digest;
-use crate::state::{CallRef, Ledger};
+use crate::state::CallRef;
 use crate::value::Value;
 
 const REFUSED: &str = "It needs approval, and was refused.";
@@ -39,13 +41,16 @@ pub struct Attempt {
 pub struct Answer {
     /// Whether it may run.
     pub approved: bool,
-    /// Who answered, for the log.
-    pub by: Option<String>,
+    /// Who answered. Several people may approve at once, and a no is logged under the first.
+    pub by: Vec<Approver>,
     /// The id of the ask, where the host has kept it.
     pub ask: Option<String>,
     /// Set where the answer may be to a question of the tool's own. A yes that finds no open ask then counts as no
     /// answer. Otherwise such a yes stops a call that needs approval.
     pub may_ask_again: bool,
+    /// Which of the call's pauses it answers, in a framework that gives earlier answers again whenever a call
+    /// resumes. A yes that was heard at that turn then does not renew an approval that has lapsed.
+    pub turn: Option<u32>,
 }
 
 /// What happens to a call that needs approval.
@@ -57,10 +62,10 @@ pub enum OnAsk {
     /// The same, for a framework that gives its answer only when it is asked again. An ask that is open for this
     /// call comes back before anything is decided, so that a no holds whatever the rules say by then.
     Interrupt,
-    /// Nobody can be asked, for this reason.
+    /// Nobody can be asked, for this reason. An ask that has had an answer and wants more stays pending.
     Refuse(String),
     /// The host's own prompt will decide, and it will not tell the answer. The call takes its share now, and the
-    /// log has this text as its approver.
+    /// log has this text as its approver. That names no person, so a call whose rules say who approves is stopped.
     Approve(String),
 }
 
@@ -106,12 +111,14 @@ impl Attempt {
 impl Session {
     /// Delivers a person's answer, decides the call and reserves its share, all in one transaction.
     ///
+    /// A yes that is not enough, or from the wrong person, leaves the ask pending, and its decision says why.
+    ///
     /// A no stops the call whatever the rules say, and closes its ask even if that was approved by other means.
     pub fn admit(&self, mut attempt: Attempt) -> Admission {
         if let Some(no) = attempt.answer.take_if(|answer| !answer.approved) {
             return self.refused(attempt, &no);
         }
-        let interrupts = attempt.on_ask == OnAsk::Interrupt;
+        let interrupts = attempt.on_ask == OnAsk::Interrupt && attempt.answer.is_none();
         let Checked { decision, closed, is_new, asked } = self.decide(attempt, Purpose::Check);
         let asked = asked.map(|ask| self.observed(ask));
         let decision = if is_new { self.observed(decision) } else { decision };
@@ -149,29 +156,6 @@ impl Session {
             && plan.with_stack(|| Digest::of_value(&decision.args) == Digest::of_value(args))
     }
 
-    /// Approves a pending ask by its decision's id. The same call then passes once in the next 24 hours, if all else allows it.
-    pub fn approve(&self, id: &str, by: Option<&str>) -> Result<()> {
-        self.step("approve", |step| {
-            let mut ledger = step.open(Vec::new())?;
-            step.approve_ask(&mut ledger, id, by)?;
-            ledger.commit()
-        })
-    }
-
-    /// Refuses a pending ask, or takes back an approval that has not been used.
-    pub fn refuse(&self, id: &str, by: Option<&str>) -> Result<()> {
-        self.step("refuse", |step| {
-            let mut ledger = step.open(Vec::new())?;
-            step.close_ask(&mut ledger, id, by)?;
-            ledger.commit()
-        })
-    }
-
-    /// The asks that wait for an answer, the oldest first.
-    pub fn pending(&self) -> Result<Vec<Decision>> {
-        self.step("pending", |step| step.open(Vec::new())?.pending())
-    }
-
     fn refused(&self, Attempt { tool, args, call_id, .. }: Attempt, no: &Answer) -> Admission {
         let mut decision = self.with_step(|step, _| self.undecided(step, &tool, args));
         (decision.verdict, decision.code, decision.reason) = (Verdict::Ask, Code::NeedsApproval, REFUSED.to_owned());
@@ -187,7 +171,7 @@ impl Session {
             let mut ledger = step.open(Vec::new())?;
             let asked = step.deliver_no(&mut ledger, CallRef::new(call, call_id.as_deref()), no)?;
             if asked.is_none() {
-                step.log(|_| Event::Refusal(answered(no.ask.as_ref().unwrap_or(&call.id), no.by.as_deref())))?;
+                step.log(|_| Event::Refusal(answered(no.ask.as_ref().unwrap_or(&call.id), no.by.first())))?;
             }
             ledger.commit().map(|()| asked)
         })
@@ -203,65 +187,4 @@ impl Session {
         }
         Ok(())
     }
-}
-
-impl Step<'_> {
-    /// Approves the ask that is open for this very call, and gives its id.
-    pub(super) fn deliver_yes(
-        &self,
-        ledger: &mut Ledger<'_>,
-        call: CallRef<'_>,
-        yes: &Answer,
-    ) -> Result<Option<String>> {
-        let open = ledger.asks_for_call(call, yes.ask.as_deref())?;
-        let Some(ask) = open.own.into_iter().next() else {
-            // The call was edited after the person saw it, so the answer is spent.
-            return open.edited.iter().try_for_each(|ask| self.close_ask(ledger, ask, None)).map(|()| None);
-        };
-        if ledger.is_waiting(&ask)? {
-            self.approve_ask(ledger, &ask, yes.by.as_deref())?;
-        }
-        Ok(Some(ask))
-    }
-
-    /// Closes the ask that is open for a call, approved or not, and gives its decision.
-    pub(super) fn deliver_no(
-        &self,
-        ledger: &mut Ledger<'_>,
-        call: CallRef<'_>,
-        no: &Answer,
-    ) -> Result<Option<Decision>> {
-        for named in [no.ask.as_deref(), None] {
-            let open = ledger.asks_for_call(call, named)?;
-            if let Some(ask) = open.own.first().or(open.edited.first()) {
-                let asked = ledger.asked(ask)?;
-                return self.close_ask(ledger, ask, no.by.as_deref()).map(|()| Some(asked));
-            }
-        }
-        Ok(None)
-    }
-
-    pub(super) fn approve_ask(&self, ledger: &mut Ledger<'_>, id: &str, by: Option<&str>) -> Result<()> {
-        ledger.approve(id, by)?;
-        self.log(|_| Event::Approval(answered(id, by)))
-    }
-
-    pub(super) fn close_ask(&self, ledger: &mut Ledger<'_>, id: &str, by: Option<&str>) -> Result<()> {
-        ledger.close_ask(id)?;
-        self.log(|_| Event::Refusal(answered(id, by)))
-    }
-
-    /// Why a yes found no ask.
-    pub(super) fn why_stale(&self) -> String {
-        let elsewhere = if self.gate.store.blocks() {
-            "was asked for by a gate with another store, namespace or session"
-        } else {
-            "was asked for in another process, and this gate's store is its own memory: give both the same `store`"
-        };
-        format!("The approval that was given is used up or has lapsed, or is for another call, or {elsewhere}.")
-    }
-}
-
-fn answered(id: &str, by: Option<&str>) -> Answered {
-    Answered { id: id.to_owned(), by: by.map(str::to_owned) }
 }

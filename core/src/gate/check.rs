@@ -2,21 +2,26 @@
 
 use std::sync::Arc;
 
-use super::admit::{Attempt, OnAsk};
+use super::admit::{Answer, Attempt, OnAsk};
+use super::answers::answered;
 use super::host_checks::HostChecks;
 use super::reason::{self, Judgement};
 use super::session::{Session, Step, logged_name};
+use crate::approver::Approver;
 use crate::cedar::request::Caller;
 use crate::content::Inspector;
 use crate::decision::{Code, Decision, Mode, Verdict};
 use crate::error::{Error, ErrorKind, Result};
-use crate::lang::ir::Environment;
+use crate::lang::ir::{Approved, Environment};
 use crate::log::{self, Answered, CheckAnswer, Event};
 use crate::plan::Ruling;
 use crate::principal::Principal;
 use crate::safety;
-use crate::state::{Approval, CallRef, Ledger, Past, Query, Start, StateAccess};
+use crate::state::{self, Approval, CallRef, Ledger, Past, Query, Start, StateAccess, Wanted};
 use crate::value::Value;
+
+const STILL_PENDING: &str = "It stays pending, and can be made again once they have answered.";
+const UNNAMED: &str = "This host cannot tell who answers its prompt, so nobody can approve it here.";
 
 /// What a decision may change.
 #[derive(Clone, Copy, PartialEq)]
@@ -54,6 +59,13 @@ pub(super) struct Checked {
     pub(super) asked: Option<Decision>,
 }
 
+/// What deciding a call with valid arguments starts from.
+struct Valid<'a> {
+    tool: usize,
+    callers: &'a [Caller],
+    access: &'a StateAccess<'a>,
+}
+
 /// One call on its way to a decision.
 struct Check<'a> {
     step: Step<'a>,
@@ -65,6 +77,10 @@ struct Check<'a> {
     checks: HostChecks,
     inspector: Inspector<'a>,
     approval: Option<Approval>,
+    /// Who must approve, if the call needs that.
+    wanted: Wanted,
+    /// Why some who gave the attempt's answer do not count.
+    rejections: Vec<String>,
     /// Whether the call had an approval that is too old.
     has_lapsed: bool,
     closed: Option<String>,
@@ -131,6 +147,8 @@ impl Session {
             args,
             session: self.id().to_owned(),
             principal: self.0.agents[0].clone(),
+            awaits: Vec::new(),
+            approved_by: Vec::new(),
         }
     }
 
@@ -147,6 +165,8 @@ impl Session {
                 checks: HostChecks::default(),
                 inspector: step.inspector(),
                 approval: None,
+                wanted: Wanted::default(),
+                rejections: Vec::new(),
                 has_lapsed: false,
                 closed: None,
                 is_new: true,
@@ -203,19 +223,22 @@ impl Check<'_> {
         if !self.checks.confirm(&step, &mut ledger, tool, &self.decision.args)? {
             return Ok(());
         }
-        self.has_lapsed = ledger.close_lapsed(self.call(), step.gate.options.approval_seconds)?;
+        self.has_lapsed = ledger.close_lapsed(self.call(), step.approval_seconds())?;
         if self.repeats_open_ask(&mut ledger)? {
             return Ok(());
         }
-        let approved = attempt.answer.as_ref().map(|yes| step.deliver_yes(&mut ledger, self.call(), yes));
+        let valid = Valid { tool, callers, access: &access };
+        let approved =
+            attempt.answer.as_ref().map(|yes| self.hear(yes, validity.is_ok().then_some(&valid), &mut ledger));
         let approved = approved.transpose()?.flatten();
         match validity {
-            Ok(()) => self.judge(tool, callers, &access, &mut ledger, approved.as_deref())?,
+            Ok(()) => self.judge(&valid, &mut ledger, approved.as_deref())?,
             Err(cause) => {
                 self.conclude(Judgement::denial(Code::InvalidArguments, format!("Invalid arguments: {cause}.")));
             }
         }
         if self.purpose == Purpose::Peek || (self.purpose == Purpose::Ask && !self.is_ask()) {
+            self.describe_new_ask();
             return Ok(());
         }
         // A call that is stopped here stands in the conversation's history too, and must not be adopted from it.
@@ -224,27 +247,36 @@ impl Check<'_> {
         }
         self.apply(&mut ledger, &access)?;
 
-        let is_stale = attempt.answer.as_ref().is_some_and(|yes| !yes.may_ask_again);
+        let wants_more = approved.as_ref() == Some(&self.decision.id) && !self.wanted.is_anyone();
+        let is_stale = !wants_more && attempt.answer.as_ref().is_some_and(|yes| !yes.may_ask_again);
         match &attempt.on_ask {
             _ if !self.is_ask() => {
                 // An approval that waited here would serve a later call that nobody saw.
-                if let Some(ask) = approved.filter(|_| !self.decision.allowed) {
+                if let Some(ask) = approved.filter(|ask| self.approval.as_ref().is_none_or(|used| used.ask != *ask)) {
                     step.close_ask(&mut ledger, &ask, None)?;
                 }
             }
             _ if is_stale => self.close(&mut ledger, step.why_stale())?,
             OnAsk::Wait | OnAsk::Interrupt => {}
+            OnAsk::Refuse(_) if wants_more || !self.decision.approved_by.is_empty() => {
+                self.closed = Some(STILL_PENDING.to_owned());
+                ledger.detach_ask(&self.decision.id)?;
+            }
+            OnAsk::Approve(_) if !self.wanted.is_anyone() => self.close(&mut ledger, UNNAMED.to_owned())?,
             OnAsk::Refuse(why) => self.close(&mut ledger, why.clone())?,
             OnAsk::Approve(by) => {
                 self.asked = Some(self.decision.clone());
                 let ask = std::mem::replace(&mut self.decision.id, new_id());
-                step.approve_ask(&mut ledger, &ask, Some(by))?;
-                self.judge(tool, callers, &access, &mut ledger, Some(&ask))?;
+                step.approve_unnamed(&mut ledger, &ask, by)?;
+                self.judge(&valid, &mut ledger, Some(&ask))?;
                 self.apply(&mut ledger, &access)?;
                 if !self.decision.allowed {
                     step.close_ask(&mut ledger, &ask, None)?;
                 }
             }
+        }
+        if self.is_ask() && !self.rejections.is_empty() {
+            self.decision.reason.insert_str(0, &format!("Somebody answered, but {}. ", self.rejections.join("; ")));
         }
         ledger.commit()
     }
@@ -264,32 +296,102 @@ impl Check<'_> {
             _ => self.attempt.on_ask == OnAsk::Interrupt && self.attempt.answer.is_none(),
         };
         if wants_it && let Some(ask) = ledger.asks_for_call(self.call(), None)?.own.first() {
-            (self.decision, self.is_new) = (ledger.asked(ask)?, false);
+            (self.decision, self.is_new) = (ledger.asked(ask, self.step.approval_seconds())?, false);
+        }
+        // A framework that gives its answers by their places must go through all of the gate's, before the tool's own.
+        if let Some(yes @ Answer { turn: Some(turn), .. }) = &self.attempt.answer
+            && self.attempt.on_ask == OnAsk::Interrupt
+            && let Some(ask) = ledger.asks_for_call(self.call(), yes.ask.as_deref())?.own.first()
+            && ledger.was_approved_after(ask, *turn)?
+        {
+            (self.decision, self.is_new) = (ledger.asked(ask, self.step.approval_seconds())?, false);
         }
         Ok(!self.is_new)
     }
 
-    /// Takes the strictest judgement for the caller and its ancestors. `approved` is the ask to use up first.
-    fn judge(
-        &mut self,
-        tool: usize,
-        callers: &[Caller],
-        access: &StateAccess<'_>,
-        ledger: &mut Ledger<'_>,
-        approved: Option<&str>,
-    ) -> Result<()> {
-        let Step { enforced, session, .. } = self.step;
+    /// Delivers a yes, and gives the ask that it was to. Those of its people who do not count are noted.
+    fn hear(&mut self, yes: &Answer, valid: Option<&Valid<'_>>, ledger: &mut Ledger<'_>) -> Result<Option<String>> {
+        let Some(ask) = self.step.ask_answered(ledger, self.call(), yes)? else { return Ok(None) };
+        // The rules, or the session, may want other people by now than when the ask was made.
+        if let Some(valid) = valid
+            && !(self.step.enforced.plan.tools[valid.tool].needs.approvers.is_empty() && ledger.takes_anyone(&ask)?)
+        {
+            let id = self.decision.id.clone();
+            self.judge(valid, ledger, Some(&ask))?;
+            (self.decision.id, self.is_new) = (id, true);
+        }
+        self.rejections = self.step.deliver_yes(ledger, &ask, yes)?;
+        Ok(Some(ask))
+    }
+
+    /// Decides the call with the approval that it has. `named` is the ask to use up, or to carry on, first.
+    fn judge(&mut self, valid: &Valid<'_>, ledger: &mut Ledger<'_>, named: Option<&str>) -> Result<()> {
+        let seconds = self.step.approval_seconds();
+        let continued = loop {
+            let (given, continued) =
+                (ledger.approval_for(self.call(), named)?, ledger.continued_ask(self.call(), named)?);
+            let approval = match (&given, &continued) {
+                (None, Some(ask)) => ledger.approval_so_far(ask, seconds)?,
+                _ => given.clone(),
+            };
+            let people = approval.as_ref().map(|approval| ledger.approvers(&approval.ask, seconds)).transpose()?;
+            self.rule(valid, ledger, people.as_deref())?;
+            self.approval = approval.filter(|_| self.decision.allowed);
+            self.decision.approved_by = people.filter(|_| self.decision.allowed).unwrap_or_default();
+            match given.filter(|_| self.is_ask() && !self.wanted.is_anyone()) {
+                // The rules want more than when it was approved, or one of its people's approvals has lapsed.
+                Some(short) => self.renew(ledger, &short.ask)?,
+                None => break continued,
+            }
+        };
+        if self.decision.code != Code::NeedsApproval || !(self.is_ask() || self.purpose == Purpose::Peek) {
+            return Ok(());
+        }
+        // A peek, a call that the framework starts again, or one that awaits more people, has the id of its ask.
+        let peeked = if self.purpose == Purpose::Peek { ledger.waiting_ask(self.call())? } else { None };
+        if let Some(ask) = continued.or(peeked) {
+            self.renew(ledger, &ask)?;
+            self.wanted.describe(&mut self.decision, ledger.approvers(&ask, seconds)?);
+            (self.decision.id, self.is_new) = (ask, false);
+        }
+        Ok(())
+    }
+
+    /// Brings an open ask up to date with this decision. A replay must do the same, so a change is logged.
+    fn renew(&mut self, ledger: &mut Ledger<'_>, ask: &str) -> Result<()> {
+        if !ledger.renew_ask(ask, &self.decision, self.wanted.clone())? {
+            return Ok(());
+        }
+        let own = std::mem::replace(&mut self.decision.id, ask.to_owned());
+        let logged = self.log();
+        self.decision.id = own;
+        logged
+    }
+
+    /// Takes the strictest judgement for the caller and its ancestors. `people` have approved, if anybody has.
+    fn rule(&mut self, valid: &Valid<'_>, ledger: &mut Ledger<'_>, people: Option<&[Approver]>) -> Result<()> {
+        let (Step { enforced, session, .. }, &Valid { tool, callers, access }) = (self.step, valid);
         let (plan, args) = (&enforced.plan, &self.decision.args);
-        let approval = ledger.approval_for(self.call(), approved)?;
+        let ids = session.agents.iter().map(|agent| agent.id.as_str());
+        let others = people.map(|people| state::other_than(people, ids.clone()));
+        let approved = others.as_deref().map_or(Approved::No, Approved::By);
+        let says_who = !plan.tools[tool].needs.approvers.is_empty();
 
         let (inspector, sees_messages, no_answers) = (&self.inspector, self.attempt.sees_messages, Vec::new());
-        let mut strictest: Option<(u8, Judgement)> = None;
+        let (mut strictest, mut quorums): (Option<(u8, Judgement)>, _) = (None, Vec::new());
         for (index, (agent, caller)) in session.agents.iter().zip(callers).enumerate() {
             let checks = self.checks.answers.get(index).unwrap_or(&no_answers);
             let past = Past::load(ledger, Query { plan, tool, args, access, agent, inspector, sees_messages })?;
             let call = plan.situation(tool, args, agent, Environment { history: &past, checks, content: inspector });
-            let ruling = plan.decide(tool, &call, caller, approval.is_some());
-            let ruling = ruling.map_err(|cause| Error::new(ErrorKind::Proof, cause))?;
+            let decide = |approved| {
+                plan.decide(tool, &call, caller, approved).map_err(|cause| Error::new(ErrorKind::Proof, cause))
+            };
+            let ruling = decide(approved)?;
+            // An ask keeps the quorums that are met too, as an approval can lapse.
+            let unapproved = (says_who && people.is_some()).then(|| decide(Approved::No)).transpose()?;
+            if let Ruling::NeedsApproval(asking) = unapproved.as_ref().unwrap_or(&ruling) {
+                quorums.extend(plan.quorums(asking));
+            }
             let strictness = match ruling {
                 Ruling::Permitted(_) => 0,
                 Ruling::NeedsApproval(_) => 1,
@@ -305,21 +407,18 @@ impl Check<'_> {
             }
         }
         self.conclude(strictest.map_or_else(|| Judgement::error("there is no principal"), |(_, judgement)| judgement));
-        self.approval = approval.filter(|_| self.decision.allowed);
+        self.wanted = Wanted::new(quorums, ids);
         if self.has_lapsed && self.decision.code == Code::NeedsApproval {
             self.decision.reason.insert_str(0, "The earlier approval of this call has lapsed. ");
         }
-
-        // A peek, or a call that the framework starts again, has the id of the ask that waits for it.
-        let may_wait = self.purpose == Purpose::Peek || self.call().id.is_some();
-        if self.decision.code == Code::NeedsApproval
-            && (self.is_ask() || self.purpose == Purpose::Peek)
-            && may_wait
-            && let Some(ask) = ledger.waiting_ask(self.call())?
-        {
-            (self.decision.id, self.is_new) = (ask, false);
-        }
         Ok(())
+    }
+
+    /// Adds who may answer to the decision of a new ask, once that has been stored without.
+    fn describe_new_ask(&mut self) {
+        if self.is_new && self.decision.code == Code::NeedsApproval {
+            self.wanted.describe(&mut self.decision, Vec::new());
+        }
     }
 
     /// Gives an allowed call its share or makes an ask pending, and logs the decision.
@@ -332,8 +431,9 @@ impl Check<'_> {
         } else if !self.is_new {
             return Ok(());
         } else if self.is_ask() {
-            ledger.ask(&self.decision, self.call().id)?;
+            ledger.ask(&self.decision, self.call().id, self.wanted.clone())?;
         }
+        self.describe_new_ask();
         self.log()
     }
 
@@ -346,13 +446,14 @@ impl Check<'_> {
         let decision = &mut self.decision;
         (decision.verdict, decision.code, decision.rules, decision.reason) = (code.verdict(), code, rules, reason);
         decision.allowed = code == Code::Permitted || self.step.mode == Mode::Monitor;
+        (decision.awaits, decision.approved_by) = Default::default();
     }
 
     fn log(&self) -> Result<()> {
         if self.purpose == Purpose::Peek || (self.purpose == Purpose::Ask && !self.is_ask()) {
             return Ok(());
         }
-        let Decision { verdict, allowed, code, rules, reason, id, tool, args, .. } = &self.decision;
+        let Decision { verdict, allowed, code, rules, reason, id, tool, args, approved_by, .. } = &self.decision;
         self.step.log(|log| {
             let (digest, args) = log.content(args);
             let logged = |answer: &CheckAnswer| CheckAnswer {
@@ -368,7 +469,8 @@ impl Check<'_> {
                 code: *code,
                 rules: rules.clone(),
                 reason: (log.has_content || *code == Code::Error).then(|| reason.clone()),
-                approval: self.approval.clone().map(|Approval { ask, by, .. }| Answered { id: ask, by }),
+                approval: self.approval.clone().map(|Approval { ask, by, .. }| Answered { by, ..answered(&ask, None) }),
+                approvers: approved_by.clone(),
                 checks: self.checks.answers.iter().flatten().map(logged).collect(),
                 answers: if log.has_content { self.inspector.answers() } else { Default::default() },
                 links: if log.has_content { self.inspector.symlinks.targets() } else { Default::default() },

@@ -1,6 +1,7 @@
 //! Decides tool calls in the caller's own process.
 
 mod admit;
+mod answers;
 mod asynchronous;
 mod cause;
 mod check;
@@ -31,6 +32,8 @@ pub use conversations::{ConversationReplay, HeldCall, HiddenText, MessagePlace, 
 pub use denial::NOT_RUN;
 pub use finish::Ending;
 pub use history::{History, Message, PastCall};
+#[cfg(feature = "solver")]
+pub(crate) use options::APPROVAL_SECONDS;
 pub use options::{Call, Options};
 pub use record::Recorded;
 pub use replay::{Difference, Replay};

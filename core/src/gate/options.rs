@@ -15,6 +15,9 @@ use crate::value::Value;
 
 const DAY_SECONDS: u64 = 24 * 60 * 60;
 
+/// How long an approval lasts where no sentence says.
+pub(crate) const APPROVAL_SECONDS: u64 = DAY_SECONDS;
+
 /// How long a session must be idle to lose its texts, results and asks.
 const IDLE_SECONDS: u64 = 7 * DAY_SECONDS;
 
@@ -53,7 +56,7 @@ pub struct Options {
     pub(super) namespace: String,
     pub(super) mode: Mode,
     pub(super) idle_timeout: Option<Duration>,
-    /// How long an approval lasts. It has no end in the replay of a log of format 1.
+    /// How long an approval lasts where no sentence says. It has no end in the replay of a log of format 1.
     pub(super) approval_seconds: u64,
     pub(super) log: Option<PathBuf>,
     pub(super) log_content: bool,
@@ -77,7 +80,7 @@ impl Default for Options {
             namespace: "default".to_owned(),
             mode: Mode::Enforce,
             idle_timeout: None,
-            approval_seconds: DAY_SECONDS,
+            approval_seconds: APPROVAL_SECONDS,
             log: None,
             log_content: false,
             key: None,

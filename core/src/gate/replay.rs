@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::history::Earlier;
 use super::{Enforced, Gate, Options, Session, Shared};
+use crate::approver::Approver;
 use crate::checks::CheckOutcome;
 use crate::content::{Answers, Targets};
 use crate::decision::{Code, Decision, Mode, Verdict};
@@ -125,7 +126,10 @@ impl Player {
                 session.give_back(&open.running.remove(&release.id).unwrap_or_default(), release.paused)?;
             }
             // These rules may not have asked.
-            Event::Approval(answer) => drop(open.asks.get(&answer.id).map(|id| session.approve(id, None))),
+            Event::Approval(log::Answered { id, by, roles, is_unnamed }) => {
+                let by = by.filter(|_| !is_unnamed).map(|id| Approver { id, roles });
+                drop(open.asks.get(&id).map(|id| session.approve_as(id, by)));
+            }
             Event::Refusal(answer) => drop(open.asks.remove(&answer.id).map(|id| session.refuse(&id, None))),
             Event::Adoption(Adoption { prompt: Some(prompt), .. }) => {
                 drop(session.screen_prompt(prompt.text.unwrap_or_default())?)

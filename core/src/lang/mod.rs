@@ -39,6 +39,13 @@ pub(crate) struct Rules {
 }
 
 impl Rules {
+    /// The seconds for which an approval serves, if a sentence says so.
+    pub(crate) fn approvals_last(&self) -> Option<u64> {
+        self.rules
+            .iter()
+            .find_map(|rule| if let Meaning::ApprovalsLast(seconds) = rule.meaning { Some(seconds) } else { None })
+    }
+
     /// Every role that a rule names.
     pub(crate) fn roles(&self) -> BTreeSet<&str> {
         self.rules.iter().flat_map(Rule::roles).collect()

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::approver::Approver;
 use crate::decision::{Code, Mode, Verdict};
 use crate::principal::Principal;
 use crate::value::{Value, marked};
@@ -70,7 +71,7 @@ pub enum Event {
     Call(Call),
     /// A call ended.
     Result(Outcome),
-    /// A person approved an ask.
+    /// A person approved an ask. One that wants several people has an entry for each.
     Approval(Answered),
     /// A person refused an ask.
     Refusal(Answered),
@@ -133,6 +134,9 @@ pub struct Call {
     /// The approval that it used up.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approval: Option<Answered>,
+    /// The named people whose approvals those were.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub approvers: Vec<Approver>,
     /// What the host's checks said.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub checks: Vec<CheckAnswer>,
@@ -209,6 +213,12 @@ pub struct Answered {
     pub id: String,
     /// Who answered, as the host names them.
     pub by: Option<String>,
+    /// Their roles.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub roles: Vec<String>,
+    /// Whether the host could not tell who answered, so that `by` names no person.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_unnamed: bool,
 }
 
 /// A call whose share was given back.

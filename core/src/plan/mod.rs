@@ -64,6 +64,8 @@ pub(crate) struct Plan {
     /// In the catalog's order.
     pub(crate) tools: Vec<ToolPlan>,
     pub(crate) session: SessionPlan,
+    /// The seconds for which an approval serves, if a sentence says so.
+    pub(crate) approvals_last: Option<u64>,
     effects: HashMap<PolicyId, (usize, Effect)>,
     /// The stack that the deepest policy may take to evaluate.
     stack: usize,
@@ -111,7 +113,7 @@ impl Plan {
         let clauses = rules.rules.iter().flat_map(Rule::clauses).flat_map(|clause| clause.expansions());
         let conditions = clauses.filter_map(|clause| clause.when.as_ref());
         let stack = stack_for(conditions.map(depth).fold(custom_depth, usize::max));
-        Ok(Self { catalog, rules, tools, session, effects, stack })
+        Ok(Self { approvals_last: rules.approvals_last(), catalog, rules, tools, session, effects, stack })
     }
 
     pub(crate) fn rule(&self, index: usize) -> &Rule {

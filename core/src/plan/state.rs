@@ -236,6 +236,7 @@ impl Planner<'_> {
                 self.for_tools(to, |tool| tool.takes.push((argument.clone(), from.clone())));
             }
             Meaning::Clauses(_) | Meaning::Group { .. } | Meaning::Class { .. } | Meaning::Custom(_) => {}
+            Meaning::ApprovalsLast(_) => {}
         }
     }
 

@@ -2,10 +2,10 @@
 //! and the rules that the oracle gives.
 
 use super::sample::Sample;
-use super::{cells, oracle};
+use super::{approvers, cells, oracle};
 use crate::cedar::request::Caller;
 use crate::error::Diagnostic;
-use crate::lang::ir::{Condition, Rule, Who};
+use crate::lang::ir::{Approved, Condition, Rule, Who};
 use crate::plan::Plan;
 use crate::text::near::respelt;
 use crate::truth::Truth;
@@ -24,7 +24,7 @@ pub(super) fn check(plan: &Plan) -> impl Iterator<Item = Result<usize, Diagnosti
 fn check_tool(plan: &Plan, tool: usize, rules: &[(usize, &Rule)]) -> Result<usize, Diagnostic> {
     let tool_plan = &plan.tools[tool];
     let outsider = Sample::plain(plan.catalog.tool(tool), &tool_plan.needs.arguments);
-    let mut samples = vec![outsider.clone()];
+    let (mut samples, mut calls) = (vec![outsider.clone()], 0);
     for (_, rule) in rules.iter().step_by(rules.len().div_ceil(RULES_PER_TOOL).max(1)) {
         let aimed = aimed_at(rule, plan, tool, &outsider);
         if !aimed.agent.roles.is_empty() {
@@ -36,12 +36,22 @@ fn check_tool(plan: &Plan, tool: usize, rules: &[(usize, &Rule)]) -> Result<usiz
                 agent.roles.iter_mut().chain(&mut agent.task).for_each(|name| *name = respelt(name));
             }));
         }
+        // An approval rule shows in the verdict only on a call that some grant covers.
+        let grant =
+            rules.iter().find(|(_, rule)| rule.permits()).filter(|_| rule.quorum().is_some() && !rule.permits());
+        let granted = grant.map(|(_, grant)| aimed_at(rule, plan, tool, &aimed_at(grant, plan, tool, &outsider)));
+        let probed = granted.as_ref().unwrap_or(&aimed);
+        for people in rule.quorum().into_iter().flat_map(approvers::around) {
+            if plan.check_arguments(tool, &probed.args).is_ok() {
+                compare(plan, tool, rules, probed, Approved::By(&people))?;
+                calls += 1;
+            }
+        }
         samples.push(aimed);
     }
-    let mut calls = 0;
     for sample in samples.iter().filter(|sample| plan.check_arguments(tool, &sample.args).is_ok()) {
         for approved in [false, true].into_iter().filter(|approved| tool_plan.has_approvals || !approved) {
-            compare(plan, tool, rules, sample, approved)?;
+            compare(plan, tool, rules, sample, approved.into())?;
             calls += 1;
         }
     }
@@ -53,7 +63,7 @@ pub(crate) fn compare(
     tool: usize,
     rules: &[(usize, &Rule)],
     sample: &Sample,
-    approved: bool,
+    approved: Approved<'_>,
 ) -> Result<(), Diagnostic> {
     let call = plan.situation(tool, &sample.args, &sample.agent, &sample.past);
     let decided = plan.decide(tool, &call, &Caller::new(&sample.agent)?, approved)?;

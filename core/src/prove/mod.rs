@@ -1,5 +1,6 @@
 //! The structural stages of a proof. They tie a draft's Cedar to its clauses, or refuse it.
 
+pub(crate) mod approvers;
 pub(crate) mod calls;
 pub(crate) mod cells;
 mod custom;

@@ -4,9 +4,11 @@
 
 use std::collections::BTreeSet;
 
+use crate::approver::{Approver, Quorum};
 use crate::catalog::Catalog;
-use crate::lang::ir::{Effect, Rule, Situation};
+use crate::lang::ir::{Approved, Effect, Rule, Situation};
 use crate::plan::Ruling;
+use crate::text::near::folded;
 
 /// For each tool, the rules that decide its calls, each with its index. They come from the sentences, because a
 /// tool's plan would not list a rule that it had lost.
@@ -20,25 +22,38 @@ pub(crate) fn rules_by_tool<'a>(rules: &'a [Rule], catalog: &Catalog) -> Vec<Vec
 }
 
 /// `rules` are those of the call's tool.
-pub(crate) fn ruling(rules: &[(usize, &Rule)], call: &Situation<'_>, approved: bool) -> Ruling {
+pub(crate) fn ruling(rules: &[(usize, &Rule)], call: &Situation<'_>, approved: Approved<'_>) -> Ruling {
     let applying = |effect| -> Vec<_> {
         let applies = |rule: &Rule| rule.clauses().iter().any(|clause| clause.effect == effect && call.applies(clause));
         rules.iter().filter(|(_, rule)| applies(rule)).map(|(index, _)| *index).collect()
     };
     let [plain, once_approved, asking, prohibiting] =
         [Effect::Permit, Effect::PermitOnceApproved, Effect::RequireApproval, Effect::Forbid].map(applying);
-    let merged = |a: Vec<usize>, b: Vec<usize>| a.into_iter().chain(b).collect::<BTreeSet<_>>().into_iter().collect();
+    let merged = |a: Vec<usize>, b: Vec<usize>| Vec::from_iter(a.into_iter().chain(b).collect::<BTreeSet<_>>());
+    let is_met = |index: &usize| rules.iter().any(|(own, rule)| own == index && meets(approved, rule.quorum()));
+    let asking: Vec<_> = asking.into_iter().filter(|index| !is_met(index)).collect();
+    let granting = merged(plain.clone(), once_approved.iter().copied().filter(is_met).collect());
     if !prohibiting.is_empty() {
         Ruling::Forbidden(prohibiting)
     } else if plain.is_empty() && once_approved.is_empty() {
         Ruling::NoGrant
-    } else if approved {
-        Ruling::Permitted(merged(plain, once_approved))
+    } else if asking.is_empty() && !granting.is_empty() {
+        Ruling::Permitted(granting)
     } else if plain.is_empty() {
         Ruling::NeedsApproval(merged(asking, once_approved))
-    } else if asking.is_empty() {
-        Ruling::Permitted(plain)
     } else {
         Ruling::NeedsApproval(asking)
     }
+}
+
+/// Whether an approval is the one that a sentence wants. It counts afresh, so that a fault in the gate's count shows.
+pub(super) fn meets(approved: Approved<'_>, quorum: Option<&Quorum>) -> bool {
+    let (Approved::By(people), Some(Quorum { people: wanted, roles })) = (approved, quorum) else {
+        return approved != Approved::No;
+    };
+    let qualifies = |person: &&Approver| roles.is_empty() || person.roles.iter().any(|role| roles.contains(role));
+    let mut ids: Vec<_> = people.iter().filter(qualifies).map(|person| folded(&person.id)).collect();
+    ids.sort();
+    ids.dedup();
+    ids.len() >= *wanted
 }

@@ -7,8 +7,10 @@
 use cedar_policy::{EvalResult, Expression};
 
 use super::sample::Sample;
-use super::{POLICY_DEPTH, cells, readback};
+use super::{POLICY_DEPTH, approvers, cells, oracle, readback};
+use crate::approver::Quorum;
 use crate::catalog::{Catalog, Tool};
+use crate::cedar::approvers::is_approved;
 use crate::cedar::forms::{self, Asked};
 use crate::cedar::needs::Needs;
 use crate::cedar::policies::is_about;
@@ -16,6 +18,7 @@ use crate::cedar::request;
 use crate::cedar::request::Caller;
 use crate::error::Diagnostic;
 use crate::expr::Expr;
+use crate::lang::ir::Approved;
 use crate::lang::ir::Clause;
 use crate::lang::ir::Effect;
 use crate::lang::ir::{Condition, Test};
@@ -36,8 +39,8 @@ pub(super) fn check(explained: &Explained, clause: &Clause, catalog: &Catalog) -
         .collect();
     parts.extend(is_about(clause, catalog, &mut Needs::default())?);
     match clause.effect {
-        Effect::PermitOnceApproved => parts.push(Expr::context("approved")),
-        Effect::RequireApproval => parts.push(Expr::context("approved").negated()),
+        Effect::PermitOnceApproved => parts.push(table.approval(clause.quorum.as_ref(), true)?),
+        Effect::RequireApproval => parts.push(table.approval(clause.quorum.as_ref(), false)?),
         Effect::Permit | Effect::Forbid => {}
     }
     if let Some(condition) = &clause.when {
@@ -62,6 +65,30 @@ struct Table<'a> {
 }
 
 impl Table<'_> {
+    /// That the call has the approval which a clause wants, or lacks it, as a form that has been checked.
+    fn approval(&mut self, quorum: Option<&Quorum>, has_it: bool) -> Result<Expr, String> {
+        let mut needs = Needs::default();
+        let form = is_approved(quorum, &mut needs);
+        let form = if has_it { form } else { form.negated() };
+        let Some(quorum) = quorum else { return Ok(form) };
+        let text = form.written(0);
+        let parsed = Expression::parse_with_depth_limit(&text, POLICY_DEPTH).map_err(|cause| cause.to_string())?;
+        let (sample, people) = (Sample::plain(self.tool, &needs.arguments), approvers::around(quorum));
+        let (call, caller) = (sample.situation(self.tool, &needs.arguments), Caller::new(&sample.agent)?);
+        for approved in people.iter().map(|people| Approved::By(people)).chain([Approved::No, Approved::ByAll]) {
+            let request = request::whole_with(&needs, &call, &caller, approved)?;
+            let (answer, expected) = (
+                cedar_policy::eval_expression(&request, caller.entities(), &parsed),
+                oracle::meets(approved, Some(quorum)) == has_it,
+            );
+            if !matches!(answer, Ok(EvalResult::Bool(answer)) if answer == expected) {
+                return Err(format!("`{text}` should be {expected} for the approval {approved:?}"));
+            }
+            self.cells += 1;
+        }
+        Ok(form)
+    }
+
     /// The condition with its negations pushed onto its tests, each as a form that has been checked.
     fn tree(&mut self, condition: &Condition, asked: Asked) -> Result<Expr, String> {
         let mut each = |parts: &[Condition]| parts.iter().map(|part| self.tree(part, asked)).collect::<Result<_, _>>();

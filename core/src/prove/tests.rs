@@ -18,7 +18,7 @@ use crate::value::Value;
 use crate::{draft, lang};
 
 /// Every kind of sentence that has a policy, and every fixed form.
-const RULES: [&str; 45] = [
+const RULES: [&str; 48] = [
     "Any agent may call any tool.",
     "Agents with role desk may call pay when amount is at most 500.",
     "Agents with role desk or lead may call pay or look with approval.",
@@ -64,6 +64,9 @@ const RULES: [&str; 45] = [
     "Agents with role desk or lead may call pay only when amount is at most 500.",
     "Calls to pay need approval when some sizes is over 2.",
     "Any agent may call pay when note is \"a\".",
+    "Calls to pay need approval from 2 people with role lead or boss when count is over 1.",
+    "Calls to any tool need approval from someone else. Calls to pay need approval from role boss.",
+    "Agents with role desk may call pay with approval from role boss. Any agent may call pay with approval from 3 people.",
 ];
 
 fn catalog() -> Catalog {
@@ -97,7 +100,7 @@ fn failed_stage(draft: &Draft) -> Option<&'static str> {
 
 /// A kind of change, the text that it replaces and with what, and the stage that must refuse it at least once.
 /// Without that last, a change that only broke the syntax would show nothing.
-const EDITS: [(&str, &str, &str, &str); 50] = [
+const EDITS: [(&str, &str, &str, &str); 55] = [
     ("a higher decimal bound", "500.0", "500.0001", "table"),
     ("a higher total", "1000.0", "10000.0", "table"),
     ("a higher whole bound", "> 3", "> 4", "table"),
@@ -124,6 +127,11 @@ const EDITS: [(&str, &str, &str, &str); 50] = [
     ("forbid for permit", "permit (", "forbid (", "ids"),
     ("permit for forbid", "forbid (", "permit (", "ids"),
     ("approval taken for given", "context.approved", "true", "table"),
+    ("any approval for a quorum", "context.approvers[\"role boss\"] >= 1", "context.approved", "table"),
+    ("anyone for a role", "approvers[\"role boss\"]", "approvers[\"anyone else\"]", "table"),
+    ("the caller for someone else", "context.approvers[\"anyone else\"] < 1", "!context.approved", "table"),
+    ("one approver for two", "lead\"] < 2", "lead\"] < 1", "table"),
+    ("two approvers for three", "else\"] >= 3", "else\"] >= 2", "table"),
     ("a dropped guard", "context.input has note && ", "", "validate"),
     ("a guard that lets a missing value by", "else true", "else false", "table"),
     ("unknown let by", ", \"unknown\"", "", "table"),
@@ -431,7 +439,13 @@ fn cedar_agrees_with_the_oracle_in_random_sessions() {
         let plan = Proven::new(&drafted(&rules)).unwrap().plan;
         let of_tool = oracle::rules_by_tool(&plan.rules.rules, &plan.catalog).remove(0);
         for _ in 0..40 {
-            let (sample, approved) = (random_sample(&mut random, &plan), random.u8(..4) == 0);
+            let (sample, approved) = (random_sample(&mut random, &plan), random.u8(..6));
+            let person = |_| crate::Approver {
+                id: random.choice(["a", "A", "b", "c"]).unwrap().to_owned(),
+                roles: ["lead", "boss", "Boss"].into_iter().filter(|_| random.bool()).map(str::to_owned).collect(),
+            };
+            let people: Vec<_> = (0..approved).map(person).collect();
+            let approved = if random.bool() { lang::ir::Approved::By(&people) } else { lang::ir::Approved::No };
             plan.check_arguments(0, &sample.args).unwrap();
             let call = plan.situation(0, &sample.args, &sample.agent, &sample.past);
             let ruling = plan.decide(0, &call, &Caller::new(&sample.agent).unwrap(), approved).unwrap();

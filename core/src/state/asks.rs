@@ -5,6 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Ledger;
+use super::approvers::{Said, Wanted, Yes, in_words, is_named};
+use crate::approver::Approver;
 use crate::decision::Decision;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::principal::Principal;
@@ -15,7 +17,7 @@ use crate::value::Value;
 use crate::value::marked::Stored;
 use crate::{limits, wording};
 
-/// A person's yes to one ask.
+/// The last yes to one ask.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Approval {
     pub(crate) ask: String,
@@ -71,18 +73,35 @@ impl<'a> CallRef<'a> {
 struct Asks {
     waiting: Vec<String>,
     approved: Vec<Approval>,
+    /// Those of `waiting` that somebody has answered, and that want more.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    begun: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Ask {
     /// The key of its [`Asks`].
     call: Digest,
-    /// Without its arguments.
+    /// Without its arguments, and without who may answer.
     decision: Decision,
     args: Stored,
     /// The framework's id for the call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     call_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Wanted::is_anyone")]
+    wanted: Wanted,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    yeses: Vec<Yes>,
+}
+
+/// What came of one person's yes.
+pub(crate) enum Heard {
+    /// The ask has all that it wants.
+    Approved,
+    /// It counts, and the ask waits for more.
+    Counted,
+    /// It does not count, for this reason, and the ask waits as it did.
+    Rejected(Error),
 }
 
 /// The ids of all asks that wait, the oldest first.
@@ -140,12 +159,97 @@ impl Ledger<'_> {
         Ok(approvals.min_by_key(|approval| Some(approval.ask.as_str()) != first).cloned())
     }
 
+    /// The waiting ask that a new decision on this call carries on: the one that is `named`, or else that of the
+    /// call's id, or else an equal call's that somebody has answered, unless both calls have ids.
+    pub(crate) fn continued_ask(&mut self, call: CallRef<'_>, named: Option<&str>) -> Result<Option<String>> {
+        let Some(asks) = self.asks_of(call)? else { return Ok(None) };
+        let own = if call.id.is_some() { self.waiting_ask(call)? } else { None };
+        if let Some(id) = asks.waiting.iter().find(|id| Some(id.as_str()) == named).cloned().or(own) {
+            return Ok(Some(id));
+        }
+        for id in &asks.begun {
+            if call.id.is_none() || self.open_ask(id)?.call_id.is_none() {
+                return Ok(Some(id.clone()));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The named people who approved an open ask less than `seconds` ago.
+    pub(crate) fn approvers(&mut self, id: &str, seconds: u64) -> Result<Vec<Approver>> {
+        let ask = self.open_ask(id)?;
+        Ok(ask.yeses.iter().filter(|yes| holds(yes.at, self.now, seconds)).map(|yes| yes.by.clone()).collect())
+    }
+
+    /// What a waiting ask has so far, which may be enough if the rules have changed.
+    pub(crate) fn approval_so_far(&mut self, id: &str, seconds: u64) -> Result<Option<Approval>> {
+        let ask = self.open_ask(id)?;
+        let last = ask.yeses.iter().rfind(|yes| holds(yes.at, self.now, seconds));
+        Ok(last.map(|Yes { by, at, .. }| Approval {
+            ask: id.to_owned(),
+            by: Some(by.id.clone()),
+            only_for: None,
+            at: Some(*at),
+        }))
+    }
+
+    /// Whether this person's yes at this turn has counted before.
+    pub(crate) fn has_heard(&mut self, id: &str, by: &Approver, turn: u32) -> Result<bool> {
+        Ok(self.open_ask(id)?.yeses.iter().any(|yes| yes.turn == Some(turn) && yes.by == *by))
+    }
+
+    /// Whether an ask was approved by an answer after the one at this turn.
+    pub(crate) fn was_approved_after(&mut self, id: &str, turn: u32) -> Result<bool> {
+        Ok(!self.is_waiting(id)? && self.open_ask(id)?.yeses.last().is_some_and(|yes| yes.turn > Some(turn)))
+    }
+
+    /// Frees a waiting ask from its call, which has been stopped, so that the next equal call carries it on.
+    pub(crate) fn detach_ask(&mut self, id: &str) -> Result<()> {
+        let ask = Ask::clone(&*self.open_ask(id)?);
+        if let Some(place) = self.call_id_place(&ask.decision.principal, ask.call_id.as_deref()) {
+            self.remove_id(place, id)?;
+        }
+        self.mark_begun(id, ask.call)?;
+        self.records.put(self.ask_place(id), Ask { call_id: None, ..ask });
+        Ok(())
+    }
+
+    fn mark_begun(&mut self, id: &str, call: Digest) -> Result<()> {
+        self.records.update(self.place(call), |asks: &mut Asks| {
+            asks.begun.extend((!asks.begun.iter().any(|other| other == id)).then(|| id.to_owned()));
+        })
+    }
+
+    pub(crate) fn takes_anyone(&mut self, id: &str) -> Result<bool> {
+        Ok(self.open_ask(id)?.wanted.is_anyone())
+    }
+
+    /// Notes what the rules now say of an open ask. One that was approved waits again, and keeps its approvers.
+    ///
+    /// It says whether that changes whom the ask awaits.
+    pub(crate) fn renew_ask(&mut self, id: &str, decision: &Decision, wanted: Wanted) -> Result<bool> {
+        let (mut ask, was_approved) = (Ask::clone(&*self.open_ask(id)?), !self.is_waiting(id)?);
+        let has_changed = was_approved || ask.wanted != wanted;
+        if was_approved {
+            self.records.update(self.place(ask.call), |asks: &mut Asks| {
+                asks.approved.retain(|approval| approval.ask != id);
+                asks.waiting.push(id.to_owned());
+                asks.begun.push(id.to_owned());
+            })?;
+            self.list_as_waiting(id)?;
+        }
+        if !(ask.wanted.is_anyone() && wanted.is_anyone()) {
+            (ask.decision.rules, ask.decision.reason) = (decision.rules.clone(), decision.reason.clone());
+            self.records.put(self.ask_place(id), Ask { wanted, ..ask });
+        }
+        Ok(has_changed)
+    }
+
     /// Closes this call's asks that were approved `seconds` ago or more, and says whether there was one.
     pub(crate) fn close_lapsed(&mut self, call: CallRef<'_>, seconds: u64) -> Result<bool> {
         let Some(asks) = self.asks_of(call)? else { return Ok(false) };
         let (now, undated) = (self.now, self.header()?.last_used_in_format_1);
-        // An approval that a wrong clock dated far ahead must not last until then.
-        let holds = |at: Time| now < at.plus(seconds) && at <= now.plus(seconds);
+        let holds = |at: Time| holds(at, now, seconds);
         let lapsed: Vec<_> = asks.approved.iter().filter(|it| !it.at.or(undated).is_some_and(holds)).collect();
         lapsed.iter().try_for_each(|approval| self.close_ask(&approval.ask))?;
         Ok(!lapsed.is_empty())
@@ -164,26 +268,52 @@ impl Ledger<'_> {
         self.put_ask(&approval.ask, ask)
     }
 
-    pub(crate) fn ask(&mut self, decision: &Decision, call_id: Option<&str>) -> Result<()> {
+    pub(crate) fn ask(&mut self, decision: &Decision, call_id: Option<&str>, wanted: Wanted) -> Result<()> {
         let call = key_of_call(CallRef::new(decision, call_id));
         self.records.update(self.place(call), |asks: &mut Asks| asks.waiting.push(decision.id.clone()))?;
         let mut bare = decision.clone();
         let args = Stored(Arc::new(std::mem::take(&mut bare.args)));
-        self.put_ask(&decision.id, Ask { call, decision: bare, args, call_id: call_id.map(str::to_owned) })?;
+        let call_id = call_id.map(str::to_owned);
+        self.put_ask(&decision.id, Ask { call, decision: bare, args, call_id, wanted, yeses: Vec::new() })?;
+        self.list_as_waiting(&decision.id)
+    }
+
+    fn list_as_waiting(&mut self, id: &str) -> Result<()> {
         let too_many = self.records.update(self.waiting_place(), |waiting: &mut Waiting| {
-            waiting.push(decision.id.clone());
+            waiting.push(id.to_owned());
             (waiting.len() > limits::PENDING_ASKS).then(|| waiting[0].clone())
         })?;
         too_many.map_or(Ok(()), |oldest| self.close_ask(&oldest))
     }
 
-    pub(crate) fn approve(&mut self, id: &str, by: Option<&str>) -> Result<()> {
-        let call = self.open_ask(id)?.call;
-        if !self.stop_waiting(id, call)? {
+    /// Hears one yes to a waiting ask. Each earlier yes lasts for `seconds`.
+    pub(crate) fn approve(&mut self, id: &str, Said { by, label, turn }: Said<'_>, seconds: u64) -> Result<Heard> {
+        let label = by.map(|person| person.id.as_str()).or(label);
+        if !self.is_waiting(id)? {
             return Err(not_pending(id));
         }
-        let approval = Approval { ask: id.to_owned(), by: by.map(str::to_owned), only_for: None, at: Some(self.now) };
-        self.records.update(self.place(call), |asks: &mut Asks| asks.approved.push(approval))
+        let (mut ask, mut people) = (Ask::clone(&*self.open_ask(id)?), self.approvers(id, seconds)?);
+        if let Err(cause) = ask.wanted.check(&people, by) {
+            let help = format!("the ask stays pending, and awaits {}", in_words(&ask.wanted.awaited(&people)));
+            let error = Diagnostic::error(format!("the approval does not count: {cause}")).with_help(help);
+            return Ok(Heard::Rejected(Error::new(ErrorKind::Usage, error)));
+        }
+        let (call, now, by) = (ask.call, self.now, by.filter(|person| is_named(person)));
+        people.extend(by.cloned());
+        let is_approved = ask.wanted.awaited(&people).is_empty();
+        if let Some(by) = by {
+            ask.yeses.retain(|yes| yes.turn.is_some() || holds(yes.at, now, seconds));
+            ask.yeses.push(Yes { by: by.clone(), at: now, turn });
+            self.records.put(self.ask_place(id), ask);
+        }
+        if !is_approved {
+            self.mark_begun(id, call)?;
+            return Ok(Heard::Counted);
+        }
+        self.stop_waiting(id, call)?;
+        let approval = Approval { ask: id.to_owned(), by: label.map(str::to_owned), only_for: None, at: Some(now) };
+        self.records.update(self.place(call), |asks: &mut Asks| asks.approved.push(approval))?;
+        Ok(Heard::Approved)
     }
 
     /// Ends an ask, whether it waits or has been approved.
@@ -205,15 +335,17 @@ impl Ledger<'_> {
         self.update_header(|header| header.open_asks = header.open_asks.saturating_sub(1))
     }
 
-    pub(crate) fn pending(&mut self) -> Result<Vec<Decision>> {
+    pub(crate) fn pending(&mut self, seconds: u64) -> Result<Vec<Decision>> {
         let waiting = self.records.read::<Waiting>(self.waiting_place())?;
-        waiting.iter().map(|id| self.asked(id)).collect()
+        waiting.iter().map(|id| self.asked(id, seconds)).collect()
     }
 
-    /// The decision of an ask that is known to be open.
-    pub(crate) fn asked(&mut self, id: &str) -> Result<Decision> {
+    /// The decision of an ask that is known to be open, with those who approved it less than `seconds` ago.
+    pub(crate) fn asked(&mut self, id: &str, seconds: u64) -> Result<Decision> {
         let ask = self.records.need::<Ask>(self.ask_place(id))?;
-        Ok(Decision { args: Value::clone(&ask.args.0), ..ask.decision.clone() })
+        let mut decision = Decision { args: Value::clone(&ask.args.0), ..ask.decision.clone() };
+        ask.wanted.describe(&mut decision, self.approvers(id, seconds)?);
+        Ok(decision)
     }
 
     pub(crate) fn is_waiting(&mut self, id: &str) -> Result<bool> {
@@ -253,7 +385,10 @@ impl Ledger<'_> {
         if !self.is_waiting(id)? {
             return Ok(false);
         }
-        self.records.update(self.place(call), |asks: &mut Asks| asks.waiting.retain(|other| other != id))?;
+        self.records.update(self.place(call), |asks: &mut Asks| {
+            asks.waiting.retain(|other| other != id);
+            asks.begun.retain(|other| other != id);
+        })?;
         self.records.update(self.waiting_place(), |waiting: &mut Waiting| waiting.retain(|other| other != id))?;
         Ok(true)
     }
@@ -274,6 +409,11 @@ impl Ledger<'_> {
     fn waiting_place(&self) -> Place {
         self.place(Digest::of(&[b"waiting"]))
     }
+}
+
+/// Whether an approval still serves. One that a wrong clock dated far ahead must not last until then.
+fn holds(given: Time, now: Time, seconds: u64) -> bool {
+    now < given.plus(seconds) && given <= now.plus(seconds)
 }
 
 /// The same arguments name other files in another folder.

@@ -4,6 +4,7 @@
 //! of a rule's wording, limit or tools. Their JSON and their keys are part of the store's format.
 
 mod access;
+mod approvers;
 mod asks;
 mod calls;
 mod carried;
@@ -35,7 +36,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::plan::Plan;
 pub(crate) use access::StateAccess;
-pub(crate) use asks::{Approval, CallRef};
+pub(crate) use approvers::{Said, Wanted, other_than};
+pub(crate) use asks::{Approval, CallRef, Heard};
 pub(crate) use calls::Start;
 pub(crate) use errors::{Status, status_of};
 pub(crate) use hidden::Content;

@@ -24,7 +24,7 @@ pub(super) fn refund(amount: i64, call_id: Option<&str>) -> Attempt {
 }
 
 pub(super) fn answered(mut attempt: Attempt, approved: bool) -> Attempt {
-    attempt.answer = Some(Answer { approved, by: Some("ana".to_owned()), ..Answer::default() });
+    attempt.answer = Some(Answer { approved, by: vec!["ana".into()], ..Answer::default() });
     attempt
 }
 

@@ -4,6 +4,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod approvers;
 mod calls;
 mod checks;
 mod clocks;

@@ -1,5 +1,7 @@
 //! The gate's facts against a model that keeps the whole history, and reads all of it for each call.
 
+mod approvers;
+
 use std::collections::BTreeSet;
 
 use cedargate::{Code, Principal, Session};

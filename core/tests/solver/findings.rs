@@ -5,7 +5,7 @@ use cedargate::{Access, Diagnostic, Gate, Options, Principal, Proven, StageStatu
 use crate::{catalog, common, drafted};
 
 /// Those that take a solver.
-fn findings(rules: &str) -> Vec<Diagnostic> {
+pub(crate) fn findings(rules: &str) -> Vec<Diagnostic> {
     let draft = drafted(rules);
     let proof = cedargate::prove(&draft);
     let stage = &proof.stages[6];

@@ -9,7 +9,7 @@ const OPEN: &str = "Any agent may call any tool.";
 const TRIFECTA: &str = "no session sends private data from read through send after untrusted text from browse";
 
 /// Rules, a guarantee, and words of its counterexample. With no words it is proved.
-fn expect(cases: &[(&str, &str, &str)]) {
+pub(crate) fn expect(cases: &[(&str, &str, &str)]) {
     let mut failures = Vec::new();
     for (rules, guarantee, words) in cases.iter().filter(|_| common::has_solver()) {
         let rules = rules.replace("OPEN", OPEN);

@@ -1,6 +1,7 @@
 //! The `solver` stage and `diff`, with a real cvc5.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
+mod approvers;
 #[path = "../common/mod.rs"]
 mod common;
 mod content;

@@ -2,6 +2,8 @@
 //!
 //! Guarantees are read here from the whole history, with no code of the crate's.
 
+mod approvers;
+
 use std::collections::BTreeMap;
 
 use cedargate::{Gate, GuaranteeStatus, Options, Principal, Prover, Verdict};

@@ -26,11 +26,12 @@ export async function runTool(tool: BaseTool, request: Request, body: BaseTool["
   const args = parse(tool, request.args);
   const shownAsk = toolConfirmation && askOf(toolContext);
   const answer = shownAsk === undefined ? undefined : toolConfirmation?.confirmed;
+  const { by } = Object(toolConfirmation?.payload);
   // A pause carries one ask's id. Where several gates may have asked, each finds its own ask by the call's id.
   const askId = runs.filter(({ gate }) => !gate.isMonitor).length > 1 ? undefined : shownAsk;
   const attemptFor = (run: Run): Attempt => {
     const fault = faultOf(run, tool, args, toolContext);
-    return { tool: tool.name, args, callId, definition: tool, fault, answer, askId, signal };
+    return { tool: tool.name, args, callId, definition: tool, fault, answer, by, askId, signal };
   };
   // Neither a live run nor the runner inside a tool can pause.
   const canPause = !toolConfirmation && !toolContext.invocationContext.liveRequestQueue;

@@ -16,6 +16,8 @@ export interface Part {
   output?: { type: string; value?: unknown };
   approvalId?: string;
   approved?: boolean;
+  /** Who answered. The SDK has no such field, so no chat client's answer comes with one. */
+  by?: unknown;
   isAutomatic?: boolean;
   providerOptions?: Record<string, Definition>;
 }
@@ -41,15 +43,15 @@ export function isCallFree(messages: SdkMessage[]): boolean {
 }
 
 /** The calls that a person has just answered, and that have not run. */
-export function answersOf(messages: SdkMessage[] = []): { call: Part; approved: boolean }[] {
+export function answersOf(messages: SdkMessage[] = []): { call: Part; approved: boolean; by: unknown }[] {
   const latest = latestOf(messages).flatMap(partsOf);
   const responses = latest.filter(({ type }) => type === "tool-approval-response");
   const parts = responses.length > 0 ? messages.flatMap(partsOf) : [];
-  return responses.flatMap(({ approvalId, approved }) => {
+  return responses.flatMap(({ approvalId, approved, by }) => {
     const request = parts.findLast((part) => part.type === "tool-approval-request" && part.approvalId === approvalId);
     const isFor = (type: string) => (part: Part) => part.type === type && part.toolCallId === request?.toolCallId;
     const call = request && !request.isAutomatic && parts.findLast(isFor("tool-call"));
-    return call && !(approved && latest.some(isFor("tool-result"))) ? [{ call, approved: approved === true }] : [];
+    return call && !(approved && latest.some(isFor("tool-result"))) ? [{ call, approved: approved === true, by }] : [];
   });
 }
 

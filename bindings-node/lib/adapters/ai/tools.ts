@@ -33,8 +33,8 @@ export const gatesOf = new WeakMap<object, GateState[]>();
 
 function attemptOf({ key, attempt }: Route, args: unknown, options: ToolOptions | undefined): Attempt {
   const { toolCallId: callId, messages } = options ?? {};
-  const answer = answersOf(messages).find(({ call }) => call.toolCallId === callId && call.toolName === key)?.approved;
-  return { ...attempt, args, callId, answer, signal: signalOf(options) };
+  const answer = answersOf(messages).find(({ call }) => call.toolCallId === callId && call.toolName === key);
+  return { ...attempt, args, callId, answer: answer?.approved, by: answer?.by, signal: signalOf(options) };
 }
 
 /** The approval request that the gate needs for a call, if any. On resuming the SDK asks again, and must hear the same. */

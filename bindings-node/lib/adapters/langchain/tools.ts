@@ -52,7 +52,7 @@ export function gatedTool(tool: Tool, { gate, runFor, name, wayOut, onAdmit }: L
       definition: name ? undefined : tool,
       fault: remote && remoteFault(run, remote, tool.name),
       wayOut,
-      interrupt: canPause ? (ask: Decision) => config.interrupt?.(payloadOf(ask)) === true : undefined,
+      interrupt: canPause ? (ask: Decision) => config.interrupt?.(payloadOf(ask)) : undefined,
       controlFlow: controlFlowOf,
       signal: config.signal,
     };

@@ -17,12 +17,14 @@ import { type AdapterOptions, Guard, runToken } from "../../guard.js";
 import type { Run } from "../../run.js";
 import { savedName } from "../gates.js";
 import { catchUp, type Entry, screenEach } from "../history.js";
+import { withApprovers } from "./approvers.mjs";
 import { insideOf, isRejected, parseJson, patchAgents, type State, verifySdk } from "./compat.mjs";
 import { entriesOf, isCallFree, isCompacted, markIfCallFree, recordReplies } from "./history.mjs";
 import { Scope, scopes } from "./scope.mjs";
 import { explainingHidden, gatedHandoff, hooks } from "./tools.mjs";
 import type { AgentContext, AnyAgent } from "./types.mjs";
 
+export { approve } from "./approvers.mjs";
 export type { AgentContext };
 
 type Input = string | AgentInputItem[] | State;
@@ -151,7 +153,7 @@ async function gatedRun(
   const result = await scopes
     .run([...others, scope], async () => {
       if (state) await resume(scope, run, state, context);
-      return start(agent, input, settings);
+      return withApprovers(state, () => start(agent, input, settings));
     })
     .catch(fail);
   if (!options.stream) return finish(result.state).then(() => result);

@@ -17,6 +17,7 @@ import type { Run } from "../../run.js";
 import type { RunningCall } from "../../running-call.js";
 import { CallGroup } from "../gates.js";
 import { stopInsideTool } from "../remote.js";
+import { approversFor } from "./approvers.mjs";
 import type { Details, Invoke } from "./compat.mjs";
 import * as compat from "./compat.mjs";
 import { Scope, scopes, turnsOf } from "./scope.mjs";
@@ -128,6 +129,7 @@ async function invoke(tool: FunctionTool, body: Invoke, context: RunContext, inp
     callId,
     definition: tool,
     answer,
+    by: approversFor(callId),
     signal: details?.signal,
   };
   const call = await CallGroup.admit(

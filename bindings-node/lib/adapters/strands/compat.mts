@@ -33,9 +33,8 @@ export function isStructuredOutput(tool: Tool): boolean {
 }
 
 /** `interrupt` gives an answer only by asking, and a refusal must hold even where the rules no longer ask. */
-export function answerTo({ agent, toolUse }: ToolContext, name: string): boolean | undefined {
-  const response = Object(agent)._interruptState.interrupts[`tool:${toolUse.toolUseId}:${name}`]?.response;
-  return response === undefined ? undefined : response === true;
+export function answerTo({ agent, toolUse }: ToolContext, name: string): unknown {
+  return Object(agent)._interruptState.interrupts[`tool:${toolUse.toolUseId}:${name}`]?.response;
 }
 
 /** The calls of a paused turn that have run, with their results. They join the agent's messages only when it ends. */

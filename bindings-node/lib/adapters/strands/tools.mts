@@ -9,9 +9,10 @@ import {
   ToolResultBlock,
   ToolStreamEvent,
 } from "@strands-agents/sdk";
+import { answerOfResume } from "../../approvers.js";
 import { overriding } from "../../compat.js";
 import { CedarGateError, isDenial, messageOf } from "../../errors.js";
-import { payloadOf, type Run } from "../../run.js";
+import { type Attempt, payloadOf, type Run } from "../../run.js";
 import type { RunningCall } from "../../running-call.js";
 import type { Decision } from "../../types.js";
 import { CallGroup, savedName } from "../gates.js";
@@ -37,9 +38,8 @@ export function gatedTool(tool: Tool, runs: Run[], onReached?: () => void): Tool
         run.gate,
         runs.slice(0, runs.indexOf(run)).map(({ gate }) => gate),
       );
-      const interrupt = (ask: Decision) => context.interrupt({ name, reason: payloadOf(ask) as JSONValue }) === true;
       // Strands does not pass a sub-agent's pause on.
-      const pausing = onReached && !run.isInsideTool && { interrupt, answer: answerTo(context, name) };
+      const pausing = onReached && !run.isInsideTool && pausingOf(context, name);
       return { tool: tool.name, args, callId: toolUse.toolUseId, definition: tool, controlFlow, signal, ...pausing };
     });
     if (call instanceof Error) return failure(toolUse.toolUseId, call);
@@ -65,6 +65,18 @@ export function gatedTool(tool: Tool, runs: Run[], onReached?: () => void): Tool
     return await screened(result, (given) => call.finish(given, result.status === "error"));
   }
   return overriding(tool, { stream });
+}
+
+/** An interrupt keeps its response, so an ask that awaits more people pauses under another name. */
+function pausingOf(context: ToolContext, first: string): Partial<Attempt> {
+  const name = (turn: number) => (turn === 1 ? first : `${first}.${turn}`);
+  const interrupt = (ask: Decision, turn: number) =>
+    context.interrupt({ name: name(turn), reason: payloadOf(ask) as JSONValue });
+  let turn = 0;
+  while (answerTo(context, name(turn + 1)) !== undefined) turn++;
+  if (turn === 0) return { interrupt };
+  const { approved, by } = answerOfResume(answerTo(context, name(turn)));
+  return { interrupt, answer: approved, by, turn };
 }
 
 export function subAgentOf(tool: Tool): Agent | undefined {

@@ -53,7 +53,10 @@ fn of_call(call: &Call) -> Vec<Option<String>> {
     vec![
         Some(format!("{} {} {}", id(&call.id), word(&call.tool), ruling(call.code, &call.rules))),
         flag(call.allowed && call.verdict != Verdict::Allow, "not enforced"),
-        call.approval.as_ref().map(|answer| format!("[approved {}]", of_answer(answer))),
+        call.approval.as_ref().map(|answer| {
+            let earlier = call.approvers.iter().rev().skip(1).map(|person| format!(" and {}", word(&person.id)));
+            format!("[approved {}{}]", of_answer(answer), earlier.collect::<String>())
+        }),
         call.reason.as_deref().filter(|_| call.code == Code::Error).map(word),
         call.args.as_ref().map(brief),
     ]
@@ -64,7 +67,10 @@ fn of_text(text: &Text) -> Vec<Option<String>> {
 }
 
 fn of_answer(answer: &Answered) -> String {
-    format!("{}{}", id(&answer.id), answer.by.as_deref().map(|by| format!(" by {}", word(by))).unwrap_or_default())
+    let by = answer.by.as_deref().map(|by| format!(" by {}", word(by))).unwrap_or_default();
+    let roles: Vec<_> = answer.roles.iter().map(|role| word(role)).collect();
+    let roles = if roles.is_empty() { String::new() } else { format!(" ({})", roles.join(", ")) };
+    format!("{}{by}{roles}", id(&answer.id))
 }
 
 fn flag(is_set: bool, name: &str) -> Option<String> {

@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
 use super::drafts::Drafts;
+use crate::commands::approvers::{By, check_with};
 use crate::commands::usage;
 
 #[derive(Deserialize, JsonSchema)]
@@ -71,6 +72,11 @@ struct GateCall {
     /// What each `the call passes check NAME` says. One with no answer counts against the call.
     #[serde(default)]
     checks: BTreeMap<String, bool>,
+    /// People who approve the call if it needs that, to try out `approval from`: each a name, or {"id", "roles"}.
+    #[schemars(with = "Vec<Json>")]
+    #[schemars(extend("items" = {"anyOf": [{"type": "string"}, {"type": "object"}]}))]
+    #[serde(default)]
+    by: Vec<By>,
 }
 
 pub(super) fn list() -> Vec<Tool> {
@@ -159,8 +165,11 @@ fn gate_call(drafts: &Drafts, call: GateCall) -> Result<Json> {
         checks.answer(call.checks.into_iter().map(|(name, passes)| (name, Some(passes))).collect())?;
         let session = gate.session(call.session.as_deref().unwrap_or("alone"), principal);
         let prompt = call.prompt.map(|prompt| session.record_prompt(prompt)).transpose()?;
-        let decision = session.check(&call.tool, args);
+        let (decision, rejections) = check_with(&session, &call.tool, args, &call.by);
         let mut answer = json!(decision);
+        if !rejections.is_empty() {
+            answer["rejected_approvals"] = json!(rejections);
+        }
         if let Some(recorded) = prompt {
             answer["prompt"] = json!({"content": recorded.content, "withheld": recorded.withheld});
         }

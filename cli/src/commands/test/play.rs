@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use cedargate::{Decision, Gate, Options, Principal, Proven, Recorded, Result, Session, Value};
+use cedargate::{Decision, Gate, Options, Principal, Proven, Recorded, Result, Session, Value, Verdict};
 
 use super::cases::Case;
 use super::step::{CaseStep, Moment, Then};
+use crate::commands::approvers::approve_all;
 use crate::commands::checks::Checks;
 
 /// Returns the lines that say what went wrong.
@@ -59,8 +60,16 @@ impl Turn<'_> {
             self.compare_content(&self.session.record_prompt(prompt.as_str())?);
         }
         if let Some(tool) = &step.call {
-            let decision = self.session.check(tool, arguments(step));
+            let mut decision = self.session.check(tool, arguments(step));
             self.compare_decision(&decision);
+            if let (Some(people), Some(holds), Verdict::Ask) = (&step.by, step.approval_holds, decision.verdict) {
+                let (_, causes) = approve_all(&self.session, &decision, people);
+                decision = self.session.check(tool, arguments(step));
+                if decision.allowed != holds {
+                    self.mismatch(&format!("approval_holds: {holds}"), &format!("approval_holds: {}", !holds));
+                    self.faults.extend(causes.iter().chain([&decision.reason]).map(|why| format!("reason   {why}")));
+                }
+            }
             if let Some(result) = &step.result {
                 self.compare_content(&self.session.record(&decision.id, result.clone(), step.failed == Some(true))?);
             }

@@ -8,6 +8,8 @@ use chrono::DateTime;
 use serde::de::{Error, IntoDeserializer};
 use serde::{Deserialize, Deserializer};
 
+use crate::commands::approvers::By;
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a step: an object with `call`, `args` and `expect`")]
 pub(super) struct CaseStep {
@@ -28,6 +30,8 @@ pub(super) struct CaseStep {
     pub(super) result: Option<Value>,
     pub(super) failed: Option<bool>,
     pub(super) then: Option<Then>,
+    pub(super) by: Option<Vec<By>>,
+    pub(super) approval_holds: Option<bool>,
     pub(super) withheld: Option<bool>,
     pub(super) content_has: Option<String>,
     pub(super) content_lacks: Option<String>,
@@ -117,6 +121,13 @@ impl CaseStep {
             ("rules", self.rules.is_some(), call),
             ("result", self.result.is_some(), call),
             ("then", self.then.is_some(), call),
+            ("by", self.by.is_some(), (self.approval_holds.is_some(), "`approval_holds`")),
+            ("approval_holds", self.approval_holds.is_some(), (self.by.is_some(), "`by`")),
+            (
+                "by",
+                self.by.is_some(),
+                (self.expect.is_some_and(|it| it.is_met_by(Code::NeedsApproval)), "`expect` of an ask"),
+            ),
             ("failed", self.failed.is_some(), (self.result.is_some(), "`result`")),
             ("withheld", self.withheld.is_some(), one_text),
             ("content_has", self.content_has.is_some(), one_text),

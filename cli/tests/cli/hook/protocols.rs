@@ -34,6 +34,14 @@ fn each_kind_of_tool_meets_the_same_rules() {
 }
 
 #[test]
+fn an_ask_that_says_who_approves_is_a_deny() {
+    for host in HOSTS {
+        let agent = Agent::new(host, "Calls to shell need approval from someone else.");
+        agent.call("shell", "ls").is_blocked("It awaits a person other than the caller");
+    }
+}
+
+#[test]
 fn an_ask_is_a_deny_where_nobody_would_be_asked() {
     for host in HOSTS {
         let mut agent = Agent::new(host, "[careful] Calls to shell need approval.");

@@ -55,6 +55,6 @@ fn without_policies(plan: &Plan) -> Option<Diagnostic> {
     let is_lost = |rule: &Rule| rule.tools().is_none() && !matches!(rule.meaning, Meaning::Group { .. });
     let ids: Vec<_> = plan.rules.rules.iter().filter(|rule| is_lost(rule)).map(|rule| &rule.id).collect();
     let warning = Diagnostic::warning(format!("no policy stands for {}", wording::listed(&ids)))
-        .with_help("a gate labels and screens texts by itself; another host of these policies must do the same");
+        .with_help("a gate labels texts, screens them and ends approvals by itself; another host of these policies must do the same");
     (!ids.is_empty()).then(|| ids.iter().fold(warning, |warning, id| warning.about(id)))
 }

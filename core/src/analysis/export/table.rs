@@ -10,11 +10,11 @@ use crate::cedar::forms;
 use crate::cedar::request;
 use crate::cedar::request::Caller;
 use crate::error::Diagnostic;
-use crate::lang::ir::{Clause, Condition, Rule, Tools};
+use crate::lang::ir::{Approved, Clause, Condition, Rule, Tools};
 use crate::limits;
 use crate::plan::Plan;
 use crate::prove::sample::Sample;
-use crate::prove::{calls, cells, oracle};
+use crate::prove::{approvers, calls, cells, oracle};
 use crate::truth::Truth;
 
 /// Each test, as one line of JSON.
@@ -23,7 +23,10 @@ pub(super) fn tests(plan: &Plan) -> Result<Vec<String>, Diagnostic> {
     for (tool, rules) in oracle::rules_by_tool(&plan.rules.rules, &plan.catalog).into_iter().enumerate() {
         let mut table = Table::new(plan, tool, rules)?;
         for (name, sample) in table.samples() {
-            for approved in [false, true].into_iter().filter(|approved| plan.tools[tool].has_approvals || !approved) {
+            let quorum = plan.rules_of(tool).find(|rule| rule.id == name).and_then(Rule::quorum);
+            let people = quorum.map(approvers::around).unwrap_or_default();
+            let plain = [false, true].into_iter().filter(|approved| plan.tools[tool].has_approvals || !approved);
+            for approved in plain.map(Approved::from).chain(people.iter().map(|people| Approved::By(people))) {
                 let test = table.test(name, &sample, approved)?;
                 bytes += test.as_ref().map_or(0, String::len);
                 tests.extend(test);
@@ -105,19 +108,18 @@ impl<'a> Table<'a> {
     }
 
     /// The test of one call, unless an earlier one made the same request.
-    fn test(&mut self, probed: &str, sample: &Sample, approved: bool) -> Result<Option<String>, Diagnostic> {
+    fn test(&mut self, probed: &str, sample: &Sample, approved: Approved<'_>) -> Result<Option<String>, Diagnostic> {
         let (plan, name) = (self.plan, self.plan.catalog.tool(self.tool).full_name());
         let failed = |cause: &dyn std::fmt::Display| format!("a call to `{name}` has no form in Cedar's JSON: {cause}");
         let caller = Caller::new(&sample.agent)?;
         let call = plan.situation(self.tool, &sample.args, &sample.agent, &sample.past);
-        let request = request::whole(&plan.tools[self.tool].needs, &call, &caller)?;
+        let request = request::whole_with(&plan.tools[self.tool].needs, &call, &caller, approved)?;
         let (Some(principal), Some(action), Some(resource), Some(context)) =
             (request.principal(), request.action(), request.resource(), request.context())
         else {
             return Err(failed(&"the request is partial").into());
         };
         let mut context = context.to_json_value().map_err(|cause| failed(&cause))?;
-        context["approved"] = approved.into();
         context.sort_all_objects();
         let agent = entity_of(&sample.agent);
         if !self.seen.insert(format!("{agent}{context}")) {

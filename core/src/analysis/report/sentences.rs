@@ -34,6 +34,15 @@ pub(super) fn write(page: &mut String, plan: &Plan) -> fmt::Result {
         } else {
             write!(page, r#"<p class="sentence" dir="auto">{sentence}</p>"#)?;
         }
+        if let Some(quorum) = rule.quorum() {
+            let who = quorum.to_string().replace('`', "");
+            write!(
+                page,
+                "<p class=\"note\">It takes {}. Nobody counts twice, and neither the agent that calls nor one above \
+                 it counts at all. The application says who answers.</p>",
+                Text(&who)
+            )?;
+        }
         for (tool, paths) in rule.arguments_taken(&plan.catalog) {
             let paths: Vec<_> = paths.into_iter().map(|path| format!("<code>{}</code>", Text(path))).collect();
             write!(page, r#"<p class="note">In <code>{}</code> it reads {}.</p>"#, Text(tool), paths.join(", "))?;
@@ -93,6 +102,7 @@ fn kind(meaning: &Meaning) -> &'static str {
             [_] => "Prohibition",
             _ => "Grant and prohibition",
         },
+        Meaning::ApprovalsLast(_) => "Approval",
         Meaning::Group { .. } => "Group",
         Meaning::Custom(_) => "Written in Cedar",
         Meaning::Label { .. } | Meaning::Carry { .. } | Meaning::Screen { effect: Screening::Label(_), .. } => "Label",

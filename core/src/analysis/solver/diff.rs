@@ -8,14 +8,16 @@ use serde::Serialize;
 use super::context::Context;
 use super::encoding::Encoding;
 use super::logic::{Answer, Formula};
+use super::replay::Replayer;
 use super::texts::{Origin, Treatment};
-use super::trace::{TraceStep, shown};
-use super::{examples, search, start};
+use super::trace::{Trace, TraceStep, shown};
+use super::{approvers, examples, search, start};
 use crate::catalog::{Argument, Tool};
 use crate::decision::{Decision, Verdict};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
+use crate::gate::APPROVAL_SECONDS;
 use crate::lang::ir::Rule;
-use crate::lang::ir::{Claim, Screening};
+use crate::lang::ir::{Approved, Claim, Screening};
 use crate::plan::Plan;
 use crate::prove::Proven;
 use crate::prove::prover::HOW_TO_GET_ONE;
@@ -52,6 +54,8 @@ pub struct TextDiff {
 }
 
 /// How the verdicts on one tool differ, or the screening of its results. Allow is wider than ask, and ask than deny.
+///
+/// Of two asks, the wider takes fewer approvers, or an older approval.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct ToolDiff {
@@ -214,6 +218,52 @@ fn moves<'a>(context: &'a Context<'a>, tool: &str, side: usize) -> Answer<Change
             }
             change =
                 Change::Undecided { cause: "it cannot be ruled out, though no call was found that shows it".into() };
+        }
+    }
+    if matches!(change, Change::Yes { .. }) {
+        return Ok(change);
+    }
+    Ok(change.or(takes_less(context, &encoding, side)?))
+}
+
+/// Whether a call that both drafts ask about runs at `side` with fewer approvers, or with an older approval.
+fn takes_less<'a>(context: &'a Context<'a>, encoding: &Encoding<'_>, side: usize) -> Answer<Change> {
+    let (other, telling) = (1 - side, approvers::telling(encoding)?);
+    let lasts = |side: usize| context.plans[side].approvals_last.unwrap_or(APPROVAL_SECONDS);
+    let asks = encoding.runs(side).without(&encoding.allows(other, false));
+    let with_fewer = telling.iter().map(|people| {
+        let approved = Approved::By(people);
+        (encoding.allows(side, approved).without(&encoding.allows(other, approved)), Some(people), 0)
+    });
+    let later = (lasts(side) > lasts(other)).then(|| (asks, None, lasts(other)));
+
+    let mut change = Change::No;
+    for (formula, people, wait) in with_fewer.chain(later) {
+        if !encoding.is_possible(context.asker, &formula)? {
+            continue;
+        }
+        let approved = people.map_or(Approved::ByAll, |people| Approved::By(people));
+        let goal = |_: &[TraceStep], _: &TraceStep, said: &[Decision]| {
+            said.iter().all(|said| said.tool == encoding.tool.full_name() && said.verdict == Verdict::Ask)
+                && approvers::would_run(&said[side], approved)
+                && (wait > 0 || !approvers::would_run(&said[other], approved))
+        };
+        let shown = |trace: Trace| {
+            let said = &trace.decisions.last()?[side];
+            let people = approvers::needed(said, people.unwrap_or(&approvers::enough_for(said)));
+            let runs = Replayer::runs_with(context.plans, &trace, &people, wait)?;
+            let later = if wait > 0 { format!(", and made {wait} seconds later") } else { String::new() };
+            let [before, now] = [OLD, NEW].map(|side| if runs[side] { "it runs" } else { "it does not run" });
+            let line = format!("it is approved by {}{later}: before {before}; now {now}", approvers::in_words(&people));
+            (runs[side] && !runs[other]).then(|| [trace.lines(&["before", "now"]), vec![line]].concat())
+        };
+        match search::find(context, encoding, &formula, &goal, &|_| Vec::new())?.and_then(shown) {
+            Some(example) => return Ok(Change::Yes { example }),
+            None => {
+                change = Change::Undecided {
+                    cause: "it may take less approval, though no call was found that shows it".into(),
+                }
+            }
         }
     }
     Ok(change)

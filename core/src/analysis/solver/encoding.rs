@@ -11,12 +11,15 @@ use cedar_policy_symcc::{CompiledPolicy, Env, SymEnv, term_factory};
 use super::lemmas;
 use super::logic::{Answer, Asker, Formula, cause};
 use super::texts::{self, Givers};
+use crate::approver::Quorum;
 use crate::catalog::{Argument, Tool};
+use crate::cedar::approvers::APPROVERS;
 use crate::cedar::facts::Fact;
 use crate::cedar::forms::{self, Asked};
 use crate::cedar::needs::{Declared, Needs, fits_cedar};
 use crate::cedar::{policies, schema};
 use crate::expr::{Expr, NAMESPACE, quoted};
+use crate::lang::ir::Approved;
 use crate::lang::ir::Arguments;
 use crate::lang::ir::Effect;
 use crate::lang::ir::{Claim, Condition, Custom, Predicate, Rule, Term, Test};
@@ -35,7 +38,9 @@ pub(super) const MAYBE: Asked = Asked { holds: true, or_unknown: true };
 pub(super) struct Compiled {
     pub(super) rule: usize,
     pub(super) effect: Effect,
-    /// Without an approval, and with one.
+    /// Who must approve, if its sentence says so.
+    pub(super) quorum: Option<Quorum>,
+    /// Without the approval that it wants, and with it. The `table` stage shows that it reads no more of one.
     pub(super) matches: [Formula; 2],
     pub(super) errs: Formula,
 }
@@ -137,12 +142,19 @@ impl<'a> Encoding<'a> {
     }
 
     /// That some policy of this kind applies.
-    pub(super) fn some(&self, side: usize, approved: bool, is_meant: impl Fn(&Compiled) -> bool) -> Formula {
+    pub(super) fn some<'p>(
+        &self,
+        side: usize,
+        approved: impl Into<Approved<'p>>,
+        is_meant: impl Fn(&Compiled) -> bool,
+    ) -> Formula {
+        let approved = approved.into();
         let meant = self.policies[side].iter().filter(|policy| is_meant(policy));
-        Formula::any(meant.map(|policy| policy.matches[usize::from(approved)].clone()))
+        Formula::any(meant.map(|policy| policy.matches[usize::from(approved.meets(policy.quorum.as_ref()))].clone()))
     }
 
-    pub(super) fn allows(&self, side: usize, approved: bool) -> Formula {
+    pub(super) fn allows<'p>(&self, side: usize, approved: impl Into<Approved<'p>>) -> Formula {
+        let approved = approved.into();
         self.some(side, approved, Compiled::permits).without(&self.some(side, approved, |policy| !policy.permits()))
     }
 
@@ -266,6 +278,7 @@ impl<'a> Encoding<'a> {
             Ok(Compiled {
                 rule,
                 effect,
+                quorum: plan.rule(rule).quorum().filter(|_| reads_approval).cloned(),
                 matches: both.map(Formula::matches),
                 errs: Formula::any(both.map(Formula::errs)),
             })
@@ -273,7 +286,7 @@ impl<'a> Encoding<'a> {
         index.into_iter().flat_map(|index| plan.policies(index)).map(compiled).collect()
     }
 
-    /// Compiles with one draft's labels, and with `approved` as given.
+    /// Compiles with one draft's labels, and with `approved` as given. If that holds, so does every quorum.
     fn compile(
         &self,
         policy: &Policy,
@@ -286,6 +299,11 @@ impl<'a> Encoding<'a> {
         let attribute = |name: &str| match LABELS[0].iter().position(|own| *own == name) {
             Some(which) => term_factory::record_get(context.clone(), &LABELS[side][which].into()),
             None if name == "approved" => approved.clone(),
+            None if name == APPROVERS => {
+                let all = i64::try_from(Approved::ByAll.count(&[])).unwrap_or(i64::MAX);
+                let count = term_factory::ite(approved.clone(), all.into(), 0_i64.into());
+                term_factory::record_of(self.needs.approvers.keys().map(|name| (name.as_str().into(), count.clone())))
+            }
             None => term_factory::record_get(context.clone(), &name.into()),
         };
         env.request.context = term_factory::record_of(rty.keys().map(|name| (name.clone(), attribute(name))));
@@ -310,6 +328,7 @@ fn joint_needs(plans: &[Arc<Plan>], tool: &Tool, added: &[&Test]) -> Answer<Need
     for (plan, index) in places() {
         let own = &plan.tools[index].needs;
         own.arguments.iter().for_each(|(argument, each)| needs.arguments.insert(argument.clone(), each));
+        needs.approvers.extend(own.approvers.clone());
         for (name, declared) in &own.facts {
             if needs.facts.insert(name.clone(), declared.clone()).is_some_and(|other| other.fact != declared.fact) {
                 return Err(format!("two different tests both read as `{name}`"));

@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use cedar_policy::{Authorizer, PolicySet};
 
+use super::approvers;
 use super::context::Context;
 use super::encoding::{Compiled, Encoding};
 use super::guarantees::applies;
@@ -134,11 +135,16 @@ impl<'a> Findings<'a> {
             }
         }
 
+        // Where there are too many kinds of approvers to try, no rule is called redundant.
+        if rule.encodings.iter().any(|encoding| approvers::telling(encoding).is_err()) {
+            return Ok(None);
+        }
         // A prohibition of what nothing grants is a second line of defence, and is not reported.
         let changes = |encoding: &Encoding<'_>, kept: &dyn Fn(usize) -> bool| {
+            let telling = approvers::telling(encoding).unwrap_or_default();
             let is_other =
                 |policy: &Compiled| policy.rule != place && !self.redundant.contains(&policy.rule) && kept(policy.rule);
-            Formula::any([false, true].map(|approved| {
+            Formula::any(approvers::every_way(&telling).map(|approved| {
                 let some = |own: bool, permits: bool| {
                     let is_meant = |policy: &Compiled| if own { policy.rule == place } else { is_other(policy) };
                     encoding.some(0, approved, |policy| is_meant(policy) && policy.permits() == permits)

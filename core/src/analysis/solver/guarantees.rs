@@ -1,10 +1,12 @@
 //! A guarantee holds if its sentence, added as a rule, would stop no call that is allowed.
 
+use super::approvers;
 use super::context::Context;
 use super::encoding::Encoding;
 use super::invariants::{Invariants, unchecked};
 use super::lemmas::names;
 use super::logic::{Answer, Formula};
+use super::replay::Replayer;
 use super::search;
 use super::trace::{FullHistory, Trace, TraceStep};
 use crate::cedar::needs::Needs;
@@ -13,7 +15,7 @@ use crate::decision::{Decision, Verdict};
 use crate::error::Diagnostic;
 use crate::expr::Expr;
 use crate::lang::ir::Situation;
-use crate::lang::ir::{Clause, Effect, Rule, Test};
+use crate::lang::ir::{Approved, Clause, Effect, Rule, Test};
 use crate::prove::sample::Sample;
 use crate::prove::{Guarantee, GuaranteeStatus};
 use crate::wording;
@@ -23,7 +25,8 @@ const MOST_SEARCHES: usize = 4;
 
 /// Why a guarantee is refused.
 enum Failure {
-    Broken(Trace),
+    /// With the line that says who approved the last call, if it needed that.
+    Broken(Trace, Option<String>),
     NotProved(String),
 }
 
@@ -41,7 +44,9 @@ pub(super) fn check<'a>(
                 .unwrap_or_else(|why| Some(Failure::NotProved(why)))
             {
                 None => {}
-                Some(Failure::Broken(trace)) => return Err(broken(guarantee, &trace, &unread, outcome)),
+                Some(Failure::Broken(trace, approval)) => {
+                    return Err(broken(guarantee, &trace, approval, &unread, outcome));
+                }
                 Some(Failure::NotProved(why)) => doubts.push(format!("for `{tool}`: {why}")),
             }
             if doubts.len() >= MOST_SEARCHES {
@@ -69,7 +74,10 @@ fn on_tool<'a>(
     let Some(clause) = clause.on(tool) else { return Ok(None) };
     let (tests, when) = (clause.tests(), clause.when.as_ref());
     let encoding = Encoding::new(context.plans, tool, &tests)?;
-    let allowed = if clause.effect == Effect::RequireApproval { encoding.allows(0, false) } else { encoding.runs(0) };
+    let too_few = clause.quorum.as_ref().map(|quorum| approvers::short_of(&encoding, &[quorum]));
+    // The most approval with which the sentence would still stop a call.
+    let approved = too_few.as_deref().map_or((clause.effect != Effect::RequireApproval).into(), Approved::By);
+    let allowed = Formula::any([Approved::No, approved].map(|approved| encoding.allows(0, approved)));
     let is_about = policies::is_about(clause, &context.plan().catalog, &mut Needs::default());
     let allowed = allowed.and(&encoding.expr(0, Expr::and(is_about.map_err(|cause| cause.message)?))?);
     let breach = |is_unknown: &dyn Fn(&Test) -> bool| match when {
@@ -88,7 +96,7 @@ fn on_tool<'a>(
 
     let open: Vec<_> = tests.iter().flat_map(|test| unchecked(&encoding, test)).collect();
     let goal = |before: &[TraceStep], step: &TraceStep, said: &[Decision]| {
-        breaks(&encoding, clause, before, step, said[0].verdict)
+        approvers::would_run(&said[0], approved) && applies(&encoding, clause, before, step)
     };
     let typed = breach(&|_| false)?.and(&invariants);
     let mut trace = search::find(context, &encoding, &typed, &goal, &|_| Vec::new())?;
@@ -105,16 +113,20 @@ fn on_tool<'a>(
     }
     let doubt =
         || Failure::NotProved("it does not follow from the rules, though no calls were found that break it".into());
-    Ok(Some(trace.map_or_else(doubt, Failure::Broken)))
+    let confirmed = |trace: Trace| {
+        let said = trace.decisions.last()?.first()?;
+        let Some(people) = too_few.as_ref().filter(|_| said.verdict == Verdict::Ask) else {
+            return Some(Failure::Broken(trace, None));
+        };
+        let people = approvers::needed(said, people);
+        let line = format!("it is approved by {}, and runs", approvers::in_words(&people));
+        (Replayer::runs_with(context.plans, &trace, &people, 0)? == [true])
+            .then_some(Failure::Broken(trace, Some(line)))
+    };
+    Ok(Some(trace.and_then(confirmed).unwrap_or_else(doubt)))
 }
 
-/// Whether a call runs although the sentence applies to it, by the whole history and with no Cedar.
-fn breaks(encoding: &Encoding<'_>, clause: &Clause, before: &[TraceStep], step: &TraceStep, verdict: Verdict) -> bool {
-    let runs = verdict == Verdict::Allow || (verdict == Verdict::Ask && clause.effect != Effect::RequireApproval);
-    runs && applies(encoding, clause, before, step)
-}
-
-/// Whether a clause applies to a call to the encoding's tool.
+/// Whether a clause applies to a call to the encoding's tool, by the whole history and with no Cedar.
 pub(super) fn applies(encoding: &Encoding<'_>, clause: &Clause, before: &[TraceStep], step: &TraceStep) -> bool {
     let Some(call) = step.call().filter(|call| call.tool == encoding.tool.full_name()) else { return false };
     let history = &FullHistory::new(&encoding.plans[0], before, step);
@@ -123,8 +135,15 @@ pub(super) fn applies(encoding: &Encoding<'_>, clause: &Clause, before: &[TraceS
     situation.applies(clause) && !history.is_in_doubt.get()
 }
 
-fn broken(guarantee: &Rule, trace: &Trace, unread: &[String], outcome: &mut Guarantee) -> Diagnostic {
+fn broken(
+    guarantee: &Rule,
+    trace: &Trace,
+    approval: Option<String>,
+    unread: &[String],
+    outcome: &mut Guarantee,
+) -> Diagnostic {
     (outcome.status, outcome.example) = (GuaranteeStatus::Broken, trace.lines(&[]));
+    outcome.example.extend(approval);
     let last = trace.decisions.last().and_then(|said| said.first());
     let (tool, rules) = last.map_or(("", &[][..]), |said| (said.tool.as_str(), said.rules.as_slice()));
     let message = format!("the guarantee `{}` does not hold: a call to `{tool}` breaks it", guarantee.id);

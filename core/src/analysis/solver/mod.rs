@@ -1,5 +1,6 @@
 //! The `solver` stage and `diff`: questions about every call, put to cvc5 through Cedar's symbolic compiler.
 
+mod approvers;
 mod context;
 mod diff;
 mod encoding;

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::examples;
 use super::trace::{End, Event, FullHistory, Trace, TraceStep};
+use super::{approvers, examples};
+use crate::approver::Approver;
 use crate::decision::{Code, Decision};
 use crate::gate::{Gate, Options, Session};
 use crate::lang::ir::History;
@@ -71,6 +72,22 @@ impl Replayer {
         is_it.then(|| Trace { steps: steps.to_vec(), decisions })
     }
 
+    /// Replays a trace, and says of each gate whether the last call runs `wait` seconds after these people approve it.
+    pub(super) fn runs_with(plans: &[Arc<Plan>], trace: &Trace, people: &[Approver], wait: u64) -> Option<Vec<bool>> {
+        let (last, before) = trace.steps.split_last()?;
+        let (mut replayer, call) = (Self::new(plans)?, last.call()?);
+        before.iter().try_for_each(|step| replayer.replay(step).map(drop))?;
+        let check = |session: &Session| session.check(&call.tool, call.args.clone());
+        let at_once = |session: &Session| {
+            let said = check(session);
+            approve(session, &said, people);
+            said.allowed
+        };
+        let ran: Vec<_> = replayer.sessions(last).iter().map(at_once).collect();
+        let later = replayer.sessions(&TraceStep { at: last.at + wait, ..last.clone() });
+        Some(later.iter().zip(ran).map(|(session, ran)| ran || check(session).allowed).collect())
+    }
+
     /// What each gate would say of a call.
     pub(super) fn peek(&self, step: &TraceStep) -> Vec<Decision> {
         let Some(call) = step.call() else { return Vec::new() };
@@ -113,7 +130,14 @@ fn run(session: &Session, decision: &Decision) -> Option<String> {
     if decision.code != Code::NeedsApproval {
         return decision.allowed.then(|| decision.id.clone());
     }
-    session.approve(&decision.id, None).ok()?;
+    approve(session, decision, &approvers::enough_for(decision));
     let again = session.check(&decision.tool, decision.args.clone());
     again.allowed.then_some(again.id)
+}
+
+/// Has each of these people approve, or else somebody who is not named. Only the next check tells whether they count.
+fn approve(session: &Session, ask: &Decision, people: &[Approver]) {
+    for person in people.iter().cloned().map(Some).chain(people.is_empty().then_some(None)) {
+        let _ = session.approve_as(&ask.id, person);
+    }
 }

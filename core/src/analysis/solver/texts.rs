@@ -106,6 +106,7 @@ impl<'a> Treatment<'a> {
                     all.extend(Sought::all(scan, plan).into_iter().map(each));
                 }
                 Meaning::Carry { .. }
+                | Meaning::ApprovalsLast(_)
                 | Meaning::Clauses(_)
                 | Meaning::Class { .. }
                 | Meaning::Group { .. }

@@ -2,6 +2,7 @@
 
 use super::expansion::Expansions;
 use super::{Condition, Test, Tools};
+use crate::approver::Quorum;
 use crate::principal::Principal;
 use crate::text::near::folded;
 
@@ -13,6 +14,8 @@ pub(crate) struct Clause {
     pub(crate) who: Who,
     pub(crate) tools: Tools,
     pub(crate) when: Option<Condition>,
+    /// Who must approve, where the effect reads an approval and not anyone's will do.
+    pub(crate) quorum: Option<Quorum>,
     pub(super) expansions: Expansions,
 }
 
@@ -55,7 +58,7 @@ pub(crate) enum Who {
 impl Clause {
     pub(crate) fn grant(who: Who, tools: Tools, with_approval: bool, when: Option<Condition>) -> Self {
         let effect = if with_approval { Effect::PermitOnceApproved } else { Effect::Permit };
-        Self { kind: ClauseKind::Grant, effect, who, tools, when, expansions: Expansions::default() }
+        Self { kind: ClauseKind::Grant, effect, who, tools, when, quorum: None, expansions: Expansions::default() }
     }
 
     pub(crate) fn prohibition(who: Who, tools: Tools, when: Option<Condition>) -> Self {
@@ -65,6 +68,7 @@ impl Clause {
             who,
             tools,
             when,
+            quorum: None,
             expansions: Expansions::default(),
         }
     }
@@ -75,6 +79,18 @@ impl Clause {
             effect: Effect::RequireApproval,
             ..Self::prohibition(Who::Anyone, tools, when)
         }
+    }
+
+    /// The same clause, for an approval from these people.
+    pub(crate) fn with_quorum(self, quorum: Option<Quorum>) -> Self {
+        Self { quorum: quorum.filter(|_| self.effect.reads_approval()), ..self }
+    }
+
+    /// Whether both grant once approved, and the other takes every approval that this one does, and more.
+    pub(crate) fn wants_more_than(&self, other: &Self) -> bool {
+        let is_stricter =
+            |own: &Quorum| other.quorum.as_ref().is_none_or(|theirs| own != theirs && own.implies(theirs));
+        [self.effect, other.effect] == [Effect::PermitOnceApproved; 2] && self.quorum.as_ref().is_some_and(is_stricter)
     }
 
     /// Forbids the call that would make `is_over` true.

@@ -1,5 +1,6 @@
 //! What sentences mean, with every name resolved. All that follows the parser works on these types.
 
+mod approved;
 mod arguments;
 mod clause;
 mod condition;
@@ -13,6 +14,7 @@ mod tools;
 
 use std::ops::Range;
 
+pub(crate) use approved::Approved;
 pub(crate) use arguments::Arguments;
 pub(crate) use clause::{Clause, ClauseKind, Effect, Who};
 pub(crate) use condition::{Claim, Condition, Outcome, Predicate, Quantifier, Test};
@@ -25,6 +27,7 @@ pub(crate) use term::{Attribute, Calls, Period, Returned, Scope, Source, Term};
 pub(crate) use tools::Tools;
 
 use super::syntax::Language;
+use crate::approver::Quorum;
 use crate::content::Scan;
 use crate::value::Number;
 
@@ -90,6 +93,8 @@ pub(crate) enum Meaning {
         from: Tools,
         to: Tools,
     },
+    /// The seconds for which a person's approval serves.
+    ApprovalsLast(u64),
     Custom(Custom),
 }
 
@@ -133,6 +138,11 @@ impl Rule {
 
     pub(crate) fn clause(&self, kind: ClauseKind) -> Option<&Clause> {
         self.clauses().iter().find(|clause| clause.kind == kind)
+    }
+
+    /// Who must approve, if the sentence says so.
+    pub(crate) fn quorum(&self) -> Option<&Quorum> {
+        self.clauses().first()?.quorum.as_ref()
     }
 
     pub(crate) fn custom(&self) -> Option<&Custom> {

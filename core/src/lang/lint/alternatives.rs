@@ -131,7 +131,10 @@ impl<'a> Lint<'a> {
             }
             let common = clause.tools.members(self.catalog).filter(is_common).map(|tool| tool.full_name().to_owned());
             let (tools, asks) = (Tools::Listed(Arc::new(common.collect())), clause.effect.reads_approval());
-            vec![self.sentence(rule, vec![Clause::grant(clause.who.clone(), tools, asks, when)])]
+            vec![self.sentence(
+                rule,
+                vec![Clause::grant(clause.who.clone(), tools, asks, when).with_quorum(clause.quorum.clone())],
+            )]
         };
         let mut help = self.help(|| {
             let all = Condition::joined(rests.clone(), true);
@@ -173,9 +176,10 @@ impl Conditional<'_> {
         and_parts(&self.when)
     }
 
-    /// Whether both are about the same agents, and ask a person or do not.
+    /// Whether both are about the same agents, and want the same approval or none.
     fn is_peer_of(&self, other: &Self) -> bool {
         self.grant.clause.effect == other.grant.clause.effect
+            && self.grant.clause.quorum == other.grant.clause.quorum
             && self.grant.covers_agents(&other.grant)
             && other.grant.covers_agents(&self.grant)
     }
@@ -185,7 +189,7 @@ impl Conditional<'_> {
         // Values that are listed for the same agents add up, as a reader expects.
         let lists_values =
             |test: &&Test| !test.negated && test.claim.predicate().is_some_and(|it| ops::is_equality(it.op));
-        self.grant.clause.effect == Effect::Permit
+        (self.grant.clause.effect == Effect::Permit || other.grant.clause.wants_more_than(self.grant.clause))
             && !(self.is_peer_of(other) && other.parts().len() == 1 && other.when.tests().iter().all(lists_values))
             && other.grant.rule.clause(ClauseKind::OnlyRoles).is_none()
             && self.grant.covers_agents(&other.grant)

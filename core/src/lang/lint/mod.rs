@@ -3,6 +3,7 @@
 //! Those are errors. A warning is for a sentence that holds as it reads, and has no effect or only denies more.
 
 mod alternatives;
+mod approvals;
 mod boundaries;
 mod conditions;
 mod contradictions;
@@ -49,7 +50,9 @@ pub(super) fn check(
     for grant in &grants {
         lint.narrowed_in_vain(*grant);
         lint.within_a_wider_grant(*grant);
+        lint.approvers_in_vain(*grant);
     }
+    lint.second_lifetime(rules);
     lint.alternatives(&grants);
     if is_whole && lint.refused.is_empty() {
         lint.ungranted(rules);

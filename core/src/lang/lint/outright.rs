@@ -42,7 +42,7 @@ impl<'a> Lint<'a> {
                 let parts =
                     has_role(&clause.who).into_iter().chain(clause.when.as_ref().map(Condition::without_unless));
                 let asks = Clause::approval(clause.tools.clone(), Condition::joined(parts.collect(), true));
-                return vec![self.sentence(rule, vec![asks])];
+                return vec![self.sentence(rule, vec![asks.with_quorum(clause.quorum.clone())])];
             }
             let prohibition = |unless: &Condition| {
                 self.sentence(

@@ -60,7 +60,7 @@ impl Resolver<'_> {
         Ok(test(claim, negated, self.span(node)))
     }
 
-    fn seconds(&self, duration: &Node) -> Resolved<u64> {
+    pub(super) fn seconds(&self, duration: &Node) -> Resolved<u64> {
         let [count, unit] = duration.parts();
         let count = count.present().map_or(Ok(1), |count| self.whole_number(count, "a number"))?;
         let seconds = if let Form::Seconds(unit) = unit.form { count.unsigned_abs().checked_mul(unit) } else { None };

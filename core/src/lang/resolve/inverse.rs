@@ -78,6 +78,7 @@ impl Writer<'_> {
                     Screening::Redact => Node::new(Form::Redact, [texts, scan]),
                 }
             }
+            Meaning::ApprovalsLast(seconds) => Node::new(Form::ApprovalsLast, [duration(*seconds)]),
             Meaning::Custom(_) => return None,
         })
     }
@@ -93,12 +94,12 @@ impl Writer<'_> {
                 let form = if has(ClauseKind::OnlyRoles) { Form::ExclusiveGrant } else { Form::Grant };
                 let approval =
                     if main.effect == Effect::PermitOnceApproved { Form::WithApproval } else { Form::Absent };
-                Node::new(form, [roles, tools, Node::bare(approval), when, unless])
+                Node::new(form, [roles, tools, Node::new(approval, [self.approvers(main)]), when, unless])
             }
             (ClauseKind::Prohibition, _) => {
                 Node::new(Form::Prohibition, [roles, self.tools(&main.tools, true), when, unless])
             }
-            (ClauseKind::Approval, _) => Node::new(Form::Approval, [tools, when, unless]),
+            (ClauseKind::Approval, _) => Node::new(Form::Approval, [tools, self.approvers(main), when, unless]),
             (ClauseKind::Scope, Who::OnTask { task, except }) => {
                 Node::new(Form::Scope, [self.name(task), self.tools(except, false)])
             }
@@ -117,6 +118,12 @@ impl Writer<'_> {
             }
             _ => return None,
         })
+    }
+
+    fn approvers(&self, clause: &Clause) -> Node {
+        let Some(quorum) = &clause.quorum else { return Node::bare(Form::Absent) };
+        let number = (quorum.people > 1).then(|| Node::leaf(Form::Word, quorum.people.to_string()));
+        Node::new(Form::Approvers, [number.unwrap_or(Node::bare(Form::Absent)), self.any_name(&quorum.roles)])
     }
 
     /// The `when` and the `unless` of a clause.

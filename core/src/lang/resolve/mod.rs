@@ -3,6 +3,7 @@
 //! [`inverse`] goes the other way, so that any meaning can be shown as a sentence.
 
 mod ambiguity;
+mod approvers;
 mod condition;
 mod definitions;
 mod file;

@@ -218,9 +218,13 @@ impl Generator<'_> {
                 let total = Term::Total { argument: self.one(&NUMERIC).to_owned(), tools: tools.clone(), per };
                 limit(tools, total, self.number().max(0.into()), 0..0)
             }
-            2 | 3 => Clause::approval(tools, when),
+            2 | 3 => Clause::approval(tools, when).with_quorum(self.quorum()),
             _ => Clause::prohibition(Who::with_roles(self.several(0, Self::name)), tools, when),
         }
+    }
+
+    fn quorum(&mut self) -> Option<crate::Quorum> {
+        self.maybe(|it| crate::Quorum::new(it.one(&[1, 1, 2, 100]), it.several(0, Self::name)))
     }
 
     fn grant(&mut self) -> Vec<Clause> {
@@ -229,6 +233,7 @@ impl Generator<'_> {
         let required = conditions[0].clone().filter(|_| self.random.bool());
         let is_exclusive = !roles.is_empty() && self.random.bool();
         let grant = Clause::grant(Who::with_roles(roles), tools, self.random.bool(), whole(conditions));
+        let grant = grant.with_quorum(self.quorum());
         let others = [required.map(|required| grant.only_when(required)), is_exclusive.then(|| grant.only_roles())];
         std::iter::once(grant).chain(others.into_iter().flatten()).collect()
     }
@@ -247,6 +252,7 @@ impl Generator<'_> {
                 Meaning::Screen { texts, scan, effect }
             }
             5 => Meaning::Clauses(vec![Clause::scope(name, self.tools())]),
+            15 => Meaning::ApprovalsLast(self.one(&[1, 90, 900, 3_600, 7_200, 259_200])),
             6..=10 => Meaning::Clauses(self.grant()),
             _ => Meaning::Clauses(vec![self.restriction()]),
         }

@@ -31,9 +31,10 @@ impl Resolver<'_> {
             Form::Prohibition => clause(self.prohibition(tree)?),
             Form::Approval => {
                 let tools = self.tools(first, false)?;
-                let when = self.conditions(second, third, &tools)?;
-                clause(Clause::approval(tools, whole(when)))
+                let (quorum, when) = (self.quorum(second)?, self.conditions(third, tree.child(3), &tools)?);
+                clause(Clause::approval(tools, whole(when)).with_quorum(quorum))
             }
+            Form::ApprovalsLast => Meaning::ApprovalsLast(self.seconds(first)?),
             Form::CallLimit => clause(self.call_limit(tree)?),
             Form::TotalLimit => clause(self.total_limit(tree)?),
             Form::Scope => clause(Clause::scope(self.name(first)?.to_owned(), self.tools(second, false)?)),
@@ -75,6 +76,7 @@ impl Resolver<'_> {
         let conditions = self.conditions(when, unless, &tools)?;
         let required = conditions[0].clone().filter(|_| when.form == Form::OnlyWhen);
         let grant = Clause::grant(who, tools, approval.present().is_some(), whole(conditions));
+        let grant = grant.with_quorum(self.quorum(approval.child(0))?);
         let only_when = required.map(|required| grant.only_when(required));
         let only_roles = (tree.form == Form::ExclusiveGrant).then(|| grant.only_roles());
         Ok([Some(grant), only_when, only_roles].into_iter().flatten().collect())
@@ -168,7 +170,7 @@ impl Resolver<'_> {
     fn no_leak(&mut self, tree: &Node) -> Resolved<Vec<Clause>> {
         let [private, sending, untrusted, without_approval] = tree.parts();
         let (private, sending) = (self.tools(private, true)?, self.tools(sending, true)?);
-        let untrusted = self.tools(untrusted, true)?;
+        let (untrusted, quorum) = (self.tools(untrusted, true)?, self.quorum(without_approval.child(0))?);
         let called = |tools: &Tools| {
             let calls = Calls { tools: tools.clone(), same: None, is_exact: false };
             test(Claim::Called { calls, within_seconds: None }, false, self.span(tree))
@@ -179,7 +181,7 @@ impl Resolver<'_> {
         let parts =
             [(reading, called(&untrusted)), (others, Condition::And(vec![called(&untrusted), called(&private)]))];
         let clause = |(names, when)| match (Tools::Listed(Arc::new(names)), without_approval.present()) {
-            (tools, Some(_)) => Clause::approval(tools, Some(when)),
+            (tools, Some(_)) => Clause::approval(tools, Some(when)).with_quorum(quorum.clone()),
             (tools, None) => Clause::prohibition(Who::Anyone, tools, Some(when)),
         };
         Ok(parts.into_iter().filter(|(names, _)| !names.is_empty()).map(clause).collect())

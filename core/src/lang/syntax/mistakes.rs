@@ -33,6 +33,15 @@ pub(super) const MISTAKES: &[Mistake] = &[
         ],
     },
     Mistake {
+        symbol: "ApproverOr",
+        patterns: [&["<And>"]; 2],
+        message: Some("this could mean a person with either role, one with both, or one for each"),
+        help: [
+            "if either role will do, join them with `or`; to need both, write a `need approval` sentence for each",
+            "if either role will do, join them with `o`; to need both, write a `requieren aprobación` sentence for each",
+        ],
+    },
+    Mistake {
         symbol: "RoleOr",
         patterns: [&[", <May>", ", <MayNot>"]; 2],
         message: Some(COMMA_ENDS_LIST),

@@ -28,6 +28,7 @@ pub(super) const PHRASES: &[(&str, Patterns, Patterns)] = &[
     ("TextsOpener",
         &["<ResultsOf>", "?the prompts|replies"], &["<ResultsOf>", "?los mensajes del usuario", "?las respuestas"]),
     ("LabelsFollow", &["?the Labels follow"], &["+Las etiquetas se propagan por"]),
+    ("ApprovalsLast", &["Approvals last", "an approval lasts"], &["+Las aprobaciones duran", "la|una aprobación dura"]),
     ("Guarantee", &["Guarantee"], &["Garantía"]),
 
     ("May", &["may|can"], &["puede|podrá", "pueden|podrán"]),
@@ -56,6 +57,9 @@ pub(super) const PHRASES: &[(&str, Patterns, Patterns)] = &[
     ("WasCalled", &["was called", "has been called"], &["se llamó a", "se ha|haya llamado a"]),
     ("WasNotCalled", &["was not|never called", "wasn't called", "has not been called"], &[]),
     ("Per", &["per|a|an|each"], &["por|al|cada", "por cada", "a la"]),
+    ("AtLeast", &["at least"], &["al menos"]),
+    ("Someone", &["someone|somebody", "a person", "<SomeoneElse>"], &["alguien", "una persona", "<SomeoneElse>"]),
+    ("SomeoneElse", &["someone|somebody else", "another person"], &["otra persona", "alguien más"]),
     ("Recipient", &["recipient"], &["destinatario"]),
     ("TheUser", &["the user"], &["el|la|los|las usuario|usuaria"]),
 
@@ -68,8 +72,17 @@ pub(super) const PHRASES: &[(&str, Patterns, Patterns)] = &[
 ];
 
 const WHO: Patterns = &["<Agents>", "<NoAgent>", "<OnlyAgents>", "<CallsTo>"];
-const OPENERS: Patterns =
-    &["<Who>", "<Task>", "<TotalOf>", "<Group>", "<Class>", "<TextsOpener>", "<LabelsFollow>", "<Guarantee>"];
+const OPENERS: Patterns = &[
+    "<Who>",
+    "<Task>",
+    "<TotalOf>",
+    "<Group>",
+    "<Class>",
+    "<TextsOpener>",
+    "<LabelsFollow>",
+    "<ApprovalsLast>",
+    "<Guarantee>",
+];
 
 const PERIODS: [&str; 2] =
     ["`per session`, `per minute`, `per hour` or `per day`", "`por sesión`, `por minuto`, `por hora` or `por día`"];
@@ -87,6 +100,8 @@ pub(super) const DESCRIPTIONS: &[(&str, [&str; 2])] = &[
     ("Predicate", ["a test"; 2]),
     ("Operand", ["a value"; 2]),
     ("Source", ["a tool"; 2]),
+    ("Headcount", ["a number of people"; 2]),
+    ("Lasting", ["a length of time, such as `15 minutes`", "a length of time, such as `15 minutos`"]),
     ("Period", PERIODS),
     ("Window", PERIODS),
     ("Unit", ["`seconds`, `minutes` or `hours`", "`segundos`, `minutos` or `horas`"]),

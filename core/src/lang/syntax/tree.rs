@@ -30,8 +30,10 @@ pub(crate) enum Form {
     ExclusiveGrant,
     /// (roles), tools, (when), (unless).
     Prohibition,
-    /// Tools, (when), (unless).
+    /// Tools, (approvers), (when), (unless).
     Approval,
+    /// A duration.
+    ApprovalsLast,
     /// Tools, (shared argument), number, period.
     CallLimit,
     /// Argument, tools, number, period.
@@ -60,8 +62,12 @@ pub(crate) enum Form {
     EachAgent,
     /// A shared argument, whose near matches are other values.
     ExactlySame,
+    /// (approvers).
     WithApproval,
+    /// (approvers).
     WithoutApproval,
+    /// (number), (roles). With neither, it is `someone else`.
+    Approvers,
     /// A condition: a list of tests and conditions.
     When,
     /// A condition.

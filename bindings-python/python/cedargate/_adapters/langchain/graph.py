@@ -49,7 +49,7 @@ async def take_approvals(run: Run, tool: str, config: Mapping[str, Any], state: 
         return Approvals(pause)
     for _ in range(ours[-1] + 1):
         said = interrupt(None)
-    return Approvals(pause, Answer.of(said["approved"], said, str(said["ask"])))
+    return Approvals(pause, Answer.of(said["approved"], said, str(said["ask"]))._replace(turn=len(ours)))
 
 
 async def _is_a_sub_agents(run: Run, tool: str, ask_id: object) -> bool:

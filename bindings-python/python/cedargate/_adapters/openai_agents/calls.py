@@ -15,6 +15,7 @@ from ..._calls import Answer, Approvals, Refused, RunningCall
 from ..._errors import CedarGateError
 from ..._guard import UNREAD, Run
 from . import compat
+from .approvers import approvers_for
 from .catalog import Arguments, definition
 from .runs import Guards, adopt_notes, note_call, open_runs
 
@@ -95,7 +96,9 @@ class GatedTool:
     async def _admit(self, run: Run, context: ToolContext[Any], args: Any, *, is_validated: bool) -> RunningCall:
         name, fault = self.name_in(run), await history_fault(run, context)
         fault = fault or (None if is_validated else run.guard.schema_fault(name, definition(self._tool)))
-        approvals = Approvals(answer=Answer(True) if self._is_approved(context) else None)
+        approvals = Approvals(
+            answer=Answer(True, approvers_for(context.tool_call_id)) if self._is_approved(context) else None
+        )
         # A run that resumes here may be in a store that has not had its prompts.
         is_new = approvals.answer is None
         return await run.admit(name, args, approvals, call_id=context.tool_call_id, fault=fault, sees_messages=is_new)

@@ -23,6 +23,7 @@ require(
     "agents.run:AgentRunner.run_streamed",
     "agents.run_context:RunContextWrapper._approvals",
     "agents.run_context:_ApprovalRecord",
+    "agents.run_state:RunState._context",
     "agents.run_state:RunState._current_agent",
     "agents.tool:FunctionTool._agent_instance",
     "agents.tool:FunctionTool._tool_namespace",
@@ -53,7 +54,11 @@ class Origin(NamedTuple):
     conversation_id: str | None = None
 
 
+_APPROVERS = "cedargate approvers"
+
 origin = contextvars.ContextVar("cedargate_origin", default=Origin())  # noqa: B039
+# Those of the outermost state that resumes, which also serve the agents that it uses as tools.
+resumed_approvers: contextvars.ContextVar[dict[str, str]] = contextvars.ContextVar("cedargate_approvers")
 _mcp_errors: contextvars.ContextVar[list[bool]] = contextvars.ContextVar("cedargate_mcp_errors")
 
 
@@ -65,9 +70,13 @@ def install(agent_to_run: Callable[[Any, Any], Any]) -> None:
         is_prompt = isinstance(given, str) or (isinstance(given, list) and all(map(_is_prompt, given)))
         is_whole = is_prompt and _keeps_all(options.get("session"), options.get("run_config"))
         token = origin.set(Origin(is_whole, options.get("previous_response_id"), options.get("conversation_id")))
+        # They are taken out of the state, or a later pause would save them and renew their approvals.
+        own = _take_approvers(given) if isinstance(given, RunState) else {}
+        named = resumed_approvers.set(resumed_approvers.get({}) | own)
         try:
             yield agent_to_run(agent, given._current_agent if isinstance(given, RunState) else None)
         finally:
+            resumed_approvers.reset(named)
             origin.reset(token)
 
     async def run(original: Any, runner: Any, starting_agent: Any, input: Any, **options: Any) -> Any:
@@ -161,6 +170,17 @@ def notes_of(context: Any) -> dict[str, str]:
     """
     notes: dict[str, str] = context._approvals.setdefault("cedargate notes", _ApprovalRecord()).rejection_messages
     return notes
+
+
+def approvers_of(state: Any) -> dict[str, str]:
+    """The people who approve each call, as JSON by the call's id. They are kept as the notes are."""
+    people: dict[str, str] = state._context._approvals.setdefault(_APPROVERS, _ApprovalRecord()).rejection_messages
+    return people
+
+
+def _take_approvers(state: Any) -> dict[str, str]:
+    record = state._context._approvals.pop(_APPROVERS, None) if state._context else None
+    return record.rejection_messages if record else {}
 
 
 def annotations_of(tool: FunctionTool) -> object:

@@ -292,12 +292,20 @@ def _denial(context: ExecuteToolContext, stop: Refused) -> ToolResultEvent:
 
 
 def _approvals(context: ExecuteToolContext, interrupt: str) -> Approvals:
+    def name(turn: int) -> str:
+        return interrupt if turn == 1 else f"{interrupt}.{turn}"
+
+    # An interrupt keeps its response, so an ask that awaits more people pauses under another name.
+    turn, asked = 0, None
+    while (later := compat.interrupt_of(context, name(turn + 1))) is not None and later.response is not None:
+        turn, asked = turn + 1, later
+
     def pause(ask: dict[str, Any]) -> NoReturn:
-        context.interrupt(interrupt, reason=ask)
+        context.interrupt(name(turn + 1 if "awaits" in ask else 1), reason=ask)
         raise Refused(f"{NOT_RUN}It needs an approval of its own.")
 
-    asked = compat.interrupt_of(context, interrupt)
-    if asked is None or (said := asked.response) is None:
+    if asked is None:
         return Approvals(pause)
+    said = asked.response
     approved = said.get("approved") if isinstance(said, Mapping) else default_evaluate(said)
-    return Approvals(pause, Answer.of(approved, said, asked.reason["ask"]))
+    return Approvals(pause, Answer.of(approved, said, asked.reason["ask"])._replace(turn=turn))

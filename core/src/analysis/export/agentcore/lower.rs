@@ -47,6 +47,7 @@ impl<'a> Lowering<'a> {
                 let error = Diagnostic::error("it is in `custom.cedar`, written for another schema");
                 return Err(error.with_help("write it for AgentCore by hand, and export a draft without it"));
             }
+            Meaning::ApprovalsLast(_) => return Err(beyond("it is about a person's approval")),
             _ => return Err(beyond("it is about a session's texts and labels")),
         }
         if rule.clauses().iter().any(|clause| clause.effect.reads_approval()) {
