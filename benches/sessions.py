@@ -1,13 +1,16 @@
-"""Whether a check slows down as a session grows, and whether ended sessions leave memory behind."""
+"""Whether a check slows down as a session grows, what a shared limit costs, and what ended sessions leave."""
 
 import argparse
+import multiprocessing
 import os
+import re
 import statistics
 import subprocess
 import tempfile
 import time
 import uuid
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 
 from cedargate import Gate, Principal, Session
 
@@ -22,7 +25,12 @@ Any agent may call refund
 Calls to refund with the same invoice_id are limited to 1 per session.
 Calls to refund are limited to 1,000,000 per hour.
 The total of amount in calls to refund is limited to 100,000,000 per session.
+The total of amount in calls to refund with the same currency is limited to 100,000,000 per week.
+The number of different invoice_id in calls to refund is limited to 1,000,000 per day.
+No agent may call refund unless get_invoice was called with any invoice_id since the last call to refund.
 """
+BUDGET = "Any agent may call refund. The total of amount in calls to refund is limited to {limit} per week{whose}."
+PROCESSES = 6
 SAMPLE = 300
 
 
@@ -39,7 +47,6 @@ TOOLS = [
 
 
 def begin(gate: Gate) -> Session:
-    """A new session of a new agent, so that its window is new too."""
     name = uuid.uuid4().hex
     session = gate.session(name, Principal(name))
     session.record_prompt("Refund these invoices in USD.")
@@ -70,14 +77,42 @@ def grown(gate: Gate, calls: int) -> Callable[[], float]:
 
 def growth(store: str, calls: int) -> tuple[float, float]:
     """The median check at call 100 and at call `calls`, timed in turns so that both meet the same noise."""
-    gate = Gate.from_rules(RULES, TOOLS, store=store, namespace=uuid.uuid4().hex)
-    old = grown(gate, calls)
+
+    def fresh() -> Gate:
+        """A namespace of its own gives a gate empty windows."""
+        return Gate.from_rules(RULES, TOOLS, store=store, namespace=uuid.uuid4().hex)
+
+    old = grown(fresh(), calls)
     pairs = []
     for _ in range(SAMPLE // 10):
-        young = grown(gate, 90)
+        young = grown(fresh(), 90)
         pairs += [(young(), old()) for _ in range(10)]
     early, late = zip(*pairs, strict=True)
     return statistics.median(early), statistics.median(late)
+
+
+def spend(rules: str, store: str, namespace: str, start: float) -> tuple[int, float]:
+    """Asks for refunds of 1 as a new agent until one is denied. Gives how many passed, and when it stopped."""
+    session = begin(Gate.from_rules(rules, TOOLS, store=store, namespace=namespace))
+    time.sleep(max(start - time.time(), 0))
+    allowed = 0
+    while decision := session.check("refund", {"invoice_id": "i", "amount": 1, "currency": "USD"}):
+        session.record(decision, "refunded")
+        allowed += 1
+    if decision.code != "forbidden":
+        raise SystemExit(decision.reason)
+    return allowed, time.time()
+
+
+def calls_a_second(store: str, calls: int, *, shared: bool) -> float:
+    """How fast several processes spend this many calls, from one budget or from one each."""
+    rules = BUDGET.format(limit=calls if shared else calls // PROCESSES, whose="" if shared else " for each agent")
+    job = (rules, store, uuid.uuid4().hex, time.time() + 3)
+    with ProcessPoolExecutor(PROCESSES, multiprocessing.get_context("spawn")) as pool:
+        allowed, ends = zip(*(run.result() for run in [pool.submit(spend, *job) for _ in range(PROCESSES)]), strict=True)
+    if sum(allowed) != calls:
+        raise SystemExit(f"{sum(allowed)} calls passed a budget of {calls}")
+    return float(calls / (max(ends) - job[-1]))
 
 
 def resident_megabytes() -> float:
@@ -85,7 +120,7 @@ def resident_megabytes() -> float:
 
 
 def memory(sessions: int) -> None:
-    gate = Gate.from_rules(RULES.replace("per hour", "per session"), TOOLS)
+    gate = Gate.from_rules(re.sub("per (hour|day|week)", "per session", RULES), TOOLS)
     print("| Sessions ended | Resident memory |\n|---|---|")
     for number in range(1, sessions + 1):
         session = begin(gate)
@@ -110,6 +145,11 @@ def main() -> None:
             if store:
                 early, late = growth(store, options.calls)
                 print(f"| {name} | {early * 1e6:,.0f} µs | {late * 1e6:,.0f} µs | {late / early:.2f} |", flush=True)
+        print("\n| Store | A budget for each agent | One for all |\n|---|---|---|")
+        for name, store in stores.items():
+            if store and store != "memory":
+                own, one = (calls_a_second(store, SAMPLE * PROCESSES * 2, shared=shared) for shared in (False, True))
+                print(f"| {name} | {own:,.0f} calls/s | {one:,.0f} calls/s |", flush=True)
 
 
 if __name__ == "__main__":

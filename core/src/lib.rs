@@ -37,7 +37,7 @@ mod truth;
 mod value;
 
 mod approver;
-
+mod calendar;
 mod checks;
 mod decision;
 mod seal;

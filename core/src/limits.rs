@@ -28,6 +28,10 @@ pub const TOOLS: usize = 5_000;
 pub const VALUE_BYTES: usize = 32 * MB;
 /// Levels of lists and objects in a value, and of parentheses in a sentence.
 pub const NESTING: usize = 64;
+/// Bytes of one pattern, once it is compiled.
+pub const PATTERN_BYTES: usize = 10 * MB;
+/// Numbers and arguments in one piece of arithmetic.
+pub const TERMS: usize = 64;
 /// Bytes of one shell line or SQL text. Past it, its tests are unknown.
 pub const CODE_BYTES: usize = MB;
 /// Bytes of all of a draft's own signatures.

@@ -4,8 +4,8 @@
 mod common;
 
 use cedargate::{Approver, Code, Gate, Options, Principal, Recorded, Value};
-use chrono::DateTime;
 use common::Clock;
+use jiff::Timestamp;
 
 /// Monday 2027-01-04 at 10:00 UTC, in Unix seconds.
 const START: f64 = 1_799_056_800.0;
@@ -36,7 +36,7 @@ fn run(case: &Value, options: Options) -> Result<(), String> {
     for step in case.get("steps").unwrap().as_list().unwrap() {
         if let Some(at) = step.get("at") {
             clock.set_unix(match at.as_text() {
-                Some(time) => DateTime::parse_from_rfc3339(time).unwrap().timestamp_micros() as f64 / 1e6,
+                Some(time) => time.parse::<Timestamp>().unwrap().as_microsecond() as f64 / 1e6,
                 None => START + at.as_number().unwrap().to_f64(),
             });
         }
@@ -127,7 +127,6 @@ fn every_case_passes() {
 fn session_cases_pass_on_every_store() {
     let folder = tempfile::tempdir().unwrap();
     for store in common::stores(folder.path()) {
-        assert!(run_files("sessions", &store) > 10);
-        assert!(run_files("reach-approvers", &store) > 10);
+        assert!(run_files("sessions", &store) > 10 && run_files("reach", &store) > 40);
     }
 }

@@ -157,6 +157,22 @@ impl Argument {
         }
     }
 
+    /// Whether this path is that of `list`, or leads through it.
+    pub(crate) fn starts_with(&self, list: &Self) -> bool {
+        self.segments.len() >= list.segments.len()
+            && self.segments.iter().zip(&list.segments).all(|(own, theirs)| own.name == theirs.name)
+    }
+
+    /// What one `item` of a list that this path starts with holds here.
+    pub(crate) fn items_below<'a>(&'a self, list: &Self, item: Item<'a>) -> Vec<Item<'a>> {
+        let Item::Given(value) = item else { return vec![item] };
+        let mut items = Vec::new();
+        match visit_field(&self.segments[list.segments.len()..], value, &mut |item| items.push(item)) {
+            Ok(()) => items,
+            Err(_) => vec![Item::Unknown],
+        }
+    }
+
     /// What a checked call holds at a path that looks into no list.
     pub(crate) fn item<'a>(&'a self, args: &'a Value) -> Item<'a> {
         let mut only = Item::Unknown;

@@ -138,7 +138,7 @@ impl Category {
             |words: &[String]| signs.heads(words).next().is_some_and(|head| is_among(signs.vague_nouns, head));
         let is_vague =
             is_vague(name) || (phrases.iter().any(|phrase| is_vague(phrase)) && !signs.starts_otherwise(name));
-        if !(is_to || (is_vague && clues.kind != Kind::Object)) || (clues.kind.is_numeric() && !is_to) {
+        if !(is_to || is_vague && clues.kind != Kind::Object && !clues.kind.is_numeric()) {
             return false;
         }
         let fits_tool = tool.has(signs.contexts) && (self == Self::Recipient || !tool.has(CONVERSIONS));

@@ -74,6 +74,7 @@ impl Fact {
             Self::Measure { of, read_as: Conversion::Derived(derivation) } => {
                 derivation.name.replace("{}", &of.to_string())
             }
+            Self::Measure { of, read_as: Conversion::Digits } => format!("{of}, as digits"),
             Self::Measure { of, .. } if of.is_measure() => of.to_string(),
             Self::Measure { of, read_as: Conversion::Plain(scalar) } => match scalar {
                 Scalar::Long | Scalar::Decimal => format!("{of}, as a number"),

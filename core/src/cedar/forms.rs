@@ -10,7 +10,8 @@ use crate::catalog::{Absent, Argument, Tool};
 use crate::error::Diagnostic;
 use crate::expr::Expr;
 use crate::lang::ir::{
-    Attribute, Claim, Conversion, Effect, Held, NearMatch, Outcome, Predicate, Quantifier, Scalar, Term, Test,
+    Aggregated, Attribute, Claim, ClockPart, Conversion, Effect, Held, NearMatch, Outcome, Predicate, Quantifier,
+    Scalar, Term, Test,
 };
 use crate::lang::ops::{self, Bound};
 use crate::principal::Principal;
@@ -70,14 +71,16 @@ pub(crate) fn form_without_links(
 }
 
 fn lowered(test: &Test, asked: Asked, tool: &Tool, needs: &mut Needs, has_links: bool) -> Result<Expr, Diagnostic> {
-    for (path, each) in test.claim.arguments() {
+    for (path, each) in test.claim.arguments(tool.full_name()) {
         needs.read(tool, path, each)?;
     }
     let mut lowering = Lowering { test, asked, tool, needs, has_links };
     match &test.claim {
         Claim::Labelled(labels) => Ok(lowering.labelled(labels)),
         Claim::Value { quantifier: Some(quantifier), subject, predicate } => {
-            lowering.quantified(*quantifier, subject, predicate)
+            let form = lowering.quantified(*quantifier, subject, predicate)?;
+            let guards = lowering.sign_guards(subject, predicate)?;
+            Ok(lowering.behind(guards, form, predicate))
         }
         Claim::Value { quantifier: None, subject, predicate } => lowering.single(subject, predicate),
         _ => lowering.by_outcome(),
@@ -155,7 +158,7 @@ impl Lowering<'_> {
             let as_written = guarded(list.guards, core, when_absent);
             return self.unless_respelt(as_written, subject, predicate, Some(of_all));
         }
-        let doubts_negatives = self.test.doubted(&self.needs.arguments).is_some();
+        let doubts_negatives = self.test.doubts_items(&self.needs.arguments);
         let fact = Fact::Outcomes { subject: subject.clone(), predicate: predicate.clone(), doubts_negatives };
         let seen = self.needs.sure_fact(fact)?;
         let accepted = Expr::Set(self.accepted_outcomes());
@@ -190,7 +193,7 @@ impl Lowering<'_> {
             }
             None => (Guards::new(), self.by_outcome()?),
         };
-        let of_sign = self.sign_guards(subject, predicate).unwrap_or_default();
+        let of_sign = self.sign_guards(subject, predicate)?;
         guards.retain(|guard| !of_sign.contains(guard));
         guards.extend(of_sign);
         Ok(self.behind(guards, core, predicate))
@@ -246,17 +249,38 @@ impl Lowering<'_> {
         Ok(Expr::If(Box::new([Expr::context("facts").has(&name), on_disk, as_written])))
     }
 
-    /// That the argument is not negative, where plain arithmetic would not give such a value the answer for unknown.
-    fn sign_guards(&mut self, subject: &Term, predicate: &Predicate) -> Option<Guards> {
-        let argument = self.test.doubted(&self.needs.arguments)?.clone();
+    /// That no doubted argument is negative, where plain arithmetic would not give such a value the answer for unknown.
+    fn sign_guards(&mut self, subject: &Term, predicate: &Predicate) -> Result<Guards, Diagnostic> {
         let is_plain = matches!(subject, Term::Argument(_)) && predicate.constants().is_some();
         if is_plain && predicate.op.holds_below_zero() == Some(self.unknown_counts_as_yes()) {
-            return None;
+            return Ok(Guards::new());
         }
-        let Readable { value, scalar, mut guards } = self.needs.argument(&argument)?;
-        let at_least_zero = Bound::AtLeast.predicate(0.into());
-        guards.push((at_least_zero.op.cedar(&value, scalar, &at_least_zero.constants()?)?, Outcome::Unknown));
-        Some(guards)
+        let doubted = self.test.doubted(self.tool.full_name(), &self.needs.arguments);
+        let (mut all, at_least_zero) = (Guards::new(), Bound::AtLeast.predicate(0.into()));
+        for argument in doubted.into_iter().cloned().collect::<Vec<_>>() {
+            if argument.is_many() {
+                let (subject, predicate) = (Term::Argument(argument.path), at_least_zero.clone());
+                let seen = self.needs.sure_fact(Fact::Outcomes { subject, predicate, doubts_negatives: false })?;
+                all.push((seen.method("contains", Expr::text(Outcome::No.name())).negated(), Outcome::Unknown));
+                continue;
+            }
+            let Some(Readable { value, scalar, guards }) = self.needs.argument(&argument) else { continue };
+            let is_not_negative =
+                at_least_zero.op.cedar(&value, scalar, &[&0.into()]).ok_or("zero has no Cedar form")?;
+            // A total with a `where` may be known of a call that leaves the argument out.
+            let is_needed = subject.argument() == Some(&argument.path)
+                || subject
+                    .aggregate()
+                    .is_some_and(|it| it.summed() == Some(&argument.path) && it.calls.filter.is_none());
+            if is_needed {
+                all.extend(guards.into_iter().chain([(is_not_negative, Outcome::Unknown)]));
+            } else {
+                all.push((guarded(guards, is_not_negative, |_| true), Outcome::Unknown));
+            }
+        }
+        let mut seen = std::collections::HashSet::new();
+        all.retain(|(guard, _)| seen.insert(guard.clone()));
+        Ok(all)
     }
 
     /// How near matches are found, if the form must take them in and the subject can hold one.
@@ -337,12 +361,13 @@ impl Lowering<'_> {
         if let Some(value) = derived.is_none().then(|| self.needs.direct(subject)).flatten() {
             return Ok(predicate.op.cedar(&value.value, value.scalar, constants).map(|is_yes| (value.guards, is_yes)));
         }
-        let read_as = derived.unwrap_or(Conversion::Plain(match (subject, constants.first()) {
-            (Term::Length(_) | Term::Count { .. }, _) => Scalar::Long,
-            (_, Some(Value::Number(_))) => Scalar::Decimal,
-            (_, Some(Value::Bool(_))) => Scalar::Bool,
-            _ => Scalar::Text,
-        }));
+        let read_as = derived.unwrap_or(match (subject, constants.first()) {
+            (Term::Clock(clock), _) if clock.part != ClockPart::Day => Conversion::Digits,
+            _ if subject.is_count() => Conversion::Plain(Scalar::Long),
+            (_, Some(Value::Number(_))) => Conversion::Plain(Scalar::Decimal),
+            (_, Some(Value::Bool(_))) => Conversion::Plain(Scalar::Bool),
+            _ => Conversion::Plain(Scalar::Text),
+        });
         let fact = Fact::Measure { of: subject.clone(), read_as };
         let value = Expr::context("facts").get(&fact.name());
         let Some(is_yes) = predicate.op.cedar(&value, read_as.scalar(), constants) else {
@@ -366,8 +391,16 @@ impl Lowering<'_> {
             |path: &str| self.needs.arguments.get(path, false).into_iter().flat_map(|argument| &argument.segments);
         let is_given = |path: &str| segments(path).all(|segment| segment.absent() == Absent::Never);
         match measure {
-            Term::Count { calls, .. } => calls.same.as_deref().is_none_or(is_given),
-            Term::Total { argument, .. } => is_given(argument),
+            Term::Aggregate(aggregate) => {
+                let has_share = match &aggregate.of {
+                    _ if !aggregate.takes_in(self.tool.full_name()) => true,
+                    Aggregated::Total(path) => is_given(path),
+                    of => !matches!(of, Aggregated::Different(_)),
+                };
+                has_share
+                    && aggregate.per.attribute().is_none()
+                    && aggregate.calls.same.iter().all(|path| is_given(path))
+            }
             Term::Length(of) => {
                 of.argument().is_some_and(|path| segments(path).all(|segment| segment.absent() != Absent::Unknown))
             }

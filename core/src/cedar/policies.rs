@@ -90,14 +90,28 @@ struct Writer<'a> {
 impl Writer<'_> {
     /// Notes the arguments that a rule reads from calls that it records and does not decide.
     fn note_reads(&mut self, rule: &Rule) -> Result<(), Diagnostic> {
-        let earlier = rule.tests().into_iter().flat_map(|test| test.claim.calls());
-        let mut reads: Vec<_> = earlier.filter_map(|calls| Some((&calls.tools, calls.same.as_ref()?))).collect();
-        if let Meaning::Carry { argument, from, to } = &rule.meaning {
-            reads.extend([(from, argument), (to, argument)]);
+        let mut reads: Vec<(&Tools, &str, bool)> = Vec::new();
+        for claim in rule.tests().into_iter().map(|test| &test.claim) {
+            for calls in claim.calls() {
+                reads.extend(calls.same.iter().map(|path| (&calls.tools, &**path, false)));
+            }
+            for aggregate in claim.terms().filter_map(Term::aggregate) {
+                reads.extend(aggregate.argument().map(|(path, each)| (&aggregate.calls.tools, path, each)));
+            }
         }
-        for (tools, path) in reads {
+        if let Meaning::Carry { argument, from, to } = &rule.meaning {
+            reads.extend([(from, &**argument, false), (to, argument, false)]);
+        }
+        for (tools, path, each) in reads {
             for index in tools.indexes(self.catalog) {
-                self.out.needs[index].read(self.catalog.tool(index), path, false)?;
+                self.out.needs[index].read(self.catalog.tool(index), path, each)?;
+            }
+        }
+        for (filter, tools) in rule.filters() {
+            for (index, tool) in tools.indexes(self.catalog).into_iter().map(|index| (index, self.catalog.tool(index)))
+            {
+                let mut read = filter.arguments(tool.full_name()).into_iter();
+                read.try_for_each(|(path, each)| self.out.needs[index].read(tool, path, each))?;
             }
         }
         Ok(())

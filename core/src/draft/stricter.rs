@@ -3,7 +3,7 @@
 use crate::catalog::{Argument, Catalog, Kind};
 use crate::content::Question;
 use crate::error::Diagnostic;
-use crate::lang::ir::{Claim, Clause, Held, Meaning, Outcome, Period, Rule, Scope, Term, Test, Who};
+use crate::lang::ir::{Claim, Clause, Held, Meaning, Outcome, Rule, Scope, Term, Test, Who};
 use crate::lang::{Rules, ops};
 
 /// One way in which a sentence has come to mean more.
@@ -67,7 +67,8 @@ fn of_clause(clause: &Clause, catalog: &Catalog) -> Vec<Change> {
     for test in when.iter().flat_map(|when| when.tests()) {
         let resolve = |tool| {
             let Claim::Value { subject, quantifier, .. } = &test.claim else { return None };
-            Argument::resolve(tool, subject.argument()?, quantifier.is_some()).ok()
+            Argument::resolve(tool, subject.argument().or_else(|| subject.aggregate()?.summed())?, quantifier.is_some())
+                .ok()
         };
         let arguments: Vec<_> = clause.tools.members(catalog).filter_map(resolve).collect();
         changes.extend(of_test(test, restricts != test.negated, &arguments));
@@ -78,20 +79,15 @@ fn of_clause(clause: &Clause, catalog: &Catalog) -> Vec<Change> {
 /// With `match_stops`, a call is worse off where the claim is true. `arguments` are its subject in each tool.
 fn of_test(test: &Test, match_stops: bool, arguments: &[Argument]) -> Vec<Change> {
     let claim = &test.claim;
-    let is_shared = |term: &Term| match term {
-        Term::Count { per, .. } | Term::Total { per, .. } => {
-            matches!(per, Period::Window { scope: Scope::AllAgents, .. })
-        }
-        _ => false,
-    };
+    let is_shared = |term: &Term| term.aggregate().is_some_and(|it| it.per.scope() == Some(&Scope::AllAgents));
     let needs_success = matches!(claim, Claim::Called { .. } | Claim::Labelled(_))
         || claim.sources().iter().any(|source| source.calls().is_some());
-    let is_counted = matches!(claim.subject(), Some(Term::Count { .. }));
+    let is_counted = claim.subject().and_then(Term::aggregate).is_some();
     let mut changes = vec![
         (Change::AllAgents, claim.terms().any(is_shared)),
-        (Change::NearKeys, (match_stops || is_counted) && claim.calls().iter().any(|calls| calls.same.is_some())),
+        (Change::NearKeys, (match_stops || is_counted) && claim.calls().iter().any(|calls| !calls.same.is_empty())),
         (Change::Errors, !match_stops && needs_success),
-        (Change::Stale, claim.returned().iter().any(|returned| returned.stale_by().is_some())),
+        (Change::Stale, claim.returned().iter().any(|returned| !returned.stale_by().is_empty())),
     ];
     if let Claim::Value { subject, predicate, .. } = claim {
         let (op, is_argument) = (predicate.op, matches!(subject, Term::Argument(_)));
@@ -100,14 +96,14 @@ fn of_test(test: &Test, match_stops: bool, arguments: &[Argument]) -> Vec<Change
             predicate.operands().any(|operand| operand.constant().is_none_or(|it| it.as_text().is_some()));
         let is_spelt = may_be_text && (!is_argument || arguments.iter().any(is_free_text));
         let doubts_absence = is_argument && op.without_value(&Held::Missing, predicate) == Outcome::Unknown;
-        let was_let_through = subject.summed().is_some() || op.holds_below_zero() != Some(match_stops);
+        let was_let_through = is_counted || op.holds_below_zero() != Some(match_stops);
         let is_unsigned = arguments.iter().any(|argument| !argument.is_signed);
         let is_loopback = op == ops::URL_AT && predicate.operands().filter_map(Term::text).any(ops::names_own_host);
         let writes = matches!(op.blank_question(), Some(Question::WritesInside(_) | Question::DeletesOutside(_)));
         changes.extend([
             (Change::NearMatches, match_stops && op.near_match().is_some() && is_spelt),
             (Change::LeftOut, match_stops && doubts_absence && arguments.iter().any(Argument::can_be_missing)),
-            (Change::Negatives, test.doubts_negatives && was_let_through && is_unsigned),
+            (Change::Negatives, !test.doubted.is_empty() && was_let_through && is_unsigned),
             (Change::Links, matches!(subject, Term::Links(_))),
             (Change::Places, op.follows_links() || writes || (match_stops && is_loopback)),
             (Change::Flags, match_stops && matches!(op.blank_question(), Some(Question::Runs { .. }))),

@@ -5,11 +5,12 @@
 
 use crate::catalog::Item;
 use crate::content::Question;
-use crate::lang::ir::{Attribute, Calls, Claim, Held, Predicate, Quantifier, Situation, Term, Test, Who};
+use crate::lang::ir::{Attribute, Calls, Claim, Held, Predicate, Quantifier, Situation, Term, Test, Tools, Who};
 use crate::lang::ops::{self, Bound, session};
 use crate::principal::Principal;
 use crate::state::Past;
 use crate::truth::Truth;
+use crate::value::Value;
 use crate::wording;
 
 const MOST_OPERANDS: usize = 3;
@@ -81,12 +82,18 @@ impl Obstacle<'_, '_> {
         let cause = |found, advice| Some(Cause { found: Some(found), advice: Some(advice) });
         // The length of a left-out argument is known.
         let measured = self.test.claim.subject().filter(|it| matches!(it, Term::Length(_))).and_then(Term::argument);
-        let paths = self.test.claim.arguments().into_iter();
-        let paths = paths.filter(|(path, each)| self.is_unknown && !each && Some(*path) != measured);
+        let paths = self.test.claim.arguments(self.call.tool.full_name()).into_iter();
+        let negative = self.call.negative_argument(self.test);
+        let is_one = |path: &str| self.call.arguments.get(path, false).is_some_and(|argument| !argument.is_many());
+        if let Some(path) = negative.filter(|path| !is_one(path)) {
+            let found = format!("an item of {path} is negative, which the rule cannot judge");
+            return cause(found, format!("Give each `{path}` as zero or more"));
+        }
+        let paths = paths.filter(|(path, each)| self.is_unknown && !each && is_one(path) && Some(*path) != measured);
         for (path, _) in paths {
             let name = wording::shortened_to(path, LONGEST_PHRASE);
             match self.call.argument(path) {
-                Item::Given(value) if self.call.negative_argument(self.test) == Some(path) => {
+                Item::Given(value) if negative == Some(path) => {
                     let found = format!("{name} is {}, and the rule cannot judge a negative number", value.shown());
                     return cause(found, format!("Give `{name}` as zero or more"));
                 }
@@ -128,11 +135,43 @@ impl Obstacle<'_, '_> {
         let (unclear, advice) = match (doubt, lacking, &held) {
             (Some(doubt), ..) => (format!(", and {doubt}"), None),
             (None, Some(Term::Argument(path)), _) => (String::new(), Some(format!("Give `{path}`"))),
-            (None, Some(term), _) => (String::new(), term.returned().map(|returned| call_first(&returned.by))),
+            (None, Some(term), _) => self.lacking(term),
             (None, None, Some(held)) => self.judged(quantifier.is_some(), subject, predicate, held),
             (None, None, None) => (String::new(), None),
         };
         Cause { found: (!told.is_empty()).then(|| format!("{}{unclear}", told.join(" and "))), advice }
+    }
+
+    /// For a term with no value: the words that say which of its parts lacks one, and the advice.
+    fn lacking(&self, term: &Term) -> (String, Option<String>) {
+        let mut parts = term.with_parts().into_iter().rev().filter(|part| !matches!(part, Term::Argument(_)));
+        let part = parts.find(|part| self.call.one(part).given().is_none()).unwrap_or(term);
+        let is_unset = |attribute: &&Attribute| self.call.attribute(attribute).is_none();
+        match (part, part.returned()) {
+            (Term::Aggregate(aggregate), _) => (
+                aggregate
+                    .per
+                    .attribute()
+                    .filter(is_unset)
+                    .map(|it| format!(", as {it} is not set"))
+                    .unwrap_or_default(),
+                None,
+            ),
+            (Term::AgentNumber(attribute), _) if part != term => {
+                (format!(", as {attribute} is not set to a number"), None)
+            }
+            (Term::Entry { picks, .. }, Some(of)) if self.call.returned(of).given().is_some() => {
+                let names = wording::listed(picks.iter().map(|pick| &pick.argument));
+                (
+                    ", as that result has no such entry".to_owned(),
+                    Some(format!("Give {names} as that result spells it")),
+                )
+            }
+            (_, Some(returned)) if self.call.returned(returned).given().is_none() => {
+                (String::new(), Some(call_first(&returned.by)))
+            }
+            _ => (String::new(), None),
+        }
     }
 
     /// The first item that by itself keeps the test from its value, if one can.
@@ -140,7 +179,7 @@ impl Obstacle<'_, '_> {
         if (quantifier == Quantifier::Every) != (self.wanted == Truth::True) {
             return None;
         }
-        let outcomes = self.call.outcomes(subject, predicate, self.test.doubted(self.call.arguments).is_some());
+        let outcomes = self.call.outcomes(subject, predicate, self.test.doubts_items(self.call.arguments));
         let mut items = self.call.each(subject).into_iter().zip(outcomes);
         items.find(|(_, outcome)| outcome.truth(self.test.negated) != self.wanted).map(|(item, _)| item)
     }
@@ -156,13 +195,21 @@ impl Obstacle<'_, '_> {
             Term::Length(of) => {
                 of.argument().map(|path| format!("Give `{path}` with a length that {}", self.needed(predicate)))
             }
-            Term::Total { argument, .. } => self.within_total(argument, predicate, held),
+            Term::Sum(of) => {
+                of.argument().map(|path| format!("Give `{path}` so that their sum {}", self.needed(predicate)))
+            }
+            Term::Matching { list, .. } => {
+                Some(format!("Change `{list}` so that this number {}", self.needed(predicate)))
+            }
+            Term::Aggregate(aggregate) if aggregate.takes_in(self.call.tool.full_name()) => {
+                self.within_total(aggregate.summed()?, predicate, held)
+            }
             _ => None,
         };
         let fitting = format!("a value that {}", self.needed(predicate));
         let Some(value) = held.given() else { return (String::new(), None) };
         let operands = self.call.operands(predicate);
-        if held.is_negative() && self.test.doubted(self.call.arguments).is_some() {
+        if held.is_negative() && self.test.doubts_items(self.call.arguments) {
             return (", and the rule cannot judge a negative number".to_owned(), give("zero or more".to_owned()));
         }
         let placed = self.call.placed(subject, value, &operands);
@@ -215,6 +262,7 @@ impl Obstacle<'_, '_> {
             None => words.clone(),
             Some(("is", rest)) => format!("is not {rest}"),
             Some(("came", rest)) => format!("did not come {rest}"),
+            Some(("matches", rest)) => format!("does not match {rest}"),
             Some((verb, rest)) => format!("does not {} {rest}", verb.trim_end_matches('s')),
         }
     }
@@ -248,23 +296,30 @@ impl Obstacle<'_, '_> {
     }
 
     fn is_hidden(&self, term: &Term) -> bool {
-        matches!(term, Term::Returned(returned) if self.past.may_be_redacted(returned))
+        !matches!(term, Term::Length(_)) && term.all_returned().into_iter().any(|it| self.past.may_be_redacted(it))
     }
 
     fn shown(&self, name: &str, term: &Term, held: &Held<'_>) -> Option<String> {
         let name = wording::shortened_to(name, LONGEST_PHRASE);
         Some(match (held.given(), term, held) {
-            (Some(_), Term::Agent(_), _) | (_, Term::Agent(Attribute::Role), _) => return None,
+            (_, Term::Agent(Attribute::Role), _) => return None,
+            (Some(_), ..) if term.with_parts().iter().any(|it| matches!(it, Term::Agent(_) | Term::AgentNumber(_))) => {
+                return None;
+            }
             (Some(_), ..) if self.is_hidden(term) => format!("{name} is not repeated, as a rule redacts that result"),
-            (Some(value), Term::Count { .. } | Term::Total { .. }, _) => format!("{name} would be {}", value.shown()),
+            (Some(Value::Text(shown)), Term::Clock(_), _) => format!("{name} is {shown}"),
+            (Some(value), Term::Aggregate(it), _) if it.takes_in(self.call.tool.full_name()) => {
+                format!("{name} would be {}", value.shown())
+            }
             (Some(value), ..) => format!("{name} is {}", value.shown()),
             (None, _, Held::Missing) => format!("{name} is missing"),
-            (None, Term::Agent(_), _) => format!("{name} is not set"),
+            (None, Term::Agent(_) | Term::AgentNumber(_), Held::Unset) => format!("{name} is not set"),
             (None, ..) => format!("{name} is not known"),
         })
     }
 }
 
 fn call_first(calls: &Calls) -> String {
-    format!("First call {}", wording::shortened_to(&calls.to_string(), LONGEST_PHRASE))
+    let any = if matches!(&calls.tools, Tools::Listed(names) if names.len() > 1) { "one of " } else { "" };
+    format!("First call {any}{}", wording::shortened_to(&calls.to_string(), LONGEST_PHRASE))
 }

@@ -197,7 +197,7 @@ impl Check<'_> {
         let Some(tool) = plan.catalog.index_of(&self.attempt.tool) else {
             let cause = plan.catalog.why_unknown(&self.decision.tool);
             self.conclude(Judgement::denial(Code::UnknownTool, format!("Unknown tool: {cause}.")));
-            return step.with_stack(|| self.log());
+            return step.with_stack(|| self.deny_unknown_tool());
         };
         let validity = step.with_stack(|| plan.check_arguments(tool, &self.decision.args));
         loop {
@@ -216,9 +216,22 @@ impl Check<'_> {
         }
     }
 
+    fn deny_unknown_tool(&self) -> Result<()> {
+        let Step { enforced, session, gate, .. } = self.step;
+        if enforced.plan.session.denials.is_empty() || matches!(self.purpose, Purpose::Peek | Purpose::Ask) {
+            return self.log();
+        }
+        let mut ledger =
+            self.step.open(state::partitions_of_denials(&enforced.plan, &gate.namespace, &session.agents))?;
+        ledger.note_history()?;
+        ledger.count_denial(&enforced.plan, &session.agents)?;
+        self.log()?;
+        ledger.commit()
+    }
+
     fn run_locked(&mut self, tool: usize, callers: &[Caller], validity: Result<(), String>) -> Result<()> {
         let (step, attempt) = (self.step, self.attempt);
-        let access = step.access(tool, &self.decision.args);
+        let access = step.access(tool, &self.decision.args, &self.inspector);
         let mut ledger = step.open_for_call(|| access.partitions())?;
         if !self.checks.confirm(&step, &mut ledger, tool, &self.decision.args)? {
             return Ok(());
@@ -423,6 +436,9 @@ impl Check<'_> {
 
     /// Gives an allowed call its share or makes an ask pending, and logs the decision.
     fn apply(&mut self, ledger: &mut Ledger<'_>, access: &StateAccess<'_>) -> Result<()> {
+        if self.decision.verdict == Verdict::Deny {
+            ledger.count_denial(&self.step.enforced.plan, &self.step.session.agents)?;
+        }
         if self.decision.allowed {
             let used = self.approval.clone().map(|approval| ledger.use_approval(approval, self.call().id));
             let start = Start { approval: used.transpose()?, key: self.attempt.key.clone() };

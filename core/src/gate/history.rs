@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::lang::ir::{Meaning, Screening};
 use crate::log::{AdoptedCall, Adoption, Event};
 use crate::plan::Screened;
-use crate::state::{self, CallRef, StateAccess};
+use crate::state::{CallRef, StateAccess};
 use crate::value::Value;
 
 /// A conversation as the model is about to be shown it.
@@ -74,6 +74,8 @@ pub struct PastCall {
 pub(super) struct Earlier {
     pub(super) has_prompts: bool,
     pub(super) has_unseen_calls: bool,
+    /// How many of their calls a gate stopped.
+    pub(super) denials: usize,
 }
 
 impl Session {
@@ -167,23 +169,27 @@ impl Session {
             if !step.enforced.keeps_history() {
                 return Ok(());
             }
-            let Earlier { has_prompts, has_unseen_calls } = earlier;
+            let Earlier { has_prompts, has_unseen_calls, denials } = earlier;
             let tools = calls.iter().filter_map(|(tool, args)| Some((catalog.index_of(tool)?, args)));
             let spans_conversations = self.id().starts_with(AGENT_SESSION);
 
             // Asking first spares a known conversation the locks of its whole history.
             let mut ledger = step.open(Vec::new())?;
             let mut is_changed = !ledger.has_history()?;
+            let accesses = || {
+                let inspector = step.inspector();
+                tools.clone().map(|(tool, args)| step.access(tool, &args.parsed(), &inspector)).collect::<Vec<_>>()
+            };
             if is_changed {
                 drop(ledger);
-                let accesses: Vec<_> =
-                    tools.clone().map(|(tool, args)| step.access(tool, &state::parsed(args))).collect();
+                let accesses = accesses();
                 ledger = step.open(accesses.iter().flat_map(StateAccess::partitions).collect())?;
                 is_changed = !ledger.has_history()?;
                 if is_changed {
                     ledger.adopt(&accesses)?;
                     let mut reads = tools.clone().filter_map(|(tool, _)| step.enforced.reads.by_tool.get(&tool));
                     reads.try_for_each(|reads| ledger.adopt_for_checks(reads))?;
+                    ledger.adopt_denials(plan, denials)?;
                     if plan.session.keeps_prompts && (has_prompts || !calls.is_empty()) {
                         ledger.note_lost_prompts()?;
                     }
@@ -192,7 +198,7 @@ impl Session {
             // An agent's own session may know other conversations and not this one. Calls could count twice there,
             // but a label can be set again.
             if spans_conversations {
-                is_changed |= ledger.adopt_labels(tools.map(|(tool, _)| &plan.tools[tool].state))?;
+                is_changed |= ledger.adopt_labels(&accesses())?;
             }
             if has_unseen_calls && (is_changed || spans_conversations) {
                 is_changed |= ledger.adopt_unseen_calls(plan, !spans_conversations)?;
@@ -206,7 +212,7 @@ impl Session {
                     AdoptedCall { tool: logged_name(tool), digest, args }
                 };
                 let calls = calls.iter().map(logged).collect();
-                Event::Adoption(Adoption { calls, has_prompts, has_unseen_calls, ..Adoption::default() })
+                Event::Adoption(Adoption { calls, has_prompts, has_unseen_calls, denials, ..Adoption::default() })
             })
         })
     }
@@ -220,7 +226,7 @@ impl Session {
         self.step("refuse", |step| {
             let mut ledger = step.open(Vec::new())?;
             for call in refused {
-                let (args, id) = (state::parsed(&call.args), call.call_id.as_deref().filter(|id| !id.is_empty()));
+                let (args, id) = (call.args.parsed(), call.call_id.as_deref().filter(|id| !id.is_empty()));
                 let call = CallRef { agent: self.principal(), tool: step.full_name(&call.tool), args: &args, id };
                 step.deliver_no(&mut ledger, call, &Answer::default())?;
             }
@@ -289,7 +295,8 @@ impl History {
         // A greeting before the user's first words is no turn in which a tool could have been called.
         let has_turns = finished.iter().skip_while(|message| !is_prompt(message)).any(is_reply);
         let shows_calls = finished.iter().any(|message| matches!(message, Message::Call(_)));
-        Earlier { has_prompts: has_turns, has_unseen_calls: has_turns && !self.is_complete && !shows_calls }
+        let denials = self.calls().filter(|call| !call.refused && !call.ran()).count();
+        Earlier { has_prompts: has_turns, has_unseen_calls: has_turns && !self.is_complete && !shows_calls, denials }
     }
 
     /// The refusals since the model last replied. An older one was dealt with then, and an equal call may wait now.

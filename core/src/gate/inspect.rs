@@ -6,8 +6,6 @@ use super::session::Step;
 use crate::content::Inspector;
 use crate::lang::ir::{Claim, Environment, Held};
 use crate::lang::ops;
-use crate::log::CheckAnswer;
-use crate::state::Past;
 use crate::value::Value;
 
 impl Step<'_> {
@@ -17,10 +15,10 @@ impl Step<'_> {
         if !plan.tools[tool].state.is_inspected {
             return;
         }
-        let (past, checks) = (Past::unread(plan), Vec::<CheckAnswer>::new());
-        let environment = Environment { history: &past, checks: &checks, content: inspector };
+        let (environment, name) = (Environment::of_content(inspector), plan.tools[tool].tool.full_name());
+        let of_filters = plan.tools[tool].state.filters().flat_map(|filter| filter.tests_on(name));
         let mut asked = Vec::new();
-        for test in plan.rules_of(tool).flat_map(|rule| rule.tests_on(plan.tools[tool].tool.full_name())) {
+        for test in plan.rules_of(tool).flat_map(|rule| rule.tests_on(name)).chain(of_filters) {
             let Claim::Value { quantifier, subject, predicate } = &test.claim else { continue };
             for agent in self.session.agents.iter().filter(|_| predicate.op.follows_links()) {
                 let call = plan.situation(tool, args, agent, environment);

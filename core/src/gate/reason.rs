@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::cause::Cause;
 use crate::decision::Code;
-use crate::lang::ir::{Condition, Rule, Situation, Test};
+use crate::lang::ir::{Claim, Condition, Rule, Situation, Test};
 use crate::plan::{Plan, Ruling};
 use crate::state::Past;
 use crate::truth::Truth;
@@ -134,7 +134,12 @@ fn in_the_way<'a>(condition: &'a Condition, wanted: Truth, call: &Situation<'_>)
             parts.iter().flat_map(|part| in_the_way(part, wanted, call)).collect()
         }
         (Condition::And(parts) | Condition::Or(parts), _) => {
-            parts.iter().map(|part| in_the_way(part, wanted, call)).min_by_key(Vec::len).unwrap_or_default()
+            // Where a step that was skipped would do, the model is sent to it, and not to another value.
+            let is_step = |(test, wanted): &(&Test, Truth)| {
+                matches!(test.claim, Claim::Called { .. }) && (*wanted == Truth::True) != test.negated
+            };
+            let ways = parts.iter().map(|part| in_the_way(part, wanted, call));
+            ways.min_by_key(|tests| (tests.len(), !tests.iter().any(is_step))).unwrap_or_default()
         }
     }
 }

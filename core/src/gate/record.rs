@@ -64,6 +64,11 @@ impl Session {
                 step.screen(tool.map_or(&plan.session.result_screens, |tool| &plan.tools[tool].state.screens), result);
             step.with_stack(|| {
                 let mut ledger = step.open(Vec::new())?;
+                let partitions = ledger.partitions_to_settle(id)?;
+                if !partitions.is_empty() {
+                    drop(ledger);
+                    ledger = step.open(partitions)?;
+                }
                 let status = match ledger.running_tool(id)? {
                     Some(tool) if !failed => state::status_of(result, catalog.get(&tool)),
                     _ => Status::Failed,

@@ -145,7 +145,11 @@ impl Player {
                     .collect();
                 session.adopt_calls(
                     &calls,
-                    Earlier { has_prompts: history.has_prompts, has_unseen_calls: history.has_unseen_calls },
+                    Earlier {
+                        has_prompts: history.has_prompts,
+                        has_unseen_calls: history.has_unseen_calls,
+                        denials: history.denials,
+                    },
                 )?;
             }
             Event::Note(note) => session.note(&note.kind)?,

@@ -178,9 +178,8 @@ impl<'a> Step<'a> {
         }
     }
 
-    pub(super) fn access(&self, tool: usize, args: &Value) -> StateAccess<'a> {
-        let namespace = &self.gate.namespace;
-        StateAccess::new(&self.enforced.plan.tools[tool], args, namespace, &self.session.agents)
+    pub(super) fn access(&self, tool: usize, args: &Value, inspector: &Inspector<'_>) -> StateAccess<'a> {
+        StateAccess::new(&self.enforced.plan, tool, args, &self.gate.namespace, &self.session.agents, inspector)
     }
 
     /// Logs under the session's lock, so that the log has the store's order and lacks nothing that it holds.

@@ -24,20 +24,23 @@ impl Situation<'_> {
 
     pub(crate) fn truth(&self, test: &Test) -> Truth {
         match &test.claim {
+            _ if self.negative_argument(test).is_some() => Truth::Unknown,
             Claim::Value { quantifier: Some(quantifier), subject, predicate } => {
-                let outcomes = self.outcomes(subject, predicate, test.doubted(self.arguments).is_some());
+                let outcomes = self.outcomes(subject, predicate, test.doubts_items(self.arguments));
                 let items = outcomes.into_iter().map(|outcome| outcome.truth(test.negated));
                 if *quantifier == Quantifier::Every { Truth::all(items) } else { Truth::any(items) }
             }
-            _ if self.negative_argument(test).is_some() => Truth::Unknown,
             claim => self.outcome(claim).truth(test.negated),
         }
     }
 
-    /// The path of the argument that makes a test unknown by holding a negative value.
+    /// The path of an argument that makes a test unknown by holding a negative value.
     pub(crate) fn negative_argument(&self, test: &Test) -> Option<&str> {
-        let argument = test.doubted(self.arguments)?;
-        argument.items(self.args).into_iter().any(|item| Held::from(item).is_negative()).then_some(&argument.path)
+        let has_one = |path: &&str| {
+            let items = [false, true].into_iter().flat_map(|each| self.items(path, each));
+            items.map(Held::from).any(|held| held.is_negative())
+        };
+        test.doubted(self.tool.full_name(), self.arguments).into_iter().map(|argument| &*argument.path).find(has_one)
     }
 
     /// How a claim without a quantifier comes out.
@@ -52,7 +55,7 @@ impl Situation<'_> {
                 self.outcome_on(subject, &self.one(subject), &self.operands(predicate))
             }
             Claim::Labelled(labels) => session::is_labelled(labels, self).into(),
-            Claim::Called { calls, within_seconds } => session::was_called(calls, *within_seconds, self).into(),
+            Claim::Called { calls, recency } => session::was_called(calls, recency.as_ref(), self).into(),
             Claim::Passes(check) => self.checks.passes(check).into(),
         }
     }
@@ -79,7 +82,12 @@ impl Situation<'_> {
     }
 
     fn finding(&self, subject: &Term, value: &Value, operands: &Operands<'_>) -> Finding {
-        self.beyond_text(subject, value, operands).unwrap_or_else(|| self.as_written(value, operands))
+        // What Cedar can compare with constants is never supplied, so a guard on a sign stays real.
+        let is_plain = || operands.predicate.op.is_native() && operands.predicate.constants().is_some();
+        let supplied = self.content.supplied_truth().filter(|_| !is_plain()).map(Finding::from);
+        supplied
+            .or_else(|| self.beyond_text(subject, value, operands))
+            .unwrap_or_else(|| self.as_written(value, operands))
     }
 
     /// How a test comes out, where that takes more than the value's text: the call's working folder, the disk's links,

@@ -6,7 +6,10 @@ pub(crate) mod ir;
 
 pub(crate) mod ops;
 
+mod values;
+
 mod eval;
+mod filters;
 mod negatives;
 
 mod resolve;
@@ -16,7 +19,7 @@ mod lint;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use lint::unenforced::{UNENFORCED, warnings as unenforced_passages};
-pub(crate) use resolve::{ToolNames, guarantee_reading, reading};
+pub(crate) use resolve::{ToolNames, condition_reading, guarantee_reading, reading};
 pub(crate) use syntax::{Language, SourceText, written_name, written_text};
 
 use crate::catalog::Catalog;

@@ -4,15 +4,23 @@
 //! face value only if its sentence shows that the author thought of such values.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use super::ir::{Claim, Clause, Condition, Meaning, Term, Test};
 
 /// Marks those tests of a sentence.
 pub(super) fn mark(meaning: &mut Meaning) {
     let Meaning::Clauses(clauses) = meaning else { return };
-    let signed: HashSet<_> = clauses.iter().flat_map(Clause::tests).filter_map(signed_by).map(str::to_owned).collect();
+    let signed = signed_among(clauses.iter().flat_map(Clause::tests));
     clauses.iter_mut().filter_map(|clause| clause.when.as_mut()).for_each(|when| mark_within(when, &signed));
+}
+
+/// Marks the tests of a `where`. It stands by itself, so that it picks the same calls in every sentence.
+pub(super) fn mark_alone(condition: &mut Condition) {
+    mark_within(condition, &signed_among(condition.tests().into_iter()));
+}
+
+fn signed_among<'a>(tests: impl Iterator<Item = &'a Test>) -> HashSet<String> {
+    tests.filter_map(signed_by).map(str::to_owned).collect()
 }
 
 /// The argument that a test bounds by zero or less, or compares with a negative number. `is not 0` is no sign of that.
@@ -24,19 +32,10 @@ fn signed_by(test: &Test) -> Option<&str> {
 }
 
 fn mark_within(condition: &mut Condition, signed: &HashSet<String>) {
-    match condition {
-        Condition::And(parts) | Condition::Or(parts) => parts.iter_mut().for_each(|part| mark_within(part, signed)),
-        Condition::Not(inner) => mark_within(inner, signed),
-        Condition::Test(test) => {
-            let Claim::Value { subject, predicate, .. } = &test.claim else { return };
-            let path = match subject {
-                Term::Argument(path) if predicate.op.holds_below_zero().is_some() => path,
-                Term::Total { argument, .. } => argument,
-                _ => return,
-            };
-            if !signed.contains(path) {
-                Arc::make_mut(test).doubts_negatives = true;
-            }
-        }
-    }
+    condition.change_tests(false, &mut |test, _| {
+        let is_bound = test.claim.predicate().is_some_and(|predicate| predicate.op.holds_below_zero().is_some());
+        let sides = test.claim.sides().filter(|side| is_bound || side.is_measure());
+        let paths = sides.flat_map(|side| side.amounts(None)).map(|(path, _)| path);
+        test.doubted = paths.filter(|path| !signed.contains(*path)).map(str::to_owned).collect();
+    });
 }

@@ -244,6 +244,9 @@ pub struct Adoption {
     /// Whether it had earlier prompts.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_prompts: bool,
+    /// How many of its calls a gate had stopped.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub denials: usize,
     /// An earlier prompt that gave the session a label.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub prompt: Option<Text>,
@@ -282,4 +285,8 @@ pub struct Failure {
     pub step: String,
     /// Why.
     pub cause: String,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }

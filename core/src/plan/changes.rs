@@ -22,7 +22,7 @@ pub(crate) struct Changed {
 pub(super) fn looked_up(rules: &Rules) -> BTreeMap<&String, BTreeSet<String>> {
     let mut fields = BTreeMap::<_, BTreeSet<_>>::new();
     for returned in rules.rules.iter().flat_map(Rule::tests).flat_map(|test| test.claim.returned()) {
-        if let Some(same) = returned.stale_by() {
+        for same in returned.stale_by() {
             fields.entry(same).or_default().insert(returned.field.clone());
         }
     }

@@ -4,6 +4,7 @@ mod access;
 mod changes;
 mod check_reads;
 mod decide;
+mod measure;
 mod reads;
 mod screen;
 mod state;
@@ -17,15 +18,16 @@ pub use access::Access;
 pub(crate) use changes::Changed;
 pub(crate) use check_reads::{CheckReads, Read, ToolReads};
 pub(crate) use decide::Ruling;
+pub(crate) use measure::{Kind, Measure};
 pub(crate) use screen::Screened;
-pub(crate) use state::{Kind, Measure, SessionPlan, StatePlan};
+pub(crate) use state::{SessionPlan, StatePlan};
 
 use crate::catalog::{Catalog, Tool};
 use crate::cedar::needs::Needs;
 use crate::cedar::request;
 use crate::content::{Inspector, Outside};
 use crate::lang::Rules;
-use crate::lang::ir::{Claim, Condition, Effect, Environment, Rule, Situation};
+use crate::lang::ir::{Claim, Condition, Effect, Environment, Rule, Situation, Term};
 use crate::principal::Principal;
 use crate::value::Value;
 
@@ -181,7 +183,9 @@ fn depth(condition: &Condition) -> usize {
         }
         Condition::Not(inner) => depth(inner),
         Condition::Test(test) => {
-            let depth: usize = test.claim.arguments().iter().map(|(path, _)| path.matches('.').count()).sum();
+            let depth: usize =
+                test.claim.terms().filter_map(Term::argument).map(|path| path.matches('.').count()).sum();
+            let depth = depth + test.doubted.len();
             let listed = test.claim.predicate().map_or(0, |predicate| predicate.operands().count());
             8 + 2 * depth + (2 * listed).min(48)
         }

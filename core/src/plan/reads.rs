@@ -3,15 +3,14 @@
 use std::collections::HashSet;
 use std::hash::Hash;
 
-use crate::lang::ir::{Calls, Claim, Returned, Rule, Term};
+use crate::lang::ir::{Aggregate, Calls, Claim, Recency, Returned, Rule, Term};
 
 /// Each question is listed once, however many rules ask it.
 #[derive(Debug, Default)]
 pub(crate) struct Reads {
-    /// The tests of `was called`, each with its `in the last …` in seconds.
-    pub(crate) called: Vec<(Calls, Option<u64>)>,
-    /// The counts and totals.
-    pub(crate) sums: Vec<Term>,
+    /// The tests of `was called`, each with how lately.
+    pub(crate) called: Vec<(Calls, Option<Recency>)>,
+    pub(crate) sums: Vec<Aggregate>,
     pub(crate) fields: Vec<Returned>,
     /// The tests of `came from`.
     pub(crate) searches: Vec<Claim>,
@@ -24,13 +23,12 @@ impl Reads {
         let claims: Vec<_> = rules.flat_map(Rule::tests).map(|test| &test.claim).collect();
         let claims = || claims.iter().copied();
         let called = claims().filter_map(|claim| match claim {
-            Claim::Called { calls, within_seconds } => Some((calls.clone(), *within_seconds)),
+            Claim::Called { calls, recency } => Some((calls.clone(), recency.clone())),
             _ => None,
         });
-        let is_sum = |term: &&Term| matches!(term, Term::Count { .. } | Term::Total { .. });
         Self {
             called: distinct(called),
-            sums: distinct(claims().flat_map(Claim::terms).filter(is_sum).cloned()),
+            sums: distinct(claims().flat_map(Claim::terms).filter_map(Term::aggregate).cloned()),
             fields: distinct(claims().flat_map(Claim::returned).cloned()),
             searches: distinct(own.filter(|claim| !claim.sources().is_empty()).cloned()),
         }

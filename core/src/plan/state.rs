@@ -3,37 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::changes::{self, Changed};
+use super::measure::{Measure, measures};
 use crate::catalog::Catalog;
 use crate::content::Scan;
 use crate::lang::Rules;
-use crate::lang::ir::{Calls, Claim, Condition, Meaning, Period, Rule, Scope, Screening, Source, Term, Texts, Tools};
+use crate::lang::ir::{Aggregated, Claim, Condition, Filter, Meaning, Recency, Rule, Screening, Test, Texts, Tools};
 use crate::lang::ops;
-use crate::seal::Digest;
-
-/// One thing that is kept of earlier calls.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Measure {
-    pub(crate) kind: Kind,
-    /// An argument for each of whose values it is kept apart.
-    pub(crate) same: Option<String>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Kind {
-    /// The total of an argument, or else the number of calls; in a window of seconds, or else in the session.
-    Sum {
-        of: Option<String>,
-        window: Option<(u64, Scope)>,
-        /// Whether near matches of `same` are counted apart.
-        is_exact: bool,
-    },
-    Called,
-    /// A field of the latest result.
-    Returned(String),
-    /// The text of a field of every result, or else all their text.
-    Text(Option<String>),
-    Prompts,
-}
 
 /// What the rules do with a session as a whole, whichever tools it calls.
 #[derive(Debug, Clone, Default)]
@@ -57,6 +32,10 @@ pub(crate) struct SessionPlan {
     /// Whether some rule reads the files that a shell line runs.
     pub(crate) reads_files: bool,
     pub(crate) keeps_prompts: bool,
+    /// The counts of denied calls.
+    pub(crate) denials: BTreeSet<Measure>,
+    /// Whether some rule asks which of two calls came first.
+    pub(crate) orders_calls: bool,
     /// Whether any call leaves something to remember.
     pub(crate) keeps_calls: bool,
     /// Whether some rule would allow more if the session's earlier calls, texts or results were forgotten.
@@ -70,6 +49,10 @@ pub(crate) struct SessionPlan {
 pub(crate) struct StatePlan {
     pub(crate) kept: BTreeSet<Measure>,
     pub(crate) labels: BTreeSet<String>,
+    /// The labels that only some of its calls give.
+    pub(crate) picked_labels: BTreeSet<(String, Filter)>,
+    /// Whether a rule asks how old its result is.
+    pub(crate) dates_results: bool,
     /// The arguments on whose values a call leaves the session's labels.
     pub(crate) leaves: BTreeSet<String>,
     /// The arguments from whose values it takes up the labels that some tools left.
@@ -87,64 +70,23 @@ pub(crate) struct StatePlan {
     pub(crate) is_inspected: bool,
 }
 
-impl Measure {
-    pub(crate) fn new(kind: Kind, calls: &Calls) -> Self {
-        Self { kind, same: calls.same.clone() }
-    }
-
-    pub(crate) fn count(calls: &Calls, per: Period) -> Self {
-        Self::new(Kind::Sum { of: None, window: per.seconds().zip(per.scope()), is_exact: calls.is_exact }, calls)
-    }
-
-    pub(crate) fn total(argument: &str, per: Period) -> Self {
-        let window = per.seconds().zip(per.scope());
-        Self { kind: Kind::Sum { of: Some(argument.to_owned()), window, is_exact: false }, same: None }
-    }
-
-    pub(crate) fn of_source(source: &Source) -> Self {
-        match source {
-            Source::User => Self { kind: Kind::Prompts, same: None },
-            Source::Results(calls) => Self::new(Kind::Text(None), calls),
-            Source::Field(returned) => Self::new(Kind::Text(Some(returned.field.clone())), &returned.by),
-        }
-    }
-
-    pub(crate) fn window(&self) -> Option<u64> {
-        match self.kind {
-            Kind::Sum { window, .. } => window.map(|(seconds, _)| seconds),
-            _ => None,
-        }
-    }
-
-    pub(crate) fn scope(&self) -> Option<Scope> {
-        match self.kind {
-            Kind::Sum { window, .. } => window.map(|(_, scope)| scope),
-            _ => None,
-        }
-    }
-
-    /// The key of its record, for one value of `same`. A window has the same key in every scope.
-    pub(crate) fn key(&self, value: Option<Digest>) -> Digest {
-        let (kind, name) = match &self.kind {
-            Kind::Sum { of: None, .. } => ("count", ""),
-            Kind::Sum { of: Some(argument), .. } => ("total", argument.as_str()),
-            Kind::Called => ("called", ""),
-            Kind::Returned(field) => ("returned", field.as_str()),
-            Kind::Text(None) => ("results", ""),
-            Kind::Text(Some(field)) => ("field", field.as_str()),
-            Kind::Prompts => ("prompts", ""),
-        };
-        let window = self.window().unwrap_or(0).to_be_bytes();
-        let same = self.same.as_deref().unwrap_or_default();
-        Digest::of(&[kind.as_bytes(), name.as_bytes(), &window, same.as_bytes(), &value.unwrap_or(Digest::ZERO).0])
-    }
-}
-
 impl StatePlan {
+    /// Every label that its calls can give.
+    pub(crate) fn all_labels(&self) -> impl Iterator<Item = &String> {
+        self.labels.iter().chain(&self.scanned_labels).chain(self.picked_labels.iter().map(|(label, _)| label))
+    }
+
+    /// The conditions by which its calls are picked.
+    pub(crate) fn filters(&self) -> impl Iterator<Item = &Filter> {
+        let of_measures = self.kept.iter().filter_map(|measure| measure.filter.as_ref());
+        of_measures.chain(self.picked_labels.iter().map(|(_, filter)| filter))
+    }
+
     pub(crate) fn keeps_nothing(&self) -> bool {
         !self.is_followed
             && self.kept.is_empty()
             && self.labels.is_empty()
+            && self.picked_labels.is_empty()
             && self.leaves.is_empty()
             && self.takes.is_empty()
             && self.changes.is_empty()
@@ -160,7 +102,11 @@ pub(super) fn plan(rules: &Rules, catalog: &Catalog) -> (SessionPlan, Vec<StateP
         planner.session.history_restricts |= is_restricted_by_history(rule);
         planner.session.first_across_sessions =
             planner.session.first_across_sessions.or(spans_sessions(rule).then_some(index));
+        for (filter, tools) in rule.filters() {
+            planner.inspections(filter.when().tests(), tools);
+        }
         let Some(decided) = rule.tools() else { continue };
+        planner.inspections(rule.tests(), decided);
         rule.tests().into_iter().for_each(|test| planner.claim(&test.claim, decided));
     }
     let Planner { mut session, mut tools, .. } = planner;
@@ -169,11 +115,11 @@ pub(super) fn plan(rules: &Rules, catalog: &Catalog) -> (SessionPlan, Vec<StateP
     for (tool, declared) in tools.iter_mut().zip(catalog.tools()) {
         tool.changes = Changed::by(declared, &looked_up);
         tool.is_followed = !session.result_screens.is_empty();
-        session.call_labels.extend(tool.labels.iter().chain(&tool.scanned_labels).cloned());
+        session.call_labels.extend(tool.all_labels().cloned());
         // A call that takes up labels may get any that another session had.
         session.call_labels.extend(session.message_labels.iter().filter(|_| !tool.takes.is_empty()).cloned());
     }
-    session.keeps_calls = tools.iter().any(|tool| !tool.keeps_nothing());
+    session.keeps_calls = !session.denials.is_empty() || tools.iter().any(|tool| !tool.keeps_nothing());
     (session, tools)
 }
 
@@ -219,9 +165,16 @@ impl Planner<'_> {
     /// Notes what a sentence about labels or texts calls for.
     fn sentence(&mut self, index: usize, meaning: &Meaning) {
         match meaning {
-            Meaning::Label { texts: Texts::Prompts, label } => drop(self.session.prompt_labels.insert(label.clone())),
-            Meaning::Label { texts: Texts::Replies, label } => drop(self.session.reply_labels.insert(label.clone())),
-            Meaning::Label { texts: Texts::Results(tools), label } => {
+            Meaning::Label { texts: Texts::Prompts, label, .. } => {
+                self.session.prompt_labels.insert(label.clone());
+            }
+            Meaning::Label { texts: Texts::Replies, label, .. } => {
+                self.session.reply_labels.insert(label.clone());
+            }
+            Meaning::Label { texts: Texts::Results(tools), label, when: Some(filter) } => {
+                self.for_tools(tools, |tool| tool.picked_labels.insert((label.clone(), filter.clone())));
+            }
+            Meaning::Label { texts: Texts::Results(tools), label, when: None } => {
                 self.for_tools(tools, |tool| tool.labels.insert(label.clone()));
             }
             Meaning::Screen { texts, scan, effect } => {
@@ -235,8 +188,12 @@ impl Planner<'_> {
                 self.for_tools(from, |tool| tool.leaves.insert(argument.clone()));
                 self.for_tools(to, |tool| tool.takes.push((argument.clone(), from.clone())));
             }
-            Meaning::Clauses(_) | Meaning::Group { .. } | Meaning::Class { .. } | Meaning::Custom(_) => {}
-            Meaning::ApprovalsLast(_) => {}
+            Meaning::Clauses(_)
+            | Meaning::Group { .. }
+            | Meaning::Class { .. }
+            | Meaning::ApprovalsLast(_)
+            | Meaning::Zone(_)
+            | Meaning::Custom(_) => {}
         }
     }
 
@@ -264,21 +221,33 @@ impl Planner<'_> {
         }
     }
 
+    /// Notes which of these tests of calls to `tools` look into a text or at the disk.
+    fn inspections(&mut self, tests: Vec<&Test>, tools: &Tools) {
+        for predicate in tests.into_iter().flat_map(Test::with_inner).filter_map(|test| test.claim.predicate()) {
+            let question = predicate.op.blank_question();
+            self.session.classifies |= question.as_ref().is_some_and(|question| question.asks_classifier());
+            self.session.reads_files |= question.as_ref().is_some_and(|question| question.reads_files());
+            if question.is_some() || predicate.op.follows_links() {
+                self.for_tools(tools, |tool| tool.is_inspected = true);
+            }
+        }
+    }
+
     /// Notes what it takes to answer a claim about calls to the `decided` tools.
     fn claim(&mut self, claim: &Claim, decided: &Tools) {
         if let Claim::Passes(check) = claim {
             self.for_tools(decided, |tool| tool.checks.insert(check.clone()));
         }
-        if let Some(question) = claim.predicate().and_then(|predicate| predicate.op.blank_question()) {
-            self.session.classifies |= question.asks_classifier();
-            self.session.reads_files |= question.reads_files();
-            self.for_tools(decided, |tool| tool.is_inspected = true);
-        }
-        if claim.predicate().is_some_and(|predicate| predicate.op.follows_links()) {
-            self.for_tools(decided, |tool| tool.is_inspected = true);
+        self.session.orders_calls |=
+            matches!(claim, Claim::Called { recency: Some(Recency::Since(_) | Recency::Previous), .. });
+        for returned in claim.returned().into_iter().filter(|returned| returned.within_seconds.is_some()) {
+            self.for_tools(&returned.by.tools, |tool| tool.dates_results = true);
         }
         for (measure, tools) in measures(claim) {
             match tools {
+                _ if measure.aggregated() == Some(&Aggregated::Denials) => {
+                    self.session.denials.insert(measure.clone());
+                }
                 Some(tools) => self.for_tools(tools, |tool| tool.kept.insert(measure.clone())),
                 None => self.session.keeps_prompts = true,
             }
@@ -287,18 +256,4 @@ impl Planner<'_> {
             }
         }
     }
-}
-
-/// What a claim reads, each with the tools whose calls it is kept for.
-fn measures(claim: &Claim) -> Vec<(Measure, Option<&Tools>)> {
-    if let Claim::Called { calls, .. } = claim {
-        return vec![(Measure::new(Kind::Called, calls), Some(&calls.tools))];
-    }
-    let each = claim.terms().filter_map(|term| match term {
-        Term::Count { calls, per } => Some((Measure::count(calls, *per), Some(&calls.tools))),
-        Term::Total { argument, tools, per } => Some((Measure::total(argument, *per), Some(tools))),
-        Term::Source(source) => Some((Measure::of_source(source), source.calls().map(|calls| &calls.tools))),
-        term => term.returned().map(|it| (Measure::new(Kind::Returned(it.field.clone()), &it.by), Some(&it.by.tools))),
-    });
-    each.collect()
 }

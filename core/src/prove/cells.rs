@@ -1,11 +1,12 @@
 //! The cells of a test: a call from each region in which its value is constant.
 //!
-//! They come from the clause and the catalog, never from a policy's text.
+//! They come from the clause and the catalog, never from a policy's text. Cedar sees a term that the gate works out only as
+//! its value, and a test that the gate decides only as its outcome. So cells supply those outright, and reach them all.
 
 use super::sample::Sample;
 use crate::catalog::{Kind, Level, Tool};
 use crate::lang::ir::Arguments;
-use crate::lang::ir::{Claim, Held, Predicate, Term, Test};
+use crate::lang::ir::{Claim, ClockPart, DAYS, Held, Predicate, Term, Test};
 use crate::lang::ops;
 use crate::truth::Truth;
 use crate::value::Value;
@@ -20,12 +21,15 @@ const ENDS_OF_LIST: usize = 32;
 pub(crate) fn of_test(test: &Test, tool: &Tool, arguments: &Arguments, base: &Sample) -> Vec<Sample> {
     let cells = Cells { tool, arguments };
     let mut base = base.clone();
-    for (path, each) in test.claim.arguments() {
+    let read = test.claim.arguments(tool.full_name());
+    for (path, each) in read.iter().copied() {
         if let Some(argument) = arguments.get(path, each) {
             base.put(&argument.segments, &[argument.end.example()]);
         }
     }
     base.repair(arguments);
+    let scopes: Vec<_> = test.claim.terms().filter_map(|term| term.aggregate()?.per.attribute()).collect();
+    scopes.iter().for_each(|attribute| base.set_attribute(attribute, Some("text")));
     let mut samples = match &test.claim {
         Claim::Value { quantifier, subject, predicate } => {
             cells.of_value(quantifier.is_some(), subject, predicate, &mut base)
@@ -40,7 +44,8 @@ pub(crate) fn of_test(test: &Test, tool: &Tool, arguments: &Arguments, base: &Sa
         Claim::Called { .. } => TRUTHS.map(|truth| base.with(|sample| sample.past.was_called = truth)).into(),
         Claim::Passes(_) => TRUTHS.map(|truth| base.with(|sample| sample.past.passes = truth)).into(),
     };
-    for argument in test.claim.arguments().into_iter().filter_map(|(path, each)| arguments.get(path, each)) {
+    samples.extend(scopes.iter().map(|attribute| base.with(|sample| sample.set_attribute(attribute, None))));
+    for argument in read.into_iter().filter_map(|(path, each)| arguments.get(path, each)) {
         let prefixes = (1..=argument.segments.len()).map(|length| &argument.segments[..length]);
         for segments in prefixes.filter(|segments| segments.last().is_some_and(|segment| segment.may_be_absent())) {
             samples.extend([false, true].map(|as_null| base.with(|sample| sample.cut(segments, as_null))));
@@ -60,8 +65,10 @@ impl Cells<'_> {
     fn of_value(&self, each: bool, subject: &Term, predicate: &Predicate, base: &mut Sample) -> Vec<Sample> {
         let level = self.level(subject, each);
         let operands: Vec<_> = predicate.operands().collect();
-        let limits: Vec<_> = ends(&operands).map(|operand| fix(operand, predicate, level.as_ref(), base)).collect();
+        let limits: Vec<_> =
+            ends(&operands).map(|operand| self.fix(operand, predicate, level.as_ref(), base)).collect();
         let mut values: Vec<_> = limits.iter().flat_map(|limit| predicate.op.samples(limit, level.as_ref())).collect();
+        values.extend(predicate.op.samples_at(base.past.now, predicate));
         values.extend(level.iter().flat_map(|level| ends(level.choices.as_deref().unwrap_or_default()).cloned()));
         if let Some(category) = ops::spelling::category(subject, predicate, self.tool) {
             values.extend(
@@ -89,12 +96,25 @@ impl Cells<'_> {
         }
         let mut samples: Vec<_> =
             lists.iter().map(|values| base.with(|sample| self.place(subject, each, values, sample))).collect();
-        if let Some(summed) = subject.summed().and_then(|path| self.arguments.get(path, false)) {
-            for share in ops::around_zero(Some(&summed.end)) {
-                let base = base.with(|sample| sample.put(&summed.segments, &[share]));
-                samples
-                    .extend(lists.iter().map(|values| base.with(|sample| self.place(subject, each, values, sample))));
-            }
+        let sides = std::iter::once(subject).filter(|it| it.is_measure()).chain(predicate.operands());
+        let amounts = sides.flat_map(|side| side.amounts(Some(self.tool.full_name())));
+        let mut signs = Vec::new();
+        for amount in amounts.filter_map(|(path, each)| self.arguments.get(path, each)) {
+            signs.extend(
+                ops::around_zero(Some(&amount.end)).map(|it| base.with(|sample| sample.put(&amount.segments, &[it]))),
+            );
+        }
+        for base in &signs {
+            samples.extend(lists.iter().map(|values| base.with(|sample| self.place(subject, each, values, sample))));
+        }
+        let is_held_by_cedar = |operand: &Term| operand.constant().is_some() || matches!(operand, Term::Agent(_));
+        if !(predicate.op.is_native() && predicate.operands().all(is_held_by_cedar)) && !predicate.op.inspects() {
+            let placed = std::iter::once(&*base)
+                .chain(&signs)
+                .map(|it| it.with(|sample| self.place(subject, each, &lists[0], sample)));
+            samples.extend(
+                placed.flat_map(|sample| TRUTHS.map(|truth| sample.with(|sample| sample.past.truth = Some(truth)))),
+            );
         }
         if predicate.sources().next().is_some() {
             samples = samples
@@ -123,16 +143,20 @@ impl Cells<'_> {
             let linked: Vec<_> = both.into_iter().flatten().flat_map(linked).collect();
             samples.extend(linked);
         }
-        if let Term::Agent(attribute) = subject {
-            samples.push(base.with(|sample| sample.set_attribute(attribute, None)));
+        match subject {
+            Term::Length(of) if of.argument().is_none() => {
+                samples.push(base.with(|it| it.set(of, None, self.arguments)))
+            }
+            // These lack a value only where the call lacks an argument or the agent an attribute.
+            Term::Argument(_) | Term::Links(_) | Term::Found { .. } | Term::Length(_) | Term::Aggregate(_) => {}
+            _ => samples.push(base.with(|sample| sample.set(subject, None, self.arguments))),
         }
-        samples.extend(subject.returned().map(|returned| base.with(|sample| sample.set_returned(returned, None))));
         let given = samples.first().cloned().unwrap_or_else(|| base.clone());
-        if std::iter::once(subject).chain(predicate.operands()).any(|term| term.returned().is_some()) {
+        if std::iter::once(subject).chain(predicate.operands()).any(|term| !term.all_returned().is_empty()) {
             samples.push(given.with(|sample| sample.past.is_stale = true));
         }
         let variable = ends(&operands).filter(|operand| operand.constant().is_none());
-        samples.extend(variable.map(|operand| given.with(|sample| sample.set(operand, None))));
+        samples.extend(variable.map(|operand| given.with(|sample| sample.set(operand, None, self.arguments))));
         samples
     }
 
@@ -140,10 +164,13 @@ impl Cells<'_> {
     fn level(&self, subject: &Term, each: bool) -> Option<Level> {
         let kind = match subject {
             Term::Argument(path) => return self.arguments.get(path, each).map(|argument| argument.end.clone()),
-            Term::Returned(_) | Term::Constant(_) | Term::Source(_) => return None,
-            Term::Links(_) | Term::Category(_) | Term::Found { .. } | Term::Agent(_) => Kind::Text,
-            Term::Length(_) | Term::Count { .. } => Kind::Integer,
-            Term::Total { .. } => Kind::Number,
+            Term::Clock(clock) if clock.part == ClockPart::Day => {
+                return Some(Level { kind: Kind::Text, nullable: false, choices: Some(DAYS.map(Value::from).into()) });
+            }
+            Term::Links(_) | Term::Category(_) | Term::Found { .. } | Term::Agent(_) | Term::Clock(_) => Kind::Text,
+            _ if subject.is_count() => Kind::Integer,
+            _ if subject.is_measure() => Kind::Number,
+            _ => return None,
         };
         Some(Level { kind, nullable: false, choices: None })
     }
@@ -155,7 +182,6 @@ impl Cells<'_> {
             self.arguments.get(path, each).into_iter().for_each(|argument| sample.put(&argument.segments, values))
         };
         match subject {
-            Term::Constant(_) | Term::Category(_) | Term::Source(_) => {}
             Term::Argument(path) | Term::Found { argument: Some(path), .. } => put(path, values),
             Term::Found { category, argument: None } => sample.put_undeclared(self.tool, *category, values),
             Term::Links(path) => {
@@ -164,13 +190,11 @@ impl Cells<'_> {
                 };
                 put(path, &[values.iter().filter_map(Value::as_text).map(link).collect::<Vec<_>>().join(" ").into()]);
             }
-            Term::Agent(attribute) => sample.set_attribute(attribute, first.as_text()),
-            Term::Returned(returned) => {
-                sample.set_returned(returned, Some(if each { Value::List(values.to_vec()) } else { first }))
-            }
-            Term::Length(_) | Term::Count { .. } | Term::Total { .. } => {
-                if let Some(returned) = subject.returned() {
-                    sample.set_returned(returned, Some("text".into()));
+            Term::Length(_) | Term::Aggregate(_) => {
+                if let Term::Length(of) = subject
+                    && of.argument().is_none()
+                {
+                    sample.set(of, Some("text".into()), self.arguments);
                 }
                 let measured = sample
                     .situation(self.tool, self.arguments)
@@ -182,22 +206,27 @@ impl Cells<'_> {
                 else {
                     return;
                 };
-                let (past, whole) = (&mut sample.past, lacking.as_i64().unwrap_or(0));
+                let past = &mut sample.past;
                 match subject {
-                    Term::Length(_) => past.extra_length = past.extra_length.saturating_add(whole),
-                    Term::Count { .. } => past.count = past.count.saturating_add(whole),
-                    _ => past.total = past.total.plus(&lacking),
+                    Term::Length(_) => {
+                        past.extra_length = past.extra_length.saturating_add(lacking.as_i64().unwrap_or(0))
+                    }
+                    _ => past.so_far = past.so_far.plus(&lacking),
                 }
             }
+            _ => sample.set(subject, Some(if each { Value::List(values.to_vec()) } else { first }), self.arguments),
         }
     }
-}
 
-/// The value of an operand. One that is known only when a call is made is given a value in `base`.
-fn fix(operand: &Term, predicate: &Predicate, level: Option<&Level>, base: &mut Sample) -> Value {
-    let value = operand.constant().cloned().unwrap_or_else(|| predicate.op.sample_operand(level));
-    base.set(operand, Some(value.clone()));
-    value
+    /// The value of an operand. One that is known only when a call is made is given a value in `base`.
+    fn fix(&self, operand: &Term, predicate: &Predicate, level: Option<&Level>, base: &mut Sample) -> Value {
+        let value = operand.constant().cloned().unwrap_or_else(|| match predicate.op.sample_operand(level) {
+            Value::Text(_) if operand.is_measure() => 1.into(),
+            value => value,
+        });
+        base.set(operand, Some(value.clone()), self.arguments);
+        value
+    }
 }
 
 fn ends<T>(list: &[T]) -> impl Iterator<Item = &T> {

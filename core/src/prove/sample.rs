@@ -6,11 +6,15 @@ use crate::catalog::{Argument, Category, Level, Segment, Tool};
 use crate::content::{Finding, Question, Symlinks};
 use crate::lang::ir::Arguments;
 use crate::lang::ir::Situation;
-use crate::lang::ir::{Attribute, Calls, Held, Period, Returned, Source, Term, Tools};
+use crate::lang::ir::{Aggregate, Attribute, Calls, Held, Pick, Recency, Returned, Source, Term};
 use crate::lang::ir::{Checks, Content, History};
 use crate::principal::Principal;
+use crate::time::Time;
 use crate::truth::Truth;
 use crate::value::{Number, Value};
+
+/// When a sample is made, unless a test of the clock moves it: on a Friday at 08:00 UTC.
+const NOW_IN_SECONDS: u64 = 1_800_000_000;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Sample {
@@ -32,9 +36,14 @@ pub(crate) struct Supplied {
     pub(crate) content: Vec<(Question, Truth)>,
     /// How symbolic links make a test of a path come out, if they change it.
     pub(crate) linked: Option<Truth>,
-    pub(crate) count: i64,
-    pub(crate) total: Number,
+    /// Every count and total so far.
+    pub(crate) so_far: Number,
+    pub(crate) now: Time,
     pub(crate) extra_length: i64,
+    /// Values in the place of those that terms would work out. `None` is unknown.
+    pub(crate) values: Vec<(Term, Option<Value>)>,
+    /// How every test of a value comes out, in the place of what its operator says.
+    pub(crate) truth: Option<Truth>,
 }
 
 impl Sample {
@@ -49,9 +58,11 @@ impl Sample {
             passes: Truth::False,
             content: Vec::new(),
             linked: None,
-            count: 0,
-            total: Number::default(),
+            so_far: Number::default(),
+            now: Time::default().plus(NOW_IN_SECONDS),
             extra_length: 0,
+            values: Vec::new(),
+            truth: None,
         };
         let args = Value::object(tool.fields().needed().map(|name| (name, Value::Null)));
         let mut sample = Self { args, agent: Principal::new("agent"), past };
@@ -90,13 +101,31 @@ impl Sample {
         cut(&mut self.args, segments, as_null);
     }
 
-    /// Gives an attribute or a returned field this value, or none. Other terms are left as they are.
-    pub(crate) fn set(&mut self, term: &Term, value: Option<Value>) {
-        match term {
-            Term::Agent(attribute) => self.set_attribute(attribute, value.as_ref().and_then(Value::as_text)),
-            Term::Returned(returned) => self.set_returned(returned, value),
-            _ => {}
+    /// Gives a term this value, or none. One that is worked out from others has it supplied outright.
+    pub(crate) fn set(&mut self, term: &Term, value: Option<Value>, arguments: &Arguments) {
+        match (term, term.argument().and_then(|path| arguments.get(path, false))) {
+            (Term::Constant(_) | Term::Pattern(_), _) => {}
+            (Term::Argument(_), Some(argument)) => self.put(&argument.segments, &[value.unwrap_or_default()]),
+            (Term::Agent(attribute), _) => self.set_attribute(attribute, value.as_ref().and_then(Value::as_text)),
+            (Term::AgentNumber(attribute), _) => {
+                self.set_attribute(attribute, value.map(|it| it.to_string()).as_deref())
+            }
+            (Term::Returned(returned), _) => self.set_returned(returned, value),
+            (Term::Entry { of, picks }, _) => {
+                let within = |inner: Value, Pick { argument, field }: &Pick| {
+                    let key = arguments.given(argument, &self.args).cloned().unwrap_or_default();
+                    let entry = if field.is_empty() { inner } else { Value::object([(field, inner)]) };
+                    Value::object([(key.as_text().map_or_else(|| key.to_string(), str::to_owned), entry)])
+                };
+                self.set_returned(of, value.map(|value| picks.iter().rev().fold(value, within)));
+            }
+            _ => self.past.values.push((term.clone(), value)),
         }
+    }
+
+    /// Drops all that was supplied in the place of what a real call would give.
+    pub(crate) fn make_real(&mut self) {
+        (self.past.extra_length, self.past.values, self.past.truth) = (0, Vec::new(), None);
     }
 
     pub(crate) fn set_attribute(&mut self, attribute: &Attribute, text: Option<&str>) {
@@ -192,16 +221,21 @@ impl History for Supplied {
         self.labels.clone()
     }
 
-    fn was_called(&self, _: &Calls, _: Option<&Value>, _: Option<u64>) -> Truth {
+    fn was_called(&self, _: &Calls, _: Option<&Value>, _: Option<&Recency>) -> Truth {
         self.was_called
     }
 
-    fn count(&self, _: &Calls, _: Option<&Value>, _: Period) -> i64 {
-        self.count
+    fn so_far(&self, aggregate: &Aggregate, _: Option<&Value>) -> Number {
+        // A fraction was chosen for a total, and a count of another rule stays whole.
+        if aggregate.summed().is_some() { self.so_far.clone() } else { self.so_far.as_i64().unwrap_or(0).into() }
     }
 
-    fn total(&self, _: &str, _: &Tools, _: Period) -> Number {
-        self.total.clone()
+    fn is_new(&self, _: &Aggregate, _: Option<&Value>, _: &Value) -> bool {
+        true
+    }
+
+    fn now(&self) -> Option<Time> {
+        Some(self.now)
     }
 
     fn returned(&self, returned: &Returned, _: Option<&Value>) -> Held<'static> {
@@ -234,5 +268,14 @@ impl Content for Supplied {
 
     fn extra_length(&self) -> i64 {
         self.extra_length
+    }
+
+    fn supplied_value(&self, term: &Term) -> Option<Held<'static>> {
+        let (_, value) = self.values.iter().rfind(|(other, _)| other == term)?;
+        Some(value.clone().map_or(Held::Unknown, Held::owned))
+    }
+
+    fn supplied_truth(&self) -> Option<Truth> {
+        self.truth
     }
 }

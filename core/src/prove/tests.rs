@@ -18,7 +18,7 @@ use crate::value::Value;
 use crate::{draft, lang};
 
 /// Every kind of sentence that has a policy, and every fixed form.
-const RULES: [&str; 48] = [
+const RULES: [&str; 61] = [
     "Any agent may call any tool.",
     "Agents with role desk may call pay when amount is at most 500.",
     "Agents with role desk or lead may call pay or look with approval.",
@@ -67,6 +67,19 @@ const RULES: [&str; 48] = [
     "Calls to pay need approval from 2 people with role lead or boss when count is over 1.",
     "Calls to any tool need approval from someone else. Calls to pay need approval from role boss.",
     "Agents with role desk may call pay with approval from role boss. Any agent may call pay with approval from 3 people.",
+    "No agent may call pay when the time is between 22:00 and 06:00 UTC.",
+    "Any agent may call pay when the day is one of Monday or Friday UTC and the date is before 2027-01-17 UTC.",
+    "No agent may call pay when note is in the past or note is after key.",
+    "No agent may call pay when amount plus 2 times count is over 500.",
+    "Any agent may call pay when amount is at most 10% of the agent's limit and key is not note.",
+    "Any agent may call pay when the sum of sizes is at most 3.",
+    "No agent may call pay when note matches pattern \"^a\" or key is an IP address in 10.0.0.0/8.",
+    "Calls to pay where amount is over 10 are limited to 3 ever.",
+    "The total of amount in calls to pay with the same key and unit is limited to 1,000 per week for each value of the agent's team.",
+    "The number of different to in calls to pay is limited to 3 per session.",
+    "No agent may call pay unless look was called with the same key since the last call to pay.",
+    "No agent may call any tool when the number of denied calls per hour is over 3.",
+    "No agent may call pay when amount is over the due[key].left returned by look with the same key.",
 ];
 
 fn catalog() -> Catalog {
@@ -100,10 +113,13 @@ fn failed_stage(draft: &Draft) -> Option<&'static str> {
 
 /// A kind of change, the text that it replaces and with what, and the stage that must refuse it at least once.
 /// Without that last, a change that only broke the syntax would show nothing.
-const EDITS: [(&str, &str, &str, &str); 55] = [
+const EDITS: [(&str, &str, &str, &str); 58] = [
     ("a higher decimal bound", "500.0", "500.0001", "table"),
     ("a higher total", "1000.0", "10000.0", "table"),
     ("a higher whole bound", "> 3", "> 4", "table"),
+    ("a later hour", "220000", "220001", "table"),
+    ("a later date", "20270117", "20270118", "table"),
+    ("another day", "\"Friday\"", "\"Sunday\"", "table"),
     ("an end left out", "<= ", "< ", "table"),
     ("an end let in", "> ", ">= ", "table"),
     ("a decimal end left out", "lessThanOrEqual(", "lessThan(", "table"),
@@ -319,6 +335,15 @@ fn the_cells_refuse_a_form_that_is_nearly_right() {
         ("the length of note is over 100,000", "the length of note is at least 100,000"),
         ("the number of calls per day is over 3", "the number of calls per day is over 4"),
         ("the total of amount per day is over 3", "the total of amount per day is at least 3"),
+        ("the time is before 17:00 UTC", "the time is before 17:00:01 UTC"),
+        ("the time is between 22:00 and 06:00 UTC", "the time is after 22:00 UTC"),
+        ("the time is before 17:00 UTC", "the time is before 17:00 Europe/Madrid"),
+        ("the day is Friday UTC", "the day is Friday or Sunday UTC"),
+        ("the date is between 2027-01-06 and 2027-01-08 UTC", "the date is between 2027-01-06 and 2027-01-09 UTC"),
+        ("amount plus count is over 5", "amount plus count is at least 5"),
+        ("amount plus count is over 5", "amount minus count is over 5"),
+        ("amount is over count", "amount is at least count"),
+        ("the sum of sizes is over 2", "some sizes is over 2"),
         ("the session is labelled a or b", "the session is labelled a"),
         ("the agent's team is \"a\"", "the agent's task is \"a\""),
         ("look was called", "look was not called"),
@@ -420,8 +445,8 @@ fn random_sample(random: &mut fastrand::Rng, plan: &Plan) -> Sample {
     }
     sample.agent.roles = ["desk", "lead", "Desk"].into_iter().filter(|_| random.bool()).map(str::to_owned).collect();
     sample.agent.task = (random.u8(..8) == 0).then(|| if random.bool() { "audit" } else { "Audit" }.to_owned());
-    sample.past.count = random.i64(0..4);
-    sample.past.total = random.i64(499..502).into();
+    sample.past.so_far = random.choice([0, 1, 2, 3, 499, 500, 501]).unwrap().into();
+    sample.past.now = sample.past.now.plus(3_600 * random.u64(..168));
     let mut truth = || random.choice([Truth::True, Truth::False, Truth::Unknown]).unwrap();
     let labels = ["a", "b", "pii"].map(|label| (label.to_owned(), truth()));
     sample.past.labels = labels.into_iter().filter(|(_, truth)| *truth != Truth::False).collect();

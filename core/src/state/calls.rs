@@ -8,13 +8,16 @@ use serde::{Deserialize, Serialize};
 use super::access::{Sames, StateAccess};
 use super::asks::UsedApproval;
 use super::changes::Position;
+use super::different::Use;
+use super::earned::Earned;
 use super::hidden::without_markers;
+use super::order::{After, Order};
 use super::tally::Tally;
 use super::window::{Window, WindowSlot};
 use super::{Content, Labels, Ledger, Status, merge};
 use crate::error::Result;
 use crate::lang::ir::Tools;
-use crate::plan::{Kind, Measure, Plan, StatePlan};
+use crate::plan::{Kind, Measure, Plan};
 use crate::seal::Digest;
 use crate::store::Place;
 use crate::time::{SKEW_SECONDS, Time};
@@ -41,12 +44,22 @@ pub(crate) struct Start {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Ticket {
     pub(super) tool: String,
-    at: Time,
+    pub(super) at: Time,
     pub(super) sames: Sames,
     shares: Vec<(Digest, Number)>,
     #[serde(rename = "seats")]
     slots: Vec<WindowSlot>,
     called: Vec<Digest>,
+    /// Those of `called` whose `where` it may not meet, so that its success proves nothing there.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    doubted: Vec<Digest>,
+    /// The number of its start, where rules ask which call came first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    number: Option<u64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    values: Vec<Use>,
+    #[serde(default, skip_serializing_if = "Earned::is_empty")]
+    earned: Earned,
     /// The labels that its success makes sure.
     labels: Vec<String>,
     #[serde(default)]
@@ -65,6 +78,16 @@ pub(super) struct Times {
     succeeded: Option<Time>,
     /// The latest that failed, reported an error or was adopted.
     unsure: Option<Time>,
+    #[serde(default, skip_serializing_if = "Order::is_empty")]
+    pub(super) order: Order,
+}
+
+/// How lately a call must have been made, in the session's own terms.
+#[derive(Clone, Copy)]
+pub(super) enum Lately {
+    Ever,
+    Within(u64),
+    After(After),
 }
 
 pub(super) type Called = BTreeMap<String, Times>;
@@ -82,10 +105,14 @@ impl Ledger<'_> {
         }
         let at = self.now;
         let labels = self.count_and_label(call)?;
-        let slots = call.window_shares.iter().map(|(window, share)| self.enter(*window, call.tool, share));
+        let slots = call.window_shares.iter().map(|(window, share)| self.enter(*window, call.tool, share, None));
         let slots = slots.collect::<Result<_>>()?;
-        let called: Vec<_> = keys(call, |kind| *kind == Kind::Called).collect();
-        self.update_times(&called, call.tool, |times| {
+        let values = call.values.iter().map(|value| self.use_value(*value)).collect::<Result<_>>()?;
+        let called: Vec<_> = call.called.iter().map(|(key, _)| *key).collect();
+        let doubted = call.called.iter().filter_map(|(key, is_sure)| (!is_sure).then_some(*key)).collect();
+        let number = (call.is_ordered && !called.is_empty()).then(|| self.next_number()).transpose()?;
+        self.update_times(&called, call.tool, |times, _| {
+            number.into_iter().for_each(|number| times.order.start(number));
             times.running.push(at);
             if times.running.len() > MOST_RUNNING {
                 times.unsure = times.unsure.max(Some(times.running.remove(0)));
@@ -95,10 +122,26 @@ impl Ledger<'_> {
         let changes = changes.collect::<Result<_>>()?;
         let look_ups = call.look_ups.iter().map(|(record, argument)| self.start_look_up(argument, *record));
         let look_ups = look_ups.collect::<Result<_>>()?;
-        let (tool, sames, shares) = (call.tool.to_owned(), call.sames.clone(), call.shares.clone());
+        let (tool, sames, shares) =
+            (call.tool.to_owned(), call.sames.clone(), call.shares.clone().into_iter().collect());
         self.records.put(
             self.ticket_place(id),
-            Ticket { tool, at, sames, shares, slots, called, labels, start, changes, look_ups },
+            Ticket {
+                tool,
+                at,
+                sames,
+                shares,
+                slots,
+                called,
+                doubted,
+                number,
+                values,
+                earned: call.earned.clone(),
+                labels,
+                start,
+                changes,
+                look_ups,
+            },
         );
         Ok(())
     }
@@ -107,7 +150,10 @@ impl Ledger<'_> {
     pub(crate) fn settle(&mut self, id: &str, plan: &Plan, result: Option<Content<'_>>, status: Status) -> Result<()> {
         let Some(ticket) = self.take_ticket(id)? else { return Ok(()) };
         let (failed, horizon) = (status != Status::Succeeded, self.now.plus(SKEW_SECONDS));
-        self.update_times(&ticket.called, &ticket.tool, |times| {
+        let numbers = ticket.number.map(|start| self.next_number().map(|end| (start, end))).transpose()?;
+        self.update_times(&ticket.called, &ticket.tool, |times, key| {
+            let failed = failed || ticket.doubted.contains(key);
+            numbers.into_iter().for_each(|(start, end)| times.order.end(start, end, !failed));
             times.stop(ticket.at);
             // A success that a wrong clock dated ahead would hide this one.
             if !failed && let Some(ahead) = times.succeeded.take_if(|at| *at > horizon) {
@@ -117,6 +163,9 @@ impl Ledger<'_> {
             *latest = Some(ticket.at).max(*latest);
         })?;
         self.label(ticket.labels.iter().filter(|_| !failed))?;
+        if !failed {
+            self.add_earned(&ticket.tool, &ticket.earned)?;
+        }
         let plan = plan.catalog.index_of(&ticket.tool).map(|tool| &plan.tools[tool].state);
         self.keep_result(&ticket, plan, result, status)
     }
@@ -143,10 +192,17 @@ impl Ledger<'_> {
         Ok(self.records.get::<Ticket>(self.ticket_place(id))?.map(|ticket| ticket.tool.clone()))
     }
 
+    /// The partitions beside the session's own that a call's success takes.
+    pub(crate) fn partitions_to_settle(&mut self, id: &str) -> Result<Vec<Digest>> {
+        Ok(self.records.get::<Ticket>(self.ticket_place(id))?.map(|it| it.earned.partitions()).unwrap_or_default())
+    }
+
     /// The partitions beside the session's own that releasing a call takes.
     pub(crate) fn partitions_to_release(&mut self, id: &str) -> Result<Vec<Digest>> {
         let ticket = self.records.get::<Ticket>(self.ticket_place(id))?;
-        Ok(ticket.iter().flat_map(|ticket| &ticket.slots).map(|slot| slot.partition).collect())
+        let counters = ticket.iter().flat_map(|ticket| &ticket.values).filter_map(|used| used.value.counter.window());
+        let slots = ticket.iter().flat_map(|ticket| &ticket.slots).map(|slot| slot.partition);
+        Ok(slots.chain(counters.map(|window| window.partition)).collect())
     }
 
     /// Undoes a running call, but for its labels. One that has paused gets its approval back.
@@ -161,7 +217,11 @@ impl Ledger<'_> {
         }
         ticket.slots.iter().try_for_each(|slot| self.vacate(slot))?;
         ticket.changes.iter().try_for_each(|start| self.cancel_change(start))?;
-        self.update_times(&ticket.called, &ticket.tool, |times| times.stop(ticket.at))
+        ticket.values.iter().try_for_each(|used| self.release_value(used))?;
+        self.update_times(&ticket.called, &ticket.tool, |times, _| {
+            ticket.number.into_iter().for_each(|number| times.order.cancel(number));
+            times.stop(ticket.at);
+        })
     }
 
     pub(crate) fn has_history(&mut self) -> Result<bool> {
@@ -180,8 +240,17 @@ impl Ledger<'_> {
             self.count_and_label(call)?;
             // Its result was never scanned.
             self.add_labels(call.plan.scanned_labels.iter().map(|label| (label, false)))?;
-            let called: Vec<_> = keys(call, |kind| *kind == Kind::Called).collect();
-            self.update_times(&called, call.tool, |times| times.unsure = times.unsure.max(now))?;
+            let called: Vec<_> = call.called.iter().map(|(key, _)| *key).collect();
+            let number = (call.is_ordered && !called.is_empty()).then(|| self.next_number()).transpose()?;
+            self.update_times(&called, call.tool, |times, _| {
+                number.into_iter().for_each(|number| times.order.end(number, number, false));
+                times.unsure = times.unsure.max(now);
+            })?;
+            for value in &call.values {
+                if self.is_new(*value)? {
+                    self.use_value(*value)?;
+                }
+            }
             keys(call, |kind| matches!(kind, Kind::Text(_))).try_for_each(|key| self.note_gap(key, call.tool))?;
             keys(call, |kind| matches!(kind, Kind::Returned(_)))
                 .try_for_each(|key| self.keep_field(key, call.tool, None))?;
@@ -196,15 +265,15 @@ impl Ledger<'_> {
             *sum = sum.minus(&self.slide(**own.get(window).unwrap_or(&window))?.sums.of(tool));
         }
         for ((window, tool), lacking) in claimed.into_iter().filter(|(_, lacking)| *lacking > Number::default()) {
-            self.enter(window, tool, &lacking)?;
+            self.enter(window, tool, &lacking, None)?;
         }
         self.note_history()
     }
 
-    /// Sets, as unknown, the labels that calls to these tools always give. It says whether one is new.
-    pub(crate) fn adopt_labels<'p>(&mut self, tools: impl Iterator<Item = &'p StatePlan>) -> Result<bool> {
+    /// Sets, as unknown, the labels that these calls give by their tools and arguments. It says whether one is new.
+    pub(crate) fn adopt_labels(&mut self, calls: &[StateAccess<'_>]) -> Result<bool> {
         let before = self.header()?.labels.len();
-        self.add_labels(tools.flat_map(|tool| &tool.labels).map(|label| (label, false)))?;
+        self.add_labels(calls.iter().flat_map(|call| call.labels.keys()).map(|label| (label, false)))?;
         Ok(self.header()?.labels.len() > before)
     }
 
@@ -220,11 +289,15 @@ impl Ledger<'_> {
         Ok(!before.has_unseen_calls || self.header()?.labels.len() > before.labels.len())
     }
 
-    pub(super) fn was_called(&mut self, key: Digest, tools: &Tools, within_seconds: Option<u64>) -> Result<Truth> {
-        let now = self.now;
+    pub(super) fn was_called(&mut self, key: Digest, tools: &Tools, lately: Lately) -> Result<Truth> {
+        let (now, within_seconds) = (self.now, if let Lately::Within(seconds) = lately { Some(seconds) } else { None });
         let is_recent = |at: &Time| within_seconds.is_none_or(|seconds| at.plus(seconds) > now);
         let called = self.records.read::<Called>(self.place(key))?;
         Ok(Truth::any(called.iter().filter(|(tool, _)| tools.contains(tool)).map(|(_, times)| {
+            if let Lately::After(after) = lately {
+                let has_any = times.succeeded.or(times.unsure).is_some() || !times.running.is_empty();
+                return times.order.is_after(after, has_any);
+            }
             match (times.succeeded.iter().any(is_recent), times.running.iter().chain(&times.unsure).any(is_recent)) {
                 // One of two clocks is wrong, so the call's age is not known.
                 (true, _) if within_seconds.is_some() && times.succeeded > Some(now.plus(SKEW_SECONDS)) => {
@@ -254,16 +327,18 @@ impl Ledger<'_> {
             self.records.update(self.place(*key), |sums: &mut Tally| sums.add(call.tool, share))?;
         }
         call.spelt.iter().try_for_each(|key| self.note_spelling(*key))?;
-        let mut labels: Labels = call.plan.labels.iter().map(|label| (label.clone(), true)).collect();
+        let mut labels = call.labels.clone();
         merge(&mut labels, &self.labels_taken(call)?);
         self.add_labels(labels.keys().map(|label| (label, false)))?;
         call.leaves.iter().try_for_each(|carrier| self.leave_labels(carrier, call.tool))?;
         Ok(labels.into_iter().filter_map(|(label, is_sure)| is_sure.then_some(label)).collect())
     }
 
-    fn update_times(&mut self, keys: &[Digest], tool: &str, change: impl Fn(&mut Times)) -> Result<()> {
-        let change = |called: &mut Called| change(called.entry(tool.to_owned()).or_default());
-        keys.iter().try_for_each(|key| self.records.update(self.place(*key), change))
+    fn update_times(&mut self, keys: &[Digest], tool: &str, change: impl Fn(&mut Times, &Digest)) -> Result<()> {
+        keys.iter().try_for_each(|key| {
+            let change = |called: &mut Called| change(called.entry(tool.to_owned()).or_default(), key);
+            self.records.update(self.place(*key), change)
+        })
     }
 
     fn take_ticket(&mut self, id: &str) -> Result<Option<Arc<Ticket>>> {

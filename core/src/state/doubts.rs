@@ -2,7 +2,7 @@
 
 use super::Past;
 use super::kept::Field;
-use crate::lang::ir::{Claim, Returned, Term};
+use crate::lang::ir::{Claim, Returned, duration_words};
 use crate::{limits, wording};
 
 pub(super) const UNSEEN_CALLS: &str = "the conversation's earlier turns came without their tool calls, and the gate's store has not \
@@ -25,11 +25,9 @@ impl Past<'_> {
         if let Some(doubt) = claim.returned().into_iter().find_map(|returned| self.why_not_returned(returned)) {
             return Some(doubt);
         }
-        let mut about = claim.terms().filter_map(Term::calls).chain(match claim {
-            Claim::Called { calls, .. } => Some(calls),
-            _ => None,
-        });
-        if let Some(same) = about.find(|calls| self.near.contains(calls)).and_then(|calls| calls.same.as_ref()) {
+        if let Some(same) =
+            claim.calls().into_iter().find(|calls| self.near.contains(calls)).map(|it| it.same.join(" or "))
+        {
             return Some(format!("the earlier call spelt {same} another way (spell it exactly as that call did)"));
         }
         let is_taken = |label: &String| self.taken.contains_key(label) && !self.header.labels.contains_key(label);
@@ -64,9 +62,15 @@ impl Past<'_> {
     fn why_not_returned(&self, returned: &Returned) -> Option<String> {
         let catalog = &self.plan.catalog;
         let tools = || wording::listed(returned.by.tools.members(catalog).map(|tool| catalog.short_name(tool)));
-        match (self.fields.get(returned)?, &returned.by.same) {
-            (Field::Stale, Some(same)) => Some(format!(
-                "a later call with the same {same} may have changed it (look it up again: call {} first)",
+        match (self.fields.get(returned)?, returned.within_seconds) {
+            (Field::Expired, Some(seconds)) => Some(format!(
+                "that result is not from the last {} (look it up again: call {} first)",
+                duration_words(seconds),
+                tools()
+            )),
+            (Field::Stale, _) => Some(format!(
+                "a later call with the same {} may have changed it (look it up again: call {} first)",
+                returned.by.same.join(" or "),
                 tools()
             )),
             (Field::Lost, _) if !self.near.contains(&returned.by) => {

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use super::results::parsed;
 use crate::catalog::words;
 use crate::value::Value;
 
@@ -35,7 +34,7 @@ pub(super) fn split<'a>(parts: Vec<&'a Value>) -> (Vec<Cow<'a, Value>>, Vec<Cow<
     for part in parts {
         // MCP's Python SDK and ADK wrap what a tool returns.
         let inner = match part.as_object() {
-            Some([(key, wrapped)]) if key == "result" => parsed(wrapped),
+            Some([(key, wrapped)]) if key == "result" => wrapped.parsed(),
             _ => Cow::Borrowed(part),
         };
         let entries = inner.as_object().unwrap_or_default();

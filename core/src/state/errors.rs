@@ -1,6 +1,6 @@
 //! Whether a result says that its call went wrong, although the tool returned it as it would any other.
 
-use super::results::{Outcome, is_error, parsed};
+use super::results::{Outcome, is_error};
 use crate::catalog::Tool;
 use crate::value::Value;
 
@@ -86,7 +86,7 @@ fn reports(result: &Value, is_look_up: bool, levels: usize) -> bool {
         return parts.into_iter().any(inside);
     }
     match result {
-        Value::Text(text) => match &*parsed(result) {
+        Value::Text(text) => match &*result.parsed() {
             inner if inner != result => inside(inner),
             _ => starts_as_error(text),
         },

@@ -82,6 +82,12 @@ impl<'a> Ledger<'a> {
             (Value::List(items), Value::List(others)) if items.len() == others.len() => {
                 Value::List(items.into_iter().zip(others).map(|(item, other)| self.with_digests(item, other)).collect())
             }
+            (Value::Object(entries), Value::Object(others))
+                if entries.iter().map(|it| &it.0).eq(others.iter().map(|it| &it.0)) =>
+            {
+                let each = entries.into_iter().zip(others);
+                Value::Object(each.map(|((key, item), (_, other))| (key, self.with_digests(item, other))).collect())
+            }
             (original, _) => Value::Opaque(self.salt().mark(&original)),
         }
     }

@@ -60,7 +60,7 @@ fn reduced(contents: &Contents, unless_said: Idling) -> Vec<(Digest, Arc<dyn Rec
     for (key, found) in contents.iter().filter(|(key, _)| **key != FIRST_KEY) {
         if let Some(sums) = found.decode::<Tally>() {
             has_limits |= !sums.is_zero();
-            kept.extend((!sums.is_zero()).then(|| (*key, sums as _)));
+            kept.extend((!sums.is_zero()).then_some((*key, sums as _)));
         } else if let Some(called) = found.decode::<Called>() {
             has_history = true;
             kept.push((*key, called));

@@ -2,7 +2,10 @@
 
 use std::borrow::Cow;
 use std::cell::LazyCell;
+use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
 
 use super::calls::Ticket;
 use super::hidden::without_markers;
@@ -12,7 +15,8 @@ use crate::error::Result;
 use crate::lang::ir::{Returned, Tools};
 use crate::plan::{Kind, StatePlan};
 use crate::seal::Digest;
-use crate::store::Found;
+use crate::store::{Found, Place};
+use crate::time::{SKEW_SECONDS, Time};
 use crate::value::Value;
 use crate::value::marked::Stored;
 
@@ -22,12 +26,20 @@ const NOT_KEPT: &str = "not kept";
 /// A field of the latest result of each tool, the latest tool last.
 type Latest = Vec<(String, Stored)>;
 
+/// When the call was allowed that left each of those.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+struct Dates {
+    allowed_at: BTreeMap<String, Time>,
+}
+
 /// What a session has of one field.
 pub(super) enum Field {
     NoResult,
     /// It is null where the result lacks the field.
     Fresh(Arc<Value>),
     Stale,
+    /// It is older than the rule allows.
+    Expired,
     /// There may have been a result that the session does not have.
     Lost,
 }
@@ -93,9 +105,13 @@ impl Ledger<'_> {
                     let shown = outcome.field(field);
                     let field = if has_hidden { self.with_digests(original.field(field), &shown) } else { shown };
                     self.keep_field(key, &ticket.tool, result.map(|_| field))?;
-                    if let Some(same) = &measure.same {
+                    for (index, same) in measure.same.iter().enumerate() {
                         let start = look_ups.iter().find(|start| start.argument == *same);
-                        self.end_look_up(key, &ticket.tool, start)?;
+                        self.end_look_up(part_of(key, index), &ticket.tool, start)?;
+                    }
+                    if plan.is_some_and(|plan| plan.dates_results) {
+                        let date = |dates: &mut Dates| dates.allowed_at.extend([(ticket.tool.clone(), ticket.at)]);
+                        self.records.update(self.dates_place(key), date)?;
                     }
                 }
                 _ => {}
@@ -122,10 +138,19 @@ impl Ledger<'_> {
         if matches!(&**value, Value::Opaque(mark) if mark == NOT_KEPT) {
             return Ok(Field::Lost);
         }
-        if let Some((argument, same)) = returned.stale_by().zip(same)
-            && self.is_stale(changes::record_of(argument, same), key, tool, &returned.field, value)?
-        {
-            return Ok(Field::Stale);
+        // With several keys, a call that shares any one of them may have changed it.
+        let values = same.map_or(&[][..], |same| same.as_list().unwrap_or(std::slice::from_ref(same)));
+        for (index, (argument, same)) in returned.stale_by().iter().zip(values).enumerate() {
+            if self.is_stale(changes::record_of(argument, same), part_of(key, index), tool, &returned.field, value)? {
+                return Ok(Field::Stale);
+            }
+        }
+        if let Some(seconds) = returned.within_seconds {
+            let at = self.records.read::<Dates>(self.dates_place(key))?.allowed_at.get(tool).copied();
+            // A time that a wrong clock dated ahead tells nothing of the result's age.
+            if !at.is_some_and(|at| at.plus(seconds) > self.now && at <= self.now.plus(SKEW_SECONDS)) {
+                return Ok(Field::Expired);
+            }
         }
         Ok(Field::Fresh(value.clone()))
     }
@@ -134,6 +159,15 @@ impl Ledger<'_> {
     pub(super) fn has_field(&mut self, key: Digest, tools: &Tools) -> Result<bool> {
         Ok(self.records.read::<Latest>(self.place(key))?.iter().any(|(tool, _)| tools.contains(tool)))
     }
+
+    fn dates_place(&self, key: Digest) -> Place {
+        self.place(Digest::of(&[b"dates", &key.0]))
+    }
+}
+
+/// The key under which a field's look-ups are noted for one of its `with the same` arguments.
+fn part_of(key: Digest, index: usize) -> Digest {
+    if index == 0 { key } else { Digest::of(&[&key.0, &(index as u64).to_be_bytes()]) }
 }
 
 /// Whether a record holds a field of a result.

@@ -21,7 +21,7 @@ const MOST_SPELLINGS: usize = 16;
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Key {
     pub(super) exact: Digest,
-    /// That of its folded form, if it is a text. All its near matches have the same.
+    /// That of its folded form, if it is a text or holds one. All its near matches have the same.
     pub(super) near: Option<Digest>,
 }
 
@@ -33,9 +33,25 @@ pub(super) struct Spellings {
 
 impl Key {
     pub(super) fn of(value: &Value) -> Self {
-        let near = value.as_text().map(|text| Digest::of_value(&near::folded(text).into()));
+        let near = folded(value).map(|folded| Digest::of_value(&folded));
         Self { exact: Digest::of_value(value), near }
     }
+}
+
+/// The form that a key's near matches share. The values of several arguments come as a list.
+pub(crate) fn folded(key: &Value) -> Option<Value> {
+    match key {
+        Value::Text(text) => Some(near::folded(text).into()),
+        Value::List(parts) => {
+            Some(Value::List(parts.iter().map(|part| folded(part).unwrap_or(part.clone())).collect()))
+        }
+        _ => None,
+    }
+}
+
+/// The key of a measure's record for one exact value of `with the same`.
+pub(super) fn key(measure: &Measure, same: Option<&Value>) -> Digest {
+    measure.key(same.map(Digest::of_value))
 }
 
 impl Ledger<'_> {

@@ -7,8 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::catalog::words;
 use crate::error::Diagnostic;
-use crate::plan::{Kind, Plan, ToolPlan};
+use crate::lang::ir::{Aggregated, Period, Scope};
+use crate::plan::{Measure, Plan, ToolPlan};
 use crate::seal::Digest;
+use crate::wording;
 
 /// Pairs of an earlier name and a later one.
 pub(super) type Pairs = BTreeSet<(String, String)>;
@@ -35,7 +37,14 @@ struct ToolLayout {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Keyed {
-    Sum { of: Option<String>, seconds: Option<u64>, same: Option<String> },
+    Sum {
+        /// What is added up, in words.
+        of: String,
+        is_total: bool,
+        seconds: Option<u64>,
+        /// All else that its records are kept apart by, in words.
+        by: Vec<String>,
+    },
     LabelsOn(String),
 }
 
@@ -148,14 +157,9 @@ impl Layout {
 
 impl ToolLayout {
     fn of(ToolPlan { tool, state, .. }: &ToolPlan) -> Self {
-        let sums = state.kept.iter().filter_map(|measure| match &measure.kind {
-            Kind::Sum { of, .. } => {
-                Some(Keyed::Sum { of: of.clone(), seconds: measure.window(), same: measure.same.clone() })
-            }
-            _ => None,
-        });
+        let sums = state.kept.iter().filter_map(Keyed::of_sum);
         let arguments: Vec<_> = tool.fields().names().map(str::as_bytes).collect();
-        let labels: BTreeSet<_> = state.labels.union(&state.scanned_labels).cloned().collect();
+        let labels: BTreeSet<_> = state.all_labels().cloned().collect();
         Self {
             name: tool.name().to_owned(),
             arguments: (!arguments.is_empty()).then(|| Digest::of(&arguments)),
@@ -167,10 +171,28 @@ impl ToolLayout {
 }
 
 impl Keyed {
+    fn of_sum(measure: &Measure) -> Option<Self> {
+        let of = match measure.aggregated()? {
+            Aggregated::Calls | Aggregated::Denials => "the number of calls".to_owned(),
+            Aggregated::Total(path) => format!("the total of `{path}`"),
+            Aggregated::Different(path) => format!("the number of different `{path}`"),
+        };
+        let same = (!measure.same.is_empty()).then(|| format!("with the same {}", wording::listed(&measure.same)));
+        // Other sums keep an agent's own window in both of these scopes.
+        let scope = match (measure.scope(), measure.aggregated()) {
+            (Some(Scope::EachValue(attribute)), _) => Some(format!("for each value of {attribute}")),
+            (Some(Scope::EachAgent), Some(Aggregated::Different(_))) => Some("for each agent".to_owned()),
+            _ => None,
+        };
+        let (is_total, by) =
+            (matches!(measure.aggregated(), Some(Aggregated::Total(_))), [same, measure.narrowing(), scope]);
+        Some(Self::Sum { of, is_total, seconds: measure.window(), by: by.into_iter().flatten().collect() })
+    }
+
     /// Whether both are counts, both totals, or both labels that follow a value.
     fn is_like(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Sum { of: ours, .. }, Self::Sum { of: theirs, .. }) => ours.is_some() == theirs.is_some(),
+            (Self::Sum { is_total: ours, .. }, Self::Sum { is_total: theirs, .. }) => ours == theirs,
             _ => matches!((self, other), (Self::LabelsOn(_), Self::LabelsOn(_))),
         }
     }
@@ -178,18 +200,13 @@ impl Keyed {
 
 impl fmt::Display for Keyed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (of, seconds, same) = match self {
-            Self::LabelsOn(argument) => return write!(f, "the labels that follow `{argument}`"),
-            Self::Sum { of, seconds, same } => (of, seconds, same),
-        };
-        let sum = of.as_ref().map_or("the number of calls".to_owned(), |of| format!("the total of `{of}`"));
-        let same = same.as_ref().map(|same| format!(" with the same `{same}`")).unwrap_or_default();
-        match seconds {
-            None => write!(f, "{sum}{same} per session"),
-            Some(60) => write!(f, "{sum}{same} per minute"),
-            Some(3_600) => write!(f, "{sum}{same} per hour"),
-            Some(86_400) => write!(f, "{sum}{same} per day"),
-            Some(seconds) => write!(f, "{sum}{same} per {seconds} seconds"),
+        match self {
+            Self::LabelsOn(argument) => write!(f, "the labels that follow `{argument}`"),
+            Self::Sum { of, seconds, by, .. } => {
+                let per =
+                    seconds.map_or(Period::Session, |seconds| Period::Window { seconds, scope: Scope::AllAgents });
+                write!(f, "{} {per}", std::iter::once(of).chain(by).cloned().collect::<Vec<_>>().join(" "))
+            }
         }
     }
 }

@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Ledger;
 use super::window::{self, Entry, Window};
 use crate::error::Result;
-use crate::lang::ir::Scope;
-use crate::plan::{Kind, Measure, Plan};
+use crate::lang::ir::{Aggregated, Scope};
+use crate::plan::{Measure, Plan};
 use crate::seal::Digest;
 use crate::store::{FIRST_KEY, Matches, Place, Store, Transaction, is_damage};
 use crate::time::Time;
@@ -58,7 +58,9 @@ fn poolable(plan: &Plan) -> BTreeMap<&Measure, BTreeSet<&str>> {
     let mut all: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
     for tool in &plan.tools {
         let kept = &tool.state.kept;
-        for measure in kept.iter().filter(|it| it.scope() == Some(Scope::AllAgents) && it.same.is_none()) {
+        for measure in
+            kept.iter().filter(|it| it.scope() == Some(&Scope::AllAgents) && it.same.is_empty() && it.was_in_format_1())
+        {
             let mut totals = kept.iter().filter(|other| other.window() == measure.window()).filter_map(totalled);
             if totalled(measure).is_none_or(|own| totals.all(|other| other == own)) {
                 all.entry(measure).or_default().insert(tool.tool.full_name());
@@ -69,7 +71,7 @@ fn poolable(plan: &Plan) -> BTreeMap<&Measure, BTreeSet<&str>> {
 }
 
 fn totalled(measure: &Measure) -> Option<&str> {
-    if let Kind::Sum { of, .. } = &measure.kind { of.as_deref() } else { None }
+    if let Some(Aggregated::Total(path)) = measure.aggregated() { Some(path) } else { None }
 }
 
 /// Each call once, in order. One call is in several windows if several rules count it, or if a sub-agent made it.
@@ -81,7 +83,7 @@ fn distinct_calls(windows: impl Iterator<Item = Vec<Entry>>, tools: &BTreeSet<&s
         window.retain(|call| call.amount != zero && tools.contains(call.tool.as_str()));
         let may_be_count = window.iter().all(|call| call.amount == one);
         let mut own: BTreeMap<_, usize> = BTreeMap::new();
-        for Entry { at, tool, amount } in window {
+        for Entry { at, tool, amount, .. } in window {
             *own.entry((at, tool, amount)).or_default() += 1;
         }
         for ((at, tool, amount), times) in own {
@@ -95,10 +97,24 @@ fn distinct_calls(windows: impl Iterator<Item = Vec<Entry>>, tools: &BTreeSet<&s
         let use_counts = if is_total { in_totals.is_empty() } else { !in_counts.is_empty() };
         for (amount, times) in if use_counts { in_counts } else { in_totals } {
             let amount = if is_total { amount } else { one.clone() };
-            entries.extend(std::iter::repeat_n(Entry { at, tool: tool.clone(), amount }, times));
+            entries.extend(std::iter::repeat_n(Entry { at, tool: tool.clone(), amount, record: None }, times));
         }
     }
     entries
+}
+
+impl Measure {
+    /// Whether format 1 could have kept this count or total.
+    pub(super) fn was_in_format_1(&self) -> bool {
+        let most_keys = match self.aggregated() {
+            Some(Aggregated::Calls) => 1,
+            Some(Aggregated::Total(_)) => 0,
+            _ => return false,
+        };
+        self.same.len() <= most_keys
+            && self.filter.is_none()
+            && self.window().is_none_or(|seconds| [60, 3_600, 86_400].contains(&seconds))
+    }
 }
 
 impl Ledger<'_> {

@@ -10,7 +10,10 @@ mod calls;
 mod carried;
 mod changes;
 mod check_results;
+mod denials;
+mod different;
 mod doubts;
+mod earned;
 mod echoes;
 mod errors;
 mod hidden;
@@ -20,6 +23,7 @@ mod keys;
 mod layout;
 mod lifetime;
 mod migration;
+mod order;
 mod past;
 mod renames;
 mod results;
@@ -39,13 +43,14 @@ pub(crate) use access::StateAccess;
 pub(crate) use approvers::{Said, Wanted, other_than};
 pub(crate) use asks::{Approval, CallRef, Heard};
 pub(crate) use calls::Start;
+pub(crate) use denials::partitions_of_denials;
 pub(crate) use errors::{Status, status_of};
 pub(crate) use hidden::Content;
 pub(crate) use idling::{Idling, remainder};
+pub(crate) use keys::folded as folded_key;
 pub(crate) use migration::pool_windows;
 pub(crate) use past::{Past, Query};
 pub(crate) use renames::{Renames, Succession};
-pub(crate) use results::parsed;
 
 use crate::error::Result;
 use crate::seal::{Digest, Sealer};
@@ -84,6 +89,13 @@ struct SessionHeader {
     /// Format 1 did not date approvals. They count as given at this time, when it last used the session.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     last_used_in_format_1: Option<Time>,
+    /// The number of the latest start or end of a call, where rules ask which call came first.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    last_number: u64,
+}
+
+fn is_zero(number: &u64) -> bool {
+    *number == 0
 }
 
 /// Which session, in which store.

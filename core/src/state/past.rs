@@ -3,20 +3,23 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use super::calls::Lately;
+use super::different::{CountedValue, Counter};
 use super::doubts::UNSEEN_CALLS;
 use super::hidden::Salt;
 use super::kept::Field;
-use super::keys::Key;
+use super::keys::{Key, key};
 use super::{Labels, Ledger, SessionHeader, StateAccess};
 use crate::content::Inspector;
 use crate::error::{Error, ErrorKind, Result};
 use crate::lang::ir::{
-    Attribute, Calls, Checks, Claim, Environment, Held, History, Period, Returned, Situation, Source, Term, Tools,
+    Aggregate, Aggregated, Attribute, Calls, Checks, Claim, Environment, Held, History, Recency, Returned, Situation,
+    Source, Term, Tools,
 };
 use crate::log::CheckAnswer;
 use crate::plan::{Kind, Measure, Plan};
 use crate::principal::Principal;
-use crate::seal::Digest;
+use crate::time::Time;
 use crate::truth::Truth;
 use crate::value::{Number, Value};
 
@@ -42,9 +45,11 @@ pub(crate) struct Past<'a> {
     /// The labels that follow a value into the call. They restrict it already, as it may read and send in one step.
     pub(super) taken: Labels,
     salt: Option<Salt<'a>>,
-    called: HashMap<(&'a Calls, Option<u64>), Truth>,
-    counts: HashMap<(&'a Calls, Period), Number>,
-    totals: HashMap<(&'a str, &'a Tools, Period), Number>,
+    now: Option<Time>,
+    called: HashMap<(&'a Calls, Option<&'a Recency>), Truth>,
+    sums: HashMap<&'a Aggregate, Number>,
+    /// For each count of different values, those of this call that it has taken in already.
+    counted: HashMap<&'a Aggregate, HashSet<Value>>,
     pub(super) fields: HashMap<&'a Returned, Field>,
     found: HashMap<&'a Source, HashMap<Value, Truth>>,
     /// The sources that were searched in vain, and of which the cap has cost some text.
@@ -54,9 +59,9 @@ pub(crate) struct Past<'a> {
 }
 
 impl<'a> Past<'a> {
-    /// A past of which nothing is known, for reading a call's own arguments.
-    pub(crate) fn unread(plan: &'a Plan) -> Self {
-        let (header, called, counts, totals, fields, found, over_cap, near) = Default::default();
+    /// A past of which nothing has been loaded yet.
+    fn unread(plan: &'a Plan) -> Self {
+        let (header, called, sums, counted, fields, found, over_cap, near) = Default::default();
         Self {
             plan,
             header,
@@ -64,8 +69,9 @@ impl<'a> Past<'a> {
             taken: Labels::new(),
             salt: None,
             called,
-            counts,
-            totals,
+            sums,
+            counted,
+            now: None,
             fields,
             found,
             over_cap,
@@ -78,44 +84,35 @@ impl<'a> Past<'a> {
         let (header, reads) = (ledger.header()?, &plan.tools[query.tool].reads);
         let has_unseen_messages =
             !query.sees_messages && !plan.session.message_labels.is_empty() && !header.has_messages;
-        let mut past = Self { header, has_unseen_messages, salt: Some(ledger.salt()), ..Self::unread(plan) };
+        let mut past = Self {
+            header,
+            has_unseen_messages,
+            salt: Some(ledger.salt()),
+            now: Some(ledger.now),
+            ..Self::unread(plan)
+        };
 
         past.taken = ledger.labels_taken(query.access)?;
 
-        let unread = Self::unread(plan);
-        let call = query.situation(&unread);
-        for (calls, within_seconds) in &reads.called {
-            let Some(value) = call.key(calls) else { continue };
-            let measure = Measure::new(Kind::Called, calls);
-            let find = |ledger: &mut Ledger<'_>, key| ledger.was_called(key, &calls.tools, *within_seconds);
-            let mut found = find(ledger, key(&measure, value))?;
-            if let Some(wider) = ledger.renames.with_earlier_names(&calls.tools) {
-                found =
-                    found.max(ledger.was_called(key(&measure, value), &wider, *within_seconds)?.min(Truth::Unknown));
-            }
-            if found == Truth::False && !calls.is_exact && ledger.is_under_near_match(&measure, value, find)? {
-                past.near.insert(calls);
-                found = Truth::Unknown;
-            }
-            past.called.insert((calls, *within_seconds), past.unless_unseen(found));
-        }
-        for sum in &reads.sums {
-            match sum {
-                Term::Count { calls, per } => {
-                    let Some(value) = call.key(calls) else { continue };
-                    let count = ledger.sum(&Measure::count(calls, *per), value, &calls.tools, agent)?;
-                    past.counts.insert((calls, *per), count);
+        let call = plan.situation(query.tool, query.args, agent, Environment::of_content(query.inspector));
+        for (calls, recency) in &reads.called {
+            let lately = match recency {
+                None => Lately::Ever,
+                Some(Recency::Within(seconds)) => Lately::Within(*seconds),
+                Some(Recency::Previous) => Lately::After(ledger.as_latest()?),
+                Some(Recency::Since(since)) => {
+                    let Some(same) = call.key(since) else { continue };
+                    Lately::After(ledger.after(since, same.as_deref())?)
                 }
-                Term::Total { argument, tools, per } if call.arguments.share(argument, call.args).is_some() => {
-                    let total = ledger.sum(&Measure::total(argument, *per), None, tools, agent)?;
-                    past.totals.insert((argument, tools, *per), total);
-                }
-                _ => {}
-            }
+            };
+            let Some(same) = call.key(calls) else { continue };
+            let found = past.load_called(ledger, calls, same.as_deref(), lately)?;
+            past.called.insert((calls, recency.as_ref()), past.unless_unseen(found));
         }
+        reads.sums.iter().try_for_each(|aggregate| past.load_sum(ledger, aggregate, &call))?;
         for returned in &reads.fields {
-            let Some(value) = call.key(&returned.by) else { continue };
-            let field = past.load_field(ledger, returned, value)?;
+            let Some(same) = call.key(&returned.by) else { continue };
+            let field = past.load_field(ledger, returned, same.as_deref())?;
             past.fields.insert(returned, field);
         }
         // These come last, as the value to look for may be a returned field.
@@ -123,13 +120,64 @@ impl<'a> Past<'a> {
             for value in sought(claim, &query.situation(&past)) {
                 for source in claim.sources() {
                     let Some(same) = source.calls().map_or(Some(None), |calls| call.key(calls)) else { continue };
-                    if past.search(ledger, query, source, same, &value)? == Truth::True {
+                    if past.search(ledger, query, source, same.as_deref(), &value)? == Truth::True {
                         break;
                     }
                 }
             }
         }
         Ok(past)
+    }
+
+    fn load_called(
+        &mut self,
+        ledger: &mut Ledger<'_>,
+        calls: &'a Calls,
+        same: Option<&Value>,
+        lately: Lately,
+    ) -> Result<Truth> {
+        let measure = Measure::new(Kind::Called, calls);
+        let find = |ledger: &mut Ledger<'_>, key| ledger.was_called(key, &calls.tools, lately);
+        let mut found = find(ledger, key(&measure, same))?;
+        if let Some(wider) = ledger.renames.with_earlier_names(&calls.tools) {
+            found = found.max(ledger.was_called(key(&measure, same), &wider, lately)?.min(Truth::Unknown));
+        }
+        if found == Truth::False && !calls.is_exact && ledger.is_under_near_match(&measure, same, find)? {
+            self.near.insert(calls);
+            return Ok(Truth::Unknown);
+        }
+        Ok(found)
+    }
+
+    /// A sum that the call lacks a key or an amount for is left out, since no test reads it.
+    fn load_sum(&mut self, ledger: &mut Ledger<'_>, aggregate: &'a Aggregate, call: &Situation<'_>) -> Result<()> {
+        let Some(same) = call.key(&aggregate.calls).filter(|_| call.share(aggregate).is_some()) else { return Ok(()) };
+        let (measure, same) = (Measure::of_aggregate(aggregate), same.as_deref().map(Key::of));
+        // Cedar is promised a number here, so the call cannot be decided at all.
+        if measure.window().is_none() && self.header.has_lost_counts {
+            return Err(Error::new(
+                ErrorKind::Usage,
+                format!("a rule counts this session's calls, but {UNSEEN_CALLS}"),
+            ));
+        }
+        let wider = ledger.renames.with_earlier_names(&aggregate.calls.tools);
+        let tools = match aggregate.of {
+            Aggregated::Different(_) | Aggregated::Denials => &Tools::Any,
+            _ => wider.as_ref().unwrap_or(&aggregate.calls.tools),
+        };
+        self.sums.insert(aggregate, ledger.sum_so_far(&measure, same, tools, call.agent)?);
+        let counter = match measure.window() {
+            None => Some(Counter::Session(measure.sum_key(same))),
+            Some(_) => measure.window_of(ledger.namespace, same, call.agent).map(Counter::Window),
+        };
+        if let (Aggregated::Different(path), Some(counter)) = (&aggregate.of, counter) {
+            for value in call.different(path).into_iter().flatten() {
+                if !ledger.is_new(CountedValue::new(counter, value))? {
+                    self.counted.entry(aggregate).or_default().insert(value.clone());
+                }
+            }
+        }
+        Ok(())
     }
 
     /// A field of which the session has no result is lost, and not absent, where there may have been one.
@@ -206,17 +254,21 @@ impl History for Past<'_> {
         labels
     }
 
-    fn was_called(&self, calls: &Calls, _: Option<&Value>, within_seconds: Option<u64>) -> Truth {
-        self.called.get(&(calls, within_seconds)).copied().unwrap_or(Truth::Unknown)
+    fn was_called(&self, calls: &Calls, _: Option<&Value>, recency: Option<&Recency>) -> Truth {
+        self.called.get(&(calls, recency)).copied().unwrap_or(Truth::Unknown)
     }
 
     /// A sum that was not loaded is past every limit.
-    fn count(&self, calls: &Calls, _: Option<&Value>, per: Period) -> i64 {
-        self.counts.get(&(calls, per)).and_then(Number::as_i64).unwrap_or(i64::MAX)
+    fn so_far(&self, aggregate: &Aggregate, _: Option<&Value>) -> Number {
+        self.sums.get(aggregate).cloned().unwrap_or_else(|| i64::MAX.into())
     }
 
-    fn total(&self, argument: &str, tools: &Tools, per: Period) -> Number {
-        self.totals.get(&(argument, tools, per)).cloned().unwrap_or_else(|| i64::MAX.into())
+    fn is_new(&self, aggregate: &Aggregate, _: Option<&Value>, value: &Value) -> bool {
+        !self.counted.get(aggregate).is_some_and(|counted| counted.contains(value))
+    }
+
+    fn now(&self) -> Option<Time> {
+        self.now
     }
 
     fn returned(&self, returned: &Returned, _: Option<&Value>) -> Held<'static> {
@@ -258,20 +310,6 @@ impl<'a> Query<'a> {
     }
 }
 
-impl Ledger<'_> {
-    fn sum(&mut self, measure: &Measure, value: Option<&Value>, tools: &Tools, agent: &Principal) -> Result<Number> {
-        // Cedar is promised a number here, so the call cannot be decided at all.
-        if measure.window().is_none() && self.header()?.has_lost_counts {
-            return Err(Error::new(
-                ErrorKind::Usage,
-                format!("a rule counts this session's calls, but {UNSEEN_CALLS}"),
-            ));
-        }
-        let wider = self.renames.with_earlier_names(tools);
-        self.sum_so_far(measure, value.map(Key::of), wider.as_ref().unwrap_or(tools), &agent.id)
-    }
-}
-
 /// The values that a test of `came from` looks for.
 fn sought(claim: &Claim, call: &Situation<'_>) -> Vec<Value> {
     let mut values: Vec<Value> = match claim {
@@ -285,8 +323,4 @@ fn sought(claim: &Claim, call: &Situation<'_>) -> Vec<Value> {
     };
     values.retain(|value| value.as_number().is_some() || value.as_text().is_some_and(|text| !text.trim().is_empty()));
     values
-}
-
-fn key(measure: &Measure, value: Option<&Value>) -> Digest {
-    measure.key(value.map(Digest::of_value))
 }

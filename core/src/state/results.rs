@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use crate::limits;
 use crate::value::Value;
 
 const MCP_KEYS: [&str; 9] = [
@@ -36,7 +35,7 @@ impl<'a> Outcome<'a> {
         let result = result.unwrap_or(&Value::Null);
         let Some(blocks) = blocks(result) else {
             // Some frameworks hand on an MCP result as its JSON text. A page can look like one, so all of it counts.
-            return match parsed(result) {
+            return match result.parsed() {
                 Cow::Owned(inner) if blocks(&inner).is_some() => {
                     let mut opened = Outcome::of(Some(&inner)).into_owned();
                     opened.beside.push(Cow::Owned(inner));
@@ -46,7 +45,7 @@ impl<'a> Outcome<'a> {
             };
         };
         let texts = blocks.iter().filter_map(|block| block.get("text").or_else(|| block.get("resource")?.get("text")));
-        let mut texts: Vec<_> = texts.map(parsed).collect();
+        let mut texts: Vec<_> = texts.map(Value::parsed).collect();
         let structured = either(result, "structuredContent", "structured_content").filter(|data| **data != Value::Null);
         let mut outcome = match structured {
             Some(data) => Self { data: Cow::Borrowed(data), is_structured: true, beside: texts },
@@ -71,11 +70,9 @@ impl<'a> Outcome<'a> {
 
     /// The value at a dotted path, or a list of them where it leads through a list. What is lacking is null.
     pub(super) fn field(&self, path: &str) -> Value {
-        match (field(&self.data, path, limits::NESTING), self.data.as_object()) {
+        match (self.data.field(path), self.data.as_object()) {
             // MCP's Python SDK wraps a text or a list that a tool returns.
-            (Value::Null, Some([(key, wrapped)])) if key == "result" && self.is_structured => {
-                field(wrapped, path, limits::NESTING)
-            }
+            (Value::Null, Some([(key, wrapped)])) if key == "result" && self.is_structured => wrapped.field(path),
             (found, _) => found,
         }
     }
@@ -104,7 +101,7 @@ pub(super) fn is_error(result: &Value) -> bool {
     let may_say = |text: &str| {
         ["isError", "is_error", "resultType", "result_type", "jsonrpc"].iter().any(|key| text.contains(key))
     };
-    let result = if result.as_text().is_some_and(may_say) { parsed(result) } else { Cow::Borrowed(result) };
+    let result = if result.as_text().is_some_and(may_say) { result.parsed() } else { Cow::Borrowed(result) };
     let says_so = |result: &Value| {
         either(result, "isError", "is_error") == Some(&Value::Bool(true))
             || matches!(
@@ -139,31 +136,4 @@ fn blocks(result: &Value) -> Option<&[Value]> {
 
 fn either<'a>(result: &'a Value, on_the_wire: &str, in_python: &str) -> Option<&'a Value> {
     result.get(on_the_wire).or_else(|| result.get(in_python))
-}
-
-/// Text that reads two ways as JSON stays text.
-pub(crate) fn parsed(value: &Value) -> Cow<'_, Value> {
-    let json = value.as_text().map(|text| text.trim_start_matches('\u{feff}'));
-    let json = json.filter(|text| text.trim_start().starts_with(['{', '[', '"']));
-    let inner = json.and_then(|text| Value::from_json(text).ok()).filter(|inner| inner.check_readable().is_ok());
-    inner.map_or(Cow::Borrowed(value), Cow::Owned)
-}
-
-fn field(holder: &Value, path: &str, levels: usize) -> Value {
-    let Some(levels) = levels.checked_sub(1) else { return Value::Null };
-    match holder {
-        Value::List(items) => Value::List(items.iter().map(|item| field(item, path, levels)).collect()),
-        Value::Text(_) => match parsed(holder) {
-            Cow::Owned(inner) => field(&inner, path, levels),
-            Cow::Borrowed(_) => Value::Null,
-        },
-        _ => {
-            // A key may hold dots itself, so the longest one wins.
-            let mut shorter = path.rmatch_indices('.').map(|(dot, _)| (&path[..dot], &path[dot + 1..]));
-            let below = || shorter.find_map(|(key, rest)| Some(field(holder.get(key)?, rest, levels)));
-            let found = holder.get(path).cloned().or_else(below).unwrap_or_default();
-            // JSON inside JSON can be deeper than a store would read back.
-            if found.check_readable().is_ok() { found } else { Value::Null }
-        }
-    }
 }

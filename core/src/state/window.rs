@@ -1,4 +1,4 @@
-//! A sliding window, of one agent or of all: running sums, and a queue of the calls that are in them.
+//! A sliding window, of one agent or of many: running sums, and a queue of the calls that are in them.
 //!
 //! Each window is a partition of its own, as it spans sessions and expires with its latest call.
 //!
@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::Ledger;
 use super::tally::Tally;
 use crate::error::Result;
+use crate::lang::ir::EVER;
 use crate::seal::Digest;
 use crate::store::{Contents, FIRST_KEY, Place, Transaction};
 use crate::time::{JUMP_SECONDS, SKEW_SECONDS, Time};
@@ -23,19 +24,22 @@ const PAGE: u64 = 16;
 /// The offsets that a window remembers, one for each clock that disagrees.
 const MOST_OFFSETS: usize = 4;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Window {
     pub(super) partition: Digest,
     pub(super) seconds: u64,
 }
 
 /// Where a call stands in a window's queue.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct WindowSlot {
     #[serde(rename = "shelf")]
     pub(super) partition: Digest,
     number: u64,
     at: Time,
+    /// The call's tool and share, in a window that no call ever leaves and that therefore has no queue.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    lasting: Option<(String, Number)>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -73,6 +77,9 @@ pub(super) struct Entry {
     pub(super) at: Time,
     pub(super) tool: String,
     pub(super) amount: Number,
+    /// The key of a record in the window's partition that leaves with this call, unless its amount is zero by then.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) record: Option<Digest>,
 }
 
 type Page = Vec<Entry>;
@@ -169,7 +176,9 @@ impl Ledger<'_> {
     pub(super) fn slide(&mut self, window: Window) -> Result<Arc<Queue>> {
         let known: Arc<Queue> = self.records.read(queue_of(window.partition))?;
         let time = known.time(self.now, window.seconds);
-        if time.is_some_and(|time| !known.has_calls_to_drop(time, window.seconds) && !known.is_back_at(time)) {
+        if window.seconds == EVER
+            || time.is_some_and(|time| !known.has_calls_to_drop(time, window.seconds) && !known.is_back_at(time))
+        {
             return Ok(known);
         }
         let mut queue = Arc::unwrap_or_clone(known);
@@ -182,12 +191,23 @@ impl Ledger<'_> {
         self.records.read(queue_of(window.partition))
     }
 
-    pub(super) fn enter(&mut self, window: Window, tool: &str, amount: &Number) -> Result<WindowSlot> {
+    pub(super) fn enter(
+        &mut self,
+        window: Window,
+        tool: &str,
+        amount: &Number,
+        record: Option<Digest>,
+    ) -> Result<WindowSlot> {
+        if window.seconds == EVER {
+            self.records.update(queue_of(window.partition), |queue: &mut Queue| queue.sums.add(tool, amount))?;
+            let lasting = Some((tool.to_owned(), amount.clone()));
+            return Ok(WindowSlot { partition: window.partition, number: 0, at: self.now, lasting });
+        }
         let mut queue = Arc::unwrap_or_clone(self.slide(window)?);
         // Machines' clocks differ, and the queue must stay in order.
         let at = queue.time(self.now, window.seconds).map_or(queue.latest, |time| time.max(queue.latest));
-        let slot = WindowSlot { partition: window.partition, number: queue.end, at };
-        let entry = Entry { at, tool: tool.to_owned(), amount: amount.clone() };
+        let slot = WindowSlot { partition: window.partition, number: queue.end, at, lasting: None };
+        let entry = Entry { at, tool: tool.to_owned(), amount: amount.clone(), record };
         window.push(&mut self.records, &mut queue, entry)?;
         window.save(&mut self.records, queue)?;
         Ok(slot)
@@ -195,19 +215,26 @@ impl Ledger<'_> {
 
     /// Gives a call's share back, if it is still in the window.
     pub(super) fn vacate(&mut self, slot: &WindowSlot) -> Result<()> {
+        let Some((tool, amount)) = &slot.lasting else { return self.set_amount(slot, Number::default()).map(drop) };
+        self.records.update(queue_of(slot.partition), |queue: &mut Queue| queue.sums.subtract(tool, amount))
+    }
+
+    /// Changes what a call counts for, and says whether it is still in the window.
+    pub(super) fn set_amount(&mut self, slot: &WindowSlot, amount: Number) -> Result<bool> {
         let queue: Arc<Queue> = self.records.read(queue_of(slot.partition))?;
         if !(queue.first..queue.end).contains(&slot.number) {
-            return Ok(());
+            return Ok(false);
         }
         let (place, index) = page_of(slot.partition, slot.number);
         let entry = self.records.need::<Page>(place)?[index].clone();
         // A window that has emptied and begun again gives out its numbers anew.
         if entry.at != slot.at {
-            return Ok(());
+            return Ok(false);
         }
-        self.records.update(place, |page: &mut Page| page[index].amount = Number::default())?;
-        self.records
-            .update(queue_of(slot.partition), |queue: &mut Queue| queue.sums.subtract(&entry.tool, &entry.amount))
+        let more = amount.minus(&entry.amount);
+        self.records.update(place, |page: &mut Page| page[index].amount = amount)?;
+        self.records.update(queue_of(slot.partition), |queue: &mut Queue| queue.sums.add(&entry.tool, &more))?;
+        Ok(true)
     }
 
     /// Drops the calls that have left by `time`.
@@ -225,10 +252,13 @@ impl Ledger<'_> {
         while queue.first < queue.end {
             let (place, index) = page_of(partition, queue.first);
             let page = self.records.need::<Page>(place)?;
-            let Entry { at, tool, amount } = &page[index];
+            let Entry { at, tool, amount, record } = &page[index];
             queue.oldest = *at;
             if at.plus(seconds) > time {
                 break;
+            }
+            if let Some(key) = record.filter(|_| *amount != Number::default()) {
+                self.records.remove(Place { partition, key });
             }
             left.sums.add(tool, amount);
             left.until = left.until.max(at.plus(seconds));

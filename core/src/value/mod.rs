@@ -1,5 +1,6 @@
 //! JSON values with exact numbers: arguments, results and schemas.
 
+mod field;
 mod json;
 pub(crate) mod marked;
 mod number;

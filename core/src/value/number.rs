@@ -86,6 +86,26 @@ impl Number {
         Self::exact(&(self.big() - other.big()))
     }
 
+    pub(crate) fn times(&self, other: &Self) -> Self {
+        Self::exact(&(self.big() * other.big()))
+    }
+
+    /// A hundredth of it.
+    pub(crate) fn percent(&self) -> Self {
+        Self::exact(&(self.big() * BigDecimal::new(1.into(), 2)))
+    }
+
+    /// The greatest number with so many decimals that is at most `self / divisor`. The divisor must not be zero.
+    pub(crate) fn floor_of_quotient(&self, divisor: &Self, decimals: i64) -> Self {
+        Self::exact(&(self.big() / divisor.big()).with_scale_round(decimals, RoundingMode::Floor))
+    }
+
+    /// Whether it has more digits than any number that is read.
+    pub(crate) fn is_too_long(&self) -> bool {
+        let Repr::Other(number) = &self.0 else { return false };
+        number.digits().max(number.fractional_digit_count().unsigned_abs()) > MOST_DIGITS as u64
+    }
+
     /// The number as Cedar's decimals count: in ten-thousandths. `None` past their range.
     ///
     /// What lies between two of them goes to the odd one. A rule's number has three decimals

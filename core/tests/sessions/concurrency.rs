@@ -5,13 +5,16 @@ use std::process::{Child, Command, Stdio};
 use std::sync::Barrier;
 use std::time::Duration;
 
-use cedargate::{Code, Gate, Options};
+use cedargate::{Code, Gate, Options, Principal};
 
 use crate::{common, expect, expect_code, gate, open, refund};
 
 const PER_SESSION: &str =
     "Any agent may call refund. The total of amount in calls to refund is limited to 300 per session.";
 const PER_HOUR: &str = "Any agent may call refund. Calls to refund are limited to 100 per hour.";
+const PER_CUSTOMER: &str = "Any agent may call refund.
+    The total of amount in calls to refund with the same invoice_id is limited to 300 per week.";
+const EVER: &str = "Any agent may call refund. Calls to refund where amount is over 1 are limited to 100 ever.";
 const AMPLE: &str =
     "Any agent may call refund. The total of amount in calls to refund is limited to 1,000,000 per session.";
 const ASKS: &str = "Any agent may call refund with approval.";
@@ -48,7 +51,8 @@ impl Place {
 fn worker() {
     let Ok(job) = std::env::var(JOB) else { return };
     let (store, namespace, rules, session, calls): Job = serde_json::from_str(&job).unwrap();
-    let session = open(&Place { store, namespace }.gate(&rules), &session);
+    // Each session has an agent id of its own.
+    let session = Place { store, namespace }.gate(&rules).session(&session, Principal::new(&session));
     println!("\n> ready");
     std::io::stdin().read_line(&mut String::new()).unwrap();
     for _ in 0..calls {
@@ -87,7 +91,7 @@ fn assert_exactly_a_hundred_pass(mut codes: Vec<String>, calls: usize) {
 fn sixteen_threads_spend_exactly_a_budget() {
     let folder = tempfile::tempdir().unwrap();
     for store in common::stores(folder.path()) {
-        for (rules, sessions) in [(PER_SESSION, 1), (PER_HOUR, 16)] {
+        for (rules, sessions) in [(PER_SESSION, 1), (PER_HOUR, 16), (EVER, 16)] {
             let (gate, barrier) = (&Place::new(&store).gate(rules), &Barrier::new(16));
             let spend = move |thread: usize| {
                 let session = open(gate, &(thread % sessions).to_string());
@@ -107,11 +111,24 @@ fn sixteen_threads_spend_exactly_a_budget() {
 fn six_processes_spend_exactly_a_budget() {
     let folder = tempfile::tempdir().unwrap();
     for store in &common::stores(folder.path())[1..] {
-        for (rules, sessions) in [(PER_SESSION, 1), (PER_HOUR, 6)] {
+        for (rules, sessions) in [(PER_SESSION, 1), (PER_HOUR, 6), (EVER, 6)] {
             let place = Place::new(store);
             let workers = (0..6).map(|worker| place.worker(rules, &(worker % sessions).to_string(), 40));
             assert_exactly_a_hundred_pass(run(workers.collect()), 240);
         }
+    }
+}
+
+#[test]
+fn six_agents_in_six_processes_spend_exactly_the_budget_of_one_key() {
+    let folder = tempfile::tempdir().unwrap();
+    for store in &common::stores(folder.path())[1..] {
+        let place = Place::new(store);
+        let workers = (0..6).map(|agent| place.worker(PER_CUSTOMER, &format!("agent-{agent}"), 40));
+        assert_exactly_a_hundred_pass(run(workers.collect()), 240);
+        let late = open(&place.gate(PER_CUSTOMER), "late");
+        expect_code(refund(&late, "i1", 1), Code::Forbidden);
+        expect_code(refund(&late, "i2", 300), Code::Permitted);
     }
 }
 

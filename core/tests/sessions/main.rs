@@ -3,6 +3,8 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+#[path = "../common/model.rs"]
+mod model;
 
 mod approvers;
 mod calls;
@@ -11,6 +13,7 @@ mod clocks;
 mod concurrency;
 mod conformance;
 mod damage;
+mod generated;
 mod growth;
 mod hidden;
 mod history;

@@ -4,6 +4,9 @@
 mod approvers;
 #[path = "../common/mod.rs"]
 mod common;
+#[path = "../common/model.rs"]
+mod model;
+
 mod content;
 mod custom;
 mod diff;
@@ -12,6 +15,7 @@ mod guarantees;
 #[cfg(unix)]
 mod process;
 mod soundness;
+mod terms;
 
 use cedargate::{Catalog, Draft, Proof};
 use serde_json::json;

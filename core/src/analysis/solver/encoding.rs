@@ -9,6 +9,7 @@ use cedar_policy_symcc::term_type::TermType;
 use cedar_policy_symcc::{CompiledPolicy, Env, SymEnv, term_factory};
 
 use super::lemmas;
+use super::linear::Comparisons;
 use super::logic::{Answer, Asker, Formula, cause};
 use super::texts::{self, Givers};
 use crate::approver::Quorum;
@@ -195,6 +196,11 @@ impl<'a> Encoding<'a> {
         self.test(0, &test(claim), SURELY)
     }
 
+    /// That a claim is false.
+    pub(super) fn surely_not(&self, claim: Claim) -> Answer<Formula> {
+        self.test(0, &Test { negated: true, ..test(claim) }, SURELY)
+    }
+
     /// That a claim is true or unknown.
     pub(super) fn maybe(&self, claim: Claim) -> Answer<Formula> {
         self.test(0, &test(claim), MAYBE)
@@ -202,7 +208,8 @@ impl<'a> Encoding<'a> {
 
     /// That no test of the rule is unknown for a negative value.
     pub(super) fn has_no_negatives(&self, rule: &Rule) -> Formula {
-        let doubted = rule.tests().into_iter().filter_map(|test| test.doubted(&self.needs.arguments));
+        let doubted =
+            rule.tests().into_iter().flat_map(|test| test.doubted(self.tool.full_name(), &self.needs.arguments));
         let below_zero =
             doubted.map(|argument| bounded(&Term::Argument(argument.path.clone()), Bound::Under, &0.into()));
         // The items of a list have no such form.
@@ -233,6 +240,14 @@ impl<'a> Encoding<'a> {
         let plan = &self.plans[side];
         let index = plan.catalog.index_of(self.tool.full_name());
         index.is_some_and(|index| covers(&plan.tools[index].needs.arguments, argument))
+    }
+
+    pub(super) fn comparisons(&self) -> Comparisons<'_> {
+        Comparisons::among(
+            &self.tests.iter().map(|(_, test)| test).collect::<Vec<_>>(),
+            &self.needs.arguments,
+            self.plans,
+        )
     }
 
     /// The numbers that the tool's rules name.
@@ -354,8 +369,10 @@ fn joint_needs(plans: &[Arc<Plan>], tool: &Tool, added: &[&Test]) -> Answer<Need
         }
     }
     // A policy asks a test whether it surely holds or whether it may, and the solver asks both.
-    let own = places().flat_map(|(plan, index)| plan.rules_of(index)).flat_map(Rule::tests);
-    for (test, asked) in own.chain(added.iter().copied()).flat_map(|test| [(test, SURELY), (test, MAYBE)]) {
+    let own = places().flat_map(|(plan, index)| plan.rules_of(index)).flat_map(|rule| rule.tests_on(tool.full_name()));
+    let tests: Vec<_> = added.iter().copied().chain(own).collect();
+    let comparisons: Vec<_> = Comparisons::among(&tests, &needs.arguments, plans).claims().map(test).collect();
+    for (test, asked) in tests.into_iter().chain(&comparisons).flat_map(|test| [(test, SURELY), (test, MAYBE)]) {
         forms::form_without_links(test, asked, tool, &mut needs).map_err(|cause| cause.message)?;
     }
     for clause in plans[0].rules.guarantees.iter().flat_map(Rule::clauses) {

@@ -10,11 +10,12 @@ use cedar_policy::{Authorizer, PolicySet};
 use super::approvers;
 use super::context::Context;
 use super::encoding::{Compiled, Encoding};
+use super::full_history::FullHistory;
 use super::guarantees::applies;
 use super::lemmas::names;
 use super::logic::{Answer, Formula};
 use super::search;
-use super::trace::{FullHistory, TraceStep};
+use super::trace::TraceStep;
 use crate::cedar::request;
 use crate::cedar::request::Caller;
 use crate::decision::{Decision, Verdict};
@@ -200,8 +201,8 @@ impl<'a> Findings<'a> {
         for encoding in rule.encodings.iter().filter(|_| !rule.grants()) {
             let tool = encoding.tool.full_name();
             let others = encoding.rules(0).filter(|other| other.id != own.id).flat_map(|other| other.tests_on(tool));
-            let shared: Vec<_> = others.flat_map(|test| test.claim.arguments()).collect();
-            let read = own.tests_on(tool).into_iter().flat_map(|test| test.claim.arguments());
+            let shared: Vec<_> = others.flat_map(|test| test.claim.arguments(tool)).collect();
+            let read = own.tests_on(tool).into_iter().flat_map(|test| test.claim.arguments(tool));
             let mut alone =
                 read.filter(|it| !shared.contains(it)).filter_map(|it| encoding.needs.arguments.get(it.0, it.1));
             if alone.any(|argument| argument.end.choices.is_some())

@@ -3,12 +3,13 @@
 use super::approvers;
 use super::context::Context;
 use super::encoding::Encoding;
+use super::full_history::FullHistory;
 use super::invariants::{Invariants, unchecked};
 use super::lemmas::names;
 use super::logic::{Answer, Formula};
 use super::replay::Replayer;
 use super::search;
-use super::trace::{FullHistory, Trace, TraceStep};
+use super::trace::{Trace, TraceStep};
 use crate::cedar::needs::Needs;
 use crate::cedar::policies;
 use crate::decision::{Decision, Verdict};

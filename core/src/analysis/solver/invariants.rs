@@ -5,13 +5,15 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::context::Context;
 use super::encoding::{self, Encoding, bounded};
-use super::lemmas::{self, Sum, exceeds, is_given, names};
+use super::lemmas::{self, exceeds, has_keys, names};
 use super::logic::{Answer, Formula};
-use crate::lang::ir::{Calls, Claim, Condition, Term, Test, Tools};
+use super::sums::{self, Sum};
+use crate::lang::ir::{Aggregated, Calls, Claim, Condition, Filter, Term, Test, Tools};
 use crate::lang::ops::Bound;
 use crate::value::Number;
 
@@ -38,7 +40,7 @@ impl<'a> Invariants<'a> {
     /// Those that bear on the `asked` tests of the encoding.
     pub(super) fn of(&self, encoding: &Encoding<'_>, asked: &[&Test]) -> Answer<Formula> {
         let mut found = vec![self.preconditions(encoding, asked, LONGEST_CHAIN)?, self.exclusions(encoding, asked)?];
-        for sum in Sum::all(encoding) {
+        for sum in Sum::all(encoding).into_iter().filter(|sum| sum.of != Aggregated::Denials) {
             let most = self.most(&sum)?.and_then(|units| Number::parse(&format!("{units}e-4")));
             // A bound past Cedar's numbers has no form, and says nothing.
             let is_over = most.and_then(|most| encoding.surely(bounded(sum.subject, Bound::Over, &most)).ok());
@@ -47,7 +49,7 @@ impl<'a> Invariants<'a> {
         for (claim, calls, _) in lemmas::called(encoding) {
             // A tool that is never allowed was never called.
             if self.running(&calls.tools)?.is_empty() {
-                found.push(!encoding.maybe(claim.clone())?.and(&is_given(encoding, calls.same.as_deref())?));
+                found.push(!encoding.maybe(claim.clone())?.and(&has_keys(encoding, claim)?));
             }
         }
         Ok(Formula::all(found))
@@ -59,10 +61,10 @@ impl<'a> Invariants<'a> {
         let mut found = Vec::new();
         for (first, needed) in lasting(asked).filter(|_| links > 0) {
             for (claim, calls, _) in lemmas::called(encoding) {
-                let is_tied = needed.same.is_none() || needed.same == calls.same;
+                let is_tied = needed.same.iter().all(|path| calls.same.contains(path));
                 if is_tied && claim != first && self.only_when(&calls.tools, first, true, links - 1)? {
-                    let was_called = encoding.maybe(claim.clone())?.and(&is_given(encoding, calls.same.as_deref())?);
-                    let may_be_near = needed.same.is_some() && !calls.is_exact;
+                    let was_called = encoding.maybe(claim.clone())?.and(&has_keys(encoding, claim)?);
+                    let may_be_near = !needed.same.is_empty() && !calls.is_exact;
                     let is_sure = if may_be_near { encoding.surely(claim.clone())? } else { was_called.clone() };
                     if !needed.is_exact {
                         found.push(was_called.implies(&encoding.maybe(first.clone())?));
@@ -77,7 +79,7 @@ impl<'a> Invariants<'a> {
     /// If neither of two sets of tools is allowed once the other may have been called, no session has both: the
     /// later call would have seen the earlier. One call to a tool of both sets would be both, so there is none.
     fn exclusions(&self, encoding: &Encoding<'_>, asked: &[&Test]) -> Answer<Formula> {
-        let plain: Vec<_> = lasting(asked).filter(|(_, calls)| calls.same.is_none()).collect();
+        let plain: Vec<_> = lasting(asked).filter(|(_, calls)| calls.same.is_empty()).collect();
         let mut found = Vec::new();
         for (at, (one, ours)) in plain.iter().enumerate() {
             for (other, theirs) in &plain[..at] {
@@ -119,9 +121,9 @@ impl<'a> Invariants<'a> {
 
     /// The most that a sum can be: each call in it is in one of some capped sums, and no share is negative.
     fn most(&self, sum: &Sum<'_>) -> Answer<Option<Units>> {
-        let mut tools = self.running(sum.tools)?;
+        let mut tools = self.running(&sum.calls.tools)?;
         let mut bounds = HashMap::new();
-        if let Some(path) = sum.of {
+        if let Some(path) = sum.summed() {
             for tool in &tools {
                 bounds.insert(*tool, self.bound(tool, path)?);
             }
@@ -134,16 +136,23 @@ impl<'a> Invariants<'a> {
         measured.retain(|subject| seen.insert(*subject));
 
         let mut pieces = Vec::new();
-        for other in measured.into_iter().filter_map(Sum::new).filter(|other| sum.is_keyed_within(other)) {
-            let covered: BTreeSet<_> = tools.iter().copied().filter(|tool| other.tools.contains(tool)).collect();
+        // A sum of successes grows after its calls are allowed, so no rule caps it.
+        let capped = measured.into_iter().filter_map(Sum::new).filter(|other| !other.only_successes);
+        for other in capped.filter(|other| sum.calls.is_keyed_within(&other.calls)) {
+            let mut covered = BTreeSet::new();
+            for tool in tools.iter().copied().filter(|tool| other.takes_in(tool)) {
+                covered.extend(self.picks_within(tool, sum, &other)?.then_some(tool));
+            }
             // A count of N calls, each of at most B, totals at most N times B.
-            let each = match (sum.of, other.of) {
+            let each = match (&sum.of, &other.of) {
                 (ours, theirs) if ours == theirs => Some(ONE),
-                (Some(_), None) => covered.iter().try_fold(0, |most, tool| Some(bounds[tool]?.max(most))),
+                (Aggregated::Total(_), Aggregated::Calls) => {
+                    covered.iter().try_fold(0, |most, tool| Some(bounds[tool]?.max(most)))
+                }
                 _ => None,
             };
             // A day is 24 hours end to end, and the last call of each saw all the others in it.
-            let times = other.per.needed_to_hold(sum.per).map(Units::from);
+            let times = other.per.needed_to_hold(&sum.per).map(Units::from);
             let (Some(each), Some(times), false) = (each, times, covered.is_empty()) else {
                 continue;
             };
@@ -153,17 +162,37 @@ impl<'a> Invariants<'a> {
         Ok(cheapest(&tools, &pieces, &mut { MOST_COVERS }))
     }
 
+    /// Whether `wide` takes in every allowed call to a tool that `narrow` does, as far as their `where` goes.
+    fn picks_within(&self, tool: &str, narrow: &Sum<'_>, wide: &Sum<'_>) -> Answer<bool> {
+        let (ours, theirs) = (narrow.calls.filter.as_ref(), wide.calls.filter.as_ref());
+        // What must be sure for all of a call's agents does not follow from what holds for one.
+        if sums::picks_within(ours, theirs) || theirs.is_some_and(|filter| filter.takes_unknown != Some(true)) {
+            return Ok(sums::picks_within(ours, theirs));
+        }
+        let tests: Vec<_> = ours.into_iter().chain(theirs).flat_map(|filter| filter.tests_on(tool)).collect();
+        let encoding = Encoding::new(self.context.plans, tool, &tests)?;
+        if tests.iter().any(|test| !unchecked(&encoding, test).is_empty()) {
+            return Ok(false);
+        }
+        let escapes = is_counted(&encoding, ours)?.without(&is_counted(&encoding, theirs)?);
+        Ok(!encoding.is_possible(self.context.asker, &encoding.runs(0).and(&escapes))?)
+    }
+
     /// A sum grows only when one of its calls is allowed. If none is allowed past N, it is never past N.
     fn cap(&self, sum: &Sum<'_>) -> Answer<Option<Units>> {
         if let Some(known) = self.caps.borrow().get(sum.subject) {
             return Ok(*known);
         }
         let mut cap = Some(0);
-        for tool in self.running(sum.tools)? {
-            let encoding = self.context.encoding(tool)?;
+        for tool in self.running(&sum.calls.tools)? {
+            let encoding = match &sum.calls.filter {
+                Some(filter) => Rc::new(Encoding::new(self.context.plans, tool, &filter.tests_on(tool))?),
+                None => self.context.encoding(tool)?,
+            };
+            let is_counted = is_counted(&encoding, sum.calls.filter.as_ref())?;
             let limits = lemmas::limits_of(&encoding, sum.subject).into_iter().cloned();
             let customs = encoding.customs().flat_map(|custom| custom.numbers.iter().cloned());
-            let is_over = |most: &Number| encoding.maybe(bounded(sum.subject, Bound::Over, most));
+            let is_over = |most: &Number| Ok(encoding.maybe(bounded(sum.subject, Bound::Over, most))?.and(&is_counted));
             let own = self.least(&encoding, limits.chain(customs), is_over)?;
             cap = cap.zip(own).map(|(cap, own)| own.max(cap));
         }
@@ -212,16 +241,30 @@ impl<'a> Invariants<'a> {
     }
 }
 
+/// That a count or a total with this `where` takes in the call. The encoding must hold its tests.
+pub(super) fn is_counted(encoding: &Encoding<'_>, filter: Option<&Filter>) -> Answer<Formula> {
+    match filter.map(|filter| (filter.on(encoding.tool.full_name()), filter.takes_unknown)) {
+        None => Ok(Formula::constant(true)),
+        Some((None, _)) => Ok(Formula::constant(false)),
+        Some((Some(when), Some(true))) => encoding.may_be(when, true, &|_| false),
+        Some((Some(when), _)) => Ok(!encoding.may_be(when, false, &|_| false)?),
+    }
+}
+
 /// The arguments of a test that the gate does not check, since no rule reads them.
 pub(super) fn unchecked<'a>(encoding: &'a Encoding<'_>, test: &Test) -> Vec<&'a crate::catalog::Argument> {
-    let read = test.claim.arguments().into_iter().filter_map(|(path, each)| encoding.needs.arguments.get(path, each));
+    let read = test
+        .claim
+        .arguments(encoding.tool.full_name())
+        .into_iter()
+        .filter_map(|(path, each)| encoding.needs.arguments.get(path, each));
     read.filter(|argument| !encoding.is_checked(0, argument)).collect()
 }
 
 /// The claims of `was called` that look back over the whole session.
 fn lasting<'a>(tests: &'a [&'a Test]) -> impl Iterator<Item = (&'a Claim, &'a Calls)> {
     tests.iter().filter_map(|test| match &test.claim {
-        Claim::Called { calls, within_seconds: None } => Some((&test.claim, calls)),
+        Claim::Called { calls, recency: None } => Some((&test.claim, calls)),
         _ => None,
     })
 }

@@ -7,16 +7,17 @@ use std::collections::BTreeSet;
 
 use super::encoding::{self, Encoding, LABELS, SURELY, bounded, said};
 use super::logic::{Answer, Formula};
-use super::near;
+use super::sums::{self, Sum};
 use super::texts::{Givers, Origin};
+use super::{linear, near};
 use crate::catalog::{Catalog, Kind};
 use crate::cedar::facts::Fact;
 use crate::cedar::needs::fits_cedar;
 use crate::expr::Expr;
-use crate::lang::ir::Conversion;
-use crate::lang::ir::Outcome;
-use crate::lang::ir::Scalar;
-use crate::lang::ir::{Calls, Claim, Period, Predicate, Quantifier, Term, Test, Tools};
+use crate::lang::ir::{
+    Aggregated, Calls, Claim, ClockPart, DAYS, Filter, Outcome, Period, Predicate, Quantifier, Recency, Term, Test,
+    Tools,
+};
 use crate::lang::ops;
 use crate::lang::ops::Bound;
 use crate::value::Number;
@@ -28,68 +29,28 @@ pub(super) fn of(encoding: &Encoding<'_>) -> Answer<Formula> {
     lemmas.enums();
     lemmas.outcomes()?;
     lemmas.longer_lists()?;
-    lemmas.sums()?;
+    lemmas.entailments()?;
+    lemmas.clocks()?;
+    lemmas.found.extend(sums::lemmas(encoding)?);
+    lemmas.found.extend(linear::lemmas(encoding)?);
     lemmas.labels()?;
     lemmas.earlier_calls()?;
     lemmas.fresh_fields()?;
     Ok(Formula::all(lemmas.found))
 }
 
-/// A count or a total.
-#[derive(Clone, Copy)]
-pub(super) struct Sum<'a> {
-    pub(super) subject: &'a Term,
-    /// The argument that it adds up. `None` for a count.
-    pub(super) of: Option<&'a str>,
-    pub(super) tools: &'a Tools,
-    pub(super) same: Option<&'a str>,
-    pub(super) is_exact: bool,
-    pub(super) per: Period,
-}
-
-impl<'a> Sum<'a> {
-    pub(super) fn new(subject: &'a Term) -> Option<Self> {
-        match subject {
-            Term::Count { calls: Calls { tools, same, is_exact }, per } => {
-                Some(Self { subject, of: None, tools, same: same.as_deref(), is_exact: *is_exact, per: *per })
-            }
-            Term::Total { argument, tools, per } => {
-                Some(Self { subject, of: Some(argument), tools, same: None, is_exact: false, per: *per })
-            }
-            _ => None,
-        }
-    }
-
-    /// Those that the encoding holds as numbers.
-    pub(super) fn all(encoding: &'a Encoding<'_>) -> Vec<Self> {
-        let measured = |fact: &'a Fact| if let Fact::Measure { of, .. } = fact { Self::new(of) } else { None };
-        encoding.needs.facts.values().filter_map(|declared| measured(&declared.fact)).collect()
-    }
-
-    /// Whether, tools and periods aside, `other` takes in every call that this one does.
-    pub(super) fn is_keyed_within(&self, other: &Self) -> bool {
-        other.same.is_none() || other.same == self.same && (self.is_exact || !other.is_exact)
-    }
-
-    fn fact_name(&self) -> String {
-        let read_as = if self.of.is_some() { Scalar::Decimal } else { Scalar::Long };
-        let read_as = Conversion::Plain(read_as);
-        Fact::Measure { of: self.subject.clone(), read_as }.name()
-    }
-
-    /// What the call itself adds to a count.
-    pub(super) fn own(&self, encoding: &Encoding<'_>) -> Number {
-        i64::from(self.of.is_none() && self.tools.contains(encoding.tool.full_name())).into()
-    }
-}
-
 pub(super) fn names<'a>(tools: &Tools, catalog: &'a Catalog) -> BTreeSet<&'a str> {
     tools.members(catalog).map(|tool| tool.full_name()).collect()
 }
 
-/// That the call gives the argument, or that there is none to give.
-pub(super) fn is_given(encoding: &Encoding<'_>, path: Option<&str>) -> Answer<Formula> {
-    path.map_or(Ok(Formula::constant(true)), |path| encoding.surely(present(path)))
+/// That the call gives all of these arguments.
+pub(super) fn are_given(encoding: &Encoding<'_>, paths: &[String]) -> Answer<Formula> {
+    paths.iter().map(|path| encoding.surely(present(path))).collect::<Answer<Vec<_>>>().map(Formula::all)
+}
+
+/// That the call gives all that a claim matches earlier calls by.
+pub(super) fn has_keys(encoding: &Encoding<'_>, claim: &Claim) -> Answer<Formula> {
+    are_given(encoding, &claim.calls().into_iter().flat_map(|calls| calls.same.clone()).collect::<Vec<_>>())
 }
 
 pub(super) fn present(path: &str) -> Claim {
@@ -114,9 +75,9 @@ pub(super) fn limits_of<'a>(encoding: &'a Encoding<'_>, subject: &Term) -> BTree
 }
 
 /// The claims of `was called` that the encoding holds.
-pub(super) fn called<'a>(encoding: &'a Encoding<'_>) -> Vec<(&'a Claim, &'a Calls, Option<u64>)> {
+pub(super) fn called<'a>(encoding: &'a Encoding<'_>) -> Vec<(&'a Claim, &'a Calls, Option<&'a Recency>)> {
     let called = |fact: &'a Fact| match fact {
-        Fact::Outcome(claim @ Claim::Called { calls, within_seconds }) => Some((claim, calls, *within_seconds)),
+        Fact::Outcome(claim @ Claim::Called { calls, recency }) => Some((claim, calls, recency.as_ref())),
         _ => None,
     };
     encoding.needs.facts.values().filter_map(|declared| called(&declared.fact)).collect()
@@ -140,10 +101,38 @@ enum Fate {
 struct Earlier<'a> {
     tools: BTreeSet<&'a str>,
     fate: Fate,
-    /// An argument that it shares with this call, at least as a near match.
-    same: Option<&'a str>,
+    /// The arguments that it shares with this call, at least as near matches.
+    same: &'a [String],
     is_exact: bool,
-    within_seconds: Option<u64>,
+    /// A condition that it may meet, and that it surely meets if it succeeded.
+    filter: Option<&'a Filter>,
+    recency: Option<&'a Recency>,
+}
+
+impl<'a> Earlier<'a> {
+    /// A call of which no more is known.
+    fn plain(tools: BTreeSet<&'a str>, fate: Fate) -> Self {
+        Self { tools, fate, same: &[], is_exact: false, filter: None, recency: None }
+    }
+
+    /// Whether it is one of these calls, if it is to one of their tools.
+    fn is_among(&self, calls: &Calls) -> bool {
+        let is_keyed_alike =
+            calls.same.iter().all(|path| self.same.contains(path) && (self.is_exact || !calls.is_exact));
+        let is_picked = |filter: &Filter| {
+            self.filter.is_some_and(|own| own.words() == filter.words())
+                && (self.fate == Fate::Succeeded || filter.takes_unknown != Some(false))
+        };
+        is_keyed_alike && calls.filter.as_ref().is_none_or(is_picked)
+    }
+
+    fn is_as_late_as(&self, wanted: Option<&Recency>) -> bool {
+        match (self.recency, wanted) {
+            (_, None) => true,
+            (Some(Recency::Within(age)), Some(Recency::Within(reach))) => age <= reach,
+            (own, wanted) => own == wanted,
+        }
+    }
 }
 
 struct Lemmas<'a> {
@@ -189,7 +178,7 @@ impl<'a> Lemmas<'a> {
         }
     }
 
-    /// An outcome is one of four words, and only a value can be missing. A length is not negative.
+    /// An outcome is one of four words, and only a value can be missing. A length or a count is not negative.
     fn outcomes(&mut self) -> Answer<()> {
         let encoding = self.encoding;
         for (name, declared) in &encoding.needs.facts {
@@ -200,8 +189,8 @@ impl<'a> Lemmas<'a> {
             match &declared.fact {
                 Fact::Outcome(_) => self.add(words.method("contains", fact))?,
                 Fact::Outcomes { .. } => self.add(words.method("containsAll", fact))?,
-                Fact::Measure { of: length @ Term::Length(_), .. } => {
-                    self.found.push(!encoding.surely(bounded(length, Bound::Under, &0.into()))?)
+                Fact::Measure { of: count, .. } if count.is_count() => {
+                    self.found.push(!encoding.surely(bounded(count, Bound::Under, &0.into()))?)
                 }
                 // The solver speaks of a disk with no symbolic links, and of values that are spelt plainly.
                 Fact::Linked { .. } | Fact::Respelt { .. } => self.add(Expr::context("facts").has(name).negated())?,
@@ -249,41 +238,40 @@ impl<'a> Lemmas<'a> {
         Ok(())
     }
 
-    fn sums(&mut self) -> Answer<()> {
-        let encoding = self.encoding;
-        let sums = Sum::all(encoding);
-        for sum in &sums {
-            // No share is negative, and a sum is known exactly when the call gives the argument that it goes by.
-            let own = sum.own(encoding);
-            self.found.push(!encoding.surely(bounded(sum.subject, Bound::Under, &own))?);
-            let is_known = encoding.surely(bounded(sum.subject, Bound::AtLeast, &own))?;
-            self.found.push(is_known.iff(&is_given(encoding, sum.of.or(sum.same))?));
-
-            // A total is at least this call's value. Cedar cannot compare an integer with a decimal, so that is said
-            // at each limit, where rounding changes no comparison.
-            let Some(path) = sum.of else { continue };
-            for limit in limits_of(encoding, sum.subject) {
-                for bound in [Bound::Over, Bound::AtLeast] {
-                    let by_itself = encoding.surely(exceeds(encoding, path, bound, limit))?;
-                    self.found.push(by_itself.implies(&encoding.surely(bounded(sum.subject, bound, limit))?));
-                }
-            }
+    /// Where one test surely holds of a value, its operator may know what another says of it.
+    fn entailments(&mut self) -> Answer<()> {
+        let claims = self.encoding.needs.facts.values().filter_map(|declared| match &declared.fact {
+            Fact::Outcome(claim) => Some((claim, claim.subject()?, claim.predicate()?)),
+            _ => None,
+        });
+        let claims: Vec<_> = claims.filter(|(.., predicate)| !predicate.op.is_native()).collect();
+        for ((one, subject, own), (other, theirs, predicate)) in
+            claims.iter().flat_map(|it| claims.iter().map(move |other| (it, other)))
+        {
+            let follows = match own.op.entails(own, predicate).filter(|_| subject == theirs) {
+                Some(true) => self.encoding.surely((*other).clone())?,
+                Some(false) => self.encoding.surely_not((*other).clone())?,
+                None => continue,
+            };
+            self.found.push(self.encoding.surely((*one).clone())?.implies(&follows));
         }
-        // A sum over some of another's calls is no greater, and rounding keeps the order.
-        for (part, whole) in sums.iter().flat_map(|part| sums.iter().map(move |whole| (part, whole))) {
-            let is_held = whole.per.needed_to_hold(part.per) == Some(1);
-            let is_part = part.of == whole.of && part.is_keyed_within(whole) && is_held;
-            if is_part
-                && part.subject != whole.subject
-                && self.tools(part.tools).iter().all(|t| whole.tools.contains(t))
-            {
-                let names = [part, whole].map(Sum::fact_name);
-                let [less, more] = names.each_ref().map(|name| Expr::context("facts").get(name));
-                let is_greater =
-                    if part.of.is_some() { less.method("greaterThan", more) } else { less.infix(">", more) };
-                let known = names.iter().map(|name| Expr::context("facts").has(name));
-                self.add(Expr::and(known.chain([is_greater]).collect()).negated())?;
+        Ok(())
+    }
+
+    /// A call whose clock fails is denied before any rule is asked. So the clock always shows a time, a day and a date.
+    fn clocks(&mut self) -> Answer<()> {
+        for (name, declared) in &self.encoding.needs.facts {
+            let Fact::Measure { of: Term::Clock(clock), .. } = &declared.fact else { continue };
+            let shown = Expr::context("facts").get(name);
+            let mut holds = vec![Expr::context("facts").has(name)];
+            match clock.part {
+                ClockPart::Time => {
+                    holds.extend([shown.clone().infix(">=", Expr::Long(0)), shown.infix("<=", Expr::Long(235_959))])
+                }
+                ClockPart::Day => holds.push(shown.one_of(DAYS.map(Expr::text).into())),
+                ClockPart::Date => {}
             }
+            self.add(Expr::and(holds))?;
         }
         Ok(())
     }
@@ -315,10 +303,7 @@ impl<'a> Lemmas<'a> {
                 // A label that only calls give shows such a call: one that succeeded, if the label is sure.
                 if let Some(tools) = own.only_from(label) {
                     for (sign, fate) in [(may_have, Fate::Allowed), (has, Fate::Succeeded)] {
-                        self.shows(
-                            &sign,
-                            &Earlier { tools: tools.clone(), fate, same: None, is_exact: false, within_seconds: None },
-                        )?;
+                        self.shows(&sign, &Earlier::plain(tools.clone(), fate))?;
                     }
                 }
             }
@@ -328,23 +313,26 @@ impl<'a> Lemmas<'a> {
 
     fn earlier_calls(&mut self) -> Answer<()> {
         let encoding = self.encoding;
-        for (claim, calls, within_seconds) in called(encoding) {
-            let (tools, same) = (self.tools(&calls.tools), calls.same.as_deref());
-            let earlier = |fate, is_exact| Earlier { tools: tools.clone(), fate, same, is_exact, within_seconds };
+        for (claim, calls, recency) in called(encoding) {
+            let (tools, same, filter) = (self.tools(&calls.tools), &calls.same, calls.filter.as_ref());
+            let earlier = |fate, is_exact| Earlier { tools: tools.clone(), fate, same, is_exact, filter, recency };
             // A near match never makes the test true.
             let (succeeded, noted) = (earlier(Fate::Succeeded, true), earlier(Fate::Noted, calls.is_exact));
             let (surely, maybe) = (encoding.surely(claim.clone())?, encoding.maybe(claim.clone())?);
             // Without the argument to compare, the test is unknown whatever went before.
-            let has_key = is_given(encoding, calls.same.as_deref())?;
+            let has_key = has_keys(encoding, claim)?;
             self.found.push((!has_key.clone()).implies(&maybe.without(&surely)));
             self.shows(&surely, &succeeded)?;
             self.shows(&maybe.and(&has_key), &noted)?;
         }
         // A count in the session beyond this call's own share shows a call that was not released.
-        for sum in Sum::all(encoding).into_iter().filter(|sum| sum.of.is_none() && sum.per == Period::Session) {
-            let sign = encoding.surely(bounded(sum.subject, Bound::Over, &sum.own(encoding)))?;
-            let (tools, same, is_exact) = (self.tools(sum.tools), sum.same, sum.is_exact);
-            self.shows(&sign, &Earlier { tools, fate: Fate::Unreleased, same, is_exact, within_seconds: None })?;
+        for sum in
+            Sum::all(encoding).into_iter().filter(|sum| sum.of == Aggregated::Calls && sum.per == Period::Session)
+        {
+            let sign = encoding.surely(bounded(sum.subject, Bound::Over, &sum.own_shares(encoding).1))?;
+            let Calls { tools, same, is_exact, filter } = &sum.calls;
+            let earlier = Earlier::plain(self.tools(tools), Fate::Unreleased);
+            self.shows(&sign, &Earlier { same, is_exact: *is_exact, filter: filter.as_ref(), ..earlier })?;
         }
         Ok(())
     }
@@ -386,34 +374,32 @@ impl<'a> Lemmas<'a> {
     fn shows(&mut self, sign: &Formula, earlier: &Earlier<'_>) -> Answer<()> {
         let encoding = self.encoding;
         let succeeded = earlier.fate == Fate::Succeeded;
-        let is_keyed_alike = |same: Option<&str>, is_exact: bool| {
-            same.is_none() || same == earlier.same && (earlier.is_exact || !is_exact)
-        };
         let mut traces: Vec<(BTreeSet<&str>, Formula)> = Vec::new();
 
         // An unconditional label is set when the call is allowed, is sure once it succeeds, and is never taken off.
         for (side, givers) in self.givers.iter().enumerate() {
             for label in labels_read(encoding) {
-                let tools =
-                    earlier.tools.iter().copied().filter(|tool| givers.gives(Origin::Results(tool), label)).collect();
+                let tools = earlier
+                    .tools
+                    .iter()
+                    .copied()
+                    .filter(|tool| givers.gives(Origin::Results(tool), label, earlier.filter))
+                    .collect();
                 traces.push((tools, has_label(encoding, side, label, succeeded)?));
             }
         }
         // `was called` sees it, if it looks as far back and asks no more of its arguments.
-        for (claim, calls, within_seconds) in called(encoding).into_iter().filter(|_| earlier.fate >= Fate::Noted) {
-            let reaches = within_seconds.is_none_or(|reach| earlier.within_seconds.is_some_and(|age| age <= reach));
-            if reaches && is_keyed_alike(calls.same.as_deref(), calls.is_exact) {
+        for (claim, calls, recency) in called(encoding).into_iter().filter(|_| earlier.fate >= Fate::Noted) {
+            if earlier.is_as_late_as(recency) && earlier.is_among(calls) {
                 let seen = if succeeded { encoding.surely(claim.clone()) } else { encoding.maybe(claim.clone()) };
                 traces.push((self.tools(&calls.tools), seen?));
             }
         }
         // The session's counts hold it until it is released.
         for sum in Sum::all(encoding).into_iter().filter(|_| earlier.fate >= Fate::Unreleased) {
-            if sum.of.is_none() && sum.per == Period::Session && is_keyed_alike(sum.same, sum.is_exact) {
-                traces.push((
-                    self.tools(sum.tools),
-                    encoding.surely(bounded(sum.subject, Bound::Over, &sum.own(encoding)))?,
-                ));
+            if sum.of == Aggregated::Calls && sum.per == Period::Session && earlier.is_among(&sum.calls) {
+                let has_more = encoding.surely(bounded(sum.subject, Bound::Over, &sum.own_shares(encoding).0))?;
+                traces.push((self.tools(&sum.calls.tools), has_more));
             }
         }
         let left_by = |tool: &&str| (0..traces.len()).filter(|at| traces[*at].0.contains(tool)).collect::<Vec<_>>();

@@ -10,10 +10,13 @@ use cedar_policy_symcc::Env;
 
 use super::encoding::{self, Encoding, LABELS, MAYBE, SURELY, bounded};
 use super::examples;
-use super::lemmas::{self, Sum};
+use super::full_history::FullHistory;
+use super::lemmas;
 use super::logic::{Answer, Asker, Formula};
 use super::near;
-use super::trace::{Event, FullHistory, TraceStep};
+use super::sums::Sum;
+use super::terms::{self, LONGEST_LIST, LONGEST_VALUE, of_length};
+use super::trace::{Event, TraceStep};
 use crate::catalog::{Argument, Kind};
 use crate::cedar::facts::Fact;
 use crate::expr::Expr;
@@ -32,8 +35,6 @@ use crate::value::{Number, Value};
 const MOST_TESTS: usize = 64;
 const MOST_PASSES: usize = 3;
 const MOST_NUMBERS: usize = 16;
-const LONGEST_LIST: usize = 1_000;
-const LONGEST_VALUE: usize = 100_000;
 
 /// An argument's path, and the value that it must have.
 pub(super) type Pin = (String, Value);
@@ -75,7 +76,7 @@ impl Model {
     }
 
     /// A call whose tests come as near as can be to their values. It starts from plain values, or else from the model's.
-    pub(super) fn sample(&self, encoding: &Encoding<'_>, from_model: bool, pin: Option<&Pin>) -> Sample {
+    pub(super) fn sample(&self, encoding: &Encoding<'_>, from_model: bool, pins: &[Pin]) -> Sample {
         let arguments = &encoding.needs.arguments;
         let mut best = Sample::plain(encoding.tool, arguments);
         for argument in
@@ -95,11 +96,13 @@ impl Model {
                 best.agent.id.clone_from(&self.agent.id);
             }
         }
-        let pinned = pin.and_then(|(path, value)| Some((Argument::resolve(encoding.tool, path, false).ok()?, value)));
+        let pinned =
+            pins.iter().filter_map(|(path, value)| Some((Argument::resolve(encoding.tool, path, true).ok()?, value)));
+        let pinned: Vec<_> = pinned.collect();
         let settled = |mut sample: Sample| {
             pinned.iter().for_each(|(argument, value)| sample.put(&argument.segments, std::slice::from_ref(value)));
             (sample.agent.roles, sample.agent.task) = (self.agent.roles.clone(), self.agent.task.clone());
-            sample.past.extra_length = 0;
+            sample.make_real();
             sample.repair(arguments);
             sample
         };
@@ -132,7 +135,7 @@ impl Model {
             Answer::Ok(matches!(answer, Ok(EvalResult::Bool(true))))
         };
         let mut seen = std::collections::HashSet::new();
-        tests.retain(|(side, test)| seen.insert((*side, test.claim.clone(), test.negated, test.doubts_negatives)));
+        tests.retain(|(side, test)| seen.insert((*side, test.claim.clone(), test.negated, test.doubted.clone())));
         tests.truncate(MOST_TESTS);
         let mut truths = Vec::new();
         for (side, test) in tests {
@@ -170,17 +173,24 @@ impl Model {
     /// Calls that differ from `base` in what the test reads, the plainest first.
     fn near(&self, encoding: &Encoding<'_>, side: usize, test: &Test, base: &Sample) -> Vec<Sample> {
         let arguments = &encoding.needs.arguments;
-        let read: Vec<_> =
-            test.claim.arguments().into_iter().filter_map(|(path, each)| arguments.get(path, each)).collect();
+        let read: Vec<_> = test
+            .claim
+            .arguments(encoding.tool.full_name())
+            .into_iter()
+            .filter_map(|(path, each)| arguments.get(path, each))
+            .collect();
         let whole =
             || encoding::limits(test).flat_map(|limit| [limit.clone(), limit.plus(&1.into()), limit.minus(&1.into())]);
-        let mut near = Vec::new();
+        let truths: Vec<_> = self.truths.iter().map(|(_, test, truth)| (test, *truth)).collect();
+        let mut near = terms::near(encoding, test, &truths, base);
         match (test.claim.subject(), read.first()) {
             (Some(Term::Length(of)), argument) => {
                 let lengths = whole().filter_map(|length| usize::try_from(length.as_i64()?).ok());
                 for length in lengths.filter(|length| *length <= LONGEST_VALUE) {
                     near.push(base.with(|sample| match (&**of, argument) {
-                        (Term::Returned(returned), _) => sample.set_returned(returned, Some("a".repeat(length).into())),
+                        (Term::Returned(_) | Term::Entry { .. }, _) => {
+                            sample.set(of, Some("a".repeat(length).into()), arguments)
+                        }
                         (_, Some(argument)) => {
                             sample.put(&argument.segments, &[of_length(argument, &base.args, length)])
                         }
@@ -191,15 +201,17 @@ impl Model {
                         continue;
                     };
                     let others = self.truths.iter().map(|(_, other, _)| other);
-                    let of_items = others.filter(|other| other.claim.arguments().contains(&(list.path.as_str(), true)));
+                    let of_items = others.filter(|other| {
+                        other.claim.arguments(encoding.tool.full_name()).contains(&(list.path.as_str(), true))
+                    });
                     let cells = of_items.flat_map(|other| cells::of_test(other, encoding.tool, arguments, base));
                     near.extend(cells.take(MOST_TESTS).map(|cell| {
                         cell.with(|sample| sample.put(&list.segments, &[of_length(list, &cell.args, length)]))
                     }));
                 }
             }
-            (Some(Term::Returned(returned)), _) => near
-                .extend(whole().map(|number| base.with(|sample| sample.set_returned(returned, Some(number.into()))))),
+            (Some(subject @ (Term::Returned(_) | Term::Entry { .. } | Term::AgentNumber(_))), _) => near
+                .extend(whole().map(|number| base.with(|sample| sample.set(subject, Some(number.into()), arguments)))),
             (Some(Term::Argument(_)), Some(argument)) => {
                 // A number near another test's limit may serve both, and reads better than a cell or the model's.
                 let named =
@@ -226,14 +238,14 @@ impl Model {
             }
         }
         // What a value is compared with can move as well as the value.
-        if let (Claim::Value { subject, predicate, .. }, true) = (&test.claim, !test.claim.returned().is_empty()) {
+        if let Claim::Value { subject, predicate, .. } = &test.claim {
             let held = base.situation(encoding.tool, arguments).one(subject).given().cloned();
-            for (operand, held) in predicate.operands().zip(held.iter().cycle()) {
-                let Term::Returned(returned) = operand else { continue };
+            let can_move = |operand: &&Term| operand.returned().is_some() || matches!(operand, Term::Argument(_));
+            for (operand, held) in predicate.operands().filter(can_move).zip(held.iter().cycle()) {
                 let around =
                     held.as_number().into_iter().flat_map(|number| [number.plus(&1.into()), number.minus(&1.into())]);
                 let values = std::iter::once(held.clone()).chain(around.map(Value::from));
-                near.extend(values.map(|value| base.with(|sample| sample.set_returned(returned, Some(value)))));
+                near.extend(values.map(|value| base.with(|sample| sample.set(operand, Some(value), arguments))));
             }
         }
         near.extend(cells::of_test(test, encoding.tool, arguments, base));
@@ -259,7 +271,7 @@ impl Model {
 pub(super) fn is_of_history(test: &Test) -> bool {
     match &test.claim {
         Claim::Value { .. } if !test.claim.sources().is_empty() => true,
-        Claim::Value { subject, .. } => Sum::new(subject).is_some(),
+        Claim::Value { .. } => test.claim.terms().any(|term| term.aggregate().is_some()),
         _ => true,
     }
 }
@@ -275,7 +287,8 @@ fn fits(encoding: &Encoding<'_>, sample: &Sample, (side, test, wanted): &(usize,
         // A sample's past only supplies the answer, so the text itself is looked into.
         Claim::Value { predicate, subject, quantifier } if predicate.op.inspects() => {
             let call = sample.situation(encoding.tool, &encoding.needs.arguments);
-            let nothing = TraceStep { session: 0, at: 0, event: Event::Reply(Value::Null) };
+            let nothing =
+                TraceStep { session: 0, at: sample.past.now.seconds() as u64, event: Event::Reply(Value::Null) };
             let whole = FullHistory::new(&encoding.plans[*side], &[], &nothing);
             if test.claim.returned().is_empty() {
                 return call.within(&whole).truth(test) == wanted;
@@ -313,7 +326,7 @@ fn preferences(encoding: &Encoding<'_>, tests: &mut Vec<(usize, Test)>, preferre
         let claim = match &declared.fact {
             Fact::Measure { of, .. } => {
                 let is_known = encoding.expr(0, Expr::context("facts").has(name))?;
-                preferred.push(if of.returned().is_some() { !is_known } else { is_known });
+                preferred.push(if !of.all_returned().is_empty() { !is_known } else { is_known });
                 continue;
             }
             Fact::Folded { .. } | Fact::Linked { .. } | Fact::Respelt { .. } => continue,
@@ -327,15 +340,20 @@ fn preferences(encoding: &Encoding<'_>, tests: &mut Vec<(usize, Test)>, preferre
         }
     }
     // An example is plainer if no argument in it is left out, negative or a near match.
-    let is_of_argument = |test: &Test| matches!(test.claim.subject(), Some(Term::Argument(_) | Term::Total { .. }));
+    let is_of_argument = |test: &Test| {
+        test.claim.subject().is_some_and(|it| {
+            matches!(it, Term::Argument(_)) || !it.amounts(Some(encoding.tool.full_name())).is_empty()
+        })
+    };
     let first = encoding.tests.iter().take(MOST_TESTS);
     for (side, test) in first.filter(|(_, test)| is_of_argument(test) && test.claim.returned().is_empty()) {
         preferred.push(encoding.test(*side, test, MAYBE)?.implies(&encoding.test(*side, test, SURELY)?));
     }
     preferred.extend(near::preferences(encoding));
     for sum in Sum::all(encoding) {
-        let Some(path) = sum.of else {
-            preferred.push(!encoding.surely(bounded(sum.subject, Bound::Over, &sum.own(encoding)))?);
+        let is_own = sum.takes_in(encoding.tool.full_name());
+        let Some(path) = sum.summed().filter(|_| is_own) else {
+            preferred.push(!encoding.surely(bounded(sum.subject, Bound::Over, &i64::from(is_own).into()))?);
             continue;
         };
         for limit in lemmas::limits_of(encoding, sum.subject) {
@@ -385,17 +403,6 @@ fn keep_most(encoding: &Encoding<'_>, asker: &Asker, formula: &mut Formula, pref
 fn has_relative_folder(test: &Test) -> bool {
     let mut folders = test.claim.predicate().into_iter().flat_map(|it| it.texts_of(OperandType::Folders));
     folders.any(|folder| !folder.starts_with('/'))
-}
-
-/// The argument's value, cut or padded to a length.
-fn of_length(argument: &Argument, args: &Value, length: usize) -> Value {
-    let held = argument.segments.iter().try_fold(args, |holder, segment| holder.get(&segment.name));
-    if argument.end.kind == Kind::List {
-        let item = held.and_then(|list| list.as_list()?.first().cloned()).unwrap_or_else(|| "text".into());
-        return Value::List(vec![item; length]);
-    }
-    let text = held.and_then(Value::as_text).unwrap_or_default();
-    text.chars().chain(std::iter::repeat('a')).take(length).collect::<String>().into()
 }
 
 fn value_of(result: &EvalResult) -> Value {

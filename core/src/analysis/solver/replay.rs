@@ -6,16 +6,16 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::trace::{End, Event, FullHistory, Trace, TraceStep};
+use super::full_history::FullHistory;
+use super::trace::{End, Event, Trace, TraceStep};
 use super::{approvers, examples};
 use crate::approver::Approver;
 use crate::decision::{Code, Decision};
 use crate::gate::{Gate, Options, Session};
-use crate::lang::ir::History;
+use crate::lang::ir::{History, Rule, Test};
 use crate::plan::Plan;
 use crate::principal::Principal;
 
-const START: f64 = 1_800_000_000.0;
 const CENTURY: Duration = Duration::from_secs(100 * 365 * 86_400);
 
 /// Whether a call is the one that is looked for, given the steps before it and what each gate says of it.
@@ -39,7 +39,7 @@ impl Replayer {
         let moment = Arc::<Mutex<Moment>>::default();
         let gate = |plan: &Arc<Plan>| {
             let clock = moment.clone();
-            let options = Options::default().idle_timeout(CENTURY).clock(move || Ok(START + clock.lock().at as f64));
+            let options = Options::default().idle_timeout(CENTURY).clock(move || Ok(clock.lock().at as f64));
             let options = options.classifier(examples::classify);
             let options = plan.checks().into_iter().cloned().fold(options, |options, name| {
                 let moment = moment.clone();
@@ -69,7 +69,9 @@ impl Replayer {
             |(session, said): (&Session, &Decision)| said.code != Code::NeedsApproval || run(session, said).is_some();
         let is_it = sessions.iter().zip(&said).all(is_settled) && goal(before, last, &said);
         decisions.push(said);
-        is_it.then(|| Trace { steps: steps.to_vec(), decisions })
+        let rules = plans.iter().flat_map(|plan| plan.rules.rules.iter().chain(&plan.rules.guarantees));
+        let shows_time = rules.flat_map(Rule::tests).flat_map(Test::with_inner).any(|test| test.claim.reads_clock());
+        is_it.then(|| Trace { steps: steps.to_vec(), decisions, shows_time })
     }
 
     /// Replays a trace, and says of each gate whether the last call runs `wait` seconds after these people approve it.
@@ -101,6 +103,8 @@ impl Replayer {
             match &step.event {
                 Event::Prompt(text) => drop(session.record_prompt(text.clone()).ok()?),
                 Event::Reply(text) => drop(session.record_reply(text.clone()).ok()?),
+                // No catalog has a tool with an empty name.
+                Event::Denial(_) => drop(session.check("", crate::value::Value::Null)),
                 Event::Call(call) => {
                     let decision = session.check(&call.tool, call.args.clone());
                     let id = run(&session, &decision)?;
@@ -120,7 +124,7 @@ impl Replayer {
     fn sessions(&self, step: &TraceStep) -> Vec<Session> {
         let checks = step.call().map(|call| call.checks.clone()).unwrap_or_default();
         *self.moment.lock() = Moment { at: step.at, checks };
-        let agent = step.call().map_or_else(|| Principal::new("agent"), |call| call.agent.clone());
+        let agent = step.agent().cloned().unwrap_or_else(|| Principal::new("agent"));
         self.gates.iter().map(|gate| gate.session(step.session.to_string(), agent.clone())).collect()
     }
 }

@@ -2,24 +2,30 @@
 //!
 //! The search may guess, since each trace that it finds is replayed on real gates and dropped unless it meets the goal.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use super::context::Context;
 use super::encoding::{self, Encoding};
 use super::examples;
-use super::lemmas::{self, Sum};
+use super::full_history::{FullHistory, put_field};
+use super::invariants::is_counted;
+use super::lemmas;
 use super::logic::{Answer, Formula};
 use super::model::{Model, Pin, is_of_history};
 use super::replay::{Goal, Replayer};
+use super::sums::Sum;
 use super::texts::Givers;
-use super::trace::{End, Event, FullHistory, Trace, TraceCall, TraceStep, put_field};
+use super::trace::{End, Event, Trace, TraceCall, TraceStep};
 use crate::catalog::{Argument, Kind};
 use crate::decision::Verdict;
 use crate::lang::ir::Situation;
-use crate::lang::ir::{Calls, Claim, Returned, Scope, Source, Test, Texts, Tools};
+use crate::lang::ir::{
+    Aggregated, Attribute, Calls, Claim, EVER, Filter, Recency, Returned, Scope, Source, Test, Texts,
+};
 use crate::lang::ir::{Environment, History};
 use crate::lang::ops::Bound;
+use crate::plan::Measure;
 use crate::principal::Principal;
 use crate::prove::sample::Sample;
 use crate::truth::Truth;
@@ -29,13 +35,15 @@ const MOST_MODELS: usize = 4;
 const MOST_STEPS: usize = 1_200;
 /// Calls that one search may try, whether or not they are allowed.
 const MOST_TRIES: usize = 8_000;
+/// Calls that all the searches for one example may try together.
+const MOST_TRIES_IN_ALL: usize = 20_000;
 /// How deep the search follows earlier calls that themselves need earlier calls.
 const DEEPEST: usize = 3;
 const MOST_OFFERS: usize = 4;
 /// A longer trace is mostly one call repeated, and is not shortened.
 const LONGEST_SHORTENED: usize = 24;
-/// Seconds after which a window is empty.
-const WAITS: [u64; 4] = [0, 60, 3_600, 86_400];
+/// How far a sum is filled where a test compares it with no constant.
+const FAR: i64 = 1_000;
 
 /// Other arguments to try for the last call.
 pub(super) type Edits<'a> = dyn Fn(&Sample) -> Vec<Sample> + 'a;
@@ -48,20 +56,23 @@ pub(super) fn find<'a>(
     goal: &Goal<'_>,
     edits: &Edits<'_>,
 ) -> Answer<Option<Trace>> {
-    let (mut formula, mut models) = (formula.clone(), HashMap::new());
+    let (mut formula, mut models, mut tried) = (formula.clone(), HashMap::new(), 0);
     for _ in 0..MOST_MODELS {
         let Some(model) = Model::find(encoding, context.asker, &formula)? else { break };
         for (from_model, backwards) in [(false, false), (false, true), (true, false)] {
-            let Some(replayer) = Replayer::new(context.plans) else { return Ok(None) };
-            let (session, at, tries, found) = (0, 0, 0, None);
+            let Some(replayer) = Replayer::new(context.plans).filter(|_| tried < MOST_TRIES_IN_ALL) else {
+                return Ok(None);
+            };
+            let sample = model.sample(encoding, from_model, &[]);
+            let (session, at, tries, found) = (0, sample.past.now.seconds() as u64, 0, None);
             let mut search =
                 Search { context, goal, models: &mut models, replayer, session, at, tries, found, backwards };
-            let sample = model.sample(encoding, from_model, None);
             let aim = Aim { encoding, model: &model, sample };
             search.prepare(&aim, 0);
             for sample in std::iter::once(aim.sample.clone()).chain(edits(&aim.sample)) {
                 search.finish(&Aim { sample, ..aim }.call(End::plain()));
             }
+            tried += search.tries;
             if let Some(trace) = search.found.and_then(|steps| shortened(context, &steps, goal)) {
                 return Ok(Some(trace));
             }
@@ -124,27 +135,29 @@ impl Aim<'_> {
         self.sample.situation(self.encoding.tool, &self.encoding.needs.arguments).within(environment)
     }
 
-    /// The value that an earlier call must share with this one.
-    fn pin(&self, same: Option<&str>) -> Option<Pin> {
-        Some((same?.to_owned(), self.encoding.needs.arguments.given(same?, &self.sample.args)?.clone()))
+    /// The values that an earlier call must share with this one.
+    fn pins(&self, same: &[String]) -> Vec<Pin> {
+        let given =
+            |path: &String| Some((path.clone(), self.encoding.needs.arguments.given(path, &self.sample.args)?.clone()));
+        same.iter().filter_map(given).collect()
     }
 }
 
 /// An earlier step that might give a test its value.
 enum Offer<'a> {
-    Text(Event),
-    Call(&'a str, Option<Pin>, End),
+    Other(Event),
+    Call { tool: &'a str, pins: Vec<Pin>, filter: Option<Filter>, end: End },
 }
 
 /// An allowed call, with its amount where that is the largest found.
 type Largest = (Model, Option<Number>);
-/// Allowed calls that have been found, by their tool and by the argument that was made as large as possible.
-type Models = HashMap<(String, Option<String>), Option<Rc<Largest>>>;
+/// Allowed calls that have been found, by their tool, the argument that was made as large as possible, and their `where`.
+type Models<'a> = HashMap<(String, Option<String>, Option<Filter>), Option<(Rc<Encoding<'a>>, Rc<Largest>)>>;
 
 struct Search<'a, 's> {
     context: &'a Context<'a>,
     goal: &'s Goal<'s>,
-    models: &'s mut Models,
+    models: &'s mut Models<'a>,
     replayer: Replayer,
     session: usize,
     at: u64,
@@ -180,20 +193,40 @@ impl<'a> Search<'a, '_> {
 
     /// Tries the last call now, later, in a new session, and by another agent.
     fn finish(&mut self, call: &TraceCall) {
-        let by_another = self.another_agent(&call.agent).map(|agent| TraceCall { agent, ..call.clone() });
+        let by_another = self.another_agent(&call.agent, None).map(|agent| TraceCall { agent, ..call.clone() });
         for call in std::iter::once(call).chain(&by_another) {
-            for (session, wait) in [0, 1].into_iter().flat_map(|session| WAITS.map(|wait| (session, wait))) {
+            let waits = self.waits();
+            for (session, wait) in [0, 1].into_iter().flat_map(|session| waits.iter().map(move |wait| (session, *wait)))
+            {
                 let event = Event::Call(call.clone());
                 self.look(&TraceStep { session: self.session + session, at: self.at + wait, event });
             }
         }
     }
 
-    /// The agent under an id that no step has had, if some rule has a window for each agent.
-    fn another_agent(&self, agent: &Principal) -> Option<Principal> {
-        let mut windows = self.context.plans.iter().flat_map(|plan| &plan.tools).flat_map(|it| &it.state.windows_read);
-        let id = format!("agent-{}", self.replayer.steps.len() + 1);
-        windows.any(|it| it.scope() == Some(Scope::EachAgent)).then(|| Principal { id, ..agent.clone() })
+    /// The lengths of the rules' windows, each of which empties one, from no wait on.
+    fn waits(&self) -> BTreeSet<u64> {
+        self.windows().filter_map(Measure::window).filter(|seconds| *seconds != EVER).chain([0]).collect()
+    }
+
+    fn windows(&self) -> impl Iterator<Item = &'a Measure> + use<'a> {
+        self.context.plans.iter().flat_map(|plan| &plan.tools).flat_map(|tool| &tool.state.windows_read)
+    }
+
+    /// An agent with windows that no step has used, in every scope of the rules but the one to `keep`.
+    fn another_agent(&self, agent: &Principal, keep: Option<&Scope>) -> Option<Principal> {
+        let (mut other, name) = (agent.clone(), format!("agent-{}", self.replayer.steps.len() + 1));
+        for scope in self.windows().filter_map(Measure::scope).filter(|scope| Some(*scope) != keep) {
+            match scope {
+                Scope::EachAgent => other.id.clone_from(&name),
+                Scope::EachValue(Attribute::Named(attribute)) => {
+                    drop(other.attributes.insert(attribute.clone(), name.clone()))
+                }
+                Scope::EachValue(_) => other.task = Some(name.clone()),
+                Scope::AllAgents => {}
+            }
+        }
+        Some(other).filter(|other| other != agent)
     }
 
     fn has_value(&self, aim: &Aim<'_>, before: &[TraceStep], (side, test, wanted): &(usize, Test, Truth)) -> bool {
@@ -211,8 +244,9 @@ impl<'a> Search<'a, '_> {
             if self.is_over() || depth > DEEPEST || self.has_value(aim, &self.replayer.steps, truth) {
                 continue;
             }
-            match (&test.claim, test.claim.subject().and_then(Sum::new)) {
-                (_, Some(sum)) => self.fill(aim, &sum, truth, depth),
+            let sums: Vec<_> = test.claim.terms().filter_map(Sum::new).collect();
+            match (&test.claim, sums.is_empty()) {
+                (_, false) => sums.iter().for_each(|sum| self.fill(aim, sum, truth, depth)),
                 (Claim::Value { predicate, subject, quantifier }, _) => {
                     let call = aim.situation(&aim.sample.past);
                     let held = if quantifier.is_some() { call.each(subject) } else { vec![call.one(subject)] };
@@ -228,20 +262,23 @@ impl<'a> Search<'a, '_> {
                         let texts = way.sought.as_ref().map_or_else(|| vec!["hello".to_owned()], examples::holding);
                         let texts = texts.into_iter().map(Value::from);
                         offers.extend(match way.texts {
-                            Texts::Prompts => texts.map(Event::Prompt).map(Offer::Text).collect(),
-                            Texts::Replies => texts.map(Event::Reply).map(Offer::Text).collect(),
-                            Texts::Results(tools) if way.sought.is_some() => {
-                                self.calls(tools, None, &texts.map(End::Succeeds).collect::<Vec<_>>())
-                            }
+                            Texts::Prompts => texts.map(Event::Prompt).map(Offer::Other).collect(),
+                            Texts::Replies => texts.map(Event::Reply).map(Offer::Other).collect(),
+                            Texts::Results(tools) if way.sought.is_some() => self.calls(
+                                aim,
+                                &Calls::to(tools.clone()),
+                                &texts.map(End::Succeeds).collect::<Vec<_>>(),
+                            ),
                             Texts::Results(tools) => {
-                                self.calls(tools, None, &[End::plain(), End::Fails, End::IsReleased])
+                                let calls = Calls { filter: way.filter.cloned(), ..Calls::to(tools.clone()) };
+                                self.calls(aim, &calls, &[End::plain(), End::Fails, End::IsReleased])
                             }
                         });
                     }
                     self.take_best(aim, offers, depth);
                 }
                 (Claim::Called { calls, .. }, _) => {
-                    let offers = self.calls(&calls.tools, aim.pin(calls.same.as_deref()), &[End::plain(), End::Fails]);
+                    let offers = self.calls(aim, calls, &[End::plain(), End::Fails]);
                     self.take_best(aim, offers, depth);
                 }
                 _ => {}
@@ -256,34 +293,58 @@ impl<'a> Search<'a, '_> {
             results.push((&returned.by, result));
         }
         for (by, result) in results {
-            self.take_best(aim, self.calls(&by.tools, aim.pin(by.same.as_deref()), &[End::Succeeds(result)]), depth);
+            self.take_best(aim, self.calls(aim, by, &[End::Succeeds(result)]), depth);
         }
         // Where the model has a field stale, a later call must change it.
         for truth @ (side, test, _) in
             aim.model.truths.iter().filter(|truth| truth.2 == Truth::Unknown && depth <= DEEPEST)
         {
-            for same in test.claim.returned().into_iter().filter_map(Returned::stale_by) {
+            for same in test.claim.returned().into_iter().flat_map(Returned::stale_by) {
                 if !self.has_value(aim, &self.replayer.steps, truth) {
                     let tools = self.context.plans[*side].tools.iter();
                     let changing = tools.filter(|it| it.state.changes.iter().any(|key| key.same == *same));
-                    let offers = changing.map(|it| Offer::Call(it.tool.full_name(), aim.pin(Some(same)), End::plain()));
+                    let offers = changing.map(|it| Offer::Call {
+                        tool: it.tool.full_name(),
+                        pins: aim.pins(std::slice::from_ref(same)),
+                        filter: None,
+                        end: End::plain(),
+                    });
                     self.take_best(aim, offers.collect(), depth);
                 }
             }
         }
-        // Where the model has no recent call, enough time must pass.
-        for truth @ (_, test, _) in &aim.model.truths {
-            if let Claim::Called { within_seconds: Some(seconds), .. } = test.claim
-                && !self.has_value(aim, &self.replayer.steps, truth)
-            {
-                self.at += seconds;
+        // Where the model has no recent call or result, enough time must pass, or another call come between.
+        for truth @ (_, test, _) in aim.model.truths.iter().filter(|_| depth <= DEEPEST) {
+            if self.has_value(aim, &self.replayer.steps, truth) {
+                continue;
             }
+            let (calls, others) = match &test.claim {
+                Claim::Called { calls, recency: Some(Recency::Since(since)) } => (calls, since.clone()),
+                Claim::Called { calls, recency: Some(Recency::Previous) } => (calls, Calls::default()),
+                Claim::Called { recency: Some(Recency::Within(seconds)), .. } => {
+                    self.at += seconds;
+                    continue;
+                }
+                claim => {
+                    self.at += claim.returned().iter().filter_map(|it| it.within_seconds).max().unwrap_or(0);
+                    continue;
+                }
+            };
+            let offers =
+                [calls, &others].into_iter().flat_map(|calls| self.calls(aim, calls, &[End::plain(), End::Fails]));
+            self.take_best(aim, offers.collect(), depth);
         }
     }
 
-    fn calls(&self, tools: &Tools, pin: Option<Pin>, ends: &[End]) -> Vec<Offer<'a>> {
-        let tools = lemmas::names(tools, &self.context.plan().catalog);
-        ends.iter().flat_map(|end| tools.iter().map(|tool| Offer::Call(tool, pin.clone(), end.clone()))).collect()
+    fn calls(&self, aim: &Aim<'_>, calls: &Calls, ends: &[End]) -> Vec<Offer<'a>> {
+        let tools = lemmas::names(&calls.tools, &self.context.plan().catalog);
+        let offer = |tool, end: &End| Offer::Call {
+            tool,
+            pins: aim.pins(&calls.same),
+            filter: calls.filter.clone(),
+            end: end.clone(),
+        };
+        ends.iter().flat_map(|end| tools.iter().map(move |tool| offer(*tool, end))).collect()
     }
 
     /// Steps by which a value comes from a source.
@@ -293,9 +354,9 @@ impl<'a> Search<'a, '_> {
             put_field(&mut result, &returned.field, value.clone());
         }
         match source.calls() {
-            Some(calls) => self.calls(&calls.tools, aim.pin(calls.same.as_deref()), &[End::Succeeds(result)]),
+            Some(calls) => self.calls(aim, calls, &[End::Succeeds(result)]),
             None => {
-                vec![Offer::Text(Event::Prompt(value.as_text().map_or_else(|| value.to_string(), Into::into).into()))]
+                vec![Offer::Other(Event::Prompt(value.as_text().map_or_else(|| value.to_string(), Into::into).into()))]
             }
         }
     }
@@ -305,10 +366,10 @@ impl<'a> Search<'a, '_> {
         let mut imagined = self.replayer.steps.clone();
         offers.sort_by_cached_key(|offer| {
             imagined.push(self.step(match offer {
-                Offer::Text(event) => event.clone(),
-                Offer::Call(tool, pin, end) => {
+                Offer::Other(event) => event.clone(),
+                Offer::Call { tool, pins, end, .. } => {
                     let mut args = Value::Null;
-                    pin.iter().for_each(|(path, value)| put_field(&mut args, path, value.clone()));
+                    pins.iter().for_each(|(path, value)| put_field(&mut args, path, value.clone()));
                     Event::Call(TraceCall { tool: (*tool).to_owned(), args, ..aim.call(end.clone()) })
                 }
             }));
@@ -319,11 +380,11 @@ impl<'a> Search<'a, '_> {
         let mut tried = 0;
         for offer in offers {
             let is_taken = match offer {
-                Offer::Text(event) => self.take(event),
-                Offer::Call(tool, pin, end) => {
-                    let Some((encoding, model)) = self.allowed(tool, None) else { continue };
+                Offer::Other(event) => self.take(event),
+                Offer::Call { tool, pins, filter, end } => {
+                    let Some((encoding, model)) = self.allowed(tool, None, filter.as_ref()) else { continue };
                     [false, true].into_iter().any(|from_model| {
-                        let sample = model.0.sample(&encoding, from_model, pin.as_ref());
+                        let sample = model.0.sample(&encoding, from_model, &pins);
                         self.bring(&Aim { encoding: &encoding, model: &model.0, sample }, &end, depth)
                     })
                 }
@@ -345,11 +406,25 @@ impl<'a> Search<'a, '_> {
         }
     }
 
-    /// An allowed call to the tool. With a path, the largest that is found there, unless it has no bound.
-    fn allowed(&mut self, tool: &str, path: Option<&str>) -> Option<(Rc<Encoding<'a>>, Rc<Largest>)> {
-        let (encoding, asker) = (self.context.encoding(tool).ok()?, self.context.asker);
+    /// An allowed call to the tool that meets a `where`. With a path, the largest that is found there, unless it has no bound.
+    fn allowed(
+        &mut self,
+        tool: &str,
+        path: Option<&str>,
+        filter: Option<&Filter>,
+    ) -> Option<(Rc<Encoding<'a>>, Rc<Largest>)> {
+        let (context, asker) = (self.context, self.context.asker);
         let find = || {
-            let runs = Formula::all((0..encoding.plans.len()).map(|side| encoding.runs(side)));
+            let encoding = match filter {
+                Some(filter) => Rc::new(Encoding::new(context.plans, tool, &filter.tests_on(tool)).ok()?),
+                None => context.encoding(tool).ok()?,
+            };
+            let surely = filter.cloned().map(|mut filter| {
+                filter.takes_unknown = Some(false);
+                filter
+            });
+            let runs = (0..encoding.plans.len()).map(|side| encoding.runs(side));
+            let runs = Formula::all(runs.chain([is_counted(&encoding, surely.as_ref()).ok()?]));
             let thousandth = Number::parse("0.001")?;
             let near = |number: Number| [number.minus(&1.into()), number.minus(&thousandth), number];
             let mut amounts: Vec<_> =
@@ -364,22 +439,34 @@ impl<'a> Search<'a, '_> {
                 };
                 if encoding.is_possible(asker, &runs.and(&reaches)).ok()? {
                     let model = Model::find(&encoding, asker, &runs.and(&reaches)).ok()??;
-                    return Some(Rc::new((model, Some(amount.clone()).filter(|amount| *amount != beyond))));
+                    return Some((
+                        encoding.clone(),
+                        Rc::new((model, Some(amount.clone()).filter(|amount| *amount != beyond))),
+                    ));
                 }
             }
-            Some(Rc::new((Model::find(&encoding, asker, &runs).ok()??, None)))
+            let model = Model::find(&encoding, asker, &runs).ok()??;
+            Some((encoding, Rc::new((model, None))))
         };
-        let model = self.models.entry((tool.to_owned(), path.map(str::to_owned))).or_insert_with(find).clone()?;
-        Some((encoding, model))
+        self.models.entry((tool.to_owned(), path.map(str::to_owned), filter.cloned())).or_insert_with(find).clone()
     }
 
     /// Repeats the largest calls that add to a sum, until a test of it has its value.
     fn fill(&mut self, aim: &Aim<'_>, sum: &Sum<'_>, truth: &(usize, Test, Truth), depth: usize) {
-        let Some(limit) = encoding::limits(&truth.1).max() else { return };
-        let tools = lemmas::names(sum.tools, &self.context.plan().catalog).into_iter();
-        let mut sources: Vec<_> = tools.filter_map(|tool| self.allowed(tool, sum.of)).take(2 * MOST_OFFERS).collect();
+        let is_plain = truth.1.claim.subject() == Some(sum.subject);
+        let limit = &encoding::limits(&truth.1).max().filter(|_| is_plain).cloned().unwrap_or(FAR.into());
+        if sum.of == Aggregated::Denials {
+            while !self.has_value(aim, &self.replayer.steps, truth)
+                && Number::from(self.replayer.steps.len() as i64) <= limit.plus(&(LONGEST_SHORTENED as i64).into())
+                && self.take(Event::Denial(aim.sample.agent.clone()))
+            {}
+            return;
+        }
+        let tools = lemmas::names(&sum.calls.tools, &self.context.plan().catalog).into_iter();
+        let sources = tools.filter_map(|tool| self.allowed(tool, sum.summed(), sum.calls.filter.as_ref()));
+        let mut sources: Vec<_> = sources.take(2 * MOST_OFFERS).collect();
         sources.sort_by_key(|(_, model)| std::cmp::Reverse((model.1.is_none(), model.1.clone())));
-        let mut samples: HashMap<(usize, Option<Pin>), Sample> = HashMap::new();
+        let mut samples: HashMap<(usize, Vec<Pin>), Sample> = HashMap::new();
 
         'filling: while !self.is_over() && !self.has_value(aim, &self.replayer.steps, truth) {
             let step = self.step(Event::Call(aim.call(End::plain())));
@@ -388,21 +475,33 @@ impl<'a> Search<'a, '_> {
             if held.is_none_or(|held| held > *limit) {
                 return;
             }
-            let lacking = sum.of.map(|path| limit.minus(&whole.total(path, sum.tools, sum.per)));
+            let key = aim.situation(&whole).key(&sum.calls).flatten();
+            let lacking = limit.minus(&whole.so_far(sum, key.as_deref()));
             // Waiting empties shorter windows, and a new session its own sums. Neither may empty this one.
-            let waits = WAITS.into_iter().filter(|wait| sum.per.seconds().is_none_or(|seconds| *wait < seconds));
+            let waits = self.waits();
+            let waits = waits.iter().copied().filter(|wait| sum.per.seconds().is_none_or(|seconds| *wait < seconds));
             let sessions = 0..=usize::from(sum.per.seconds().is_some());
             let changes: Vec<_> = sessions.flat_map(|session| waits.clone().map(move |wait| (session, wait))).collect();
             for (prepared, (session, wait)) in
                 [false, true].into_iter().flat_map(|it| changes.iter().map(move |change| (it, change)))
             {
                 for (index, (encoding, model)) in sources.iter().enumerate() {
-                    for pin in pins(aim, sum, lacking.as_ref(), model.1.as_ref()) {
-                        let fitted = || model.0.sample(encoding, encoding.customs().next().is_some(), pin.as_ref());
-                        let sample = samples.entry((index, pin.clone())).or_insert_with(fitted).clone();
-                        let varied = with_new_keys(encoding, &sample, sum.same, self.replayer.steps.len());
-                        let other =
-                            self.another_agent(&sample.agent).filter(|_| sum.per.scope() != Some(Scope::EachAgent));
+                    for pins in pins(aim, sum, &lacking, model.1.as_ref()) {
+                        let fitted = || model.0.sample(encoding, encoding.customs().next().is_some(), &pins);
+                        let mut sample = samples.entry((index, pins.clone())).or_insert_with(fitted).clone();
+                        if let Some(attribute) = sum.per.attribute() {
+                            sample.set_attribute(attribute, attribute.of(&aim.sample.agent));
+                        }
+                        let number = self.replayer.steps.len();
+                        if let Aggregated::Different(path) = &sum.of {
+                            sample = with_new_values(encoding, &sample, [path], number);
+                        }
+                        let keys = Sum::all(encoding);
+                        let keys =
+                            keys.iter().flat_map(|other| &other.calls.same).filter(|key| !sum.calls.same.contains(key));
+                        let varied =
+                            Some(with_new_values(encoding, &sample, keys, number)).filter(|it| it.args != sample.args);
+                        let other = self.another_agent(&sample.agent, sum.per.scope());
                         let by_another = other.map(|agent| sample.with(|sample| sample.agent = agent));
                         for sample in std::iter::once(sample).chain(varied).chain(by_another) {
                             let (aim, before) = (Aim { encoding, model: &model.0, sample }, self.replayer.steps.len());
@@ -424,19 +523,27 @@ impl<'a> Search<'a, '_> {
     }
 }
 
-/// What a call that adds to a sum should hold: the amount that passes the limit or else its most, or the shared value.
-fn pins(aim: &Aim<'_>, sum: &Sum<'_>, lacking: Option<&Number>, most: Option<&Number>) -> Vec<Option<Pin>> {
-    let (Some(path), Some(lacking)) = (sum.of, lacking) else { return vec![aim.pin(sum.same)] };
+/// What a call that adds to a sum should hold: the shared values, and the amount that passes the limit or else its most.
+fn pins(aim: &Aim<'_>, sum: &Sum<'_>, lacking: &Number, most: Option<&Number>) -> Vec<Vec<Pin>> {
+    let shared = aim.pins(&sum.calls.same);
+    let Some(path) = sum.summed() else { return vec![shared] };
     let passing = ["1", "0.001", "0"].into_iter().filter_map(Number::parse).map(|more| lacking.plus(&more));
     let amounts = passing.filter(|amount| most.is_none_or(|most| amount <= most)).chain(most.cloned());
-    amounts.filter(|amount| *amount > 0.into()).map(|amount| Some((path.to_owned(), amount.into()))).collect()
+    amounts
+        .filter(|amount| *amount > 0.into())
+        .map(|amount| [&shared[..], &[(path.to_owned(), amount.into())]].concat())
+        .collect()
 }
 
-/// The call with other values where its rules count `with the same` argument, but for the one to keep.
-fn with_new_keys(encoding: &Encoding<'_>, sample: &Sample, keep: Option<&str>, number: usize) -> Option<Sample> {
-    let keys = Sum::all(encoding).into_iter().filter_map(|sum| sum.same).filter(|same| Some(*same) != keep);
-    let varied = sample.with(|sample| {
-        for argument in keys.filter_map(|same| encoding.needs.arguments.get(same, false)) {
+/// The call with values at these paths that the first `number` steps have not had.
+fn with_new_values<'p>(
+    encoding: &Encoding<'_>,
+    sample: &Sample,
+    paths: impl IntoIterator<Item = &'p String>,
+    number: usize,
+) -> Sample {
+    sample.with(|sample| {
+        for argument in paths.into_iter().filter_map(|path| Argument::resolve(encoding.tool, path, true).ok()) {
             let value = match (&argument.end.choices, argument.end.kind) {
                 (Some(choices), _) => choices.iter().cycle().nth(number).cloned().unwrap_or_default(),
                 (None, Kind::Text) => format!("text{}", number + 1).into(),
@@ -445,6 +552,5 @@ fn with_new_keys(encoding: &Encoding<'_>, sample: &Sample, keep: Option<&str>, n
             };
             sample.put(&argument.segments, &[value]);
         }
-    });
-    (varied.args != sample.args).then_some(varied)
+    })
 }

@@ -6,7 +6,7 @@ use super::examples;
 use super::lemmas::names;
 use crate::catalog::Catalog;
 use crate::content::Scan;
-use crate::lang::ir::{Meaning, OperandType, Predicate, Screening, Source, Test, Texts, Tools};
+use crate::lang::ir::{Filter, Meaning, OperandType, Predicate, Rule, Screening, Source, Test, Texts, Tools};
 use crate::plan::Plan;
 use crate::plan::Screened;
 use crate::value::Value;
@@ -90,6 +90,8 @@ pub(super) struct Treatment<'a> {
     pub(super) effect: Screening,
     /// `None` if it does so to each of them.
     pub(super) sought: Option<Sought<'a>>,
+    /// The calls whose results it does so to, if not all.
+    pub(super) filter: Option<&'a Filter>,
 }
 
 impl<'a> Treatment<'a> {
@@ -98,11 +100,18 @@ impl<'a> Treatment<'a> {
         for (rule, meaning) in plan.rules.rules.iter().map(|rule| (rule.id.as_str(), &rule.meaning)) {
             // No wildcard: a new way to treat a text must be weighed here.
             match meaning {
-                Meaning::Label { texts, label } => {
-                    all.push(Self { rule, texts, effect: Screening::Label(label.clone()), sought: None });
+                Meaning::Label { texts, label, when } => {
+                    all.push(Self {
+                        rule,
+                        texts,
+                        effect: Screening::Label(label.clone()),
+                        sought: None,
+                        filter: when.as_ref(),
+                    });
                 }
                 Meaning::Screen { texts, scan, effect } => {
-                    let each = |sought| Self { rule, texts, effect: effect.clone(), sought: Some(sought) };
+                    let each =
+                        |sought| Self { rule, texts, effect: effect.clone(), sought: Some(sought), filter: None };
                     all.extend(Sought::all(scan, plan).into_iter().map(each));
                 }
                 Meaning::Carry { .. }
@@ -110,6 +119,7 @@ impl<'a> Treatment<'a> {
                 | Meaning::Clauses(_)
                 | Meaning::Class { .. }
                 | Meaning::Group { .. }
+                | Meaning::Zone(_)
                 | Meaning::Custom(_) => {}
             }
         }
@@ -125,6 +135,7 @@ impl<'a> Treatment<'a> {
         others.iter().any(|other| {
             (other.effect == self.effect || (&other.effect, &self.effect) == (&Screening::Withhold, &Screening::Redact))
                 && (other.sought.is_none() || other.sought == self.sought)
+                && (other.filter.is_none() || other.filter == self.filter)
                 && origin.is_among(other.texts)
         })
     }
@@ -162,9 +173,11 @@ impl<'a> Givers<'a> {
         self.by_label.get(label).map_or(&[], Vec::as_slice)
     }
 
-    /// Whether every text from there gives the label.
-    pub(super) fn gives(&self, origin: Origin<'_>, label: &str) -> bool {
-        self.ways(label).iter().any(|way| way.sought.is_none() && origin.is_among(way.texts))
+    /// Whether every text from there gives the label. With a filter, only results of the calls that meet it need to.
+    pub(super) fn gives(&self, origin: Origin<'_>, label: &str, filter: Option<&Filter>) -> bool {
+        let fits =
+            |way: &&Treatment<'_>| way.filter.is_none_or(|own| filter.is_some_and(|it| it.words() == own.words()));
+        self.ways(label).iter().filter(fits).any(|way| way.sought.is_none() && origin.is_among(way.texts))
     }
 
     /// The tools that give the label, if nothing else can. A scan can: it also sees results of no running call.
@@ -208,7 +221,12 @@ pub(super) fn change_under(before: &[&Test], now: &[&Test], [old, new]: [&Plan; 
 }
 
 fn sought_by<'a>(tests: &[&'a Test], plan: &'a Plan) -> Vec<Sought<'a>> {
-    tests.iter().filter_map(|test| test.claim.predicate()).flat_map(|predicate| Sought::by(predicate, plan)).collect()
+    let of_labels =
+        plan.rules.rules.iter().filter(|rule| rule.label().is_some()).flat_map(Rule::filters).map(|it| it.0);
+    let of_calls = tests.iter().flat_map(|test| test.claim.calls()).filter_map(|calls| calls.filter.as_ref());
+    let in_filters = of_labels.chain(of_calls).flat_map(|filter| filter.when().tests());
+    let all = tests.iter().copied().chain(in_filters).flat_map(Test::with_inner);
+    all.filter_map(|test| test.claim.predicate()).flat_map(|predicate| Sought::by(predicate, plan)).collect()
 }
 
 /// The texts that `came from` and `returned by` read.

@@ -1,5 +1,7 @@
 //! The arguments that the rules of one tool read.
 
+use std::borrow::Cow;
+
 use crate::catalog::{Argument, Item};
 use crate::value::{Number, Value};
 
@@ -29,6 +31,19 @@ impl Arguments {
             Item::Given(value) => Some(value),
             Item::Missing | Item::Unknown => None,
         }
+    }
+
+    /// What a call gives for `with the same`: one value, or a list of several. The outer `None` stands for a call that
+    /// lacks one of them, and the inner for no paths.
+    pub(crate) fn key<'a>(&'a self, paths: &[String], args: &'a Value) -> Option<Option<Cow<'a, Value>>> {
+        Some(match paths {
+            [] => None,
+            [path] => Some(Cow::Borrowed(self.given(path, args)?)),
+            _ => {
+                let values = paths.iter().map(|path| self.given(path, args).cloned());
+                Some(Cow::Owned(Value::List(values.collect::<Option<_>>()?)))
+            }
+        })
     }
 
     /// What a call adds to the total of an argument. A negative value adds nothing.

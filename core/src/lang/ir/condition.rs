@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Arguments, Attribute, Calls, Op, OperandType, Returned, Source, Span, Term};
+use super::{Arguments, Attribute, Calls, Op, OperandType, Recency, Returned, Source, Span, Term};
 use crate::catalog::Argument;
 use crate::truth::Truth;
 use crate::value::Value;
@@ -20,8 +20,8 @@ pub(crate) enum Condition {
 pub(crate) struct Test {
     pub(crate) claim: Claim,
     pub(crate) negated: bool,
-    /// Whether a negative value of its argument makes it unknown. The rest of its sentence settles that.
-    pub(crate) doubts_negatives: bool,
+    /// The arguments whose negative values make it unknown. The rest of its sentence settles which.
+    pub(crate) doubted: Vec<String>,
     pub(crate) span: Span,
 }
 
@@ -38,7 +38,7 @@ pub(crate) enum Claim {
     Labelled(Vec<String>),
     Called {
         calls: Calls,
-        within_seconds: Option<u64>,
+        recency: Option<Recency>,
     },
     /// The host's check of this name says yes.
     Passes(String),
@@ -83,6 +83,17 @@ impl Condition {
             Self::And(parts) | Self::Or(parts) => parts.iter().flat_map(Self::tests).collect(),
             Self::Not(inner) => inner.tests(),
             Self::Test(test) => vec![test],
+        }
+    }
+
+    /// Calls `change` on each test, with whether a true test makes the whole less true.
+    pub(crate) fn change_tests(&mut self, is_negated: bool, change: &mut impl FnMut(&mut Test, bool)) {
+        match self {
+            Self::And(parts) | Self::Or(parts) => {
+                parts.iter_mut().for_each(|part| part.change_tests(is_negated, change))
+            }
+            Self::Not(inner) => inner.change_tests(!is_negated, change),
+            Self::Test(test) => change(Arc::make_mut(test), is_negated),
         }
     }
 
@@ -142,15 +153,35 @@ impl Quantifier {
 
 impl Test {
     pub(crate) fn new(claim: Claim, negated: bool, span: Span) -> Self {
-        Self { claim, negated, doubts_negatives: false, span }
+        Self { claim, negated, doubted: Vec::new(), span }
     }
 
-    /// The argument whose negative values make it unknown, unless the tool's schema means it to have some.
-    pub(crate) fn doubted<'a>(&self, arguments: &'a Arguments) -> Option<&'a Argument> {
-        let (Claim::Value { quantifier, subject, .. }, true) = (&self.claim, self.doubts_negatives) else {
-            return None;
-        };
-        arguments.get(subject.argument()?, quantifier.is_some()).filter(|argument| !argument.is_signed)
+    /// The arguments of a tool whose negative values make the whole test unknown. Its schema may mean one to have some.
+    pub(crate) fn doubted<'a>(&self, tool: &str, arguments: &'a Arguments) -> Vec<&'a Argument> {
+        let Claim::Value { quantifier, subject, predicate } = &self.claim else { return Vec::new() };
+        let terms = quantifier.is_none().then_some(subject).into_iter().chain(predicate.operands());
+        let amounts = terms.filter(|_| !self.doubted.is_empty()).flat_map(|term| term.amounts(Some(tool)));
+        amounts.filter_map(|(path, each)| self.doubted_at(path, each, arguments)).collect()
+    }
+
+    /// After `every` or `some`, whether a negative item makes the test unknown of that item.
+    pub(crate) fn doubts_items(&self, arguments: &Arguments) -> bool {
+        let Claim::Value { quantifier: Some(_), subject: Term::Argument(path), .. } = &self.claim else { return false };
+        self.doubted_at(path, true, arguments).is_some()
+    }
+
+    fn doubted_at<'a>(&self, path: &str, each: bool, arguments: &'a Arguments) -> Option<&'a Argument> {
+        let is_doubted = self.doubted.iter().any(|doubted| doubted == path);
+        is_doubted.then(|| arguments.get(path, each)).flatten().filter(|argument| !argument.is_signed)
+    }
+
+    /// The test, and those in the `where` of each list that it counts.
+    pub(crate) fn with_inner(&self) -> Vec<&Self> {
+        let filters = self
+            .claim
+            .terms()
+            .filter_map(|term| if let Term::Matching { filter, .. } = term { Some(filter) } else { None });
+        std::iter::once(self).chain(filters.flat_map(|filter| filter.when().tests())).collect()
     }
 
     /// The same test of another subject.
@@ -191,8 +222,19 @@ impl Claim {
     }
 
     /// Its subject, and then all that the predicate names.
-    pub(crate) fn terms(&self) -> impl Iterator<Item = &Term> {
+    pub(crate) fn sides(&self) -> impl Iterator<Item = &Term> {
         self.subject().into_iter().chain(self.predicate().into_iter().flat_map(|it| it.lists.iter().flatten()))
+    }
+
+    /// Its sides, each followed by the terms that it is made of.
+    pub(crate) fn terms(&self) -> impl Iterator<Item = &Term> {
+        self.sides().flat_map(Term::with_parts)
+    }
+
+    /// Whether it depends on the time of day or on the date.
+    pub(crate) fn reads_clock(&self) -> bool {
+        matches!(self.subject(), Some(Term::Clock(_)))
+            || self.predicate().is_some_and(|it| it.op.operands().contains(&OperandType::Zone))
     }
 
     /// The earlier texts that it looks for a value in.
@@ -207,14 +249,20 @@ impl Claim {
 
     /// Every set of earlier calls that it looks at.
     pub(crate) fn calls(&self) -> Vec<&Calls> {
-        if let Self::Called { calls, .. } = self { vec![calls] } else { self.terms().filter_map(Term::calls).collect() }
+        match self {
+            Self::Called { calls, recency: Some(Recency::Since(since)) } => vec![calls, since],
+            Self::Called { calls, .. } => vec![calls],
+            _ => self.terms().filter_map(Term::calls).collect(),
+        }
     }
 
-    /// The arguments of this call that it reads, each with whether it looks into a last list.
-    pub(crate) fn arguments(&self) -> Vec<(&str, bool)> {
-        let shared = self.calls().into_iter().filter_map(|calls| Some((calls.same.as_deref()?, false)));
-        let each = matches!(self, Self::Value { quantifier: Some(_), .. });
-        self.subject().and_then(Term::argument).map(|path| (path, each)).into_iter().chain(shared).collect()
+    /// The arguments that it reads of a call to this tool, each with whether it looks into a last list.
+    pub(crate) fn arguments(&self, tool: &str) -> Vec<(&str, bool)> {
+        let Self::Value { quantifier, subject, predicate } = self else {
+            return self.calls().into_iter().flat_map(|calls| &calls.same).map(|path| (&**path, false)).collect();
+        };
+        let of_operands = predicate.lists.iter().flatten().flat_map(|term| term.arguments(tool, false));
+        subject.arguments(tool, quantifier.is_some()).into_iter().chain(of_operands).collect()
     }
 }
 
@@ -231,7 +279,7 @@ impl Predicate {
 
     /// The terms that the value is compared with.
     pub(crate) fn operands(&self) -> impl Iterator<Item = &Term> + Clone {
-        self.lists.iter().flatten().filter(|term| !matches!(term, Term::Source(_)))
+        self.lists.iter().flatten().filter(|term| !matches!(term, Term::Source(_) | Term::Zone(_)))
     }
 
     /// The operands, if all of them are constants.

@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use super::{Attribute, Calls, Claim, OperandType, Period, Predicate, Returned, Scope, Source, Term, Tools};
+use super::{
+    Aggregate, Aggregated, Attribute, Calls, Claim, Condition, EVER, Filter, OperandType, Period, Predicate,
+    Quantifier, Recency, Returned, Scope, Source, Term, Tools,
+};
 use crate::value::Value;
 
 fn either(names: impl Iterator<Item = String>) -> String {
@@ -24,10 +27,8 @@ impl fmt::Display for Claim {
         match self {
             Self::Value { subject, predicate, .. } => write!(f, "{subject} {predicate}"),
             Self::Labelled(labels) => write!(f, "labelled {}", either(labels.iter().map(|label| word(label)))),
-            Self::Called { calls, within_seconds: None } => write!(f, "called {calls}"),
-            Self::Called { calls, within_seconds: Some(seconds) } => {
-                write!(f, "called {calls} in the last {seconds} seconds")
-            }
+            Self::Called { calls, recency: None } => write!(f, "called {calls}"),
+            Self::Called { calls, recency: Some(recency) } => write!(f, "called {calls} {recency}"),
             Self::Passes(check) => write!(f, "passes check {}", word(check)),
         }
     }
@@ -36,8 +37,12 @@ impl fmt::Display for Claim {
 impl fmt::Display for Predicate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let listed = |(kind, list): (&OperandType, &Vec<Term>)| {
-            let are_names = matches!(kind, OperandType::Signatures | OperandType::Classes);
-            either(list.iter().map(|term| term.text().filter(|_| are_names).map_or_else(|| term.to_string(), word)))
+            let written = |term: &Term| match (kind, term.text(), term.number().and_then(|it| it.as_i64())) {
+                (OperandType::Signatures | OperandType::Classes, Some(name), _) => word(name),
+                (OperandType::Duration, _, Some(seconds)) => duration_words(seconds.unsigned_abs()),
+                _ => term.to_string(),
+            };
+            either(list.iter().map(written))
         };
         f.write_str(&self.op.words(&self.op.operands().iter().zip(&self.lists).map(listed).collect::<Vec<_>>()))
     }
@@ -48,6 +53,7 @@ impl fmt::Display for Term {
         match self {
             Self::Constant(Value::Text(text)) => f.write_str(&quoted(text)),
             Self::Constant(value) => value.fmt(f),
+            Self::Pattern(pattern) => Self::Constant(pattern.source.clone()).fmt(f),
             Self::Source(Source::User) => f.write_str("from the user"),
             Self::Source(Source::Results(calls)) => write!(f, "from {calls}"),
             Self::Source(Source::Field(returned)) => write!(f, "from {returned}"),
@@ -57,12 +63,81 @@ impl fmt::Display for Term {
             Self::Found { category, argument: Some(path) } => write!(f, "{} in {}", category.name(), word(path)),
             Self::Found { category, argument: None } => write!(f, "{} under an undeclared key", category.name()),
             Self::Length(of) => write!(f, "the length of {of}"),
-            Self::Agent(attribute) => attribute.fmt(f),
-            Self::Returned(returned) => returned.fmt(f),
-            Self::Count { calls, per } => write!(f, "the number of calls to {calls} per {per}"),
-            Self::Total { argument, tools, per } => {
-                write!(f, "the total of {} in calls to {tools} per {per}", word(argument))
+            Self::Sum(of) => write!(f, "the sum of {of}"),
+            Self::Matching { list, filter } => write!(f, "the number of {} {filter}", word(list)),
+            Self::Arithmetic(operation, sides) => {
+                let side = |term: &Self| match term {
+                    Self::Arithmetic(..) => format!("({term})"),
+                    _ => term.to_string(),
+                };
+                write!(f, "{} {} {}", side(&sides[0]), operation.name(), side(&sides[1]))
             }
+            Self::Agent(attribute) => attribute.fmt(f),
+            Self::AgentNumber(attribute) => write!(f, "the number in {attribute}"),
+            Self::Clock(clock) => write!(f, "the {} in {}", clock.part.name(), clock.zone.name()),
+            Self::Returned(returned) => returned.fmt(f),
+            Self::Entry { of, picks } => {
+                let dotted = |field: &str| if field.is_empty() { String::new() } else { format!(".{}", word(field)) };
+                let picks = picks.iter().map(|pick| format!("[{}]{}", word(&pick.argument), dotted(&pick.field)));
+                of.write(f, &picks.collect::<String>())
+            }
+            Self::Aggregate(aggregate) => aggregate.fmt(f),
+            Self::Zone(zone) => f.write_str(zone.name()),
+        }
+    }
+}
+
+impl fmt::Display for Aggregate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { of, calls, per, only_successes } = self;
+        let ending = if *only_successes { "successful " } else { "" };
+        match of {
+            Aggregated::Calls => write!(f, "the number of calls to {calls} {per}"),
+            Aggregated::Total(path) => write!(f, "the total of {} in {ending}calls to {calls} {per}", word(path)),
+            Aggregated::Different(path) => {
+                write!(f, "the number of different {} in {ending}calls to {calls} {per}", word(path))
+            }
+            Aggregated::Denials => write!(f, "the number of denied calls {per}"),
+        }
+    }
+}
+
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let grouped = |part: &Self| if matches!(part, Self::Test(_)) { part.to_string() } else { format!("({part})") };
+        match self {
+            Self::And(parts) => f.write_str(&parts.iter().map(grouped).collect::<Vec<_>>().join(" and ")),
+            Self::Or(parts) => f.write_str(&either(parts.iter().map(grouped))),
+            Self::Not(inner) => write!(f, "unless {}", grouped(inner)),
+            Self::Test(test) => {
+                let not = if test.negated { "not " } else { "" };
+                match &test.claim {
+                    Claim::Value { quantifier: Some(Quantifier::Every), .. } => {
+                        write!(f, "for every, {not}{}", test.claim)
+                    }
+                    Claim::Value { quantifier: Some(Quantifier::Some), .. } => {
+                        write!(f, "for some, {not}{}", test.claim)
+                    }
+                    claim => write!(f, "{not}{claim}"),
+                }
+            }
+        }
+    }
+}
+
+impl fmt::Display for Filter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let doubt = self.takes_unknown.map_or("", |takes_unknown| if takes_unknown { "maybe " } else { "surely " });
+        write!(f, "where {doubt}({})", self.words())
+    }
+}
+
+impl fmt::Display for Recency {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Within(seconds) => write!(f, "in the last {seconds} seconds"),
+            Self::Since(calls) => write!(f, "since the last call to {calls}"),
+            Self::Previous => f.write_str("as the previous call"),
         }
     }
 }
@@ -78,17 +153,29 @@ impl fmt::Display for Attribute {
     }
 }
 
+impl Returned {
+    fn write(&self, f: &mut fmt::Formatter<'_>, picks: &str) -> fmt::Result {
+        let as_last = if self.as_last { " as last" } else { "" };
+        write!(f, "the {}{picks}{as_last} returned by {}", word(&self.field), self.by)?;
+        self.within_seconds.map_or(Ok(()), |seconds| write!(f, " in the last {}", duration_words(seconds)))
+    }
+}
+
 impl fmt::Display for Returned {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the {}{} returned by {}", word(&self.field), if self.as_last { " as last" } else { "" }, self.by)
+        self.write(f, "")
     }
 }
 
 impl fmt::Display for Calls {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.tools.fmt(f)?;
-        let exactly = if self.is_exact { "exactly " } else { "" };
-        self.same.iter().try_for_each(|same| write!(f, " with {exactly}the same {}", word(same)))
+        if !self.same.is_empty() {
+            let (exactly, same) =
+                (if self.is_exact { "exactly " } else { "" }, self.same.iter().map(|path| word(path)));
+            write!(f, " with {exactly}the same {}", same.collect::<Vec<_>>().join(" and "))?;
+        }
+        self.filter.iter().try_for_each(|filter| write!(f, " {filter}"))
     }
 }
 
@@ -104,12 +191,21 @@ impl fmt::Display for Tools {
 impl fmt::Display for Period {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.seconds() {
-            None => f.write_str("session"),
-            Some(60) => f.write_str("minute"),
-            Some(3_600) => f.write_str("hour"),
-            Some(86_400) => f.write_str("day"),
-            Some(seconds) => write!(f, "{seconds} seconds"),
+            None => f.write_str("per session"),
+            Some(EVER) => f.write_str("ever"),
+            Some(seconds) => write!(f, "per {}", duration_words(seconds).trim_start_matches("1 ")),
         }?;
-        f.write_str(if self.scope() == Some(Scope::EachAgent) { " for each agent" } else { "" })
+        match self.scope() {
+            Some(Scope::EachAgent) => f.write_str(" for each agent"),
+            Some(Scope::EachValue(attribute)) => write!(f, " for each value of {attribute}"),
+            Some(Scope::AllAgents) | None => Ok(()),
+        }
     }
+}
+
+/// A length of time in the largest unit of which it is a whole number.
+pub(crate) fn duration_words(seconds: u64) -> String {
+    let mut units = [(604_800, "week"), (86_400, "day"), (3_600, "hour"), (60, "minute")].into_iter();
+    let (unit, name) = units.find(|(unit, _)| seconds.is_multiple_of(*unit)).unwrap_or((1, "second"));
+    format!("{} {name}{}", seconds / unit, if seconds == unit { "" } else { "s" })
 }

@@ -1,8 +1,9 @@
 //! What tests read beside the call itself: the session's past, the host's checks, and what texts hold.
 
-use super::{Calls, Held, Period, Returned, Source, Tools};
+use super::{Aggregate, Calls, Held, Recency, Returned, Source, Term};
 use crate::content::{Finding, Inspector, Question, Symlinks};
 use crate::principal::Principal;
+use crate::time::Time;
 use crate::truth::Truth;
 use crate::value::{Number, Value};
 
@@ -10,14 +11,16 @@ use crate::value::{Number, Value};
 pub(crate) trait History {
     /// Each label on the session: true where it is sure, else unknown.
     fn labels(&self) -> Vec<(String, Truth)>;
-    fn was_called(&self, calls: &Calls, key: Option<&Value>, within_seconds: Option<u64>) -> Truth;
-    /// Allowed calls so far, without this one.
-    fn count(&self, calls: &Calls, key: Option<&Value>, per: Period) -> i64;
-    /// The sum so far, without this call's share.
-    fn total(&self, argument: &str, tools: &Tools, per: Period) -> Number;
+    fn was_called(&self, calls: &Calls, key: Option<&Value>, recency: Option<&Recency>) -> Truth;
+    /// A count or a total so far, without this call's share.
+    fn so_far(&self, aggregate: &Aggregate, key: Option<&Value>) -> Number;
+    /// Whether a count of different values has yet to take in this one.
+    fn is_new(&self, aggregate: &Aggregate, key: Option<&Value>, value: &Value) -> bool;
     /// The field of the latest result. It is unset if there is none, and unknown if it may have changed since.
     fn returned(&self, returned: &Returned, key: Option<&Value>) -> Held<'static>;
     fn came_from(&self, source: &Source, key: Option<&Value>, value: &Value) -> Truth;
+    /// The time of the call that is being decided.
+    fn now(&self) -> Option<Time>;
 
     /// Whether two values are equal, where one is opaque because a database holds only its digest.
     fn equals_hidden(&self, _: &Value, _: &Value) -> Option<bool> {
@@ -48,6 +51,16 @@ pub(crate) trait Content {
     fn extra_length(&self) -> i64 {
         0
     }
+
+    /// A value that the prover puts in the place of a term's own. So it reaches every value that Cedar can be given.
+    fn supplied_value(&self, _term: &Term) -> Option<Held<'static>> {
+        None
+    }
+
+    /// The same for how a test comes out on a value, where the gate works that out for Cedar.
+    fn supplied_truth(&self) -> Option<Truth> {
+        None
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -71,5 +84,57 @@ impl Content for Inspector<'_> {
 
     fn with_links(&self, judge: &dyn Fn(&Symlinks) -> Option<Finding>) -> Option<Finding> {
         judge(&self.symlinks)
+    }
+}
+
+/// An environment of which nothing is known, for reading a call's own arguments.
+pub(crate) struct Unread;
+
+impl History for Unread {
+    fn labels(&self) -> Vec<(String, Truth)> {
+        Vec::new()
+    }
+
+    fn was_called(&self, _: &Calls, _: Option<&Value>, _: Option<&Recency>) -> Truth {
+        Truth::Unknown
+    }
+
+    fn so_far(&self, _: &Aggregate, _: Option<&Value>) -> Number {
+        i64::MAX.into()
+    }
+
+    fn is_new(&self, _: &Aggregate, _: Option<&Value>, _: &Value) -> bool {
+        true
+    }
+
+    fn returned(&self, _: &Returned, _: Option<&Value>) -> Held<'static> {
+        Held::Unknown
+    }
+
+    fn came_from(&self, _: &Source, _: Option<&Value>, _: &Value) -> Truth {
+        Truth::Unknown
+    }
+
+    fn now(&self) -> Option<Time> {
+        None
+    }
+}
+
+impl Checks for Unread {
+    fn passes(&self, _: &str) -> Truth {
+        Truth::Unknown
+    }
+}
+
+impl Content for Unread {
+    fn inspect(&self, _: &Question, _: &str, _: &Principal) -> Finding {
+        Truth::Unknown.into()
+    }
+}
+
+impl<'a> Environment<'a> {
+    /// One that can look into texts, and knows nothing of a session.
+    pub(crate) fn of_content(content: &'a dyn Content) -> Self {
+        Self { history: &Unread, checks: &Unread, content }
     }
 }

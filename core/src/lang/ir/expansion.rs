@@ -18,7 +18,7 @@ impl PartialEq for Expansions {
 }
 
 /// A condition, or the value that it has for every call to a tool.
-enum Expanded {
+pub(super) enum Expanded {
     Always(bool),
     When(Condition),
 }
@@ -81,7 +81,7 @@ impl Clause {
 }
 
 /// With `stops`, a true condition counts against the call.
-fn expanded(condition: &Condition, tool: &Tool, stops: bool) -> Expanded {
+pub(super) fn expanded(condition: &Condition, tool: &Tool, stops: bool) -> Expanded {
     match condition {
         Condition::And(parts) | Condition::Or(parts) => {
             joined(parts.iter().map(|part| expanded(part, tool, stops)), matches!(condition, Condition::And(_)))

@@ -1,33 +1,45 @@
 //! What sentences mean, with every name resolved. All that follows the parser works on these types.
 
+mod aggregate;
 mod approved;
 mod arguments;
+mod calls;
 mod clause;
+mod clock;
 mod condition;
 mod display;
 mod environment;
 mod expansion;
+mod filter;
 mod operator;
+mod pattern;
 mod situation;
 mod term;
 mod tools;
 
 use std::ops::Range;
 
+pub(crate) use aggregate::{Aggregate, Aggregated, EVER, Period, Scope};
 pub(crate) use approved::Approved;
 pub(crate) use arguments::Arguments;
+pub(crate) use calls::{Calls, Recency, Returned, Source};
 pub(crate) use clause::{Clause, ClauseKind, Effect, Who};
+pub(crate) use clock::{Clock, ClockPart, DAYS};
 pub(crate) use condition::{Claim, Condition, Outcome, Predicate, Quantifier, Test};
-pub(crate) use environment::{Checks, Content, Environment, History};
+pub(crate) use display::duration_words;
+pub(crate) use environment::{Checks, Content, Environment, History, Unread};
+pub(crate) use filter::Filter;
 pub(crate) use operator::{
     Conversion, Derivation, Indirect, NearMatch, Op, OperandType, Operands, Operator, Scalar, SubjectType,
 };
+pub(crate) use pattern::Pattern;
 pub(crate) use situation::{Held, Situation};
-pub(crate) use term::{Attribute, Calls, Period, Returned, Scope, Source, Term};
+pub(crate) use term::{Attribute, Operation, Pick, Term};
 pub(crate) use tools::Tools;
 
 use super::syntax::Language;
 use crate::approver::Quorum;
+use crate::calendar::Zone;
 use crate::content::Scan;
 use crate::value::Number;
 
@@ -76,6 +88,8 @@ pub(crate) enum Meaning {
     Label {
         texts: Texts,
         label: String,
+        /// What the arguments of a call must be like for its result to give the label.
+        when: Option<Filter>,
     },
     /// Acts on the texts in which a scan finds something.
     Screen {
@@ -95,6 +109,8 @@ pub(crate) enum Meaning {
     },
     /// The seconds for which a person's approval serves.
     ApprovalsLast(u64),
+    /// The zone of each clock test that names none, and of dates that have no offset.
+    Zone(Zone),
     Custom(Custom),
 }
 
@@ -170,6 +186,15 @@ impl Rule {
     /// Every test of the sentence. The clause of an `only when` repeats those of its grant, so it is passed over.
     pub(crate) fn tests(&self) -> Vec<&Test> {
         self.clauses().iter().filter(|clause| clause.kind != ClauseKind::OnlyWhen).flat_map(Clause::tests).collect()
+    }
+
+    /// Each `where` or `when` by which it picks earlier calls, with the tools of those calls.
+    pub(crate) fn filters(&self) -> Vec<(&Filter, &Tools)> {
+        if let Meaning::Label { texts: Texts::Results(tools), when: Some(filter), .. } = &self.meaning {
+            return vec![(filter, tools)];
+        }
+        let calls = self.tests().into_iter().flat_map(|test| test.claim.calls());
+        calls.filter_map(|calls| Some((calls.filter.as_ref()?, &calls.tools))).collect()
     }
 
     /// The roles that it is about, and those that its tests name.

@@ -10,6 +10,7 @@ use crate::content::{Finding, Question};
 use crate::error::Diagnostic;
 use crate::expr::{Expr, decimal_digits};
 use crate::principal::Principal;
+use crate::time::Time;
 use crate::truth::Truth;
 use crate::value::Value;
 
@@ -20,6 +21,11 @@ use crate::value::Value;
 pub(crate) trait Operator: Sync {
     /// Its plain English words. They identify it, and name its facts.
     fn name(&self) -> &'static str;
+
+    /// The operator whose words it has in sentences, where only the subject's type tells the two apart.
+    fn spelt_as(&self) -> &'static str {
+        self.name()
+    }
 
     fn subject(&self) -> SubjectType;
 
@@ -94,6 +100,11 @@ pub(crate) trait Operator: Sync {
         Vec::new()
     }
 
+    /// Values to each side of where it starts to hold at this time, if it reads the clock.
+    fn samples_at(&self, _now: Time, _predicate: &Predicate) -> Vec<Value> {
+        Vec::new()
+    }
+
     /// A value to try for an operand that is known only when a call is made.
     fn sample_operand(&self, _subject: Option<&Level>) -> Value {
         "example.com".into()
@@ -107,6 +118,11 @@ pub(crate) trait Operator: Sync {
     /// A lemma for the solver: on any value, it comes out no less true with the `wide` lists than with the `narrow`.
     fn is_implied(&self, _narrow: &[Vec<Term>], _wide: &[Vec<Term>]) -> bool {
         false
+    }
+
+    /// A lemma for the solver: what another predicate surely says of any value that this one surely holds of.
+    fn entails(&self, _own: &Predicate, _other: &Predicate) -> Option<bool> {
+        None
     }
 
     /// Its words around those of its lists.
@@ -137,9 +153,11 @@ pub(crate) enum SubjectType {
     Number,
     Text,
     TextOrNumber,
+    /// The clock's time or date.
+    Clock,
 }
 
-/// What may stand in one list of a test. All but the last three also take an attribute or a returned field.
+/// What may stand in one list of a test. The first six also take an argument, an attribute or a returned field.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum OperandType {
     /// Exactly one number.
@@ -152,6 +170,14 @@ pub(crate) enum OperandType {
     Folders,
     /// Host names, which need no quotes.
     Hosts,
+    /// Exactly one date, or date and time, which needs no quotes.
+    Moment,
+    /// Quoted regular expressions.
+    Patterns,
+    /// Exactly one length of time, as a number of seconds.
+    Duration,
+    /// The rules' zone, if they name one. It has no words in the sentence.
+    Zone,
     /// Names of signatures, as constants.
     Signatures,
     /// Names of classes, as constants.
@@ -180,6 +206,8 @@ pub(crate) enum Conversion {
     /// It is passed as it is, if it has this type.
     Plain(Scalar),
     Derived(&'static Derivation),
+    /// A time or date is passed as the number that its digits make: `09:30:00` as 93000.
+    Digits,
 }
 
 /// Text that is worked out from other text.
@@ -266,6 +294,7 @@ impl SubjectType {
             Self::Scalar => kind.is_scalar(),
             Self::Number => kind.is_numeric(),
             Self::Text => kind == Kind::Text,
+            Self::Clock => false,
             Self::TextOrNumber => kind == Kind::Text || kind.is_numeric(),
         }
     }
@@ -277,6 +306,7 @@ impl SubjectType {
             Self::Number => "a bound needs a number",
             Self::Text => "this test needs text",
             Self::TextOrNumber => "this test takes only text and numbers",
+            Self::Clock => "this test is of the clock",
         }
     }
 }
@@ -331,6 +361,7 @@ impl Conversion {
         match self {
             Self::Plain(scalar) => scalar,
             Self::Derived(_) => Scalar::Text,
+            Self::Digits => Scalar::Long,
         }
     }
 
@@ -340,6 +371,7 @@ impl Conversion {
             | (Self::Plain(Scalar::Bool), Value::Bool(_))
             | (Self::Plain(Scalar::Text), Value::Text(_)) => Some(value.clone()),
             (Self::Derived(derivation), Value::Text(text)) => (derivation.derive)(text, agent).map(Value::from),
+            (Self::Digits, Value::Text(text)) => text.replace([':', '-'], "").parse::<i64>().ok().map(Value::from),
             _ => None,
         }
     }

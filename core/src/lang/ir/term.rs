@@ -1,14 +1,18 @@
 //! Terms: the values that a test is about, and those that it compares them with.
 
-use super::Tools;
-use crate::catalog::{Argument, Catalog, Category, Tool};
-use crate::value::Value;
-use crate::wording;
+use std::sync::Arc;
+
+use super::{Aggregate, Calls, Clock, Filter, Pattern, Returned, Source};
+use crate::calendar::Zone;
+use crate::catalog::Category;
+use crate::value::{Number, Value};
 
 /// Something that has a value when a call is decided.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Term {
     Constant(Value),
+    /// A constant text that has been compiled as a regular expression.
+    Pattern(Arc<Pattern>),
     /// A dotted path into the call's arguments.
     Argument(String),
     /// The links in an argument.
@@ -21,22 +25,32 @@ pub(crate) enum Term {
         argument: Option<String>,
     },
     Length(Box<Term>),
+    /// The sum of a list's items.
+    Sum(Box<Term>),
+    /// How many items of a list meet a condition. Its paths that start with the list's are read in each item.
+    Matching {
+        list: String,
+        filter: Filter,
+    },
+    Arithmetic(Operation, Box<[Term; 2]>),
     Agent(Attribute),
+    /// The number that an attribute spells.
+    AgentNumber(Attribute),
+    Clock(Clock),
     Returned(Returned),
-    Count {
-        calls: Calls,
-        per: Period,
+    /// What this call's arguments pick from a field of a result.
+    Entry {
+        of: Returned,
+        picks: Vec<Pick>,
     },
-    Total {
-        argument: String,
-        tools: Tools,
-        per: Period,
-    },
+    Aggregate(Aggregate),
     /// Earlier texts that a value is looked for in. They have no one value, so only `came from` takes them.
     Source(Source),
+    /// The zone of dates that have no offset. Only tests of dates take it.
+    Zone(Zone),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Attribute {
     Id,
     Task,
@@ -44,54 +58,30 @@ pub(crate) enum Attribute {
     Named(String),
 }
 
-/// Earlier calls to some tools.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Calls {
-    pub(crate) tools: Tools,
-    /// An argument that they must share with this call.
-    pub(crate) same: Option<String>,
-    /// Whether a near match of that argument is another value.
-    pub(crate) is_exact: bool,
-}
-
-/// A field of an earlier result.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Returned {
-    pub(crate) field: String,
-    pub(crate) by: Calls,
-    /// Whether the sentence says `as last returned`, and so takes the value even if it may have changed since.
-    pub(crate) as_last: bool,
-}
-
-/// Where a value may have come from.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Source {
-    User,
-    Results(Calls),
-    Field(Returned),
-}
-
-/// Which earlier calls a count or a total takes in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Period {
-    /// Those of this session, whichever agent made them.
-    Session,
-    /// Those of the last so many seconds, in any session.
-    Window { seconds: u64, scope: Scope },
+pub(crate) enum Operation {
+    Plus,
+    Minus,
+    Times,
+    /// The first side is a constant.
+    PercentOf,
 }
 
-/// Whose calls share a window.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) enum Scope {
-    /// Those of every agent in the namespace.
-    AllAgents,
-    /// Those of one agent id, and of its sub-agents.
-    EachAgent,
+/// One `[argument].field` of an entry.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Pick {
+    pub(crate) argument: String,
+    /// A dotted path into the entry, which may be empty.
+    pub(crate) field: String,
 }
 
 impl Term {
     pub(crate) fn constant(&self) -> Option<&Value> {
-        if let Self::Constant(value) = self { Some(value) } else { None }
+        match self {
+            Self::Constant(value) => Some(value),
+            Self::Pattern(pattern) => Some(&pattern.source),
+            _ => None,
+        }
     }
 
     /// The text of a constant.
@@ -99,114 +89,144 @@ impl Term {
         self.constant()?.as_text()
     }
 
-    /// The argument of this call that the term reads, if any.
+    /// The number of a constant.
+    pub(crate) fn number(&self) -> Option<&Number> {
+        self.constant()?.as_number()
+    }
+
+    /// The term, and then all that it is made of.
+    pub(crate) fn with_parts(&self) -> Vec<&Self> {
+        let parts: Vec<_> = match self {
+            Self::Length(of) | Self::Sum(of) => of.with_parts(),
+            Self::Arithmetic(_, sides) => sides.iter().flat_map(Self::with_parts).collect(),
+            Self::Matching { filter, .. } => {
+                filter.when().tests().into_iter().flat_map(|it| it.claim.terms()).collect()
+            }
+            _ => Vec::new(),
+        };
+        std::iter::once(self).chain(parts).collect()
+    }
+
+    /// The one argument of this call that the term is, or measures.
     pub(crate) fn argument(&self) -> Option<&str> {
         match self {
-            Self::Argument(path) | Self::Links(path) | Self::Total { argument: path, .. } => Some(path),
+            Self::Argument(path) | Self::Links(path) | Self::Matching { list: path, .. } => Some(path),
             Self::Found { argument, .. } => argument.as_deref(),
-            Self::Length(of) => of.argument(),
-            Self::Category(_) => None,
-            Self::Constant(_) | Self::Agent(_) | Self::Returned(_) | Self::Count { .. } | Self::Source(_) => None,
-        }
-    }
-
-    /// The argument that it adds up, if it is a total.
-    pub(crate) fn summed(&self) -> Option<&str> {
-        if let Self::Total { argument, .. } = self { Some(argument) } else { None }
-    }
-
-    /// The field of an earlier result whose value the term reads, if any.
-    pub(crate) fn returned(&self) -> Option<&Returned> {
-        match self {
-            Self::Returned(returned) => Some(returned),
-            Self::Length(of) => of.returned(),
+            Self::Length(of) | Self::Sum(of) => of.argument(),
             _ => None,
         }
     }
 
-    /// The same term, with a field that it reads taken `as last returned`.
-    pub(crate) fn as_last_returned(&self) -> Self {
+    /// All that it reads of a call to this tool, each with whether it looks into a last list, as it does with `each`.
+    pub(crate) fn arguments(&self, tool: &str, each: bool) -> Vec<(&str, bool)> {
+        let mut read = match self {
+            Self::Argument(path) | Self::Links(path) | Self::Found { argument: Some(path), .. } => {
+                vec![(&**path, each)]
+            }
+            Self::Length(of) => return of.arguments(tool, false),
+            Self::Sum(of) => return of.arguments(tool, true),
+            Self::Matching { list, filter } => [(&**list, true)].into_iter().chain(filter.arguments(tool)).collect(),
+            Self::Arithmetic(_, sides) => sides.iter().flat_map(|side| side.arguments(tool, false)).collect(),
+            Self::Entry { picks, .. } => picks.iter().map(|pick| (&*pick.argument, false)).collect(),
+            Self::Aggregate(aggregate) if aggregate.takes_in(tool) => {
+                let filter = aggregate.calls.filter.iter().flat_map(|filter| filter.arguments(tool));
+                // The solver asks whether the argument is there, which does not look into a list.
+                let whole = aggregate.argument().map(|(path, _)| (path, false));
+                aggregate.argument().into_iter().chain(whole).chain(filter).collect()
+            }
+            _ => Vec::new(),
+        };
+        read.extend(self.calls().into_iter().flat_map(|calls| &calls.same).map(|path| (&**path, false)));
+        read
+    }
+
+    /// The arguments whose numbers make up its value, as [`Self::arguments`] gives them. `None` stands for any tool.
+    pub(crate) fn amounts(&self, tool: Option<&str>) -> Vec<(&str, bool)> {
         match self {
-            Self::Returned(returned) => Self::Returned(Returned { as_last: true, ..returned.clone() }),
-            Self::Length(of) => Self::Length(Box::new(of.as_last_returned())),
-            other => other.clone(),
+            Self::Argument(path) => vec![(path, false)],
+            Self::Sum(of) => of.argument().map(|path| (path, true)).into_iter().collect(),
+            Self::Arithmetic(_, sides) => sides.iter().flat_map(|side| side.amounts(tool)).collect(),
+            Self::Aggregate(aggregate) if tool.is_none_or(|tool| aggregate.takes_in(tool)) => {
+                aggregate.summed().map(|path| (path, false)).into_iter().collect()
+            }
+            _ => Vec::new(),
         }
     }
 
-    /// The earlier calls that the term looks at one by one, if any.
+    pub(crate) fn aggregate(&self) -> Option<&Aggregate> {
+        if let Self::Aggregate(aggregate) = self { Some(aggregate) } else { None }
+    }
+
+    /// The field of an earlier result that the term is, or is an entry of.
+    pub(crate) fn returned(&self) -> Option<&Returned> {
+        if let Self::Returned(returned) | Self::Entry { of: returned, .. } = self { Some(returned) } else { None }
+    }
+
+    /// The fields of earlier results that the term or its parts read.
+    pub(crate) fn all_returned(&self) -> Vec<&Returned> {
+        self.with_parts().into_iter().filter_map(Self::returned).collect()
+    }
+
+    /// Calls `change` on the term, and then on each of its parts but those in a `where`.
+    pub(crate) fn change(&mut self, change: &mut impl FnMut(&mut Self)) {
+        change(self);
+        match self {
+            Self::Length(of) | Self::Sum(of) => of.change(change),
+            Self::Arithmetic(_, sides) => sides.iter_mut().for_each(|side| side.change(change)),
+            _ => {}
+        }
+    }
+
+    /// The same term, with the fields that it reads taken `as last returned`.
+    pub(crate) fn as_last_returned(&self) -> Self {
+        let mut term = self.clone();
+        term.change(&mut |part| {
+            if let Self::Returned(returned) | Self::Entry { of: returned, .. } = part {
+                returned.as_last = true;
+            }
+        });
+        term
+    }
+
+    /// The earlier calls that the term itself looks at, if any.
     pub(crate) fn calls(&self) -> Option<&Calls> {
         match self {
-            Self::Count { calls, .. } => Some(calls),
+            Self::Aggregate(aggregate) => Some(&aggregate.calls),
             Self::Source(source) => source.calls(),
             _ => self.returned().map(|returned| &returned.by),
         }
     }
 
-    /// Whether it is a length, a count or a total.
+    /// Whether it is a number whatever the call, though no argument holds it.
     pub(crate) fn is_measure(&self) -> bool {
-        matches!(self, Self::Length(_) | Self::Count { .. } | Self::Total { .. })
+        self.is_count()
+            || matches!(self, Self::Aggregate(_) | Self::Sum(_) | Self::Arithmetic(..) | Self::AgentNumber(_))
+    }
+
+    /// Whether it is a length or a count, and so whole and not negative.
+    pub(crate) fn is_count(&self) -> bool {
+        matches!(self, Self::Length(_) | Self::Matching { .. })
+            || self.aggregate().is_some_and(|it| it.summed().is_none())
     }
 }
 
-impl Returned {
-    /// The argument by which a later call makes the field stale, if one can.
-    pub(crate) fn stale_by(&self) -> Option<&String> {
-        self.by.same.as_ref().filter(|_| !self.as_last)
-    }
-}
-
-impl Calls {
-    /// An argument that says which thing a call is about, where these calls and those to `tools` must all give it and
-    /// need not agree on it.
-    pub(crate) fn unmatched_key(&self, tools: &Tools, catalog: &Catalog) -> Option<String> {
-        let both: Vec<_> = tools.members(catalog).chain(self.tools.members(catalog)).collect();
-        let is_key = |name: &&str| {
-            let words: Vec<_> = wording::parts(name).collect();
-            words.last().is_some_and(|last| last == "id" || last == "number")
-                || ["path", "filepath", "filename"].contains(&&*words.concat())
-        };
-        let kind =
-            |tool: &Tool, name: &str| Argument::resolve(tool, name, false).ok().map(|argument| argument.end.kind);
-        let first = both.first().filter(|_| self.same.is_none())?;
-        let is_shared = |name: &&str| {
-            let own = kind(first, name).filter(|kind| kind.is_scalar());
-            own.is_some() && both.iter().all(|tool| tool.fields().requires(name) && kind(tool, name) == own)
-        };
-        first.fields().names().filter(is_key).find(is_shared).map(str::to_owned)
-    }
-}
-
-impl Source {
-    pub(crate) fn calls(&self) -> Option<&Calls> {
+impl Operation {
+    pub(crate) fn name(self) -> &'static str {
         match self {
-            Self::User => None,
-            Self::Results(calls) | Self::Field(Returned { by: calls, .. }) => Some(calls),
-        }
-    }
-}
-
-impl Period {
-    /// The length of a sliding window. A session has none.
-    pub(crate) fn seconds(self) -> Option<u64> {
-        match self {
-            Self::Session => None,
-            Self::Window { seconds, .. } => Some(seconds),
+            Self::Plus => "plus",
+            Self::Minus => "minus",
+            Self::Times => "times",
+            Self::PercentOf => "percent of",
         }
     }
 
-    pub(crate) fn scope(self) -> Option<Scope> {
-        if let Self::Window { scope, .. } = self { Some(scope) } else { None }
-    }
-
-    /// How many such periods, end to end, hold all the calls of `other`. A window spans sessions, and a session outlasts
-    /// any window, so neither holds the other. No number of one agent's windows holds everyone's calls.
-    pub(crate) fn needed_to_hold(self, other: Self) -> Option<u64> {
-        match (self, other) {
-            (Self::Session, Self::Session) => Some(1),
-            (Self::Window { seconds, scope }, Self::Window { seconds: wanted, scope: theirs }) => {
-                (scope == theirs || scope == Scope::AllAgents).then(|| wanted.div_ceil(seconds))
-            }
-            _ => None,
+    /// The exact result.
+    pub(crate) fn apply(self, left: &Number, right: &Number) -> Number {
+        match self {
+            Self::Plus => left.plus(right),
+            Self::Minus => left.minus(right),
+            Self::Times => left.times(right),
+            Self::PercentOf => left.percent().times(right),
         }
     }
 }

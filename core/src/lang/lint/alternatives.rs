@@ -224,7 +224,6 @@ fn arguments_tested(when: &Condition) -> Option<Vec<&str>> {
     for test in when.tests() {
         names.push(match test.claim.subject()? {
             Term::Category(category) => category.name(),
-            Term::Total { .. } => return None,
             subject => subject.argument()?,
         });
     }

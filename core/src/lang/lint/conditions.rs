@@ -3,7 +3,8 @@
 use super::{Lint, boundaries, contradictions, defaults, lookalikes, patterns, scope, statements, unions};
 use crate::catalog::{Catalog, Tool};
 use crate::error::Diagnostic;
-use crate::lang::ir::{Claim, Condition, Op, Predicate, Rule, Span, Term, Test, Tools};
+use crate::lang::ir::{Claim, Condition, Filter, Op, Predicate, Rule, Span, Term, Test, Tools};
+use crate::lang::{ToolNames, condition_reading};
 use crate::wording;
 
 /// What a check makes of a test goes on to the later checks alone, so that correcting ends.
@@ -158,6 +159,20 @@ impl Corrector {
 }
 
 impl<'a> Lint<'a> {
+    /// Reports the first mistake in a `where`, or in the `when` of a label.
+    pub(super) fn filters(&mut self, rule: &'a Rule) {
+        for (filter, tools, stops) in filters_of(rule) {
+            let site = Site { catalog: self.catalog, rule, tools, stops, beside: &[] };
+            let mut corrector = Corrector { keeps_first: false, first: None };
+            let meant = corrector.corrected(filter.when(), &site, 0);
+            let Some((cause, span, is_offered)) = corrector.first else { continue };
+            let (names, error) = (ToolNames::Shortest(self.catalog), Diagnostic::error(cause));
+            let words = is_offered.then(|| condition_reading(&meant, tools, names, rule.wording.language));
+            let help = words.map(|words| format!("in the place of that condition, write:\n  {words}"));
+            self.report(help.into_iter().fold(error, Diagnostic::with_help), rule, &span);
+        }
+    }
+
     /// Reports the first mistake in a sentence's condition. The sentences that it offers are free of the others too.
     pub(super) fn condition(&mut self, rule: &'a Rule) {
         let Some(clause) = rule.clauses().first().filter(|_| rule.wording.conditions.is_some()) else { return };
@@ -178,4 +193,32 @@ impl<'a> Lint<'a> {
         let error = Diagnostic::error(cause);
         self.report(if help.is_empty() { error } else { error.with_help(help) }, rule, &span);
     }
+}
+
+/// Each filter of a sentence, with its tools and with whether it counts against a call that something meets it.
+fn filters_of(rule: &Rule) -> Vec<(&Filter, &Tools, bool)> {
+    let Some(clause) = rule.clauses().first() else {
+        return rule.filters().into_iter().map(|(filter, tools)| (filter, tools, true)).collect();
+    };
+    let mut found = Vec::new();
+    let mut open: Vec<_> = clause.when.iter().map(|when| (when, !clause.effect.permits())).collect();
+    while let Some((condition, stops)) = open.pop() {
+        match condition {
+            Condition::And(parts) | Condition::Or(parts) => open.extend(parts.iter().rev().map(|part| (part, stops))),
+            Condition::Not(inner) => open.push((inner, !stops)),
+            Condition::Test(test) => {
+                // The second set of calls is that after `since`, which works against the first.
+                for (index, calls) in test.claim.calls().into_iter().enumerate() {
+                    let stops = (stops != test.negated) == (index == 0);
+                    found.extend(calls.filter.iter().map(|it| (it, &calls.tools, it.takes_unknown.unwrap_or(stops))));
+                }
+                for term in test.claim.terms() {
+                    if let Term::Matching { filter, .. } = term {
+                        found.push((filter, &clause.tools, filter.takes_unknown.unwrap_or(true)));
+                    }
+                }
+            }
+        }
+    }
+    found
 }

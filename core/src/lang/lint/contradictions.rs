@@ -105,5 +105,9 @@ fn are_comparable(one: &Test, other: &Test) -> bool {
     (quantifier, subject) == (theirs, same)
         && predicate != second
         && [one, other].into_iter().all(probe::is_tried_on_values)
-        && (predicate.op == second.op || is_numeric || lists_values(one) || lists_values(other))
+        && (predicate.op == second.op
+            || is_numeric
+            || matches!(subject, Term::Clock(_))
+            || lists_values(one)
+            || lists_values(other))
 }

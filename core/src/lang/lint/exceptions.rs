@@ -9,12 +9,13 @@ impl<'a> Lint<'a> {
     pub(super) fn condition_after_except(&mut self, rule: &'a Rule) {
         let (Some((span, excepted)), Some(clause)) = (&rule.wording.except, rule.clauses().first()) else { return };
         let Some(when) = clause.when.as_ref().filter(|when| !matches!(when, Condition::Not(_))) else { return };
+        let own = clause.tools.members(self.catalog).next().map_or("", |tool| tool.full_name());
         let reads_call = |test: &&Test| {
-            !test.claim.arguments().is_empty() || matches!(test.claim.subject(), Some(Term::Category(_)))
+            !test.claim.arguments(own).is_empty() || matches!(test.claim.subject(), Some(Term::Category(_)))
         };
         // Tools that are left out because they lack the argument leave just one reading.
         let fits = |tool| {
-            let mut read = when.tests().into_iter().flat_map(|test| test.claim.arguments());
+            let mut read = when.tests().into_iter().flat_map(|test| test.claim.arguments(own));
             let mut categories = clause.categories().into_iter();
             read.all(|(path, each)| Argument::resolve(tool, path, each).is_ok())
                 && categories.all(|category| tool.outline().arguments(category).next().is_some())

@@ -43,6 +43,7 @@ pub(super) fn check(
     let mut lint = Lint { source, catalog, guarantees, grants: by_tool, refused: HashSet::new(), found: Vec::new() };
     for rule in rules.iter().chain(guarantees) {
         lint.lookalike_agents(rule);
+        lint.filters(rule);
         lint.condition(rule);
         lint.condition_after_except(rule);
         lint.category_of_no_argument(rule);

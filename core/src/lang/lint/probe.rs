@@ -3,11 +3,7 @@
 //! A list is tried with one item. A test that Cedar has no operator for is tried as true and as false.
 
 use crate::catalog::{Argument, Tool};
-use crate::content::{Finding, Question};
-use crate::lang::ir::{
-    Arguments, Attribute, Calls, Checks, Claim, Condition, Content, Held, History, Period, Quantifier, Returned,
-    Situation, Source, Term, Test, Tools,
-};
+use crate::lang::ir::{Arguments, Attribute, Claim, Condition, Quantifier, Situation, Term, Test, Unread};
 use crate::lang::ops;
 use crate::principal::Principal;
 use crate::truth::Truth;
@@ -103,7 +99,7 @@ impl<'a> Variable<'a> {
         };
         let agent = Principal::new("agent").with_attribute("home", "/zq/home").with_attribute("cwd", "/zq/cwd");
         let (arguments, args) = (Arguments::default(), Value::Null);
-        let call = Situation::new(tool, &arguments, &args, &agent, &NoSession);
+        let call = Situation::new(tool, &arguments, &args, &agent, &Unread);
         let numbers =
             || tests.iter().flat_map(|test| test.claim.terms()).filter_map(|term| term.constant()?.as_number());
         let (zero, one) = (Number::from(0), Number::from(1));
@@ -111,7 +107,7 @@ impl<'a> Variable<'a> {
         let mut cases = Vec::new();
         for value in values(subject, quantifier.is_some(), tests, tool) {
             let is_negative = value.as_number().is_some_and(Number::is_negative);
-            let truth = |test: &&Test| match test.doubts_negatives && is_negative {
+            let truth = |test: &&Test| match !test.doubted.is_empty() && is_negative {
                 true => Truth::False,
                 false => call.truth(&test.about(None, Term::Constant(value.clone()))),
             };
@@ -147,45 +143,4 @@ fn values(subject: &Term, each: bool, tests: &[&Test], tool: &Tool) -> Vec<Value
         values.extend(OTHER_TEXTS.map(Value::from));
     }
     values
-}
-
-/// The environment of tests that compare a value with constants, and so ask it nothing.
-struct NoSession;
-
-impl History for NoSession {
-    fn labels(&self) -> Vec<(String, Truth)> {
-        Vec::new()
-    }
-
-    fn was_called(&self, _: &Calls, _: Option<&Value>, _: Option<u64>) -> Truth {
-        Truth::Unknown
-    }
-
-    fn count(&self, _: &Calls, _: Option<&Value>, _: Period) -> i64 {
-        0
-    }
-
-    fn total(&self, _: &str, _: &Tools, _: Period) -> Number {
-        Number::default()
-    }
-
-    fn returned(&self, _: &Returned, _: Option<&Value>) -> Held<'static> {
-        Held::Unset
-    }
-
-    fn came_from(&self, _: &Source, _: Option<&Value>, _: &Value) -> Truth {
-        Truth::Unknown
-    }
-}
-
-impl Checks for NoSession {
-    fn passes(&self, _: &str) -> Truth {
-        Truth::Unknown
-    }
-}
-
-impl Content for NoSession {
-    fn inspect(&self, _: &Question, _: &str, _: &Principal) -> Finding {
-        Truth::Unknown.into()
-    }
 }

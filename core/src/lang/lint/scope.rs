@@ -25,16 +25,24 @@ pub(super) fn any_earlier_call_counts(test: &Test, site: &Site<'_>) -> Option<Mi
     }
     let (mut meant, mut first_key) = (test.clone(), None);
     let mut tie = |calls: &mut Calls| {
-        if let Some(key) = calls.unmatched_key(site.tools, site.catalog) {
+        let mut keys = calls.unmatched_keys(site.tools, site.catalog);
+        if let Some(key) = keys.first() {
             first_key.get_or_insert_with(|| key.clone());
-            calls.same = Some(key);
+            keys.sort();
+            calls.same = keys;
         }
     };
     match &mut meant.claim {
         // Where an earlier call stops this one, counting more of them only denies more.
         Claim::Called { calls, .. } if test.negated == site.stops => tie(calls),
         Claim::Value { subject, predicate, .. } => {
-            std::iter::once(subject).chain(predicate.lists.iter_mut().flatten()).filter_map(calls_read).for_each(tie);
+            for side in std::iter::once(subject).chain(predicate.lists.iter_mut().flatten()) {
+                side.change(&mut |part| {
+                    if let Term::Returned(returned) | Term::Entry { of: returned, .. } = part {
+                        tie(&mut returned.by);
+                    }
+                });
+            }
         }
         _ => {}
     }
@@ -44,13 +52,4 @@ pub(super) fn any_earlier_call_counts(test: &Test, site: &Site<'_>) -> Option<Mi
         // The printer adds `with any`.
         on_purpose: Some(test.clone().into()),
     })
-}
-
-/// The calls whose latest result a term reads.
-fn calls_read(term: &mut Term) -> Option<&mut Calls> {
-    match term {
-        Term::Returned(returned) => Some(&mut returned.by),
-        Term::Length(of) => calls_read(of),
-        _ => None,
-    }
 }

@@ -19,7 +19,7 @@ pub(super) struct Inspection {
     pub(super) question: fn(Lists<String>) -> Question,
     pub(super) check_operand: fn(usize, Term) -> Result<Term, Diagnostic>,
     pub(super) examples: fn(Lists<&str>, Vec<String>) -> Vec<String>,
-    pub(super) is_implied: fn(&[Vec<Term>], &[Vec<Term>]) -> bool,
+    pub(super) is_implied: fn(&Terms, &Terms) -> bool,
 }
 
 impl Inspection {
@@ -103,3 +103,6 @@ fn two<T>(lists: Vec<Vec<T>>) -> Lists<T> {
     let mut lists = lists.into_iter();
     [(); 2].map(|()| lists.next().unwrap_or_default())
 }
+
+/// The operands of a predicate.
+type Terms = [Vec<Term>];

@@ -3,12 +3,16 @@
 //! A family's file has all that is particular to its tests: their types, when they hold, their Cedar form, the
 //! prover's samples, the solver's lemmas and the words of a reason.
 
+mod clock;
+mod date;
 mod equality;
 mod host;
 mod inspection;
+mod ip;
 mod near;
 mod number;
 mod path;
+mod pattern;
 mod presence;
 mod provenance;
 mod scan;
@@ -18,9 +22,11 @@ pub(crate) mod spelling;
 mod sql;
 mod text;
 
+pub(crate) use clock::{CLOCK_AFTER, CLOCK_BEFORE, CLOCK_BETWEEN};
+pub(crate) use date::DATE_BETWEEN;
 pub(crate) use equality::{IS, IS_EXACTLY};
 pub(crate) use host::{ADDRESS_AT, URL_AT, names_own_host};
-pub(crate) use number::{Bound, around_zero};
+pub(crate) use number::{BETWEEN, Bound, around_zero};
 pub(crate) use path::{INSIDE, NAMED, in_working_folder, placed};
 pub(crate) use presence::PRESENT;
 pub(crate) use shell::{RUNS, RUNS_AT_LEAST, RUNS_ONLY};
@@ -36,6 +42,10 @@ const FAMILIES: &[&[Op]] = &[
     text::ALL,
     path::ALL,
     host::ALL,
+    ip::ALL,
+    pattern::ALL,
+    date::ALL,
+    clock::ALL,
     provenance::ALL,
     scan::ALL,
     sql::ALL,

@@ -7,8 +7,9 @@ use crate::expr::Expr;
 use crate::lang::ir::{Op, OperandType, Operands, Operator, Predicate, Scalar, Situation, SubjectType, Term};
 use crate::value::{Number, Value};
 
-pub(super) const ALL: &[Op] =
-    &[Op(&Bound::AtMost), Op(&Bound::Under), Op(&Bound::AtLeast), Op(&Bound::Over), Op(&Between)];
+pub(crate) const BETWEEN: Op = Op(&Between);
+
+pub(super) const ALL: &[Op] = &[Op(&Bound::AtMost), Op(&Bound::Under), Op(&Bound::AtLeast), Op(&Bound::Over), BETWEEN];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Bound {
@@ -23,13 +24,18 @@ struct Between;
 impl Bound {
     /// The predicate that compares a value with this limit.
     pub(crate) fn predicate(self, limit: Number) -> Predicate {
+        self.against(Term::Constant(limit.into()))
+    }
+
+    /// The same for any term.
+    pub(crate) fn against(self, limit: Term) -> Predicate {
         let op = match self {
             Self::AtMost => Op(&Self::AtMost),
             Self::Under => Op(&Self::Under),
             Self::AtLeast => Op(&Self::AtLeast),
             Self::Over => Op(&Self::Over),
         };
-        Predicate::new(op, vec![Term::Constant(limit.into())])
+        Predicate::new(op, vec![limit])
     }
 
     /// The bound that an operator is, if it is one.

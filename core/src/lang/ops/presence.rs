@@ -38,7 +38,7 @@ impl Operator for Present {
     fn check(&self, subject: &Term, _: &Predicate) -> Result<(), Diagnostic> {
         match subject {
             _ if subject.is_measure() => Err("a length, count or total is compared with numbers".into()),
-            Term::Links(_) | Term::Agent(Attribute::Id) => Err("this is always present".into()),
+            Term::Links(_) | Term::Clock(_) | Term::Agent(Attribute::Id) => Err("this is always present".into()),
             _ => Ok(()),
         }
     }

@@ -29,7 +29,7 @@ impl Operator for CameFrom {
     fn holds(&self, value: &Value, operands: &Operands<'_>, call: &Situation<'_>) -> Finding {
         let came_from = |source: &Source| match (value, source.calls().map_or(Some(None), |calls| call.key(calls))) {
             (Value::Text(text), _) if text.trim().is_empty() => Truth::False,
-            (Value::Text(_) | Value::Number(_), Some(key)) => call.history.came_from(source, key, value),
+            (Value::Text(_) | Value::Number(_), Some(key)) => call.history.came_from(source, key.as_deref(), value),
             _ => Truth::Unknown,
         };
         Truth::any(operands.predicate.sources().map(came_from)).into()

@@ -26,12 +26,24 @@ impl Resolver<'_> {
             }
             meaning => inverse::reading(meaning, names, self.language),
         });
-        Err(self.ambiguous(&parses[0].tree, "this sentence reads more than one way", QUOTE_NAMES, printed))
+        let mut filters = Vec::new();
+        parses[0].tree.find(Form::Where, &mut filters);
+        let help = if filters.is_empty() { QUOTE_NAMES } else { "put parentheses around the condition after `where`" };
+        Err(self.ambiguous(&parses[0].tree, "this sentence reads more than one way", help, printed))
     }
 
     /// What a test says, given a node of its rival readings.
     pub(super) fn one_test(&mut self, rivals: &Node, tools: &Tools) -> Resolved<Condition> {
         let mut tests = self.different(&rivals.children, |resolver, test| resolver.test(test, tools), Condition::eq)?;
+        // A word of the grammar, as in `note is missing`, keeps its meaning where an argument has that name.
+        let names_argument = |test: &Condition| {
+            let mut operands =
+                test.tests().into_iter().filter_map(|it| it.claim.predicate()).flat_map(|it| it.operands());
+            operands.any(|operand| operand.argument().is_some())
+        };
+        if !tests.iter().all(names_argument) {
+            tests.retain(|test| !names_argument(test));
+        }
         if tests.len() == 1 {
             return Ok(tests.remove(0));
         }
@@ -46,6 +58,13 @@ impl Resolver<'_> {
                 let help = format!("for the value, put it in quotes; for the test, use other words, such as {example}");
                 self.ambiguous(word, &format!("`{}` is also a value of this argument", word.text), &help, printed)
             }
+            None if rivals.children.iter().any(|test| test.form == Form::ClockTest) => {
+                let help = language.pick(
+                    "for the clock, write `the current …`; for the argument, leave `the` out",
+                    "for the clock, add `actual`; for the argument, leave the article out",
+                );
+                self.ambiguous(rivals, "this could be about the clock, or about an argument", help, printed)
+            }
             None => self.ambiguous(rivals, "this test reads more than one way", QUOTE_NAMES, printed),
         })
     }
@@ -57,7 +76,7 @@ impl Resolver<'_> {
         resolve: impl Fn(&mut Self, &R) -> Resolved<T>,
         is_same: impl Fn(&T, &T) -> bool,
     ) -> Resolved<Vec<T>> {
-        let (mut meanings, mut first_fault) = (Vec::new(), None);
+        let (mut meanings, mut faults) = (Vec::new(), Vec::new());
         let (before, mut after) = (self.pairs, self.pairs);
         for reading in readings {
             // Only one reading becomes a rule, so each is counted from the same start.
@@ -67,12 +86,13 @@ impl Resolver<'_> {
                 Ok(meaning) => meanings.push(meaning),
                 // Such a fault does not show that the reading is wrong, so no other may win in its place.
                 Err(fault) if fault.is_consequence || self.is_over_pairs() => return Err(fault),
-                Err(fault) => _ = first_fault.get_or_insert(fault),
+                Err(fault) => faults.push(fault),
             }
             after = after.max(self.pairs);
         }
         self.pairs = after;
-        first_fault.filter(|_| meanings.is_empty()).map_or(Ok(meanings), Err)
+        let likeliest = faults.into_iter().min_by_key(|fault| fault.is_far_fetched);
+        likeliest.filter(|_| meanings.is_empty()).map_or(Ok(meanings), Err)
     }
 
     fn ambiguous(&self, node: &Node, message: &str, help: &str, readings: impl Iterator<Item = String>) -> Box<Fault> {

@@ -29,7 +29,7 @@ impl Resolver<'_> {
     }
 
     pub(super) fn test(&mut self, node: &Node, tools: &Tools) -> Resolved<Condition> {
-        let [first, second, third] = node.parts();
+        let [first, second] = node.parts();
         let (claim, negated) = match node.form {
             Form::Labelled => {
                 self.check_nor(first, node.negated)?;
@@ -38,12 +38,8 @@ impl Resolver<'_> {
                 (Claim::Labelled(labels), node.negated)
             }
             Form::Passes => (Claim::Passes(self.name(first)?.to_owned()), node.negated),
-            Form::Called => {
-                let called = self.tool_item(first, node.negated)?;
-                let calls = self.calls(called, second, tools)?;
-                let within_seconds = third.present().map(|duration| self.seconds(duration)).transpose()?;
-                (Claim::Called { calls, within_seconds }, node.negated)
-            }
+            Form::Called | Form::Previous => (self.called(node, tools)?, node.negated),
+            Form::ClockTest => (self.clock_test(node)?, second.negated),
             Form::Missing => {
                 let subject = self.subject(first, tools)?;
                 (self.claim(subject, ops::PRESENT, &Node::bare(Form::Absent), tools)?, !node.negated)
@@ -58,14 +54,6 @@ impl Resolver<'_> {
             }
         };
         Ok(test(claim, negated, self.span(node)))
-    }
-
-    pub(super) fn seconds(&self, duration: &Node) -> Resolved<u64> {
-        let [count, unit] = duration.parts();
-        let count = count.present().map_or(Ok(1), |count| self.whole_number(count, "a number"))?;
-        let seconds = if let Form::Seconds(unit) = unit.form { count.unsigned_abs().checked_mul(unit) } else { None };
-        let seconds = seconds.filter(|seconds| (1..=u64::from(u32::MAX)).contains(seconds));
-        seconds.ok_or_else(|| self.fault(duration, "this time must be between a second and a century"))
     }
 }
 

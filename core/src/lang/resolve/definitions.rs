@@ -1,11 +1,12 @@
-//! The names that a file defines: groups, labels and classes. Each may be used above the sentence that defines it.
+//! The names that a file defines: groups, labels, classes and its time zone. Each may be used above the sentence that defines it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Resolved, Resolver, Statement};
+use crate::calendar::Zone;
 use crate::lang::ir::{Meaning, OperandType, Tools};
 use crate::lang::ops;
-use crate::lang::syntax::{Form, Node, Parse, Sentence, Token, written_name};
+use crate::lang::syntax::{self, Fault, Form, Node, Parse, Sentence, Token, written_name};
 use crate::{limits, wording};
 
 /// Those of refused sentences are here too, so that a use of one is no second error.
@@ -16,6 +17,8 @@ pub(super) struct Definitions<'a> {
     classes: BTreeMap<&'a str, &'a Sentence>,
     labels: BTreeSet<&'a str>,
     signatures: BTreeSet<&'a str>,
+    /// The first sentence that names the file's zone.
+    zone: Option<&'a Sentence>,
     /// How many groups are waiting for one that they name.
     depth: usize,
 }
@@ -23,7 +26,7 @@ pub(super) struct Definitions<'a> {
 enum Group {
     Unread,
     BeingRead,
-    Read(Resolved<Statement>),
+    Read(Box<Resolved<Statement>>),
 }
 
 impl<'a> Definitions<'a> {
@@ -34,6 +37,7 @@ impl<'a> Definitions<'a> {
                 match form {
                     Form::Group => _ = all.groups.entry(name).or_insert((sentence, Group::Unread)),
                     Form::Class => _ = all.classes.entry(name).or_insert(sentence),
+                    Form::Zone => _ = all.zone.get_or_insert(sentence),
                     _ => _ = all.labels.insert(name),
                 }
             }
@@ -61,12 +65,27 @@ impl Resolver<'_> {
         let (kind, name, first) = match sentence.definitions(self.tokens).first() {
             Some((Form::Group, name)) => ("group", *name, self.definitions.groups.get(name).map(|(first, _)| *first)),
             Some((Form::Class, name)) => ("class", *name, self.definitions.classes.get(name).copied()),
+            Some((Form::Zone, _)) if self.definitions.zone.is_some_and(|first| !std::ptr::eq(first, sentence)) => {
+                let help = "keep one, and end any test of the clock in another zone with that zone's name";
+                return Err(self.fault(&parses[0].tree, "two sentences name the time zone").help(help));
+            }
             _ => return self.one_statement(parses),
         };
         if first.is_some_and(|first| !std::ptr::eq(first, sentence)) {
             return Err(self.fault(&parses[0].tree, format!("the {kind} `{name}` is defined twice")));
         }
         (kind == "group").then(|| self.read_group(name)).flatten().unwrap_or_else(|| self.one_statement(parses))
+    }
+
+    /// The zone that the file names, if any.
+    pub(super) fn file_zone(&self) -> Resolved<Option<Zone>> {
+        let Some(sentence) = self.definitions.zone else { return Ok(None) };
+        let name = sentence.definitions(self.tokens).first().map_or("", |(_, name)| *name);
+        Zone::named(name).map(Some).map_err(|cause| {
+            let mut fault = Fault::new(syntax::span_of(self.tokens, &sentence.tokens), cause);
+            fault.is_consequence = true;
+            fault
+        })
     }
 
     /// The tools of the group that a node names.
@@ -99,7 +118,7 @@ impl Resolver<'_> {
     fn read_group(&mut self, name: &str) -> Option<Resolved<Statement>> {
         let (sentence, state) = self.definitions.groups.get_mut(name)?;
         if let Group::Read(statement) = state {
-            return Some(statement.clone());
+            return Some(*statement.clone());
         }
         let (parses, language) = (sentence.parses.as_ref().ok()?, self.language);
         *state = Group::BeingRead;
@@ -107,7 +126,7 @@ impl Resolver<'_> {
         let statement = self.one_statement(parses);
         self.definitions.depth -= 1;
         self.language = language;
-        self.definitions.groups.get_mut(name)?.1 = Group::Read(statement.clone());
+        self.definitions.groups.get_mut(name)?.1 = Group::Read(Box::new(statement.clone()));
         Some(statement)
     }
 

@@ -1,15 +1,15 @@
 //! Meanings to trees, and so to sentences of the fixed grammar. Reading such a sentence gives the same meaning.
 
-use super::subject::{BUILT_IN, attribute_named};
 use crate::catalog::Catalog;
 use crate::content::Scan;
 use crate::lang::ir::{
-    Attribute, Calls, Claim, Clause, ClauseKind, Condition, Effect, Meaning, OperandType, Period, Predicate,
-    Quantifier, Returned, Scope, Screening, Source, Term, Test, Texts, Tools, Who,
+    Aggregated, Claim, Clause, ClauseKind, Condition, Effect, Meaning, OperandType, Predicate, Quantifier, Recency,
+    Screening, Term, Test, Texts, Tools, Who,
 };
 use crate::lang::ops;
-use crate::lang::syntax::{Form, Language, Node, numerals, printer};
-use crate::value::Value;
+use crate::lang::syntax::{Form, Language, Node, printer};
+
+use super::inverse_terms::duration;
 
 /// How a reading names a tool.
 #[derive(Clone, Copy)]
@@ -34,23 +34,25 @@ pub(crate) fn guarantee_reading(clauses: &[Clause], names: ToolNames<'_>, langua
     })
 }
 
-pub(super) fn condition_reading(when: &Condition, tools: &Tools, names: ToolNames<'_>, language: Language) -> String {
+pub(crate) fn condition_reading(when: &Condition, tools: &Tools, names: ToolNames<'_>, language: Language) -> String {
     written(names, language, |writer| printer::part("Condition", &writer.condition(when, tools)?, writer.language))
 }
 
 /// Falls back on English, as only English can name an attribute that is called `tarea` or `rol`.
 fn written(names: ToolNames<'_>, language: Language, write: impl Fn(&Writer<'_>) -> Option<String>) -> String {
     let mut languages = [language, Language::English].into_iter();
-    languages.find_map(|language| write(&Writer { names, language, stops: None })).unwrap_or_default()
+    languages.find_map(|language| write(&Writer { names, language, stops: None, list: None })).unwrap_or_default()
 }
 
 /// Builds trees. A method gives `None` for what no sentence of the language means.
 #[derive(Clone, Copy)]
-struct Writer<'a> {
-    names: ToolNames<'a>,
-    language: Language,
+pub(super) struct Writer<'a> {
+    pub(super) names: ToolNames<'a>,
+    pub(super) language: Language,
     /// Whether a true condition counts against the call, if that is known.
-    stops: Option<bool>,
+    pub(super) stops: Option<bool>,
+    /// Inside the `where` of a list, the path of that list.
+    pub(super) list: Option<&'a str>,
 }
 
 impl Writer<'_> {
@@ -65,7 +67,16 @@ impl Writer<'_> {
             Meaning::Carry { argument, from, to } => {
                 Node::new(Form::Carry, [self.name(argument), tools(from), tools(to)])
             }
-            Meaning::Label { texts, label } => Node::new(Form::Label, [self.texts(texts), self.name(label)]),
+            Meaning::Label { texts, label, when } => {
+                let when = match (texts, when) {
+                    (Texts::Results(tools), Some(when)) => {
+                        Node::new(Form::When, [Self { stops: Some(true), ..*self }.condition(when.when(), tools)?])
+                    }
+                    _ => Node::bare(Form::Absent),
+                };
+                Node::new(Form::Label, [self.texts(texts), self.name(label), when])
+            }
+            Meaning::Zone(zone) => Node::new(Form::Zone, [Node::leaf(Form::Word, zone.name())]),
             Meaning::Screen { texts, scan, effect } => {
                 let (operator, names) = match scan {
                     Scan::Signatures(names) => ("matches signature", names),
@@ -87,6 +98,9 @@ impl Writer<'_> {
         let main = clauses.first()?;
         let has = |kind| clauses.iter().any(|clause| clause.kind == kind);
         let (roles, tools) = (self.any_name(main.who.roles()), self.tools(&main.tools, false));
+        if main.kind == ClauseKind::Limit {
+            return self.limit(main, tools);
+        }
         let [when, unless] =
             self.conditions(main, if has(ClauseKind::OnlyWhen) { Form::OnlyWhen } else { Form::When })?;
         Some(match (main.kind, &main.who) {
@@ -103,19 +117,6 @@ impl Writer<'_> {
             (ClauseKind::Scope, Who::OnTask { task, except }) => {
                 Node::new(Form::Scope, [self.name(task), self.tools(except, false)])
             }
-            (ClauseKind::Limit, _) => {
-                let claim = &main.tests().first().copied()?.claim;
-                let most = self.term(claim.predicate()?.operands().next()?, &main.tools)?;
-                match claim.subject()? {
-                    Term::Count { calls, per } => {
-                        Node::new(Form::CallLimit, [tools, self.same(calls), most, period(*per)])
-                    }
-                    Term::Total { argument, per, .. } => {
-                        Node::new(Form::TotalLimit, [self.name(argument), tools, most, period(*per)])
-                    }
-                    _ => return None,
-                }
-            }
             _ => return None,
         })
     }
@@ -124,6 +125,21 @@ impl Writer<'_> {
         let Some(quorum) = &clause.quorum else { return Node::bare(Form::Absent) };
         let number = (quorum.people > 1).then(|| Node::leaf(Form::Word, quorum.people.to_string()));
         Node::new(Form::Approvers, [number.unwrap_or(Node::bare(Form::Absent)), self.any_name(&quorum.roles)])
+    }
+
+    fn limit(&self, clause: &Clause, tools: Node) -> Option<Node> {
+        let claim = &clause.tests().last().copied()?.claim;
+        let (aggregate, writer) = (claim.subject()?.aggregate()?, Self { stops: Some(true), ..*self });
+        let most = self.term(claim.predicate()?.operands().next()?, &clause.tools)?;
+        let parts =
+            [tools, self.same(&aggregate.calls), writer.filter(&aggregate.calls)?, most, self.period(&aggregate.per)?];
+        let (form, argument) = match &aggregate.of {
+            Aggregated::Calls => (Form::CallLimit, None),
+            Aggregated::Total(path) => (Form::TotalLimit, Some(self.name(path))),
+            Aggregated::Different(path) => (Form::DifferentLimit, Some(self.name(path))),
+            Aggregated::Denials => return None,
+        };
+        Some(Node::new(form, argument.into_iter().chain(parts)))
     }
 
     /// The `when` and the `unless` of a clause.
@@ -137,7 +153,7 @@ impl Writer<'_> {
         Some([part(when_form, when)?, part(Form::Unless, unless)?])
     }
 
-    fn condition(&self, condition: &Condition, tools: &Tools) -> Option<Node> {
+    pub(super) fn condition(&self, condition: &Condition, tools: &Tools) -> Option<Node> {
         let (parts, joiner) = match condition {
             Condition::And(parts) => (parts, Form::And),
             Condition::Or(parts) => (parts, Form::Or),
@@ -151,10 +167,23 @@ impl Writer<'_> {
         let node = match &test.claim {
             Claim::Labelled(labels) => Node::new(Form::Labelled, [self.any_name(labels)]),
             Claim::Passes(check) => Node::new(Form::Passes, [self.name(check)]),
-            Claim::Called { calls, within_seconds } => {
+            Claim::Called { calls, recency } => {
                 let same = if self.stops == Some(test.negated) { self.key(calls, tools) } else { self.same(calls) };
-                let within = within_seconds.map_or(Node::bare(Form::Absent), duration);
-                Node::new(Form::Called, [self.item(&calls.tools), same, within])
+                let writer = Self { stops: self.stops.map(|stops| stops != test.negated), ..*self };
+                let parts = [self.item(&calls.tools), same, writer.filter(calls)?];
+                let recency = match recency {
+                    None => Node::bare(Form::Absent),
+                    Some(Recency::Within(seconds)) => duration(*seconds),
+                    Some(Recency::Since(since)) => {
+                        let writer = Self { stops: writer.stops.map(|stops| !stops), ..writer };
+                        Node::new(Form::Since, [self.item(&since.tools), self.same(since), writer.filter(since)?])
+                    }
+                    Some(Recency::Previous) => return Some(Node::new(Form::Previous, parts).negated(test.negated)),
+                };
+                Node::new(Form::Called, parts.into_iter().chain([recency]))
+            }
+            Claim::Value { subject: Term::Clock(clock), predicate, .. } => {
+                return self.clock_test(clock, predicate, test.negated);
             }
             Claim::Value { quantifier, subject, predicate } => {
                 let is_lenient = self.stops.is_some_and(|stops| test.is_lenient(stops));
@@ -175,57 +204,26 @@ impl Writer<'_> {
         let list = |(kind, terms): (&OperandType, &Vec<Term>)| {
             let operand = |term: &Term| match (kind, term.text()) {
                 (OperandType::Signatures | OperandType::Classes, Some(name)) => Some(self.name(name)),
+                (OperandType::Moment, Some(date))
+                    if !date.contains(|c: char| c.is_whitespace() || "[,".contains(c)) =>
+                {
+                    Some(Node::leaf(Form::Word, date))
+                }
+                (OperandType::Duration, _) => Some(duration(term.number()?.as_i64()?.unsigned_abs())),
+                _ if matches!(term, Term::Argument(_)) => Some(Node::new(Form::Argument, [self.term(term, tools)?])),
                 _ => self.term(term, tools),
             };
             Some(list(terms.iter().map(operand).collect::<Option<_>>()?, Form::Or))
         };
         let is_one_of = *op == ops::IS && lists.iter().any(|values| values.len() > 1);
-        let lists = op.operands().iter().zip(lists).map(list).collect::<Option<Vec<_>>>()?;
-        Some(Node::new(if is_one_of { Form::OneOf } else { Form::Operator(op.name()) }, lists))
-    }
-
-    /// A term of a sentence about `tools`.
-    fn term(&self, term: &Term, tools: &Tools) -> Option<Node> {
-        Some(match term {
-            Term::Constant(Value::Text(text)) => Node::leaf(Form::Quoted, text),
-            Term::Constant(Value::Number(number)) => Node::leaf(Form::Word, numerals::written(number, self.language)),
-            Term::Constant(Value::Bool(flag)) => self.phrase(if *flag { "True" } else { "False" }),
-            // People write these two without quotes, and as subjects they read one way.
-            Term::Argument(path) if matches!((self.names, path.as_str()), (ToolNames::Shortest(_), "to" | "url")) => {
-                Node::leaf(Form::Word, path)
-            }
-            Term::Argument(path) => self.name(path),
-            Term::Category(category) => Node::bare(Form::Category(category.name())),
-            Term::Links(path) => Node::new(Form::Links, [self.name(path)]),
-            Term::Length(of) => Node::new(Form::Length, [self.term(of, tools)?]),
-            Term::Agent(attribute) => Node::new(Form::Attribute, [self.attribute(attribute)?]),
-            Term::Returned(Returned { field, by, as_last })
-            | Term::Source(Source::Field(Returned { field, by, as_last })) => {
-                let as_last = Node::bare(if *as_last { Form::AsLast } else { Form::Absent });
-                let same = if matches!(term, Term::Returned(_)) { self.key(by, tools) } else { self.same(by) };
-                Node::new(
-                    Form::Returned,
-                    [self.name(field), as_last, Node::new(Form::Calls, [self.item(&by.tools), same])],
-                )
-            }
-            Term::Count { calls, per } => {
-                let counted = if calls.tools == *tools { Node::bare(Form::Absent) } else { self.item(&calls.tools) };
-                Node::new(Form::Count, [counted, self.same(calls), period(*per)])
-            }
-            Term::Total { argument, tools: summed, per } if summed == tools => {
-                Node::new(Form::Total, [self.name(argument), period(*per)])
-            }
-            Term::Source(Source::User) => Node::bare(Form::User),
-            Term::Source(Source::Results(calls)) => self.calls(calls),
-            Term::Constant(_) | Term::Found { .. } | Term::Total { .. } => return None,
-        })
-    }
-
-    fn attribute(&self, attribute: &Attribute) -> Option<Node> {
-        match attribute {
-            Attribute::Named(name) => attribute_named(name, self.language).is_none().then(|| self.name(name)),
-            _ => BUILT_IN.iter().find(|(_, other)| other == attribute).map(|(phrase, _)| self.phrase(phrase)),
-        }
+        let lists = op
+            .operands()
+            .iter()
+            .zip(lists)
+            .filter(|(kind, _)| **kind != OperandType::Zone)
+            .map(list)
+            .collect::<Option<Vec<_>>>()?;
+        Some(Node::new(if is_one_of { Form::OneOf } else { Form::Operator(op.spelt_as()) }, lists))
     }
 
     fn texts(&self, texts: &Texts) -> Node {
@@ -234,22 +232,6 @@ impl Writer<'_> {
             Texts::Prompts => Node::bare(Form::Prompts),
             Texts::Replies => Node::bare(Form::Replies),
         }
-    }
-
-    fn calls(&self, calls: &Calls) -> Node {
-        Node::new(Form::Calls, [self.item(&calls.tools), self.same(calls)])
-    }
-
-    fn same(&self, calls: &Calls) -> Node {
-        let same = calls.same.as_ref().map_or(Node::bare(Form::Absent), |argument| self.name(argument));
-        if calls.is_exact { Node::new(Form::ExactlySame, [same]) } else { same }
-    }
-
-    /// As [`Self::same`], with `with any ARG` where a reader would take the calls to share an argument.
-    fn key(&self, calls: &Calls, tools: &Tools) -> Node {
-        let key =
-            if let ToolNames::Shortest(catalog) = self.names { calls.unmatched_key(tools, catalog) } else { None };
-        key.map_or_else(|| self.same(calls), |key| Node::new(Form::AnyValue, [self.name(&key)]))
     }
 
     fn tools(&self, tools: &Tools, is_negative: bool) -> Node {
@@ -261,7 +243,7 @@ impl Writer<'_> {
     }
 
     /// Tools where the grammar has room for one item.
-    fn item(&self, tools: &Tools) -> Node {
+    pub(super) fn item(&self, tools: &Tools) -> Node {
         match self.tool_list(tools, Form::AnyTool, Form::Or) {
             several if several.form == Form::List => Node::new(Form::AnyOf, [Node::new(Form::Tools, [several])]),
             one => one,
@@ -283,32 +265,20 @@ impl Writer<'_> {
         list(names.iter().map(|name| self.name(name)).collect(), Form::Or)
     }
 
-    fn name(&self, name: &str) -> Node {
+    pub(super) fn name(&self, name: &str) -> Node {
         printer::name(name, self.language)
     }
 
-    fn phrase(&self, name: &str) -> Node {
+    pub(super) fn phrase(&self, name: &str) -> Node {
         Node::leaf(Form::Word, printer::phrase(name, self.language))
     }
 }
 
 /// Nothing, one item, or items with commas and then `joiner`.
-fn list(mut items: Vec<Node>, joiner: Form) -> Node {
+pub(super) fn list(mut items: Vec<Node>, joiner: Form) -> Node {
     if items.len() > 1 {
         Node::list(items, Form::Comma, joiner)
     } else {
         items.pop().unwrap_or(Node::bare(Form::Absent))
     }
-}
-
-fn period(per: Period) -> Node {
-    let whose = if per.scope() == Some(Scope::EachAgent) { Form::EachAgent } else { Form::Absent };
-    Node::new(Form::Period, [Node::bare(per.seconds().map_or(Form::Session, Form::Seconds)), Node::bare(whose)])
-}
-
-/// A time in the largest unit of which it is several.
-fn duration(seconds: u64) -> Node {
-    let unit =
-        [86_400, 3_600, 60].into_iter().find(|unit| seconds.is_multiple_of(*unit) && seconds > *unit).unwrap_or(1);
-    Node::new(Form::Duration, [Node::leaf(Form::Word, (seconds / unit).to_string()), Node::bare(Form::Seconds(unit))])
 }

@@ -4,10 +4,14 @@
 
 mod ambiguity;
 mod approvers;
+mod arithmetic;
+mod clock;
 mod condition;
 mod definitions;
+mod earlier;
 mod file;
 mod inverse;
+mod inverse_terms;
 mod operand;
 mod predicate;
 mod prose;
@@ -19,7 +23,7 @@ mod tools;
 mod wording;
 
 pub(super) use file::{File, read};
-pub(crate) use inverse::{ToolNames, guarantee_reading, reading};
+pub(crate) use inverse::{ToolNames, condition_reading, guarantee_reading, reading};
 
 use super::ir::{Meaning, Span, Wording};
 use super::syntax::{self, Fault, Form, Language, Node, Token, numerals};
@@ -51,11 +55,13 @@ struct Resolver<'a> {
     /// The tools that sentences have named so far, and the work of checking tests against them.
     pairs: usize,
     hints_left: usize,
+    /// Inside the `where` of a list, the path of that list.
+    list: Option<String>,
 }
 
 impl<'a> Resolver<'a> {
     fn new(catalog: &'a Catalog, tokens: &'a [Token<'a>], definitions: Definitions<'a>) -> Self {
-        Self { catalog, tokens, definitions, language: Language::English, pairs: 0, hints_left: MOST_HINTS }
+        Self { catalog, tokens, definitions, language: Language::English, pairs: 0, hints_left: MOST_HINTS, list: None }
     }
 
     fn span(&self, node: &Node) -> Span {
@@ -94,8 +100,8 @@ impl<'a> Resolver<'a> {
     }
 
     /// The text of a word or quoted text that stands for a name.
-    fn name(&self, node: &Node) -> Resolved<&'a str> {
-        let text = self.token(node).text;
+    fn name<'n>(&self, node: &'n Node) -> Resolved<&'n str> {
+        let text = node.text.as_str();
         if text.trim() != text || text.is_empty() {
             return Err(self.fault(node, "a name may not be empty, or start or end with a space"));
         }

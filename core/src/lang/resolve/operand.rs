@@ -1,8 +1,9 @@
 //! What a subject is compared with, checked against the subject's type.
 
+use super::arithmetic::is_worked_out;
 use super::subject::Subject;
 use super::{Resolved, Resolver};
-use crate::catalog::{Kind, Level};
+use crate::catalog::{Argument, Kind, Level};
 use crate::lang::ir::{Attribute, Op, OperandType, Source, Term, Tools};
 use crate::lang::syntax::{self, Fault, Form, Node, numerals};
 use crate::value::Value;
@@ -29,28 +30,53 @@ impl Resolver<'_> {
         tools: &Tools,
         place: Place,
     ) -> Resolved<Term> {
+        let is_numeric = place.kind == OperandType::Number
+            || place.kind == OperandType::Values && subject.kind().is_some_and(Kind::is_numeric);
         let term = match (place.kind, node.form) {
             (OperandType::Signatures | OperandType::Classes, _) => return Ok(Term::Constant(self.name(node)?.into())),
             (OperandType::Sources, Form::User) => Term::Source(Source::User),
-            (OperandType::Sources, Form::Returned) if node.child(1).form == Form::AsLast => {
-                let fault =
-                    self.fault(node.child(1), "a value is looked for in all results, and none of them goes stale");
-                return Err(fault.help("leave these words out"));
-            }
-            (OperandType::Sources, Form::Returned) => Term::Source(Source::Field(self.returned(node, tools)?)),
+            (OperandType::Sources, Form::Returned) => Term::Source(Source::Field(self.source_field(node, tools)?)),
             (OperandType::Sources, _) => Term::Source(Source::Results(self.earlier_calls(node, tools)?)),
-            (_, Form::Returned) => Term::Returned(self.returned(node, tools)?),
+            (OperandType::Duration, _) => Term::Constant(i64::try_from(self.seconds(node)?).unwrap_or_default().into()),
+            (OperandType::Patterns, Form::Word | Form::Quoted) => Term::Constant(self.text(node, false)?.into()),
+            (OperandType::Patterns, _) => return Err(self.expected(node, "a pattern in quotes")),
+            (_, Form::Returned) => self.returned_term(node, tools)?,
+            (_, Form::Attribute) if is_numeric => self.agent_number(node)?,
             (_, Form::Attribute) => {
                 let attribute = self.attribute(node)?;
                 check_attribute(&attribute, subject, place.kind).map_err(|cause| self.fault(node, cause))?;
                 Term::Agent(attribute)
             }
+            (_, Form::Argument) => self.other_argument(node.child(0), subject, tools, place.kind)?,
+            (_, form) if is_worked_out(form) => {
+                if !(is_numeric || place.kind == OperandType::Values && subject.kind().is_none()) {
+                    return Err(self
+                        .fault(node, "this is a number, and the test does not compare numbers")
+                        .far_fetched());
+                }
+                self.number_term(node, tools)?
+            }
+            _ if self.names_argument(node, subject, tools, place) => {
+                self.other_argument(node, subject, tools, place.kind)?
+            }
             (OperandType::Number, _) => Term::Constant(self.number(node, false)?.into()),
             (OperandType::Values, _) => Term::Constant(self.value(node, subject, place)?),
-            (OperandType::Texts | OperandType::Folders | OperandType::Hosts, _) => {
-                Term::Constant(self.text(node, place.kind == OperandType::Hosts)?.into())
+            (
+                OperandType::Texts
+                | OperandType::Folders
+                | OperandType::Hosts
+                | OperandType::Moment
+                | OperandType::Zone,
+                _,
+            ) => {
+                Term::Constant(self.text(node, matches!(place.kind, OperandType::Hosts | OperandType::Moment))?.into())
             }
         };
+        if term == subject.term && subject.quantifier.is_none() && matches!(term, Term::Argument(_)) {
+            return Err(self
+                .fault(node, "this compares an argument with itself")
+                .help("for the text, put it in quotes"));
+        }
         let term = place.op.check_operand(place.list, term).map_err(|cause| self.fault(node, cause))?;
         if let Some(value) = term.constant() {
             for (described, level) in &subject.types {
@@ -59,6 +85,55 @@ impl Resolver<'_> {
             }
         }
         Ok(term)
+    }
+
+    /// Whether a bare word is another argument. It is not where it could be a value: of an enum, in a list, or a host.
+    fn names_argument(&self, word: &Node, subject: &Subject<'_>, tools: &Tools, place: Place) -> bool {
+        let is_value = place.is_one_of
+            || place.kind == OperandType::Hosts
+            || numerals::looks_numeric(&word.text)
+            || subject.choices().any(|choice| choice == word.text)
+            || ["True", "False"]
+                .iter()
+                .any(|phrase| syntax::is_phrase(phrase, &self.token(word).folded, self.language));
+        let is_in =
+            |path: String| tools.members(self.catalog).any(|tool| Argument::resolve(tool, &path, false).is_ok());
+        word.form == Form::Word && !is_value && self.path(word, tools).is_ok_and(is_in)
+    }
+
+    /// An argument that the subject is compared with.
+    fn other_argument(
+        &mut self,
+        name: &Node,
+        subject: &Subject<'_>,
+        tools: &Tools,
+        kind: OperandType,
+    ) -> Resolved<Term> {
+        for (tool, argument) in self.arguments(name, tools, false).map_err(|fault| self.or_other_values(fault))? {
+            let own = argument.end.kind;
+            let (fits, why) = match (kind, subject.kind()) {
+                (OperandType::Number, _) => (own.is_numeric(), "a bound needs one number"),
+                (OperandType::Values, None) => {
+                    (own.is_scalar(), "only one text, number or truth value can be compared")
+                }
+                (OperandType::Values, Some(theirs)) => (
+                    own == theirs || own.is_numeric() && theirs.is_numeric(),
+                    "it is compared with one value of another type",
+                ),
+                _ => (own == Kind::Text, "this test needs one text"),
+            };
+            self.require_one(name, tool, &argument, fits, why)?;
+        }
+        Ok(Term::Argument(self.path(name, tools)?))
+    }
+
+    fn or_other_values(&self, fault: Box<Fault>) -> Box<Fault> {
+        let others = self.language.pick(
+            "or write text in quotes, `the agent's NAME` or `the FIELD returned by TOOL`",
+            "or write text in quotes, `el NAME del agente` or `el FIELD devuelto por TOOL`",
+        );
+        let help = fault.diagnostic.help.iter().map(String::as_str).chain([others]).collect::<Vec<_>>().join("\n");
+        fault.help(help)
     }
 
     fn value(&self, node: &Node, subject: &Subject<'_>, place: Place) -> Resolved<Value> {
@@ -173,7 +248,6 @@ fn check_attribute(attribute: &Attribute, subject: &Subject<'_>, kind: OperandTy
     }
     match (kind, attribute) {
         (OperandType::Values, _) => Ok(()),
-        (OperandType::Number, _) => Err("the agent's attributes are text, and a bound needs a number".to_owned()),
         (_, Attribute::Role) => Err("the agent's role goes with `is`, `is not` and `is one of`".to_owned()),
         _ => Ok(()),
     }

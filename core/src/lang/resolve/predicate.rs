@@ -3,8 +3,9 @@
 use super::operand::Place;
 use super::subject::Subject;
 use super::{Resolved, Resolver};
+use crate::calendar::Moment;
 use crate::catalog::Kind;
-use crate::lang::ir::{Attribute, Claim, Op, Predicate, Term, Tools};
+use crate::lang::ir::{Attribute, Claim, Op, OperandType, Predicate, SubjectType, Term, Tools};
 use crate::lang::ops;
 use crate::lang::syntax::{Fault, Form, Node, numerals, printer};
 
@@ -16,9 +17,15 @@ impl Resolver<'_> {
 
     /// The claim that `op` holds of a subject, with the children of `node` as its operands.
     pub(super) fn claim(&mut self, subject: Subject<'_>, op: Op, node: &Node, tools: &Tools) -> Resolved<Claim> {
+        let op = if op == ops::BETWEEN && is_about_dates(&subject, node) { ops::DATE_BETWEEN } else { op };
+        let subject = if op.subject() == SubjectType::Number { self.as_number(subject)? } else { subject };
         self.check_subject(&subject, op)?;
         let mut lists = Vec::new();
         for (index, kind) in op.operands().iter().enumerate() {
+            if *kind == OperandType::Zone {
+                lists.push(self.file_zone()?.map(Term::Zone).into_iter().collect());
+                continue;
+            }
             let list = node.child(index);
             self.check_nor(list, node.negated)?;
             let is_one_of = node.form == Form::OneOf;
@@ -67,6 +74,7 @@ impl Resolver<'_> {
             Kind::Bool => ["True", "False"].map(|word| format!("`{} {}`", self.phrase("Is"), self.phrase(word))).into(),
             _ => ops::all()
                 .filter(|op| op.subject().admits(kind) && !op.inspects() && ops::without_exactly(*op) == *op)
+                .filter(|op| !op.operands().contains(&OperandType::Zone))
                 .map(|op| format!("`{}`", printer::operator_words(op.name(), false, self.language)))
                 .collect(),
         };
@@ -74,4 +82,12 @@ impl Resolver<'_> {
         Fault::expected(self.tokens, subject.node.tokens.end, "a test")
             .help(format!("write a test such as {}", lines.join(",\n")))
     }
+}
+
+/// Whether `is between` compares dates, and not numbers.
+fn is_about_dates(subject: &Subject<'_>, predicate: &Node) -> bool {
+    let is_date = |end: &Node| end.is_leaf() && end.text.contains('-') && Moment::parse(&end.text).is_some();
+    let is_number = |end: &Node| end.is_leaf() && numerals::looks_numeric(&end.text);
+    let is_text = subject.kind() == Some(Kind::Text) && !matches!(subject.term, Term::Agent(_));
+    predicate.children.iter().any(is_date) || (is_text && !predicate.children.iter().any(is_number))
 }

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use super::condition::test;
 use super::{Resolved, Resolver, Statement};
 use crate::content::Scan;
+use crate::lang::filters;
 use crate::lang::ir::{
-    Calls, Claim, Clause, ClauseKind, Condition, Meaning, Op, OperandType, Predicate, Screening, Span, Term, Texts,
-    Tools, Who,
+    Aggregate, Aggregated, Calls, Claim, Clause, ClauseKind, Condition, Meaning, OperandType, Screening, Span, Term,
+    Texts, Tools, Who,
 };
 use crate::lang::ops::Bound;
 use crate::lang::syntax::{Fault, Form, Node, guarantee_help};
@@ -19,7 +20,11 @@ impl Resolver<'_> {
     pub(super) fn statement(&mut self, tree: &Node) -> Resolved<Statement> {
         let is_guarantee = tree.form == Form::Guarantee;
         let sentence = if is_guarantee { tree.child(0) } else { tree };
-        let meaning = if is_guarantee { self.guarantee(sentence)? } else { self.meaning(sentence)? };
+        let mut meaning = if is_guarantee { self.guarantee(sentence)? } else { self.meaning(sentence)? };
+        filters::settle(&mut meaning).map_err(|span| {
+            Fault::new(span, "it is not clear here whether a call that may meet the `where` should count")
+                .help("compare it by `is over`, `is at least`, `is under` or `is at most`, and multiply it by plain numbers only")
+        })?;
         Ok(Statement { meaning, is_guarantee, wording: self.wording(sentence)? })
     }
 
@@ -35,8 +40,8 @@ impl Resolver<'_> {
                 clause(Clause::approval(tools, whole(when)).with_quorum(quorum))
             }
             Form::ApprovalsLast => Meaning::ApprovalsLast(self.seconds(first)?),
-            Form::CallLimit => clause(self.call_limit(tree)?),
-            Form::TotalLimit => clause(self.total_limit(tree)?),
+            Form::CallLimit | Form::TotalLimit | Form::DifferentLimit => clause(self.limit(tree)?),
+            Form::Zone => Meaning::Zone(self.zone(first)?),
             Form::Scope => clause(Clause::scope(self.name(first)?.to_owned(), self.tools(second, false)?)),
             Form::Group => Meaning::Group { name: self.name(first)?.to_owned(), tools: self.tools(second, false)? },
             Form::Class if second.form != Form::Quoted || second.text.trim().is_empty() => {
@@ -49,9 +54,15 @@ impl Resolver<'_> {
             }
             Form::Label => {
                 let (texts, label) = (self.texts(first)?, self.name(second)?.to_owned());
-                match third.present() {
-                    Some(scan) => self.screen(texts, scan, Screening::Label(label))?,
-                    None => Meaning::Label { texts, label },
+                match (third.form, &texts) {
+                    (Form::Absent, _) => Meaning::Label { texts, label, when: None },
+                    (Form::When, Texts::Results(tools)) => {
+                        Meaning::Label { when: Some(self.filter_of_calls(third, tools)?), texts, label }
+                    }
+                    (Form::When, _) => {
+                        return Err(self.fault(third, "only a call has arguments to test").far_fetched());
+                    }
+                    _ => self.screen(texts, third, Screening::Label(label))?,
                 }
             }
             Form::Withhold | Form::Redact => {
@@ -105,22 +116,23 @@ impl Resolver<'_> {
         Ok([resolve(when)?, resolve(unless)?])
     }
 
-    fn call_limit(&mut self, tree: &Node) -> Resolved<Clause> {
-        let [named, same, most, per] = tree.parts();
+    fn limit(&mut self, tree: &Node) -> Resolved<Clause> {
+        let first = usize::from(tree.form != Form::CallLimit);
+        let [named, same, filter, number, per] = std::array::from_fn(|index| tree.child(first + index));
         let tools = self.tools(named, false)?;
-        let count = Term::Count { calls: self.calls(tools.clone(), same, &tools)?, per: self.period(per)? };
-        let most = self.whole_number(most, "a number of calls")?;
-        Ok(limit(tools, count, most.into(), self.span_between(named, tree)))
-    }
-
-    fn total_limit(&mut self, tree: &Node) -> Resolved<Clause> {
-        let [argument, named, number, per] = tree.parts();
-        let tools = self.tools(named, false)?;
-        let (total, most) = (self.total(argument, per, &tools)?, self.number(number, false)?);
-        if most < Number::from(0) {
+        let calls = self.calls(tools.clone(), same, filter, &tools)?;
+        let (of, most) = match tree.form {
+            Form::CallLimit => (Aggregated::Calls, self.whole_number(number, "a number of calls")?.into()),
+            Form::TotalLimit => (self.total_of(tree.child(0), &calls, &tools)?, self.number(number, false)?),
+            _ => (
+                self.different_of(tree.child(0), &calls, &tools)?,
+                self.whole_number(number, "a number of values")?.into(),
+            ),
+        };
+        if most.is_negative() {
             return Err(self.fault(number, "a limit may not be negative"));
         }
-        Ok(limit(tools, total, most, self.span_between(argument, tree)))
+        Ok(limit(Aggregate::new(of, calls, self.period(per)?), most, self.span_between(tree.child(0), tree)))
     }
 
     fn texts(&mut self, node: &Node) -> Resolved<Texts> {
@@ -172,8 +184,7 @@ impl Resolver<'_> {
         let (private, sending) = (self.tools(private, true)?, self.tools(sending, true)?);
         let (untrusted, quorum) = (self.tools(untrusted, true)?, self.quorum(without_approval.child(0))?);
         let called = |tools: &Tools| {
-            let calls = Calls { tools: tools.clone(), same: None, is_exact: false };
-            test(Claim::Called { calls, within_seconds: None }, false, self.span(tree))
+            test(Claim::Called { calls: Calls::to(tools.clone()), recency: None }, false, self.span(tree))
         };
         // A tool such as a shell reads and sends in one call, so it needs no earlier read.
         let names = sending.members(self.catalog).map(|tool| tool.full_name().to_owned());
@@ -196,7 +207,10 @@ pub(super) fn whole([when, unless]: [Option<Condition>; 2]) -> Option<Condition>
     }
 }
 
-pub(super) fn limit(tools: Tools, subject: Term, most: Number, span: Span) -> Clause {
-    let predicate = Predicate::new(Op(&Bound::Over), vec![Term::Constant(most.into())]);
-    Clause::limit(tools, test(Claim::Value { quantifier: None, subject, predicate }, false, span))
+/// Forbids those of an aggregate's own calls that would take it over `most`.
+pub(super) fn limit(aggregate: Aggregate, most: Number, span: Span) -> Clause {
+    let (tools, is_one) = (aggregate.calls.tools.clone(), aggregate.calls.filter.as_ref().map(|it| it.when().clone()));
+    let (subject, predicate) = (Term::Aggregate(aggregate), Bound::Over.predicate(most));
+    let is_over = test(Claim::Value { quantifier: None, subject, predicate }, false, span);
+    Clause::limit(tools, is_one.map_or(is_over.clone(), |is_one| Condition::And(vec![is_one, is_over])))
 }

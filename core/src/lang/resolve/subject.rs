@@ -1,8 +1,9 @@
 //! What a test is about, and its type in each of the sentence's tools.
 
+use super::arithmetic::is_worked_out;
 use super::{Resolved, Resolver};
 use crate::catalog::{Argument, Category, Kind, Level, Tool};
-use crate::lang::ir::{Attribute, Calls, Period, Quantifier, Returned, Scope, Term, Tools};
+use crate::lang::ir::{Attribute, Quantifier, Term, Tools};
 use crate::lang::syntax::{self, Fault, Form, Language, Node, written_name};
 use crate::value::Value;
 
@@ -11,7 +12,7 @@ pub(super) const BUILT_IN: [(&str, Attribute); 3] =
     [("IdAttribute", Attribute::Id), ("TaskAttribute", Attribute::Task), ("RoleAttribute", Attribute::Role)];
 
 /// Each type that a subject has, with how a message names it. A returned field has none.
-type Types = Vec<(String, Level)>;
+pub(super) type Types = Vec<(String, Level)>;
 
 /// A subject, with what is known of its values.
 pub(super) struct Subject<'n> {
@@ -34,7 +35,7 @@ impl Subject<'_> {
 
 impl<'a> Resolver<'a> {
     pub(super) fn subject<'n>(&mut self, node: &'n Node, tools: &Tools) -> Resolved<Subject<'n>> {
-        let [first, second, third] = node.parts();
+        let first = node.child(0);
         let quantifier = match node.form {
             Form::Every | Form::EverySingle => Some(Quantifier::Every),
             Form::Some | Form::AtLeastOne => Some(Quantifier::Some),
@@ -45,38 +46,51 @@ impl<'a> Resolver<'a> {
                 (self.links(first.child(0), tools)?, typed("a link", Kind::Text))
             }
             _ if quantifier.is_some() => self.reference(first, tools, true)?,
-            Form::Length => (self.length(first, tools)?, typed("a length", Kind::Integer)),
-            Form::Count => {
-                let counted = first.present().map_or(Ok(tools.clone()), |item| self.tool_item(item, false))?;
-                let count = Term::Count { calls: self.calls(counted, second, tools)?, per: self.period(third)? };
-                (count, typed("a count", Kind::Integer))
+            form if is_worked_out(form) => {
+                let term = self.number_term(node, tools)?;
+                let kind = if term.is_count() { Kind::Integer } else { Kind::Number };
+                let described = match form {
+                    Form::Length => "a length",
+                    Form::Total => "a total",
+                    _ if term.is_count() => "a count",
+                    _ => "this",
+                };
+                (term, typed(described, kind))
             }
-            Form::Total => (self.total(first, second, tools)?, typed("a total", Kind::Number)),
             _ => self.reference(node, tools, false)?,
         };
         Ok(Subject { node, term, quantifier, types })
     }
 
+    /// The subject of a bound. An attribute then stands for the number that it spells.
+    pub(super) fn as_number<'n>(&self, subject: Subject<'n>) -> Resolved<Subject<'n>> {
+        let Term::Agent(_) = subject.term else { return Ok(subject) };
+        let (term, types) = (self.agent_number(subject.node)?, typed("an attribute of the agent", Kind::Number));
+        Ok(Subject { term, types, ..subject })
+    }
+
     /// An attribute of the agent, a returned field or an argument. With `each`, it stands for a list's items.
-    fn reference(&mut self, node: &Node, tools: &Tools, each: bool) -> Resolved<(Term, Types)> {
+    pub(super) fn reference(&mut self, node: &Node, tools: &Tools, each: bool) -> Resolved<(Term, Types)> {
         match node.form {
             Form::Attribute if each => {
                 Err(self.fault(node, "`every` and `some` go with a list, and the agent's attributes are text"))
             }
             Form::Attribute => Ok((Term::Agent(self.attribute(node)?), typed("an attribute of the agent", Kind::Text))),
-            Form::Returned => Ok((Term::Returned(self.returned(node, tools)?), Vec::new())),
+            Form::Returned => Ok((self.returned_term(node, tools)?, Vec::new())),
             Form::Category(name) => self.category(name, node, tools),
             _ => {
                 let mut types = Types::new();
-                for (tool, argument) in self.arguments(node, tools, each).map_err(|it| self.or_agents_own(it, node))? {
-                    if argument.is_many() != each {
+                let arguments = self.arguments(node, tools, each).map_err(|it| self.or_agents_own(it, node))?;
+                let path = arguments.first().map_or(node.text.clone(), |(_, argument)| argument.path.clone());
+                for (tool, argument) in arguments {
+                    if self.is_many(tool, &argument) != each {
                         return Err(self.wrong_quantity(node, &node.text, &of_tool(node, tool), each));
                     }
                     if types.last().is_none_or(|(_, last)| *last != argument.end) {
                         types.push((of_tool(node, tool), argument.end));
                     }
                 }
-                Ok((Term::Argument(node.text.clone()), types))
+                Ok((Term::Argument(path), types))
             }
         }
     }
@@ -124,42 +138,7 @@ impl<'a> Resolver<'a> {
                 return Err(self.wrong_type(name, tool, argument.end.kind.described(), "links are found in text"));
             }
         }
-        Ok(Term::Links(name.text.clone()))
-    }
-
-    fn length(&mut self, node: &Node, tools: &Tools) -> Resolved<Term> {
-        Ok(Term::Length(Box::new(match node.form {
-            Form::Attribute => return Err(self.fault(node, "a length is of an argument or a returned field")),
-            Form::Returned => Term::Returned(self.returned(node, tools)?),
-            _ => {
-                for (tool, argument) in self.arguments(node, tools, false)? {
-                    let fits = matches!(argument.end.kind, Kind::Text | Kind::List);
-                    self.require_one(node, tool, &argument, fits, "a length is of one list or text")?;
-                }
-                Term::Argument(node.text.clone())
-            }
-        })))
-    }
-
-    pub(super) fn total(&mut self, name: &Node, per: &Node, tools: &Tools) -> Resolved<Term> {
-        for (tool, argument) in self.arguments(name, tools, false)? {
-            let fits = argument.end.kind.is_numeric();
-            self.require_one(name, tool, &argument, fits, "a total is of one number in each call")?;
-        }
-        Ok(Term::Total { argument: name.text.clone(), tools: tools.clone(), per: self.period(per)? })
-    }
-
-    pub(super) fn period(&self, node: &Node) -> Resolved<Period> {
-        let [length, whose] = node.parts();
-        match (length.form, whose.present()) {
-            (Form::Seconds(seconds), None) => Ok(Period::Window { seconds, scope: Scope::AllAgents }),
-            (Form::Seconds(seconds), Some(_)) => Ok(Period::Window { seconds, scope: Scope::EachAgent }),
-            (_, None) => Ok(Period::Session),
-            (_, Some(whose)) => {
-                let cause = "a session's agents share its counts, so leave these words out or name a length of time";
-                Err(self.fault(whose, cause))
-            }
-        }
+        Ok(Term::Links(self.path(name, tools)?))
     }
 
     pub(super) fn attribute(&self, node: &Node) -> Resolved<Attribute> {
@@ -168,62 +147,49 @@ impl<'a> Resolver<'a> {
         Ok(built_in.unwrap_or_else(|| Attribute::Named(name.to_owned())))
     }
 
-    pub(super) fn returned(&mut self, node: &Node, tools: &Tools) -> Resolved<Returned> {
-        let field = self.name(node.child(0))?;
-        if field.split('.').any(str::is_empty) {
-            return Err(self.fault(node.child(0), "a field is names joined by single dots"));
-        }
-        let (as_last, by) = (node.child(1).form == Form::AsLast, self.earlier_calls(node.child(2), tools)?);
-        Ok(Returned { field: field.to_owned(), by, as_last })
+    /// The path that a name stands for. In the `where` of a list, that is a field of its items if they have one.
+    pub(super) fn path(&self, name: &Node, tools: &Tools) -> Resolved<String> {
+        let written = self.name(name)?;
+        let Some(list) = self.list.as_ref().filter(|list| *list != written) else { return Ok(written.to_owned()) };
+        let is_in_all =
+            |path: &str| tools.members(self.catalog).all(|tool| Argument::resolve(tool, path, false).is_ok());
+        let field = format!("{list}.{written}");
+        Ok(if is_in_all(&field) || !is_in_all(written) { field } else { written.to_owned() })
     }
 
-    pub(super) fn earlier_calls(&mut self, node: &Node, tools: &Tools) -> Resolved<Calls> {
-        let earlier = self.tool_item(node.child(0), false)?;
-        self.calls(earlier, node.child(1), tools)
-    }
-
-    /// The calls to `earlier` that share the argument `same`, if that is present, with a call to `tools`.
-    pub(super) fn calls(&mut self, earlier: Tools, same: &Node, tools: &Tools) -> Resolved<Calls> {
-        let name = if matches!(same.form, Form::ExactlySame | Form::AnyValue) { same.child(0) } else { same };
-        let shared = name.present().map(|name| self.shared_argument(name, tools, &earlier)).transpose()?;
-        let is_exact = same.form == Form::ExactlySame;
-        Ok(Calls { tools: earlier, same: shared.filter(|_| same.form != Form::AnyValue), is_exact })
-    }
-
-    /// An argument of which calls to both sets of tools could have the same value.
-    pub(super) fn shared_argument(&mut self, name: &Node, tools: &Tools, others: &Tools) -> Resolved<String> {
-        let mut arguments = self.arguments(name, tools, false)?;
-        arguments.extend(self.arguments(name, others, false)?);
-        for (tool, argument) in &arguments {
-            let (kind, (first_tool, first)) = (argument.end.kind, &arguments[0]);
-            let why = "calls are matched by one text, number or truth value";
-            self.require_one(name, tool, argument, kind.is_scalar(), why)?;
-            if kind != first.end.kind && !(kind.is_numeric() && first.end.kind.is_numeric()) {
-                let (first_tool, first_kind) = (first_tool.full_name(), first.end.kind.described());
-                let why = format!("in `{first_tool}` it is {first_kind}, so the two are never the same");
-                return Err(self.wrong_type(name, tool, kind.described(), &why));
-            }
-        }
-        Ok(name.text.clone())
-    }
-
-    fn arguments(&mut self, name: &Node, tools: &Tools, each: bool) -> Resolved<Vec<(&'a Tool, Argument)>> {
-        let path = self.name(name)?;
-        let resolve = |tool| Ok((tool, Argument::resolve(tool, path, each).map_err(|cause| self.fault(name, cause))?));
+    pub(super) fn arguments(&mut self, name: &Node, tools: &Tools, each: bool) -> Resolved<Vec<(&'a Tool, Argument)>> {
+        let path = self.path(name, tools)?;
+        // In the `where` of a list, the list's own name stands for its item.
+        let each = each || self.list.as_ref() == Some(&path);
+        let resolve = |tool| Ok((tool, Argument::resolve(tool, &path, each).map_err(|cause| self.fault(name, cause))?));
         let arguments = tools.members(self.catalog).map(resolve).collect::<Resolved<Vec<_>>>()?;
         self.count_pairs(arguments.len(), name)?;
         Ok(arguments)
     }
 
+    /// Whether an argument stands for any number of values. In the `where` of a list, that list stands for one item.
+    pub(super) fn is_many(&self, tool: &Tool, argument: &Argument) -> bool {
+        let list = self.list.as_ref().and_then(|list| Argument::resolve(tool, list, true).ok());
+        let above = list.filter(|list| argument.starts_with(list)).map_or(0, |list| list.segments.len());
+        argument.segments[above..].iter().any(|segment| segment.levels.len() > 1)
+    }
+
     /// Refuses an argument whose type does not `fit`, or that is a field of a list's items.
-    fn require_one(&self, name: &Node, tool: &Tool, argument: &Argument, fits: bool, why: &str) -> Resolved<()> {
-        if fits && !argument.is_many() {
+    pub(super) fn require_one(
+        &self,
+        name: &Node,
+        tool: &Tool,
+        argument: &Argument,
+        fits: bool,
+        why: &str,
+    ) -> Resolved<()> {
+        if fits && !self.is_many(tool, argument) {
             return Ok(());
         }
         Err(self.wrong_type(name, tool, if fits { "inside a list" } else { argument.end.kind.described() }, why))
     }
 
-    fn wrong_type(&self, name: &Node, tool: &Tool, found: &str, why: &str) -> Box<Fault> {
+    pub(super) fn wrong_type(&self, name: &Node, tool: &Tool, found: &str, why: &str) -> Box<Fault> {
         self.fault(name, format!("{} is {found}, and {why}", of_tool(name, tool)))
     }
 }

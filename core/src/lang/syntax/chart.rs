@@ -91,14 +91,9 @@ impl<'a> Chart<'a> {
         }
         let symbol = &self.grammar.symbols[id];
         let described = symbol.description.as_deref().map(Expected::Described);
-        let matches =
-            self.reporting(
-                at,
-                described,
-                |chart| {
-                    if symbol.is_leaf { chart.leaf(at) } else { chart.alternatives(symbol, at) }
-                },
-            );
+        let matches = self.reporting(at, described, |chart| {
+            if symbol.is_leaf { chart.leaf(symbol, at) } else { chart.alternatives(symbol, at) }
+        });
         self.known.insert((id, at), matches.clone());
         matches
     }
@@ -114,8 +109,9 @@ impl<'a> Chart<'a> {
         result
     }
 
-    fn leaf(&mut self, at: usize) -> Matches {
-        if !self.tokens[at].is_name() || self.tokens[at].starts_sentence {
+    fn leaf(&mut self, symbol: &Symbol, at: usize) -> Matches {
+        let token = &self.tokens[at];
+        if !token.is_name() || token.starts_sentence || (symbol.is_percentage && !token.folded.ends_with('%')) {
             self.fail(at, Expected::Nothing);
             return self.none.clone();
         }

@@ -13,11 +13,19 @@ pub(crate) struct Fault {
     pub(crate) is_prose: bool,
     /// Whether it only follows from the fault of another sentence.
     pub(crate) is_consequence: bool,
+    /// Whether it shows that the words were not meant this way at all, so that another reading's fault says more.
+    pub(crate) is_far_fetched: bool,
 }
 
 impl Fault {
     pub(crate) fn new(span: Span, diagnostic: impl Into<Diagnostic>) -> Box<Self> {
-        Box::new(Self { span, diagnostic: diagnostic.into(), is_prose: false, is_consequence: false })
+        Box::new(Self {
+            span,
+            diagnostic: diagnostic.into(),
+            is_prose: false,
+            is_consequence: false,
+            is_far_fetched: false,
+        })
     }
 
     /// The fault of finding this token where `what` has to stand.
@@ -35,6 +43,11 @@ impl Fault {
 
     pub(crate) fn help(mut self: Box<Self>, help: impl Into<String>) -> Box<Self> {
         self.diagnostic.help = Some(help.into());
+        self
+    }
+
+    pub(crate) fn far_fetched(mut self: Box<Self>) -> Box<Self> {
+        self.is_far_fetched = true;
         self
     }
 

@@ -7,7 +7,7 @@ use super::language::Language;
 use super::mistakes::{MISTAKES, Mistake};
 use super::pattern::{Element, Pattern, SymbolId};
 use super::phrases::{DESCRIPTIONS, PHRASES};
-use super::productions::{CONDITIONS, SENTENCES, SEPARATORS, TOOLS};
+use super::productions::{CONDITIONS, SENTENCES, SEPARATORS, TERMS, TIMES, TOOLS};
 use super::tree::Form;
 use super::words::{self, OPERATORS};
 
@@ -18,6 +18,8 @@ pub(super) struct Symbol {
     pub(super) description: Option<String>,
     /// Whether it is any one word or quoted text.
     pub(super) is_leaf: bool,
+    /// Whether that word must end in `%`.
+    pub(super) is_percentage: bool,
     /// Whether its readings go into one node, so that the resolver chooses among them there.
     pub(super) keeps_rivals: bool,
 }
@@ -54,7 +56,7 @@ impl Grammar {
         let mut grammar = Self { language, symbols, mistakes: Vec::new(), ids: HashMap::new(), words: HashSet::new() };
         // The printer takes the first pattern that fits, so `is missing` must come before `is not present`.
         grammar.add_operators(false);
-        for (symbol, form, english, spanish) in [SENTENCES, TOOLS, CONDITIONS, SEPARATORS].concat() {
+        for (symbol, form, english, spanish) in [SENTENCES, TOOLS, CONDITIONS, TERMS, TIMES, SEPARATORS].concat() {
             grammar.add(symbol, form, language.pick(english, spanish));
         }
         grammar.add_operators(true);
@@ -103,7 +105,8 @@ impl Grammar {
         *self.ids.entry(name.to_owned()).or_insert_with(|| {
             let is_leaf = name.starts_with(char::is_lowercase);
             let description = is_leaf.then(|| name.replace('_', " "));
-            self.symbols.push(Symbol { patterns: Vec::new(), description, is_leaf, keeps_rivals: name == "Test" });
+            let (is_percentage, keeps_rivals) = (name == "a_percentage", name == "Test");
+            self.symbols.push(Symbol { patterns: Vec::new(), description, is_leaf, is_percentage, keeps_rivals });
             self.symbols.len() - 1
         })
     }

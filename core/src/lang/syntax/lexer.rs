@@ -210,13 +210,18 @@ fn ends_word(after: &str) -> bool {
 }
 
 fn word_length(rest: &str) -> usize {
-    let mut previous = ' ';
+    let (mut previous, mut bracket_end) = (' ', 0);
     let end = rest.char_indices().find(|(index, c)| {
         let after = &rest[index + c.len_utf8()..];
-        let follows_digit = std::mem::replace(&mut previous, *c).is_ascii_digit();
+        let before = std::mem::replace(&mut previous, *c);
         match c {
-            _ if *index == 0 => false,
-            ',' => !(follows_digit && after.starts_with(|c: char| c.is_ascii_digit())),
+            _ if *index == 0 || *index <= bracket_end => false,
+            // In `methods[id].amount`, an argument picks an entry of a field.
+            '[' if before != '.' => {
+                let name = after.find(|c: char| !(c.is_alphanumeric() || "_-.".contains(c)));
+                name.filter(|end| after[*end..].starts_with(']')).map(|end| bracket_end = index + 1 + end).is_none()
+            }
+            ',' => !(before.is_ascii_digit() && after.starts_with(|c: char| c.is_ascii_digit())),
             '.' | ':' => ends_word(after),
             '\'' | '’' => false,
             '(' | ')' | '#' => true,

@@ -79,8 +79,8 @@ pub(super) const MISTAKES: &[Mistake] = &[
         patterns: [&["<If>", "<OnlyIf>", "<ExceptIf>"]; 2],
         message: None,
         help: ["a grant, prohibition or approval rule takes one `when` and then one `unless`, and other sentences \
-                take neither;\nfor a limit with a condition, write `No agent may call … when … and the number of \
-                calls per day is over 3`"; 2],
+                take neither;\nfor a limit on some calls, write `Calls to … where … are limited to …`";
+            2],
     },
     Mistake {
         symbol: "Test",
@@ -104,13 +104,16 @@ pub(super) const MISTAKES: &[Mistake] = &[
         help: ["negate the test itself, as in `ARG is not …`", "negate the test itself, as in `ARG no es …`"],
     },
     Mistake {
-        symbol: "Operand",
-        patterns: [&["the <Name>"], &["el|la|los|las <Name>"]],
-        message: Some("this is no value that a rule can read"),
-        help: [
-            "write text in quotes, `the agent's NAME` or `the FIELD returned by TOOL`",
-            "write text in quotes, `el NAME del agente` or `el FIELD devuelto por TOOL`",
-        ],
+        symbol: "Unit",
+        patterns: [&["month|months|year|years|quarter|quarters"], &["mes|meses|año|años|trimestre|trimestres"]],
+        message: Some("months and years differ in length, and a window slides and never starts afresh"),
+        help: ["write a number of days, as in `30 days`", "write a number of days, as in `30 días`"],
+    },
+    Mistake {
+        symbol: "Operation",
+        patterns: [&["divided by", "/|÷"], &["dividido|dividida por|entre", "/|÷"]],
+        message: Some("rules do not divide, since the result might not be exact"),
+        help: ["multiply the other side, or write a percentage"; 2],
     },
     Mistake {
         symbol: "ListOr",

@@ -24,10 +24,19 @@ pub(crate) fn number(tokens: &[Token<'_>], at: usize, language: Language, in_lis
         return Err(fault);
     }
     if !looks_numeric(token.text) {
-        let help = "write it in digits; an argument is compared with a constant, never with another argument";
+        let help = "write it in digits";
         return Err(Fault::expected(tokens, at, "a number").help(help));
     }
     read(token.text, language, in_list).map_err(|cause| Fault::new(token.span.clone(), cause))
+}
+
+/// The number of a percentage at this token, which may end in `%`.
+pub(crate) fn percentage(tokens: &[Token<'_>], at: usize, language: Language) -> Result<Number, Box<Fault>> {
+    let digits = tokens[at].text.strip_suffix('%').unwrap_or(tokens[at].text);
+    if tokens[at].kind == TokenKind::Quoted || !looks_numeric(digits) {
+        return Err(Fault::expected(tokens, at, "a number"));
+    }
+    read(digits, language, false).map_err(|cause| Fault::new(tokens[at].span.clone(), cause))
 }
 
 /// The fault if this token and the next are a number and its unit, or two parts of one number.

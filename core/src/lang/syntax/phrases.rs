@@ -22,6 +22,11 @@ pub(super) const PHRASES: &[(&str, Patterns, Patterns)] = &[
         &["?the|all Calls to", "a|any|every|each call to"], &["?todas +Las|la|cada|toda llamadas|llamada a"]),
     ("Task", &["?the Task"], &["+La tarea"]),
     ("TotalOf", &["The total of"], &["El total de"]),
+    ("NumberOfDifferent", &["The number of <Different> ?values ?of"], &["El número de valores <Different> de"]),
+    ("NumberOf", &["the number of"], &["el número de"]),
+    ("Different", &["different|distinct|unique"], &["distintos|distintas|diferentes"]),
+    ("InCallsTo", &["in ?the calls to"], &["en +las llamadas a"]),
+    ("TimesAreIn", &["?all Times are in", "the time zone is"], &["+Las horas están|son en|de", "la zona horaria es"]),
     ("Group", &["?the Group"], &["+El grupo"]),
     ("Class", &["?the Class"], &["+La clase"]),
     ("ResultsOf", &["?the Results|result of"], &["+Los|el resultados|resultado de"]),
@@ -48,6 +53,8 @@ pub(super) const PHRASES: &[(&str, Patterns, Patterns)] = &[
     ("If", &["when|if"], &["cuando|si"]),
     ("OnlyIf", &["only when|if"], &["solo|solamente|únicamente cuando|si"]),
     ("ExceptIf", &["unless", "except when|if"], &["salvo|excepto si|que|cuando", "a menos que"]),
+    ("Whereby", &["where"], &["donde", "en las|los|la|el que"]),
+    ("Open", &["("], &["("]),
     ("And", &["and"], &["y|e"]),
     ("Or", &["or"], &["o|u"]),
 
@@ -56,7 +63,7 @@ pub(super) const PHRASES: &[(&str, Patterns, Patterns)] = &[
     ("DoesNot", &["does|do|did not", "doesn't|don't|didn't"], &["no"]),
     ("WasCalled", &["was called", "has been called"], &["se llamó a", "se ha|haya llamado a"]),
     ("WasNotCalled", &["was not|never called", "wasn't called", "has not been called"], &[]),
-    ("Per", &["per|a|an|each"], &["por|al|cada", "por cada", "a la"]),
+    ("Per", &["per|a|an|each|every"], &["por|al|cada", "por cada", "a la"]),
     ("AtLeast", &["at least"], &["al menos"]),
     ("Someone", &["someone|somebody", "a person", "<SomeoneElse>"], &["alguien", "una persona", "<SomeoneElse>"]),
     ("SomeoneElse", &["someone|somebody else", "another person"], &["otra persona", "alguien más"]),
@@ -76,6 +83,8 @@ const OPENERS: Patterns = &[
     "<Who>",
     "<Task>",
     "<TotalOf>",
+    "<NumberOf>",
+    "<TimesAreIn>",
     "<Group>",
     "<Class>",
     "<TextsOpener>",
@@ -84,8 +93,10 @@ const OPENERS: Patterns = &[
     "<Guarantee>",
 ];
 
-const PERIODS: [&str; 2] =
-    ["`per session`, `per minute`, `per hour` or `per day`", "`por sesión`, `por minuto`, `por hora` or `por día`"];
+const PERIODS: [&str; 2] = [
+    "`per session`, `per day`, `per 5 minutes`, `ever` or the like",
+    "`por sesión`, `por día`, `cada 5 minutos`, `para siempre` or the like",
+];
 
 /// What an error says was expected where one of these symbols does not start, for English and Spanish.
 pub(super) const DESCRIPTIONS: &[(&str, [&str; 2])] = &[
@@ -99,12 +110,16 @@ pub(super) const DESCRIPTIONS: &[(&str, [&str; 2])] = &[
     ("Reference", ["an argument"; 2]),
     ("Predicate", ["a test"; 2]),
     ("Operand", ["a value"; 2]),
+    ("Factor", ["a number"; 2]),
     ("Source", ["a tool"; 2]),
     ("Headcount", ["a number of people"; 2]),
     ("Lasting", ["a length of time, such as `15 minutes`", "a length of time, such as `15 minutos`"]),
     ("Period", PERIODS),
     ("Window", PERIODS),
-    ("Unit", ["`seconds`, `minutes` or `hours`", "`segundos`, `minutos` or `horas`"]),
+    (
+        "Unit",
+        ["`seconds`, `minutes`, `hours`, `days` or `weeks`", "`segundos`, `minutos`, `horas`, `días` or `semanas`"],
+    ),
     (
         "Scan",
         [

@@ -64,12 +64,12 @@ impl Sentence {
         Self { name, tokens: start..end, parses: Err(failure) }
     }
 
-    /// The kind and name of each group, class or label that the sentence defines, or was meant to.
+    /// The kind and name of each group, class, label or zone that the sentence defines, or was meant to.
     pub(crate) fn definitions<'a>(&self, tokens: &[Token<'a>]) -> Vec<(Form, &'a str)> {
         let name = |at: usize| tokens[at].text;
         if let Ok(parses) = &self.parses {
             let defined = parses.iter().filter_map(|Parse { tree, .. }| match tree.form {
-                Form::Group | Form::Class => Some((tree.form, name(tree.child(0).tokens.start))),
+                Form::Group | Form::Class | Form::Zone => Some((tree.form, name(tree.child(0).tokens.start))),
                 Form::Label => Some((tree.form, name(tree.child(1).tokens.start))),
                 _ => None,
             });
@@ -80,6 +80,7 @@ impl Sentence {
             let after = |phrase, at| longest(phrase, language, tokens, at).map(|phrase| name(phrase.end));
             meant.extend(after("Group", self.tokens.start).map(|name| (Form::Group, name)));
             meant.extend(after("Class", self.tokens.start).map(|name| (Form::Class, name)));
+            meant.extend(after("TimesAreIn", self.tokens.start).map(|name| (Form::Zone, name)));
             if after("TextsOpener", self.tokens.start).is_some() {
                 let labels = self.tokens.clone().filter_map(|at| after("AreLabelled", at));
                 meant.extend(labels.map(|name| (Form::Label, name)));

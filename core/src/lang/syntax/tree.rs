@@ -34,10 +34,14 @@ pub(crate) enum Form {
     Approval,
     /// A duration.
     ApprovalsLast,
-    /// Tools, (shared argument), number, period.
+    /// Tools, (shared arguments), (where), number, period.
     CallLimit,
-    /// Argument, tools, number, period.
+    /// Argument, tools, (shared arguments), (where), number, period.
     TotalLimit,
+    /// As `TotalLimit`, for a number of different values.
+    DifferentLimit,
+    /// The zone's name.
+    Zone,
     /// Task, tools.
     Scope,
     /// Name, tools.
@@ -46,7 +50,7 @@ pub(crate) enum Form {
     Class,
     /// Argument, tools, tools.
     Carry,
-    /// Texts, label, (scan).
+    /// Texts, label, (scan or when).
     Label,
     /// Texts, scan.
     Withhold,
@@ -57,10 +61,16 @@ pub(crate) enum Form {
     /// Tools that read private data, that send, and that bring untrusted text; (without approval).
     NoLeak,
 
-    /// A session or a length of time, (for each agent).
+    /// A session or a length of time, (whose calls).
     Period,
+    /// (whose calls).
+    Ever,
     EachAgent,
-    /// A shared argument, whose near matches are other values.
+    /// Attribute.
+    EachValue,
+    /// A condition on earlier calls, or on a list's items.
+    Where,
+    /// Shared arguments, whose near matches are other values.
     ExactlySame,
     /// (approvers).
     WithApproval,
@@ -104,8 +114,16 @@ pub(crate) enum Form {
     Labelled,
     /// The check's name.
     Passes,
-    /// Item, (shared argument), (duration).
+    /// Item, (shared arguments), (where), (duration or since).
     Called,
+    /// Item, (shared arguments), (where).
+    Since,
+    /// Item, (shared arguments), (where).
+    Previous,
+    /// Clock, predicate, (zone).
+    ClockTest,
+    /// The part of the clock with this name.
+    Clock(&'static str),
     /// (number), unit.
     Duration,
     Session,
@@ -128,16 +146,35 @@ pub(crate) enum Form {
     Links,
     /// A reference: an argument, an attribute or a returned field.
     Length,
-    /// (item), (shared argument), period.
+    /// A reference.
+    Sum,
+    /// The list's name, (where).
+    Matching,
+    /// (item), (shared arguments), (where), period.
     Count,
-    /// Argument, period.
+    /// Argument, (item), (shared arguments), (where), period.
     Total,
+    /// As `Total`, for a number of different values.
+    Different,
+    /// Period.
+    Denials,
+    /// The name of an argument that stands where a value could.
+    Argument,
+    /// A factor, an operation, and a list of factors with operations between them.
+    Arithmetic,
+    /// Arithmetic.
+    Parenthesized,
+    /// A number, and what it is a percentage of.
+    PercentOf,
+    Plus,
+    Minus,
+    Times,
     /// Name.
     Attribute,
-    /// Field, (`as last`), calls.
+    /// Field, (`as last`), calls, (duration).
     Returned,
     AsLast,
-    /// Item, (shared argument).
+    /// Item, (shared arguments).
     Calls,
     User,
 
