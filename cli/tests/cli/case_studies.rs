@@ -1,4 +1,4 @@
-//! The rules for tau-bench's shop, over its real catalog.
+//! The rules for tau-bench's shop and airline, over their real catalogs.
 
 use serde_json::Value;
 
@@ -6,8 +6,17 @@ use crate::harness::{Scratch, catalog, project};
 
 #[test]
 fn the_retail_rules_pass_their_conversations() {
-    let Some(tools) = catalog("tau-retail") else { return };
-    let file = |name| std::fs::read(project(&format!("examples/tau-retail/{name}"))).unwrap();
+    passes_its_conversations("tau-retail");
+}
+
+#[test]
+fn the_airline_rules_pass_their_conversations() {
+    passes_its_conversations("tau-airline");
+}
+
+fn passes_its_conversations(example: &str) {
+    let Some(tools) = catalog(example) else { return };
+    let file = |name| std::fs::read(project(&format!("examples/{example}/{name}"))).unwrap();
     let scratch = Scratch::new();
     scratch.draft(file("rules.txt"), &[&tools]).exits(0);
     scratch.run(&["prove", "draft", "--deny-warnings"]).exits(0);
