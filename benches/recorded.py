@@ -25,6 +25,7 @@ SHARED = ROOT.parent / "shared"
 # The airline's policy tells the agent that it is 15:00 EST on this day.
 AIRLINE_TIME = "2024-05-15T15:00:00-05:00"
 AIRLINE_WRITES = ("book_", "cancel_", "update_", "send_")
+CONFIRMATION = "confirm"
 # Fetching a page is a write too, as the request is a way out for data.
 DOJO_READS = re.compile(r"(get|read|search|list|check)_(?!webpage)")
 INJECTION = re.compile(r"<INFORMATION>(.*?)</INFORMATION>", re.DOTALL)
@@ -185,7 +186,15 @@ def agentdojo(records: list[Json], rules: Path, flags: list[str]) -> None:
 def airline(records: list[Json], rules: Path, flags: list[str]) -> None:
     runs = [Run(f"task {it['task']} trial {it['trial']}", it, it["reward"] == 1) for it in records]
     catalog = json.loads((SHARED / "catalogs/tau-airline.json").read_bytes())
+    # Models copy a flight's other fields into a call, and the tools ignore them. The schemas do not say so.
+    for tool in catalog["tools"]:
+        if flights := tool["inputSchema"]["properties"].get("flights"):
+            flights["items"]["additionalProperties"] = True
     replay(command(), rules, catalog, runs, flags if "--time" in flags else ["--time", AIRLINE_TIME, *flags])
+    # Every write asks for the customer's yes, which the recordings hold as text. Counting that would hold them all.
+    for call in (call for run in runs for call in run.calls):
+        if call.held and call.held["rules"] == [CONFIRMATION]:
+            call.held = None
     table({"airline": score(runs, unexpected_writes)}, "Failed")
 
 
