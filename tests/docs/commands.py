@@ -71,13 +71,14 @@ def _(page):
 
 @reads("docs/case-studies.md")
 def _(page):
-    script = page.take("sh", "tau-retail.json")
-    if (SHARED_CATALOGS / "tau-retail.json").exists():
-        shutil.copy(SHARED_CATALOGS / "tau-retail.json", ".")
-        assert " 0 failed" in sh(script)
-    else:
-        # The catalog is tau-bench's, and is not kept here. The command must get as far as missing it.
-        assert "tau-retail.json" in sh(script, exits=1)
+    for catalog in ("tau-retail.json", "tau-airline.json"):
+        script = page.take("sh", catalog)
+        if (SHARED_CATALOGS / catalog).exists():
+            shutil.copy(SHARED_CATALOGS / catalog, ".")
+            assert " 0 failed" in sh(script)
+        else:
+            # The catalog is tau-bench's, and is not kept here. The command must get as far as missing it.
+            assert catalog in sh(script, exits=1)
 
 
 @reads("docs/content.md")
