@@ -230,6 +230,17 @@ fn a_reason_lets_a_model_correct_itself_and_tells_no_attribute() {
 }
 
 #[test]
+fn a_denial_advises_on_the_unless_and_not_on_a_way_around_the_when() {
+    let gate = common::gate(
+        "Any agent may call any tool. No agent may call refund when currency is EUR unless amount is at most 5.",
+    );
+    let session = gate.session("main", Principal::new("a"));
+    let reason = session.check("refund", json!({"invoice_id": "i", "amount": 9, "currency": "EUR"})).reason;
+    let expected = "Here currency is \"EUR\", and amount is 9. Give `amount` as a value that is at most 5. Prohibited";
+    assert!(reason.starts_with(expected), "{reason}");
+}
+
+#[test]
 fn a_denial_leads_with_its_cause_and_says_what_to_send() {
     let reason = |rule: &str, tool: &str, args: serde_json::Value| {
         let gate = common::gate(&format!("Any agent may call any tool. {rule}"));

@@ -66,9 +66,11 @@ struct Generator {
 type OfText = fn(&str) -> Option<bool>;
 type Effect = Box<dyn Fn(&Call) -> Effects>;
 
+type Holds = dyn Fn(&Value) -> Option<bool>;
+
 struct Predicate {
     words: String,
-    holds: Box<dyn Fn(&Value) -> Option<bool>>,
+    holds: Box<Holds>,
     /// The lower number, if it is a bound.
     bound: Option<f64>,
     /// Whether it is false of a left-out value, and not unknown.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::cause::Cause;
 use crate::decision::Code;
-use crate::lang::ir::{Claim, Condition, Rule, Situation, Test};
+use crate::lang::ir::{Condition, Rule, Situation, Test};
 use crate::plan::{Plan, Ruling};
 use crate::state::Past;
 use crate::truth::Truth;
@@ -120,9 +120,22 @@ fn why_it_applies(rule: &Rule, call: &Situation<'_>, past: &Past<'_>) -> Vec<Cau
     let Some(clause) = clauses.find(|clause| !clause.effect.permits() && call.applies(clause)) else {
         return Vec::new();
     };
-    let tests = clause.when.iter().flat_map(|when| in_the_way(when, Truth::False, call)).take(MOST_SENTENCES);
-    let causes = tests.map(|(test, wanted)| Cause::of(test, wanted, call, past));
-    causes.chain(Cause::of_agent(&clause.who, call.agent)).collect()
+    let causes_in = |condition| {
+        let tests = in_the_way(condition, Truth::False, call).into_iter().take(MOST_SENTENCES);
+        tests.map(|(test, wanted)| Cause::of(test, wanted, call, past)).collect::<Vec<_>>()
+    };
+    let causes = match &clause.when {
+        // The `when` picks the calls and the `unless` says what they must meet, so advice on the first would be a way around.
+        Some(Condition::And(parts)) if matches!(parts[..], [_, Condition::Not(_)]) => {
+            let (mut picked, unmet) = (causes_in(&parts[0]), causes_in(&parts[1]));
+            if parts[0].truth(&|test| call.truth(test)) == Truth::True {
+                picked.iter_mut().for_each(|cause| cause.advice = None);
+            }
+            picked.into_iter().chain(unmet).collect()
+        }
+        when => when.iter().flat_map(causes_in).collect::<Vec<_>>(),
+    };
+    causes.into_iter().chain(Cause::of_agent(&clause.who, call.agent)).collect()
 }
 
 /// The tests that keep a condition from being `wanted`, each with the value that it would need.
@@ -134,12 +147,7 @@ fn in_the_way<'a>(condition: &'a Condition, wanted: Truth, call: &Situation<'_>)
             parts.iter().flat_map(|part| in_the_way(part, wanted, call)).collect()
         }
         (Condition::And(parts) | Condition::Or(parts), _) => {
-            // Where a step that was skipped would do, the model is sent to it, and not to another value.
-            let is_step = |(test, wanted): &(&Test, Truth)| {
-                matches!(test.claim, Claim::Called { .. }) && (*wanted == Truth::True) != test.negated
-            };
-            let ways = parts.iter().map(|part| in_the_way(part, wanted, call));
-            ways.min_by_key(|tests| (tests.len(), !tests.iter().any(is_step))).unwrap_or_default()
+            parts.iter().map(|part| in_the_way(part, wanted, call)).min_by_key(Vec::len).unwrap_or_default()
         }
     }
 }

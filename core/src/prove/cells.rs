@@ -108,7 +108,8 @@ impl Cells<'_> {
             samples.extend(lists.iter().map(|values| base.with(|sample| self.place(subject, each, values, sample))));
         }
         let is_held_by_cedar = |operand: &Term| operand.constant().is_some() || matches!(operand, Term::Agent(_));
-        if !(predicate.op.is_native() && predicate.operands().all(is_held_by_cedar)) && !predicate.op.inspects() {
+        let is_compared_by_cedar = predicate.op.is_native() && predicate.operands().all(is_held_by_cedar);
+        if !is_compared_by_cedar && !predicate.op.inspects() {
             let placed = std::iter::once(&*base)
                 .chain(&signs)
                 .map(|it| it.with(|sample| self.place(subject, each, &lists[0], sample)));

@@ -64,7 +64,11 @@ impl fmt::Display for Term {
             Self::Found { category, argument: None } => write!(f, "{} under an undeclared key", category.name()),
             Self::Length(of) => write!(f, "the length of {of}"),
             Self::Sum(of) => write!(f, "the sum of {of}"),
-            Self::Matching { list, filter } => write!(f, "the number of {} {filter}", word(list)),
+            Self::Matching { list, filter } => {
+                // It names another fact than the count that takes in the items in doubt.
+                let exact = if filter.takes_unknown.is_none() { "exact " } else { "" };
+                write!(f, "the {exact}number of {} {filter}", word(list))
+            }
             Self::Arithmetic(operation, sides) => {
                 let side = |term: &Self| match term {
                     Self::Arithmetic(..) => format!("({term})"),
@@ -127,7 +131,7 @@ impl fmt::Display for Condition {
 
 impl fmt::Display for Filter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let doubt = self.takes_unknown.map_or("", |takes_unknown| if takes_unknown { "maybe " } else { "surely " });
+        let doubt = if self.takes_unknown == Some(false) { "surely " } else { "" };
         write!(f, "where {doubt}({})", self.words())
     }
 }

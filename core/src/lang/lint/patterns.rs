@@ -50,9 +50,10 @@ pub(super) fn check(test: &Test, site: &Site<'_>) -> Option<Mistake> {
             let words = text.trim_matches(['(', ')']).split('|').map(|word| (op, word.to_owned()));
             Some(("has a `|`, which here matches only a `|`", Texts::Any(words.collect())))
         }
-        _ if is_regular_expression(text) => {
-            Some(("is compared as it stands, and not as a regular expression", Texts::Any(Vec::new())))
-        }
+        _ if is_regular_expression(text) => Some((
+            "is compared as it stands, and not as a regular expression, which takes `matches pattern`",
+            Texts::Any(Vec::new()),
+        )),
         _ if ["\\n", "\\r", "\\r\\n", "\\t"].contains(&text) => {
             Some(("is matched with its backslash, as quoted text has no escapes", Texts::Any(Vec::new())))
         }
