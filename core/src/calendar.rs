@@ -127,9 +127,9 @@ impl Moment {
         let pieces = Pieces::parse(text.trim()).ok()?;
         let local = pieces.time().map(|time| pieces.date().to_datetime(time));
         match (local, pieces.to_numeric_offset()) {
-            (Some(local), Some(offset)) => offset.to_timestamp(local).ok().map(Self::Instant),
+            (Some(local), Some(offset)) => offset.to_timestamp(within_range(local)).ok().map(Self::Instant),
             _ if pieces.time_zone_annotation().is_some() => None,
-            (Some(local), None) => Some(Self::Local(local)),
+            (Some(local), None) => Some(Self::Local(within_range(local))),
             (None, _) => Some(Self::Day(pieces.date())),
         }
     }
@@ -167,6 +167,11 @@ impl Moment {
             Self::Day(day) => day,
         }
     }
+}
+
+/// `9999-12-31T23:59:59` often stands for never, and lies just past the last instant that can be held.
+fn within_range(local: DateTime) -> DateTime {
+    local.min(DateTime::constant(9999, 12, 29, 0, 0, 0, 0))
 }
 
 /// A time as ISO 8601, in UTC.

@@ -93,7 +93,12 @@ fn every_shape_of_file_reads_alike() {
     let (bare, object) = (json!(messages), json!({"messages": messages}));
     let saved = json!({"messages": [messages[0]], "choices": [{"message": messages[1]}]});
     let windows = format!("\u{feff}{object:#}\n\n").replace('\n', "\r\n");
-    for one in [format!("{bare:#}"), format!("{object}"), lines(&messages), saved.to_string(), windows] {
+    let nested = json!({"messages": [messages[0]], "response": {"choices": saved["choices"]}});
+    let input = json!({"invoice_id": "i", "amount": 9000, "currency": "USD"});
+    let used = json!([{"type": "tool_use", "id": "t", "name": "refund", "input": input}]);
+    let merged = json!({"messages": [messages[0]], "role": "assistant", "content": used});
+    let with_responses = [saved, nested, merged].map(|it| it.to_string());
+    for one in [format!("{bare:#}"), format!("{object}"), lines(&messages), windows].into_iter().chain(with_responses) {
         assert_eq!(held(&scratch, &one, ""), ["1.2 forbidden"], "{one}");
     }
     let both = [bare, object];

@@ -72,9 +72,16 @@ fn sort(
         _ => return Err(fault(format!("{} is neither a conversation nor a message", value.shown()))),
     };
     // A request that was saved with its response has the model's last turn there.
-    let output = value.get("output").and_then(Value::as_list).filter(|_| given(&value, "messages").is_none());
-    let choice = value.get("choices").and_then(Value::as_list).and_then(|choices| choices.first()?.get("message"));
+    let response = value.get("response").filter(|it| it.as_object().is_some());
+    let own_output = value.get("output").filter(|_| given(&value, "messages").is_none());
+    let output = response.and_then(|it| it.get("output")).or(own_output).and_then(Value::as_list);
+    let response = response.unwrap_or(&value);
+    let choice = response.get("choices").and_then(Value::as_list).and_then(|choices| choices.first()?.get("message"));
     messages.extend(output.into_iter().flatten().chain(choice).cloned());
+    if let (Some("assistant"), Some(content)) = (response.get("role").and_then(Value::as_text), response.get("content"))
+    {
+        messages.push(Value::object([("role", "assistant".into()), ("content", content.clone())]));
+    }
     take(line, &value, on_line(messages))
 }
 

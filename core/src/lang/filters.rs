@@ -45,6 +45,8 @@ fn settle_term(term: &mut Term, tools: &Tools, more_is_worse: Option<bool>) -> b
             // A charge that was declined must earn no refund. A count of calls asks only how many were made.
             aggregate.only_successes =
                 more_is_worse == Some(false) && aggregate.argument().is_some() && aggregate.calls.tools != *tools;
+            // Nor does what a near match of the key has earned count.
+            aggregate.calls.is_exact |= aggregate.only_successes && !aggregate.calls.same.is_empty();
             aggregate.calls.filter.as_mut().is_none_or(|filter| {
                 filter.takes_unknown = more_is_worse;
                 more_is_worse.is_some()

@@ -6,8 +6,8 @@ use std::collections::HashSet;
 use super::ir::{
     Aggregate, Aggregated, Attribute, Filter, Held, Operands, Operation, Pick, Predicate, Situation, Term,
 };
-use crate::catalog::Item;
-use crate::text::{links, near};
+use crate::catalog::{Category, Item};
+use crate::text::{links, near, spellings};
 use crate::truth::Truth;
 use crate::value::{Number, Value};
 
@@ -110,9 +110,18 @@ impl<'a> Situation<'a> {
     }
 
     /// The different values that this call gives an argument. `None` if one is left to the tool.
-    pub(crate) fn different(&self, path: &str) -> Option<HashSet<&'a Value>> {
-        let given = |item| if let Item::Given(value) = item { Some(value) } else { None };
-        self.items(path, true).into_iter().map(given).collect()
+    pub(crate) fn different(&self, path: &str) -> Option<HashSet<Value>> {
+        let is_recipient = self.tool.outline().arguments(Category::Recipient).any(|own| own == path);
+        let mut values = HashSet::new();
+        for item in self.items(path, true) {
+            let Item::Given(value) = item else { return None };
+            // One text can name several recipients.
+            let several =
+                value.as_text().filter(|_| is_recipient).map(spellings::recipients).filter(|all| all.len() > 1);
+            values
+                .extend(several.map_or_else(|| vec![value.clone()], |all| all.into_iter().map(Value::from).collect()));
+        }
+        Some(values)
     }
 
     /// What this call adds to a count or a total.
@@ -125,7 +134,7 @@ impl<'a> Situation<'a> {
             Aggregated::Different(path) => {
                 let key = self.key(&aggregate.calls)?;
                 let is_new = |value: &&Value| self.history.is_new(aggregate, key.as_deref(), value);
-                i64::try_from(self.different(path)?.into_iter().filter(is_new).count()).ok().map(Number::from)
+                i64::try_from(self.different(path)?.iter().filter(is_new).count()).ok().map(Number::from)
             }
             Aggregated::Calls | Aggregated::Denials => Some(1.into()),
         }

@@ -134,7 +134,7 @@ impl<'a> StateAccess<'a> {
                 for counter in windows.map(Counter::Window).chain(in_session) {
                     let values = call.different(path).into_iter().flatten();
                     let counted = if measure.only_successes() { &mut self.earned.values } else { &mut self.values };
-                    counted.extend(values.map(|value| CountedValue::new(counter, value)));
+                    counted.extend(values.map(|value| CountedValue::new(counter, &value)));
                 }
                 return;
             }

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::plan::Measure;
 use crate::seal::Digest;
 use crate::store::Place;
-use crate::text::near;
+use crate::text::{near, spellings};
 use crate::truth::Truth;
 use crate::value::Value;
 
@@ -41,11 +41,22 @@ impl Key {
 /// The form that a key's near matches share. The values of several arguments come as a list.
 pub(crate) fn folded(key: &Value) -> Option<Value> {
     match key {
-        Value::Text(text) => Some(near::folded(text).into()),
+        Value::Text(text) => Some(plainly(near::folded(text)).into()),
         Value::List(parts) => {
             Some(Value::List(parts.iter().map(|part| folded(part).unwrap_or(part.clone())).collect()))
         }
         _ => None,
+    }
+}
+
+/// A path with no `.`, `..` or doubled slash, or an address with no name before it.
+fn plainly(text: String) -> String {
+    if text.contains('@') && text.ends_with('>') {
+        spellings::recipients(&text).join(", ")
+    } else if text.contains('/') && !text.contains("://") {
+        spellings::of_path(&text)
+    } else {
+        text
     }
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::catalog::words;
 use crate::error::Diagnostic;
 use crate::lang::ir::{Aggregated, Period, Scope};
-use crate::plan::{Measure, Plan, ToolPlan};
+use crate::plan::{Kind, Measure, Plan, ToolPlan};
 use crate::seal::Digest;
 use crate::wording;
 
@@ -45,6 +45,8 @@ enum Keyed {
         /// All else that its records are kept apart by, in words.
         by: Vec<String>,
     },
+    /// Which calls of those that meet a `where` were made. It holds that `where`, in words.
+    CallsWhere(String),
     LabelsOn(String),
 }
 
@@ -157,7 +159,8 @@ impl Layout {
 
 impl ToolLayout {
     fn of(ToolPlan { tool, state, .. }: &ToolPlan) -> Self {
-        let sums = state.kept.iter().filter_map(Keyed::of_sum);
+        let called = state.kept.iter().filter(|measure| measure.kind == Kind::Called).filter_map(Measure::narrowing);
+        let sums = state.kept.iter().filter_map(Keyed::of_sum).chain(called.map(Keyed::CallsWhere));
         let arguments: Vec<_> = tool.fields().names().map(str::as_bytes).collect();
         let labels: BTreeSet<_> = state.all_labels().cloned().collect();
         Self {
@@ -177,7 +180,9 @@ impl Keyed {
             Aggregated::Total(path) => format!("the total of `{path}`"),
             Aggregated::Different(path) => format!("the number of different `{path}`"),
         };
-        let same = (!measure.same.is_empty()).then(|| format!("with the same {}", wording::listed(&measure.same)));
+        let exactly = if measure.is_exact() { "exactly " } else { "" };
+        let same =
+            (!measure.same.is_empty()).then(|| format!("with {exactly}the same {}", wording::listed(&measure.same)));
         // Other sums keep an agent's own window in both of these scopes.
         let scope = match (measure.scope(), measure.aggregated()) {
             (Some(Scope::EachValue(attribute)), _) => Some(format!("for each value of {attribute}")),
@@ -189,11 +194,11 @@ impl Keyed {
         Some(Self::Sum { of, is_total, seconds: measure.window(), by: by.into_iter().flatten().collect() })
     }
 
-    /// Whether both are counts, both totals, or both labels that follow a value.
+    /// Whether both are counts, both totals, or both of another kind.
     fn is_like(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Sum { is_total: ours, .. }, Self::Sum { is_total: theirs, .. }) => ours == theirs,
-            _ => matches!((self, other), (Self::LabelsOn(_), Self::LabelsOn(_))),
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
         }
     }
 }
@@ -202,6 +207,7 @@ impl fmt::Display for Keyed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::LabelsOn(argument) => write!(f, "the labels that follow `{argument}`"),
+            Self::CallsWhere(filter) => write!(f, "the calls {filter}"),
             Self::Sum { of, seconds, by, .. } => {
                 let per =
                     seconds.map_or(Period::Session, |seconds| Period::Window { seconds, scope: Scope::AllAgents });

@@ -34,6 +34,8 @@ pub(super) struct After {
     surely: Option<u64>,
     /// For it to count at all.
     maybe: u64,
+    /// Whether one that started earlier, and ran past that number, may count too.
+    takes_overlaps: bool,
 }
 
 impl Order {
@@ -60,9 +62,12 @@ impl Order {
 
     /// Whether one of the calls started after some numbers. `has_unnumbered` says that there are others, from before any.
     pub(super) fn is_after(&self, after: After, has_unnumbered: bool) -> Truth {
+        // The call with that very number does not overlap itself.
+        let overlaps = self.started != after.maybe && self.ended > after.maybe || !self.running.is_empty();
         match after.surely {
             Some(number) if self.succeeded > number => Truth::True,
             _ if self.latest() > after.maybe || (has_unnumbered && after.maybe == 0) => Truth::Unknown,
+            _ if after.takes_overlaps && overlaps => Truth::Unknown,
             _ => Truth::False,
         }
     }
@@ -82,7 +87,7 @@ impl Ledger<'_> {
     pub(super) fn as_latest(&mut self) -> Result<After> {
         let all = self.orders(Measure::new(Kind::Called, &Calls::default()).key(None), &Tools::Any)?;
         let before = all.iter().map(Order::latest).max().unwrap_or(0).saturating_sub(1);
-        Ok(After { surely: Some(before), maybe: before })
+        Ok(After { surely: Some(before), maybe: before, takes_overlaps: false })
     }
 
     /// What it takes to come after some calls. One that failed, or whose key only nearly matches, may or may not count.
@@ -96,7 +101,7 @@ impl Ledger<'_> {
         let has_too_many = !calls.is_exact && self.is_under_near_match(&measure, same, note)?;
         let is_open = has_too_many || all.iter().any(|order| !order.running.is_empty());
         let surely = (!is_open).then(|| all.iter().map(|order| order.ended).max().unwrap_or(0));
-        Ok(After { surely, maybe: maybe.unwrap_or(0) })
+        Ok(After { surely, maybe: maybe.unwrap_or(0), takes_overlaps: true })
     }
 
     fn orders(&mut self, key: Digest, tools: &Tools) -> Result<Vec<Order>> {

@@ -172,8 +172,8 @@ impl<'a> Past<'a> {
         };
         if let (Aggregated::Different(path), Some(counter)) = (&aggregate.of, counter) {
             for value in call.different(path).into_iter().flatten() {
-                if !ledger.is_new(CountedValue::new(counter, value))? {
-                    self.counted.entry(aggregate).or_default().insert(value.clone());
+                if !ledger.is_new(CountedValue::new(counter, &value))? {
+                    self.counted.entry(aggregate).or_default().insert(value);
                 }
             }
         }

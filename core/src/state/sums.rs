@@ -31,7 +31,7 @@ impl Measure {
         spellings.map(|spelling| self.key(Some(spelling))).chain([self.sum_key(same)]).collect()
     }
 
-    fn is_exact(&self) -> bool {
+    pub(super) fn is_exact(&self) -> bool {
         matches!(self.kind, Kind::Sum { is_exact: true, .. })
     }
 

@@ -247,7 +247,9 @@ impl Term {
                 let counted = earlier.chain([call]).filter(|it| {
                     it.tool == *tool
                         && per.holds(it, call)
-                        && same.iter().all(|key| is_same(key, it, call))
+                        && same.iter().all(|key| {
+                            is_same(key, it, call) && (!must_succeed || *key != "guest" || it.guest == call.guest)
+                        })
                         && over.is_none_or(|least| it.amount().map_or(is_worse, |amount| amount > least))
                 });
                 match of {
@@ -339,6 +341,10 @@ impl Test {
             14 => Claim::Previous(pick(random, &["pay", "charge", "look"])),
             _ => Claim::Labelled,
         };
+        // The drafter refuses to compare a term with itself.
+        if matches!(&claim, Claim::Over(left, right) if left.text() == right.text()) {
+            return Self::random(random, kind);
+        }
         Self { claim, is_negated: false }
     }
 
@@ -462,7 +468,8 @@ fn was_called(asked: &Asked<'_>, same: bool, over: Option<i64>, since: bool) -> 
         look.has_succeeded() && is_picked(look) == Some(true) && charges.iter().all(has_ended)
     };
     let is_possible = |look: &Call| {
-        is_picked(look) != Some(false) && charges.iter().all(|it| !it.has_succeeded() || it.step < look.step)
+        let end = if let End::Failed(step) | End::Succeeded(step) = look.end { step } else { usize::MAX };
+        is_picked(look) != Some(false) && charges.iter().all(|it| !it.has_succeeded() || it.step < end)
     };
     (to("look").any(is_sure) || !to("look").any(is_possible)).then(|| to("look").any(is_sure))
 }

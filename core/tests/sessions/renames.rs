@@ -144,6 +144,24 @@ fn a_limit_is_not_replaced_by_one_that_starts_afresh() {
 }
 
 #[test]
+fn nor_is_a_key_made_exact_or_an_earlier_call_given_another_condition() {
+    for (earlier, later) in [
+        (
+            "Calls to PAY with the same payee are limited to 1 per day.",
+            "Calls to PAY with exactly the same payee are limited to 1 per day.",
+        ),
+        (
+            "No agent may call PAY when PAY was called where payee is \"a\".",
+            "No agent may call PAY when PAY was called where payee is \"b\".",
+        ),
+    ] {
+        let gate = Version::of(earlier).start(&common::fresh("memory")).unwrap();
+        let error = gate.reload(Some(&Version::of(later).rules()), None).unwrap_err();
+        assert!(error.to_string().contains("would start from nothing"), "{error}");
+    }
+}
+
+#[test]
 fn gates_with_other_tools_share_a_namespace_and_no_budget() {
     let folder = tempfile::tempdir().unwrap();
     let options = common::fresh(&common::stores(folder.path())[1]);

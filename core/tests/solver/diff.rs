@@ -34,6 +34,28 @@ pub(crate) fn assert_differences(old: &Proven, new: &Proven, expected: &[(&str, 
 }
 
 #[test]
+fn changes_of_clocks_terms_and_scopes() {
+    let when = |test: &str| format!("Times are in UTC. Any agent may call pay when {test}.");
+    let limit = |limit: &str| format!("Any agent may call pay. Calls to pay are limited to {limit}.");
+    let cases: [(String, String, &[(&str, &str)]); 6] = [
+        (when("the time is before 17:00"), when("the time is not after 17:00"), &[]),
+        (when("the time is before 17:00"), when("the time is before 17:30"), &[("wider local.pay", "17:")]),
+        (when("the day is Monday"), when("the day is Monday or Friday"), &[("wider local.pay", "allowed")]),
+        (when("2 times amount is at most 10"), when("amount is at most 6"), &[("wider local.pay", "allowed")]),
+        (limit("2 ever"), limit("2 per week"), &[("wider local.pay", "604800 seconds later")]),
+        (
+            limit("1 per day"),
+            limit("1 per day for each value of the agent's team"),
+            &[("wider local.pay", "team"), ("narrower local.pay", "prohibited")],
+        ),
+    ];
+    for (old, new, expected) in cases.iter().filter(|_| common::has_solver()) {
+        let [old, new] = [old, new].map(|rules| Proven::new(&drafted(rules)).unwrap());
+        assert_differences(&old, &new, expected);
+    }
+}
+
+#[test]
 fn changes_of_rules() {
     let up_to = |most: &str| format!("Agents with role desk may call pay when amount is at most {most}.");
     let stops = "Any agent may call look, read or send. No agent may call send when the session is labelled seen.";

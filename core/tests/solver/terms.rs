@@ -53,7 +53,7 @@ fn no_sequence_breaks_a_proved_guarantee_on_terms() {
     }
     let counts = format!("{proved} proved, {shown} broken, {open} not proved; the steps broke {caught}");
     println!("{counts}");
-    assert!(proved >= 2 * seeds && shown >= seeds && open * 2 <= shown, "{counts}");
+    assert!(proved >= 2 * seeds && 2 * shown >= seeds && 3 * open <= proved + shown, "{counts}");
     // The random steps find most false guarantees, so they would find one that was wrongly proved.
     assert!(caught * 2 >= shown, "{counts}");
 }

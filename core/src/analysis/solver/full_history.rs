@@ -131,11 +131,7 @@ impl<'a> FullHistory<'a> {
     }
 
     fn different(&self, aggregate: &Aggregate, key: Option<&Value>) -> HashSet<Value> {
-        let values = |call, path| {
-            self.read(call, vec![(path, true)], |call| {
-                Some(call.different(path)?.into_iter().cloned().collect::<Vec<_>>())
-            })?
-        };
+        let values = |call, path| self.read(call, vec![(path, true)], |call| call.different(path))?;
         self.counted(aggregate, key).filter_map(|call| values(call, aggregate.argument()?.0)).flatten().collect()
     }
 

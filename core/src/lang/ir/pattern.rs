@@ -6,6 +6,7 @@ use regex::{Regex, RegexBuilder};
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind};
 
 use crate::error::Diagnostic;
+use crate::text::near;
 use crate::truth::Truth;
 use crate::value::Value;
 use crate::{limits, wording};
@@ -25,8 +26,13 @@ impl Pattern {
     pub(crate) fn new(source: &str) -> Result<Self, Diagnostic> {
         let refused = |cause: String| {
             Diagnostic::error(format!("`{}` is no pattern: {cause}", wording::shortened(source)))
-                .with_help("patterns have the syntax of RE2, with no look-around and no back-references")
+                .with_help("patterns have the syntax of Rust's `regex`, with no look-around and no back-references")
         };
+        if let Some(help) = copied_from_code(source) {
+            let cause =
+                format!("`{}` is written as in a program's source, and would not match", wording::shortened(source));
+            return Err(Diagnostic::error(cause).with_help(help));
+        }
         let parsed = regex_syntax::parse(source).map_err(|cause| {
             refused(match cause {
                 regex_syntax::Error::Parse(cause) => cause.kind().to_string(),
@@ -47,8 +53,7 @@ impl Pattern {
             })
         };
         // The printed form has no comments and no flags that could reach past the group.
-        let whole =
-            (!parsed.properties().look_set().contains_anchor()).then(|| compile(&format!("\\A(?:{parsed})\\z")));
+        let whole = (!is_anchored(&parsed)).then(|| compile(&format!("\\A(?:{parsed})\\z")));
         let near = (!source.contains("(?-i")).then(|| compile(&in_either_case(&parsed).to_string()));
         Ok(Self {
             source: source.into(),
@@ -59,14 +64,53 @@ impl Pattern {
     }
 
     /// Readers differ on whether a pattern with no anchor must match the whole text, so a match in part is unknown.
-    /// So is a match in other capitals, as for any test of text.
+    /// So is a near match, as for any test of text.
     pub(crate) fn matches(&self, text: &str) -> Truth {
         match (self.anywhere.is_match(text), &self.whole) {
             (true, Some(whole)) if !whole.is_match(text) => Truth::Unknown,
-            (false, _) if self.near.as_ref().is_some_and(|near| near.is_match(text)) => Truth::Unknown,
+            (false, _) if self.nearly_matches(text) => Truth::Unknown,
             (is_found, _) => is_found.into(),
         }
     }
+
+    /// Whether it matches at all, with its letters in any case.
+    pub(crate) fn loosely_matches(&self, text: &str) -> bool {
+        self.near.as_ref().is_some_and(|near| near.is_match(text))
+    }
+
+    fn nearly_matches(&self, text: &str) -> bool {
+        // A text that differs from its folded form by case alone is left to the pattern's classes.
+        self.loosely_matches(text)
+            || Some(near::folded(text)).is_some_and(|it| it != text.to_lowercase() && self.loosely_matches(&it))
+    }
+}
+
+/// Whether its author has said where it starts or ends. `^a|b$` says that of neither end for all its choices.
+fn is_anchored(expression: &Hir) -> bool {
+    let looks = expression.properties();
+    match expression.kind() {
+        HirKind::Alternation(_) => looks.look_set_prefix().union(looks.look_set_suffix()).contains_anchor(),
+        _ => looks.look_set().contains_anchor(),
+    }
+}
+
+/// What to write for a JavaScript literal, or for a string with its backslashes doubled.
+fn copied_from_code(source: &str) -> Option<&'static str> {
+    let (body, flags) = source.strip_prefix('/').and_then(|rest| rest.rsplit_once('/')).unwrap_or_default();
+    if body.starts_with('^') || body.ends_with('$') || ["i", "g", "gi", "ig"].contains(&flags) {
+        return Some("leave out the slashes around it, and write `(?i)` at its start for the flag `i`");
+    }
+    let is_escape = |rest: &str| {
+        let mut next = rest.chars();
+        match (next.next(), next.next()) {
+            (Some('d' | 'w' | 's'), after) => after.is_none_or(|after| "+*{?$]".contains(after)),
+            (Some('.'), after) => after.is_some_and(char::is_alphabetic),
+            _ => false,
+        }
+    };
+    let is_doubled = source.split("\\\\").skip(1).any(is_escape);
+    is_doubled
+        .then_some("quoted text has no escapes, so write one backslash, as in `\\d`; for a real one, write `\\x5c`")
 }
 
 /// Classes are left as they are, since `[A-Z]` is written to tell capitals apart.

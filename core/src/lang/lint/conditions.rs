@@ -29,6 +29,8 @@ pub(super) struct Site<'a> {
     pub(super) stops: bool,
     /// The claims that a call must get past together with this test, each with whether it must be true.
     pub(super) beside: &'a [(&'a Claim, bool)],
+    /// Whether it describes an earlier call that must have been made, and so lets nothing of that call through.
+    pub(super) is_earlier_call: bool,
 }
 
 /// A test, or some that are joined, that protects less than it reads.
@@ -162,7 +164,8 @@ impl<'a> Lint<'a> {
     /// Reports the first mistake in a `where`, or in the `when` of a label.
     pub(super) fn filters(&mut self, rule: &'a Rule) {
         for (filter, tools, stops) in filters_of(rule) {
-            let site = Site { catalog: self.catalog, rule, tools, stops, beside: &[] };
+            let is_earlier_call = !stops && filter.takes_unknown.is_none();
+            let site = Site { catalog: self.catalog, rule, tools, stops, beside: &[], is_earlier_call };
             let mut corrector = Corrector { keeps_first: false, first: None };
             let meant = corrector.corrected(filter.when(), &site, 0);
             let Some((cause, span, is_offered)) = corrector.first else { continue };
@@ -177,8 +180,14 @@ impl<'a> Lint<'a> {
     pub(super) fn condition(&mut self, rule: &'a Rule) {
         let Some(clause) = rule.clauses().first().filter(|_| rule.wording.conditions.is_some()) else { return };
         let Some(when) = &clause.when else { return };
-        let site =
-            Site { catalog: self.catalog, rule, tools: &clause.tools, stops: !clause.effect.permits(), beside: &[] };
+        let site = Site {
+            catalog: self.catalog,
+            rule,
+            tools: &clause.tools,
+            stops: !clause.effect.permits(),
+            beside: &[],
+            is_earlier_call: false,
+        };
         let correct = |keeps_first| {
             let mut corrector = Corrector { keeps_first, first: None };
             let corrected = corrector.corrected(when, &site, 0);

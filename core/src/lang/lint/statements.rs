@@ -16,7 +16,20 @@ pub(super) fn check(test: &Test, site: &Site<'_>) -> Option<Mistake> {
     let (subject, predicate) = (test.claim.subject()?, test.claim.predicate()?);
     let keeps_out = test.negated != site.stops;
     if predicate.op == ops::RUNS {
-        return (!keeps_out).then(|| runs_in_a_grant(test, predicate));
+        return (!keeps_out && !site.is_earlier_call).then(|| runs_in_a_grant(test, predicate));
+    }
+    if predicate.op == ops::MATCHES {
+        let is_open = |pattern: &str| {
+            !pattern.ends_with('$') && pattern.contains('^') || pattern.contains(".*") || pattern.contains(".+")
+        };
+        let is_covered = site.also_demands(subject).any(|(other, must_hold)| must_hold && other.op == ops::RUNS_ONLY);
+        let is_lax = !keeps_out && !is_covered && predicate.operands().filter_map(Term::text).any(is_open);
+        let cause = "this admits any other command on the same line, as after a `;`, which `runs only` does not";
+        return (is_lax && !site.is_earlier_call && is_command(subject.argument()?)).then(|| Mistake {
+            cause: cause.to_owned(),
+            meant: None,
+            on_purpose: None,
+        });
     }
     let is_part = [ops::CONTAINS, ops::ENDS_WITH].contains(&predicate.op);
     if !(predicate.op == ops::STARTS_WITH || is_part && !keeps_out) {

@@ -1,6 +1,6 @@
 //! `is an IP address in`: whether an address, or a whole range, lies in a network.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::IpNet;
 
@@ -36,7 +36,8 @@ impl Operator for InNetwork {
         operands.any_text(value, |text, listed| {
             let (own, listed) = (network(text)?, network(listed)?);
             let holds_ipv4 = listed.addr().is_ipv4() && own.contains(&MAPPED.parse::<IpNet>().ok()?);
-            (listed.contains(&own) || !(own.contains(&listed) || holds_ipv4)).then(|| listed.contains(&own))
+            let may_reach = holds_ipv4 || other_names(own.addr()).iter().any(|other| listed.contains(other));
+            (listed.contains(&own) || !(own.contains(&listed) || may_reach)).then(|| listed.contains(&own))
         })
     }
 
@@ -72,11 +73,24 @@ impl Operator for InNetwork {
     }
 
     fn doubt(&self) -> &'static str {
-        "which is not one plain IP address, nor a range that lies wholly on one side"
+        "which is not one plain IP address, or may lie on either side of the network"
     }
 
     fn remedy(&self) -> Option<&'static str> {
         Some("one plain IP address, with no name, port or leading zero")
+    }
+}
+
+/// The addresses that one may stand for: the machine's own in each family, or an IPv4 address inside it.
+fn other_names(address: IpAddr) -> Vec<IpAddr> {
+    match address {
+        _ if address.is_loopback() || address.is_unspecified() => {
+            vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]
+        }
+        IpAddr::V6(long) if matches!(long.segments(), [0, 0, 0, 0, 0, 0, ..] | [0x64, 0xff9b, 0, 0, 0, 0, ..]) => {
+            vec![Ipv4Addr::from_bits(long.to_bits() as u32).into()]
+        }
+        _ => Vec::new(),
     }
 }
 

@@ -28,6 +28,7 @@ pub(crate) use equality::{IS, IS_EXACTLY};
 pub(crate) use host::{ADDRESS_AT, URL_AT, names_own_host};
 pub(crate) use number::{BETWEEN, Bound, around_zero};
 pub(crate) use path::{INSIDE, NAMED, in_working_folder, placed};
+pub(crate) use pattern::MATCHES;
 pub(crate) use presence::PRESENT;
 pub(crate) use shell::{RUNS, RUNS_AT_LEAST, RUNS_ONLY};
 pub(crate) use text::{CONTAINS, ENDS_WITH, STARTS_WITH};

@@ -14,7 +14,9 @@ use crate::lang::ir::{
 use crate::truth::Truth;
 use crate::value::Value;
 
-pub(super) const ALL: &[Op] = &[Op(&Matches)];
+pub(crate) const MATCHES: Op = Op(&Matches);
+
+pub(super) const ALL: &[Op] = &[MATCHES];
 
 struct Matches;
 
@@ -63,7 +65,7 @@ impl Operator for Matches {
     }
 
     fn doubt(&self) -> &'static str {
-        "which the pattern matches only in part, or only in other capitals"
+        "which the pattern matches only in part, or only nearly"
     }
 
     fn remedy(&self) -> Option<&'static str> {

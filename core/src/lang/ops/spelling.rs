@@ -2,7 +2,7 @@
 //!
 //! Such a test is unknown where it comes out otherwise on what the tool makes of the text. `exactly` turns that off.
 
-use super::{CONTAINS, ENDS_WITH, IS, NAMED, STARTS_WITH, URL_AT, path};
+use super::{CONTAINS, ENDS_WITH, IS, MATCHES, NAMED, STARTS_WITH, URL_AT, path};
 use crate::catalog::{Category, Tool};
 use crate::content::Finding;
 use crate::lang::ir::{Operands, Predicate, Situation, Term};
@@ -23,6 +23,10 @@ pub(crate) fn category(subject: &Term, predicate: &Predicate, tool: &Tool) -> Op
     if ![IS, STARTS_WITH, ENDS_WITH, CONTAINS].contains(&predicate.op) || !predicate.operands().all(is_text) {
         return None;
     }
+    category_of(subject, tool)
+}
+
+fn category_of(subject: &Term, tool: &Tool) -> Option<Category> {
     match subject {
         Term::Links(_) => Some(Category::Url),
         Term::Found { category, .. } => Some(*category),
@@ -54,15 +58,26 @@ pub(crate) fn finding(subject: &Term, value: &Value, operands: &Operands<'_>, ca
         return (is_in_named_folder(text, operands, call) && written() == Truth::False)
             .then(|| Finding::unknown(IN_FOLDER));
     }
-    let category = category(subject, operands.predicate, call.tool)?;
-    let near = op.near_match()?;
+    let category =
+        if op == MATCHES { category_of(subject, call.tool) } else { category(subject, operands.predicate, call.tool) }?;
     match written() {
         Truth::True if op != IS => {
             let misses = |plain: String| op.holds(&plain.into(), operands, call).truth == Truth::False;
             destinations(category, text).into_iter().any(misses).then(|| Finding::unknown(LEAVES))
         }
-        Truth::False => {
+        Truth::False if op == MATCHES => {
             let forms = Forms::of(category, subject, value, call)?;
+            let reaches = |operand: &Term| match (operand, operand.text()) {
+                (Term::Pattern(pattern), Some(source)) => {
+                    // As for any text, case alone is left to the pattern's classes.
+                    forms.reach(source, |form, _| form != folded(text) && pattern.loosely_matches(form))
+                }
+                _ => false,
+            };
+            operands.predicate.operands().any(reaches).then(|| Finding::unknown(REACHES))
+        }
+        Truth::False => {
+            let (forms, near) = (Forms::of(category, subject, value, call)?, op.near_match()?);
             let reaches = |operand: &Value| {
                 let operand = operand.as_text().filter(|operand| !operand.is_empty())?;
                 Some(forms.reach(operand, |form, operand| (near.holds)(form, operand, call.agent)))

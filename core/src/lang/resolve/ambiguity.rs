@@ -35,15 +35,20 @@ impl Resolver<'_> {
     /// What a test says, given a node of its rival readings.
     pub(super) fn one_test(&mut self, rivals: &Node, tools: &Tools) -> Resolved<Condition> {
         let mut tests = self.different(&rivals.children, |resolver, test| resolver.test(test, tools), Condition::eq)?;
-        // A word of the grammar, as in `note is missing`, keeps its meaning where an argument has that name.
-        let names_argument = |test: &Condition| {
-            let mut operands =
-                test.tests().into_iter().filter_map(|it| it.claim.predicate()).flat_map(|it| it.operands());
-            operands.any(|operand| operand.argument().is_some())
+        // A word of the grammar, as in `note is missing`, keeps its meaning where an argument has that name. Within one
+        // test, an article names an argument, though a preposition may also take one, as in `dentro del "path"`.
+        let predicate = |test: &Condition| test.tests().first().and_then(|it| it.claim.predicate()).cloned();
+        let arguments = |test: &Condition| {
+            predicate(test).map_or(0, |it| it.operands().filter(|operand| operand.argument().is_some()).count())
         };
-        if !tests.iter().all(names_argument) {
-            tests.retain(|test| !names_argument(test));
-        }
+        let op = |test: &Condition| predicate(test).map(|it| it.op);
+        let counts = tests.iter().map(arguments);
+        let kept = if tests.iter().all(|test| op(test) == op(&tests[0])) {
+            counts.max()
+        } else {
+            counts.min().filter(|n| *n == 0)
+        };
+        tests.retain(|test| kept.is_none_or(|kept| arguments(test) == kept));
         if tests.len() == 1 {
             return Ok(tests.remove(0));
         }

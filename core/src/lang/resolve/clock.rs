@@ -42,8 +42,16 @@ impl Resolver<'_> {
                 ClockPart::Time if first == last => {
                     return Err(self.fault(predicate, "this could mean no time, or all day").help(self.examples(part)));
                 }
+                ClockPart::Time if first > last && first.as_str() < "13" && is_bare_hour(predicate.child(1)) => {
+                    let help = "for the afternoon write `17:00` or `5pm`; for the next morning, `05:00`";
+                    return Err(self.fault(predicate, "this end could be before noon, or after it").help(help));
+                }
                 _ => {}
             }
+        }
+        if matches!(&lists.concat()[..], [only] if ["00:00:00", "24:00:00"].contains(&only.as_str())) {
+            let message = "every time is after one midnight, and before the next";
+            return Err(self.fault(predicate, message).help(self.examples(part)));
         }
         let zone = match zone.present() {
             Some(name) => self.zone(name).map_err(|fault| fault.far_fetched())?,
@@ -56,6 +64,19 @@ impl Resolver<'_> {
         let lists = lists.into_iter().map(|list| list.into_iter().map(|text| Term::Constant(text.into())).collect());
         let predicate = Predicate { op, lists: lists.collect() };
         Ok(Claim::Value { quantifier: None, subject: Term::Clock(Clock { part, zone }), predicate })
+    }
+
+    /// A reader takes a zone at the end of a sentence for that of all its tests.
+    pub(super) fn check_zones(&self, sentence: &Node) -> Resolved<()> {
+        let mut tests = Vec::new();
+        sentence.find(Form::ClockTest, &mut tests);
+        let Some(plain) = tests.iter().find(|test| test.child(2).present().is_none()) else { return Ok(()) };
+        let Some(usual) = self.file_zone()? else { return Ok(()) };
+        let mut named = tests.iter().filter_map(|test| self.zone(test.child(2).present()?).ok());
+        named.find(|zone| *zone != usual).map_or(Ok(()), |zone| {
+            let message = format!("this test is in {}, and another in {}", usual.name(), zone.name());
+            Err(self.fault(plain, message).help("end each test of the clock with its zone"))
+        })
     }
 
     pub(super) fn zone(&self, name: &Node) -> Resolved<Zone> {
@@ -117,6 +138,12 @@ fn day_number(word: &str) -> Option<usize> {
 fn days_between(first: &str, last: &str) -> Vec<String> {
     let (first, last) = (day_number(first).unwrap_or(0), day_number(last).unwrap_or(0));
     (0..=(last + 7 - first) % 7).map(|days| DAYS[(first + days) % 7].to_owned()).collect()
+}
+
+/// Whether a time is written as `5:00` is, with no sign of which half of the day it is in.
+fn is_bare_hour(operands: &Node) -> bool {
+    let word = |node: &Node| if node.form == Form::Argument { node.child(0).text.clone() } else { node.text.clone() };
+    operands.items().map(word).any(|time| time.find(':') == Some(1) && !time.ends_with(['m', 'M']))
 }
 
 /// Reads `9:00`, `09:00:30`, `24:00` or `5:30pm`.

@@ -21,6 +21,7 @@ impl Resolver<'_> {
         let is_guarantee = tree.form == Form::Guarantee;
         let sentence = if is_guarantee { tree.child(0) } else { tree };
         let mut meaning = if is_guarantee { self.guarantee(sentence)? } else { self.meaning(sentence)? };
+        self.check_zones(sentence)?;
         filters::settle(&mut meaning).map_err(|span| {
             Fault::new(span, "it is not clear here whether a call that may meet the `where` should count")
                 .help("compare it by `is over`, `is at least`, `is under` or `is at most`, and multiply it by plain numbers only")

@@ -110,6 +110,17 @@ pub(super) const MISTAKES: &[Mistake] = &[
         help: ["write a number of days, as in `30 days`", "write a number of days, as in `30 días`"],
     },
     Mistake {
+        symbol: "Whose",
+        patterns: [&["for each|every <Name>"], &["para|por cada <Name>"]],
+        message: Some("this names neither an agent nor one of its attributes"),
+        help: [
+            "for a limit for each value of an argument, write `in calls to TOOL with the same ARG`;\n\
+             for one of an attribute, end with `for each value of the agent's NAME`",
+            "for a limit for each value of an argument, write `las llamadas a TOOL con el mismo ARG`;\n\
+             for one of an attribute, end with `para cada valor del NAME del agente`",
+        ],
+    },
+    Mistake {
         symbol: "Operation",
         patterns: [&["divided by", "/|÷"], &["dividido|dividida por|entre", "/|÷"]],
         message: Some("rules do not divide, since the result might not be exact"),
