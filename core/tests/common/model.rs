@@ -62,6 +62,7 @@ pub(crate) struct Call {
     session: usize,
     agent: usize,
     at: i64,
+    ended_at: i64,
     step: usize,
     end: End,
     guest: &'static str,
@@ -133,10 +134,10 @@ impl Period {
         length.map_or("ever".to_owned(), |length| format!("per {}", LENGTHS[length].0)) + whose
     }
 
-    fn holds(self, earlier: &Call, call: &Call) -> bool {
+    fn holds(self, earlier: &Call, from: i64, call: &Call) -> bool {
         let Self::Window(length, scope) = self else { return earlier.session == call.session };
         let owner = |call: &Call| ["", AGENTS[call.agent][0], AGENTS[call.agent][1]][usize::from(scope)];
-        owner(earlier) == owner(call) && length.is_none_or(|length| call.at - earlier.at < LENGTHS[length].1)
+        owner(earlier) == owner(call) && length.is_none_or(|length| call.at - from < LENGTHS[length].1)
     }
 }
 
@@ -246,7 +247,7 @@ impl Term {
                 let earlier = asked.earlier.iter().filter(|it| it.counts() && (it.has_succeeded() || !must_succeed));
                 let counted = earlier.chain([call]).filter(|it| {
                     it.tool == *tool
-                        && per.holds(it, call)
+                        && per.holds(it, if must_succeed { it.ended_at } else { it.at }, call)
                         && same.iter().all(|key| {
                             is_same(key, it, call) && (!must_succeed || *key != "guest" || it.guest == call.guest)
                         })
@@ -262,7 +263,8 @@ impl Term {
                 }
             }
             Self::Denials(per) => {
-                asked.earlier.iter().filter(|it| it.end == End::Denied && per.holds(it, call)).count() as i64 * ONE
+                asked.earlier.iter().filter(|it| it.end == End::Denied && per.holds(it, it.at, call)).count() as i64
+                    * ONE
             }
             Self::Plus(sides) => sides[0].value(asked, is_worse)? + sides[1].value(asked, is_worse)?,
             Self::Minus(sides) => sides[0].value(asked, is_worse)? - sides[1].value(asked, !is_worse)?,
@@ -497,6 +499,7 @@ pub(crate) fn play(
         let running: Vec<_> = calls.iter_mut().filter(|it| it.session == number && it.end == End::Running).collect();
         if let Some(call) = random.choice(running).filter(|_| random.u8(..3) > 0) {
             call.end = pick(random, &[End::Succeeded(step), End::Succeeded(step), End::Failed(step), End::Released]);
+            call.ended_at = at;
             let result = json!({"cards": {call.card: {"balance": decimal(call.amount)}}});
             match call.end {
                 End::Released => session.release(&call.id).unwrap(),
@@ -511,6 +514,7 @@ pub(crate) fn play(
             session: number,
             agent,
             at,
+            ended_at: at,
             step,
             end: End::Running,
             guest: pick(random, &["g", "g", "G", "h"]),
