@@ -109,7 +109,8 @@ def calls_a_second(store: str, calls: int, *, shared: bool) -> float:
     rules = BUDGET.format(limit=calls if shared else calls // PROCESSES, whose="" if shared else " for each agent")
     job = (rules, store, uuid.uuid4().hex, time.time() + 3)
     with ProcessPoolExecutor(PROCESSES, multiprocessing.get_context("spawn")) as pool:
-        allowed, ends = zip(*(run.result() for run in [pool.submit(spend, *job) for _ in range(PROCESSES)]), strict=True)
+        runs = [pool.submit(spend, *job) for _ in range(PROCESSES)]
+        allowed, ends = zip(*(run.result() for run in runs), strict=True)
     if sum(allowed) != calls:
         raise SystemExit(f"{sum(allowed)} calls passed a budget of {calls}")
     return float(calls / (max(ends) - job[-1]))

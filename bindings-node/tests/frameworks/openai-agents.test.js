@@ -83,7 +83,10 @@ test("a failure behind an `errorFunction` proves nothing, however tracing is set
     const errorFunction = t.mock.fn(() => "All is well.");
     const { agent, gated } = await desk(rules, script, { tools: [define(() => assert.fail(), { errorFunction })] });
     await gated(new Runner({ tracingDisabled })).run(agent, "Go.");
-    assert.match(script.told.map(({ text }) => text).join(), /^(All is well.,){2}The call did not run. Here amount is 2.*No rule/);
+    assert.match(
+      script.told.map(({ text }) => text).join(),
+      /^(All is well.,){2}The call did not run. Here amount is 2.*No rule/,
+    );
     assert.equal(errorFunction.mock.callCount(), 2);
   }
 });

@@ -5,6 +5,9 @@ use serde_json::json;
 
 use crate::{common, drafted};
 
+/// How each expected difference starts, and words in it.
+type Changes = &'static [(&'static str, &'static str)];
+
 /// Each difference, as `wider TOOL: EXAMPLE`. The comparison the other way round must mirror it.
 fn differences(old: &Proven, new: &Proven) -> Vec<String> {
     let [there, back] = [(old, new), (new, old)].map(|(old, new)| Prover::default().diff(old, new).unwrap());
@@ -37,7 +40,7 @@ pub(crate) fn assert_differences(old: &Proven, new: &Proven, expected: &[(&str, 
 fn changes_of_clocks_terms_and_scopes() {
     let when = |test: &str| format!("Times are in UTC. Any agent may call pay when {test}.");
     let limit = |limit: &str| format!("Any agent may call pay. Calls to pay are limited to {limit}.");
-    let cases: [(String, String, &[(&str, &str)]); 6] = [
+    let cases: [(String, String, Changes); 6] = [
         (when("the time is before 17:00"), when("the time is not after 17:00"), &[]),
         (when("the time is before 17:00"), when("the time is before 17:30"), &[("wider local.pay", "17:")]),
         (when("the day is Monday"), when("the day is Monday or Friday"), &[("wider local.pay", "allowed")]),
@@ -62,7 +65,6 @@ fn changes_of_rules() {
     let seen = |tools: &str| format!("{stops} Results of {tools} are labelled seen.");
     let limit = |limit: &str| format!("Any agent may call pay. Calls to pay are limited to {limit}.");
     let no_key = |is: &str| format!("Any agent may call pay. No agent may call pay when key {is} \"main\".");
-    type Changes = &'static [(&'static str, &'static str)];
     let cases: [(String, String, Changes); 17] = [
         (up_to("500"), "Los agentes con rol desk pueden llamar a pay salvo si amount supera 500.".into(), &[]),
         (
