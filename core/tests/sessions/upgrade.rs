@@ -69,10 +69,10 @@ fn a_window_for_each_agent_goes_on_as_it_was() {
 #[test]
 fn what_was_kept_under_an_exact_key_stays_in_force() {
     on_each_copy(|options, _| {
-        let gate = gate(&rules(), options);
-        assert_eq!(against(&of(&gate, "ana", "ana"), "INV-1", 1), "once");
-        let exactly = rules().replace("the same invoice_id", "exactly the same invoice_id");
-        gate.reload(Some(&exactly), None).unwrap();
+        assert_eq!(against(&of(&gate(&rules(), options), "ana", "ana"), "INV-1", 1), "once");
+    });
+    on_each_copy(|options, _| {
+        let gate = gate(&rules().replace("the same invoice_id", "exactly the same invoice_id"), options);
         assert_eq!(["INV-1", "inv-1"].map(|id| against(&of(&gate, "ana", "ana"), id, 1)), ["once", ""]);
         assert_eq!(of(&gate, "bo", "later").check("grant_credit", json!({"customer_id": "C-1"})).rules, ["credit"]);
         for (invoice, labels) in [("inv-1", 1), ("Straße", 1), ("INV-3", 0)] {
