@@ -47,6 +47,7 @@ fn the_official_command_agrees_on_odd_names_sessions_and_custom_policies() {
     let scratch = Scratch::with_draft(
         r#"[señal] Agents with role 'a"b\c' may call any tool when the agent's region is exactly "é*".
         Results of lookup_customer are labelled pii. No agent may call any tool when the session is labelled pii.
+        No agent may call send_email when the length of to is over 9 or the length of body is the length of to.
         Task triage is limited to get_invoice. The total of amount in calls to refund is limited to 0.5 per day."#,
     );
     prove_with(&scratch, &program).exits(0).says("ok      cedar-cli");

@@ -144,21 +144,27 @@ impl Cells<'_> {
             let linked: Vec<_> = both.into_iter().flatten().flat_map(linked).collect();
             samples.extend(linked);
         }
-        match subject {
-            Term::Length(of) if of.argument().is_none() => {
-                samples.push(base.with(|it| it.set(of, None, self.arguments)))
-            }
-            // These lack a value only where the call lacks an argument or the agent an attribute.
-            Term::Argument(_) | Term::Links(_) | Term::Found { .. } | Term::Length(_) | Term::Aggregate(_) => {}
-            _ => samples.push(base.with(|sample| sample.set(subject, None, self.arguments))),
+        if !matches!(subject, Term::Argument(_)) {
+            samples.extend(self.without_value(subject, base));
         }
         let given = samples.first().cloned().unwrap_or_else(|| base.clone());
         if std::iter::once(subject).chain(predicate.operands()).any(|term| !term.all_returned().is_empty()) {
             samples.push(given.with(|sample| sample.past.is_stale = true));
         }
         let variable = ends(&operands).filter(|operand| operand.constant().is_none());
-        samples.extend(variable.map(|operand| given.with(|sample| sample.set(operand, None, self.arguments))));
+        samples.extend(variable.filter_map(|operand| self.without_value(operand, &given)));
         samples
+    }
+
+    /// A sample in which a term has no value, unless that could never be so. Other policies may rely on its having one.
+    fn without_value(&self, term: &Term, base: &Sample) -> Option<Sample> {
+        let lacking = match term {
+            Term::Length(of) if of.argument().is_none() => of,
+            // These lack a value only where the call lacks an argument or the agent an attribute.
+            Term::Links(_) | Term::Found { .. } | Term::Length(_) | Term::Aggregate(_) => return None,
+            _ => term,
+        };
+        Some(base.with(|sample| sample.set(lacking, None, self.arguments)))
     }
 
     /// The type of the subject's values; a returned field has none.
