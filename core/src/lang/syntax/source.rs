@@ -29,6 +29,11 @@ impl SourceText {
         &self.text
     }
 
+    /// The bytes of the file that a span of a rule stands for.
+    pub(crate) fn origin(&self, span: &Span) -> Span {
+        span.clone()
+    }
+
     /// The words of a span on one line, without comments or list markers.
     pub(crate) fn words(&self, span: &Span) -> String {
         super::lexer::on_one_line(&self.text[span.clone()])
@@ -36,6 +41,7 @@ impl SourceText {
 
     /// Puts a diagnostic at `mark`, showing the lines of `sentence`.
     pub(crate) fn locate(&self, diagnostic: Diagnostic, sentence: &Span, mark: &Span) -> Diagnostic {
+        let (sentence, mark) = (&self.origin(sentence), &self.origin(mark));
         let line_of = |offset: usize| self.line_starts.partition_point(|start| *start <= offset) - 1;
         let line = line_of(mark.start);
         let column = self.text[self.line_starts[line]..mark.start].chars().count() + 1;
