@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyMapping, PyString, PyTuple};
+use pyo3::types::{PyDict, PyMapping, PyString, PyTuple};
 
 /// The agent that calls. It comes from the host, never from the model.
 #[pyclass(module = "cedargate", frozen, eq)]
@@ -78,6 +78,15 @@ impl Principal {
 
     fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         (self.id(), self.roles(py)?, self.task(), self.attributes()).into_pyobject(py)
+    }
+
+    /// LangGraph's checkpointer saves an object that has this method, and so a principal can be in a resume value.
+    fn _asdict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let fields = PyDict::new(py);
+        for (name, value) in ["id", "roles", "task", "attributes"].into_iter().zip(self.__getnewargs__(py)?) {
+            fields.set_item(name, value)?;
+        }
+        Ok(fields)
     }
 
     fn __hash__(&self, py: Python<'_>) -> PyResult<isize> {

@@ -7,11 +7,12 @@ from langchain.tools import ToolRuntime
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.types import Command, interrupt
 
-from cedargate import Gate
+from cedargate import Gate, Principal
 from cedargate.langchain import GateMiddleware
 from frameworks.base import Script
 from frameworks.on_langchain import LangChain, LangGraph, Model
@@ -81,6 +82,16 @@ def test_a_wrapped_tool_pauses_the_graph_and_the_log_names_who_approved(shop, tm
     assert paused["__interrupt__"][0].value == shown | {"reason": pending.reason}
     agent.invoke(answer(paused, by="ana"), THREAD)
     assert (shop.ran, '"by":"ana"' in (tmp_path / "log").read_text()) == ([20], True)
+
+
+@pytest.mark.parametrize("rebuilt_types", [True, None])
+@pytest.mark.parametrize(("role", "ran"), [("manager", [20]), ("intern", [])])
+def test_a_principal_answers_a_pause_with_its_roles(shop, rebuilt_types, role, ran):
+    gate = shop.gate(f"{ALL}\nCalls to refund need approval from role manager.")
+    agent = agent_for(shop.tools, [GateMiddleware(gate, principal=ME)], [refund(20)])
+    agent.checkpointer = InMemorySaver(serde=JsonPlusSerializer(allowed_msgpack_modules=rebuilt_types))
+    agent.invoke(answer(agent.invoke(PROMPT, THREAD), by=Principal("ana", [role])), THREAD)
+    assert shop.ran == ran
 
 
 @pytest.mark.parametrize("said", [True, "yes", {"approved": True}])
