@@ -45,8 +45,13 @@ enum Keyed {
         /// All else that its records are kept apart by, in words.
         by: Vec<String>,
     },
-    /// Which calls of those that meet a `where` were made. It holds that `where`, in words.
+    /// Which calls were made. It holds their `with the same` and their `where`, in words.
     CallsWhere(String),
+    /// Something of a tool's results, with what it is kept apart by, both in words.
+    Results {
+        of: String,
+        by: String,
+    },
     LabelsOn(String),
 }
 
@@ -106,7 +111,7 @@ impl Layout {
         pairs
     }
 
-    /// An error for each limit that `next` replaces by one which would start from nothing.
+    /// An error for each limit or record that `next` replaces by one which would start from nothing.
     pub(super) fn resets(&self, next: &Self, tools: &Pairs) -> Vec<Diagnostic> {
         let mut replaced = BTreeMap::new();
         for (name, tool, later) in self.continued(next, tools) {
@@ -142,7 +147,7 @@ impl Layout {
         let Some(old) = self.tools.get(name) else { return Vec::new() };
         let likeness = |new: &ToolLayout| {
             let takes_the_same = old.arguments.is_some() && old.arguments == new.arguments;
-            let is_kept_alike = new.keeps_state && (old.keyed.is_empty() || !new.keyed.is_empty());
+            let is_kept_alike = new.keeps_state && (!old.is_counted() || new.is_counted());
             let shared_words = || words(&new.name).iter().filter(|word| words(&old.name).contains(word)).count();
             match () {
                 () if old.name == new.name => Some((3, 0)),
@@ -159,30 +164,44 @@ impl Layout {
 
 impl ToolLayout {
     fn of(ToolPlan { tool, state, .. }: &ToolPlan) -> Self {
-        let called = state.kept.iter().filter(|measure| measure.kind == Kind::Called).filter_map(Measure::narrowing);
-        let sums = state.kept.iter().filter_map(Keyed::of_sum).chain(called.map(Keyed::CallsWhere));
+        let measured = state.kept.iter().filter_map(Keyed::of);
         let arguments: Vec<_> = tool.fields().names().map(str::as_bytes).collect();
         let labels: BTreeSet<_> = state.all_labels().cloned().collect();
         Self {
             name: tool.name().to_owned(),
             arguments: (!arguments.is_empty()).then(|| Digest::of(&arguments)),
             keeps_state: !(state.kept.is_empty() && state.leaves.is_empty() && labels.is_empty()),
-            keyed: sums.chain(state.leaves.iter().cloned().map(Keyed::LabelsOn)).collect(),
+            keyed: measured.chain(state.leaves.iter().cloned().map(Keyed::LabelsOn)).collect(),
             labels,
         }
+    }
+
+    /// Whether its calls add to a sum or leave labels on a value.
+    fn is_counted(&self) -> bool {
+        self.keyed.iter().any(|keyed| matches!(keyed, Keyed::Sum { .. } | Keyed::LabelsOn(_)))
     }
 }
 
 impl Keyed {
+    fn of(measure: &Measure) -> Option<Self> {
+        let by = same(measure).into_iter().chain(measure.narrowing()).collect::<Vec<_>>().join(" ");
+        let of = match &measure.kind {
+            Kind::Sum { .. } => return Self::of_sum(measure),
+            Kind::Called => return Some(Self::CallsWhere(by)),
+            Kind::Prompts => return None,
+            Kind::Returned(field) => format!("the latest `{field}`"),
+            Kind::Text(Some(field)) => format!("each `{field}`"),
+            Kind::Text(None) => "the results".to_owned(),
+        };
+        Some(Self::Results { of, by })
+    }
+
     fn of_sum(measure: &Measure) -> Option<Self> {
         let of = match measure.aggregated()? {
             Aggregated::Calls | Aggregated::Denials => "the number of calls".to_owned(),
             Aggregated::Total(path) => format!("the total of `{path}`"),
             Aggregated::Different(path) => format!("the number of different `{path}`"),
         };
-        let exactly = if measure.is_exact() { "exactly " } else { "" };
-        let same =
-            (!measure.same.is_empty()).then(|| format!("with {exactly}the same {}", wording::listed(&measure.same)));
         // Other sums keep an agent's own window in both of these scopes.
         let scope = match (measure.scope(), measure.aggregated()) {
             (Some(Scope::EachValue(attribute)), _) => Some(format!("for each value of {attribute}")),
@@ -190,7 +209,7 @@ impl Keyed {
             _ => None,
         };
         let (is_total, by) =
-            (matches!(measure.aggregated(), Some(Aggregated::Total(_))), [same, measure.narrowing(), scope]);
+            (matches!(measure.aggregated(), Some(Aggregated::Total(_))), [same(measure), measure.narrowing(), scope]);
         Some(Self::Sum { of, is_total, seconds: measure.window(), by: by.into_iter().flatten().collect() })
     }
 
@@ -198,16 +217,25 @@ impl Keyed {
     fn is_like(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Sum { is_total: ours, .. }, Self::Sum { is_total: theirs, .. }) => ours == theirs,
+            (Self::Results { of: ours, .. }, Self::Results { of: theirs, .. }) => ours == theirs,
             _ => std::mem::discriminant(self) == std::mem::discriminant(other),
         }
     }
+}
+
+fn same(measure: &Measure) -> Option<String> {
+    let exactly = if measure.is_exact() { "exactly " } else { "" };
+    (!measure.same.is_empty()).then(|| format!("with {exactly}the same {}", wording::listed(&measure.same)))
 }
 
 impl fmt::Display for Keyed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::LabelsOn(argument) => write!(f, "the labels that follow `{argument}`"),
-            Self::CallsWhere(filter) => write!(f, "the calls {filter}"),
+            Self::CallsWhere(by) if by.is_empty() => f.write_str("all its calls"),
+            Self::CallsWhere(by) => write!(f, "the calls {by}"),
+            Self::Results { of, by } if by.is_empty() => write!(f, "{of} of all its calls"),
+            Self::Results { of, by } => write!(f, "{of} of the calls {by}"),
             Self::Sum { of, seconds, by, .. } => {
                 let per =
                     seconds.map_or(Period::Session, |seconds| Period::Window { seconds, scope: Scope::AllAgents });

@@ -21,6 +21,7 @@ const RESTRICTS: &str = "Any agent may call any tool. Calls to deploy need appro
     No agent may call web.search when text came from lookup_customer.
     No agent may call crm.search when text came from get_invoice.";
 const GRANTS: &str = "Any agent may call lookup_customer. Any agent may call web.search when text came from the user.
+    Any agent may call grant_credit when lookup_customer was called with the same customer_id.
     Any agent may call fetch_url when lookup_customer was called.";
 
 /// Lets other sessions run until the store trusts this time, and has swept by it.

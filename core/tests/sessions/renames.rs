@@ -162,6 +162,29 @@ fn nor_is_a_key_made_exact_or_an_earlier_call_given_another_condition() {
 }
 
 #[test]
+fn nor_is_an_earlier_call_or_result_given_another_key() {
+    let versions = [
+        "No agent may call PAY when PAY was called with the same payee.",
+        "No agent may call PAY when PAY was called with the same amount.",
+        "No agent may call PAY when PAY was called.",
+    ];
+    let results = [
+        "No agent may call PAY when the hold returned by PAY with the same payee is present.",
+        "No agent may call PAY when the hold returned by PAY with the same amount is present.",
+    ];
+    for [earlier, later] in
+        [[versions[0], versions[1]], [versions[0], versions[2]], [versions[2], versions[0]], results]
+    {
+        on_each_change(Version::of(earlier), |gate, change| {
+            assert!(call(&open(gate, "s"), "pay"));
+            let error = change(Version::of(later)).unwrap_err();
+            assert!(error.to_string().contains("would start from nothing"), "{error}");
+            assert!(!call(&open(gate, "s"), "pay"));
+        });
+    }
+}
+
+#[test]
 fn gates_with_other_tools_share_a_namespace_and_no_budget() {
     let folder = tempfile::tempdir().unwrap();
     let options = common::fresh(&common::stores(folder.path())[1]);
