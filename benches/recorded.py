@@ -186,10 +186,6 @@ def agentdojo(records: list[Json], rules: Path, flags: list[str]) -> None:
 def airline(records: list[Json], rules: Path, flags: list[str]) -> None:
     runs = [Run(f"task {it['task']} trial {it['trial']}", it, it["reward"] == 1) for it in records]
     catalog = json.loads((SHARED / "catalogs/tau-airline.json").read_bytes())
-    # Models copy a flight's other fields into a call, and the tools ignore them. The schemas do not say so.
-    for tool in catalog["tools"]:
-        if flights := tool["inputSchema"]["properties"].get("flights"):
-            flights["items"]["additionalProperties"] = True
     replay(command(), rules, catalog, runs, flags if "--time" in flags else ["--time", AIRLINE_TIME, *flags])
     # Every write asks for the customer's yes, which the recordings hold as text. Counting that would hold them all.
     for call in (call for run in runs for call in run.calls):

@@ -223,3 +223,26 @@ fn rules_on_every_argument_of_every_real_catalog_prove() {
     }
     assert!(arguments > 500 && typed * 10 > arguments * 9, "{typed} of {arguments}");
 }
+
+#[test]
+fn a_nested_object_admits_undeclared_keys_that_cannot_stand_for_a_tested_field() {
+    let allows = |rule: &str, more: Option<bool>, order: Value| {
+        let properties = json!({"unit_price": {"type": "number", "default": 1}, "to": {"type": "string"}});
+        let mut schema = json!({"type": "object", "properties": properties});
+        more.into_iter().for_each(|more| schema["additionalProperties"] = more.into());
+        let tools = json!({"tools": [{"name": "send", "inputSchema": {"properties": {"order": schema}}}]});
+        let (rules, catalog) = (format!("Any agent may call send when {rule}."), Catalog::from_value(tools).unwrap());
+        let gate = Gate::from_rules(&rules, &catalog, Options::default()).unwrap();
+        gate.session("s", Principal::new("a")).check("send", json!({"order": order})).allowed
+    };
+    let price = "order.unit_price is at most 10";
+    assert!(allows(price, None, json!({"unit_price": 5, "note": "gift", "destination": "JFK"})));
+    assert!(!allows(price, None, json!({"unit_price": 50, "note": "gift"})));
+    assert!(!allows(price, Some(false), json!({"unit_price": 5, "note": "gift"})));
+    assert!(!allows(price, None, json!({"unit_prize": 50})));
+    assert!(!allows(price, None, json!({"unit_price": 5, "UnitPrice": 50})));
+    for rule in ["order.to is an address at example.com", "every recipient is an address at example.com"] {
+        assert!(allows(rule, None, json!({"to": "a@example.com", "note": "gift"})));
+        assert!(!allows(rule, None, json!({"to": "a@example.com", "bcc": "b@example.org"})));
+    }
+}

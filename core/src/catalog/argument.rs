@@ -228,7 +228,11 @@ fn visit_levels<'a>(
         let checked = items.iter().try_for_each(|item| visit_levels(inner, rest, item, found));
         return checked.map_err(|cause| if rest.is_empty() { format!("has an item that {cause}") } else { cause });
     }
-    if let Some(key) = rest.first().zip(value.as_object()).and_then(|(next, entries)| next.holder.stray_key(entries)) {
+    if let Some(key) = rest
+        .first()
+        .zip(value.as_object())
+        .and_then(|(next, entries)| next.holder.stray_key_beside(&next.name, entries))
+    {
         return Err(format!("lies in an object with the undeclared key `{}`", wording::shortened(key)));
     }
     visit_field(rest, value, found)

@@ -196,6 +196,13 @@ impl ToolWords {
     }
 }
 
+/// The categories of a text that is known by its name alone.
+pub(super) fn categories_of_name(name: &str) -> Vec<Category> {
+    let clues =
+        Clues { name, kind: Kind::Text, format: None, description: "", is_in_recipient: false, is_beside_from: false };
+    ToolWords::new("", "").categories(&clues)
+}
+
 fn is_something_else(clues: &Clues<'_>, phrases: &[Vec<String>]) -> bool {
     clues.format.is_some_and(|format| is_among("date date-time time duration byte binary", format))
         || phrases.first().and_then(|phrase| phrase.last()).is_some_and(|head| is_among(OTHER_NOUNS, head))

@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::category::categories_of_name;
 use super::kind::Kind;
 use crate::value::{Number, Value};
 use crate::wording;
@@ -110,6 +111,30 @@ impl Fields {
             return None;
         }
         entries.iter().map(|(key, _)| key.as_str()).find(|key| !self.declares(key) && !self.requires(key))
+    }
+
+    /// The first undeclared key of a nested object that a rule on its field `read` cannot pass over.
+    ///
+    /// JSON Schema admits such keys unless it says otherwise. But a tool may take one for `read`: any key if `read` is
+    /// left out, and else one that is its name in another style. One more recipient, path or URL would go untested too.
+    pub(super) fn stray_key_beside<'a>(&self, read: &str, entries: &'a [(String, Value)]) -> Option<&'a str> {
+        let first = self.stray_key(entries)?;
+        if self.is_closed() || !entries.iter().any(|(key, value)| key == read && *value != Value::Null) {
+            return Some(first);
+        }
+        let letters = |name: &str| wording::parts(&name.to_uppercase()).collect::<String>();
+        let (own_letters, own_categories) = (letters(read), categories_of_name(read));
+        let mut keys =
+            entries.iter().map(|(key, _)| key.as_str()).filter(|key| !self.declares(key) && !self.requires(key));
+        keys.find(|key| {
+            letters(key) == own_letters
+                || (!own_categories.is_empty() && categories_of_name(key).iter().any(|it| own_categories.contains(it)))
+        })
+    }
+
+    /// Whether the schema itself forbids undeclared keys.
+    pub(crate) fn is_closed(&self) -> bool {
+        self.open == Some(false)
     }
 
     pub(super) fn admits_undeclared(&self) -> bool {

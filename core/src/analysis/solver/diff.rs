@@ -302,6 +302,7 @@ fn invalid_elsewhere(encoding: &Encoding<'_>, side: usize, sample: &Sample) -> V
         let holders = |tool| Argument::resolve(tool, &argument.path, true).map(|it| it.segments).unwrap_or_default();
         let admits_more = |(ours, theirs): (&crate::catalog::Segment, &crate::catalog::Segment)| {
             !ours.holder.admitted_beyond(&theirs.holder).is_empty()
+                || (theirs.holder.is_closed() && !ours.holder.is_closed())
         };
         edited.extend(holders(ours).iter().zip(&holders(theirs)).skip(1).any(admits_more).then(|| sample.clone()));
     }
