@@ -48,6 +48,8 @@ pub const CHECK_RESULT_BYTES: usize = 2 * MB;
 pub const CHECK_RESULTS: usize = 256;
 /// Characters of a check's reason. The rest is cut off.
 pub const CHECK_REASON_CHARACTERS: usize = 300;
+/// Recipients in the texts that one `with the same` compares.
+pub const KEY_RECIPIENTS: usize = 500;
 /// Asks that wait in one session. Past it, the oldest is withdrawn, and its call must ask again.
 pub const PENDING_ASKS: usize = 1_000;
 /// People whose approval one sentence may want.

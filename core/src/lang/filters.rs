@@ -1,5 +1,5 @@
-//! Whether a count or a total takes in what is in doubt: calls or items that may meet its `where`, and calls that have not
-//! succeeded.
+//! Whether a count or a total takes in what is in doubt: calls or items that may meet its `where`, calls that have not
+//! succeeded, and adopted ones.
 //!
 //! Doubt counts against the call that is being decided. So a count takes them in where more is worse for that call, and
 //! leaves them out where more is better.
@@ -42,6 +42,7 @@ fn settle_term(term: &mut Term, tools: &Tools, more_is_worse: Option<bool>) -> b
             true
         }
         Term::Aggregate(aggregate) => {
+            aggregate.only_checked = more_is_worse == Some(false);
             // A charge that was declined must earn no refund. A count of calls asks only how many were made.
             aggregate.only_successes =
                 more_is_worse == Some(false) && aggregate.argument().is_some() && aggregate.calls.tools != *tools;

@@ -38,7 +38,7 @@ impl Measure {
         Self { kind, same: calls.same.clone(), filter: calls.filter.clone() }
     }
 
-    pub(crate) fn of_aggregate(Aggregate { of, calls, per, only_successes }: &Aggregate) -> Self {
+    pub(crate) fn of_aggregate(Aggregate { of, calls, per, only_successes, .. }: &Aggregate) -> Self {
         let among = matches!(of, Aggregated::Different(_)).then(|| calls.tools.to_string());
         Self::new(
             Kind::Sum {

@@ -8,7 +8,7 @@ use super::carried::Carrier;
 use super::changes;
 use super::different::{CountedValue, Counter};
 use super::earned::Earned;
-use super::keys::Key;
+use super::keys::{Key, Keys};
 use super::window::Window;
 use crate::lang::ir::{Aggregated, Content, Environment, Filter, Scope, Situation, Tools};
 use crate::plan::{Kind, Measure, Plan, StatePlan};
@@ -23,6 +23,10 @@ pub(super) type Sames = BTreeMap<String, Digest>;
 pub(crate) struct StateAccess<'a> {
     pub(super) tool: &'a str,
     pub(super) plan: &'a StatePlan,
+    /// Its paths start at this agent's folders, also when the call is judged for an ancestor.
+    pub(super) caller: Arc<Principal>,
+    /// Whether it cannot be kept under each of its recipients.
+    pub(super) has_too_many_keys: bool,
     pub(super) is_ordered: bool,
     pub(super) sames: Sames,
     /// The values under which the session keeps this call, its result or its text.
@@ -68,8 +72,10 @@ impl<'a> StateAccess<'a> {
         let (arguments, plan) = (&own.needs.arguments, &own.state);
         let by = |agent| whole.situation(tool, args, agent, Environment::of_content(content));
         let calls: Vec<_> = agents.iter().filter(|_| !plan.keeps_nothing()).map(|agent| by(agent)).collect();
-        // The outer `None` stands for a call that lacks an argument.
-        let key_of = |measure: &Measure| Some(arguments.key(&measure.same, args)?.as_deref().map(Key::of));
+        let keys_of = |measure: &Measure| {
+            let keys = Keys::of(&by(&agents[0]), &measure.same)?;
+            Some(if measure.is_exact() { keys.as_written() } else { keys })
+        };
 
         let returned = plan.kept.iter().filter(|measure| matches!(measure.kind, Kind::Returned(_)));
         let looked_up = |path: &'a String| Some((changes::record_of(path, arguments.given(path, args)?), &**path));
@@ -77,6 +83,8 @@ impl<'a> StateAccess<'a> {
         let mut access = Self {
             tool: own.tool.full_name(),
             plan,
+            caller: agents[0].clone(),
+            has_too_many_keys: false,
             is_ordered: whole.session.orders_calls,
             labels: plan.labels.iter().map(|label| (label.clone(), true)).collect(),
             leaves: plan.leaves.iter().map(|path| carrier(path)).collect(),
@@ -98,21 +106,24 @@ impl<'a> StateAccess<'a> {
                 *access.labels.entry(label.clone()).or_default() |= is_sure;
             }
         }
-        for (measure, same) in plan.kept.iter().filter_map(|measure| Some((measure, key_of(measure)?))) {
+        for (measure, keys) in plan.kept.iter().filter_map(|measure| Some((measure, keys_of(measure)?))) {
+            let same = keys.written;
+            access.has_too_many_keys |= !keys.is_whole;
             access.sames.extend(same.map(|key| (measure.key_name(), key.exact)));
             if measure.aggregated().is_some() {
-                access.add_to_sum(measure, same, namespace, &calls);
+                keys.kept.iter().for_each(|alias| access.add_to_sum(measure, *alias, namespace, &calls));
                 continue;
             }
-            access.spelt.extend(same);
+            access.spelt.extend(keys.spellings());
             if measure.kind == Kind::Called {
                 let key = measure.key(same.map(|key| key.exact));
                 access.called.extend(is_met(measure.filter.as_ref(), &calls).map(|is_sure| (key, is_sure)));
             }
         }
         let read = plan.windows_read.iter().chain(&whole.session.denials);
-        for (measure, same) in read.filter_map(|measure| Some((measure, key_of(measure)?))) {
-            for agent in agents {
+        for (measure, keys) in read.filter_map(|measure| Some((measure, keys_of(measure)?))) {
+            for (same, agent) in keys.groups.iter().flatten().flat_map(|same| agents.iter().map(move |it| (*same, it)))
+            {
                 access.windows_read.extend(measure.own_windows(namespace, same, agent));
                 access.windows_read.extend(measure.window_of(namespace, same, agent));
             }

@@ -12,7 +12,7 @@ use super::different::Use;
 use super::earned::Earned;
 use super::hidden::without_markers;
 use super::order::{After, Order};
-use super::tally::Tally;
+use super::tally::{Tally, adopted};
 use super::window::{Window, WindowSlot};
 use super::{Content, Labels, Ledger, Status, merge};
 use crate::error::Result;
@@ -104,7 +104,7 @@ impl Ledger<'_> {
             return Ok(());
         }
         let at = self.now;
-        let labels = self.count_and_label(call)?;
+        let labels = self.count_and_label(call, call.tool)?;
         let slots = call.window_shares.iter().map(|(window, share)| self.enter(*window, call.tool, share, None));
         let slots = slots.collect::<Result<_>>()?;
         let values = call.values.iter().map(|value| self.use_value(*value)).collect::<Result<_>>()?;
@@ -237,7 +237,7 @@ impl Ledger<'_> {
         let now = Some(self.now);
         let mut claimed: BTreeMap<(Window, &str), Number> = BTreeMap::new();
         for call in calls {
-            self.count_and_label(call)?;
+            self.count_and_label(call, &adopted(call.tool))?;
             // Its result was never scanned.
             self.add_labels(call.plan.scanned_labels.iter().map(|label| (label, false)))?;
             let called: Vec<_> = call.called.iter().map(|(key, _)| *key).collect();
@@ -246,11 +246,7 @@ impl Ledger<'_> {
                 number.into_iter().for_each(|number| times.order.end(number, number, false));
                 times.unsure = times.unsure.max(now);
             })?;
-            for value in &call.values {
-                if self.is_new(*value)? {
-                    self.use_value(*value)?;
-                }
-            }
+            call.values.iter().try_for_each(|value| self.adopt_value(*value))?;
             keys(call, |kind| matches!(kind, Kind::Text(_))).try_for_each(|key| self.note_gap(key, call.tool))?;
             keys(call, |kind| matches!(kind, Kind::Returned(_)))
                 .try_for_each(|key| self.keep_field(key, call.tool, None))?;
@@ -262,10 +258,11 @@ impl Ledger<'_> {
         // The agent's own windows may hold these calls from another session, so only what they lack is added.
         let own: BTreeMap<_, _> = calls.iter().flat_map(|call| &call.shared_with).collect();
         for ((window, tool), sum) in &mut claimed {
-            *sum = sum.minus(&self.slide(**own.get(window).unwrap_or(&window))?.sums.of(tool));
+            let held = self.slide(**own.get(window).unwrap_or(&window))?;
+            *sum = sum.minus(&held.sums.of(tool)).minus(&held.sums.of(&adopted(tool)));
         }
         for ((window, tool), lacking) in claimed.into_iter().filter(|(_, lacking)| *lacking > Number::default()) {
-            self.enter(window, tool, &lacking, None)?;
+            self.enter(window, &adopted(tool), &lacking, None)?;
         }
         self.note_history()
     }
@@ -321,10 +318,10 @@ impl Ledger<'_> {
         Ok(labels)
     }
 
-    /// Gives the labels that the call's success would make sure.
-    fn count_and_label(&mut self, call: &StateAccess<'_>) -> Result<Vec<String>> {
+    /// Counts a call under `name`, and gives the labels that its success would make sure.
+    fn count_and_label(&mut self, call: &StateAccess<'_>, name: &str) -> Result<Vec<String>> {
         for (key, share) in &call.shares {
-            self.records.update(self.place(*key), |sums: &mut Tally| sums.add(call.tool, share))?;
+            self.records.update(self.place(*key), |sums: &mut Tally| sums.add(name, share))?;
         }
         call.spelt.iter().try_for_each(|key| self.note_spelling(*key))?;
         let mut labels = call.labels.clone();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Ledger;
 use super::different::ALL_TOOLS;
-use super::tally::Tally;
+use super::tally::{Tally, adopted};
 use super::window::Window;
 use crate::error::Result;
 use crate::plan::Plan;
@@ -25,17 +25,21 @@ fn windows(plan: &Plan, namespace: &str, agents: &[Arc<Principal>]) -> BTreeSet<
 
 impl Ledger<'_> {
     pub(crate) fn count_denial(&mut self, plan: &Plan, agents: &[Arc<Principal>]) -> Result<()> {
-        self.adopt_denials(plan, 1)?;
+        self.add_denials(plan, ALL_TOOLS, 1)?;
         let mut windows = windows(plan, self.namespace, agents).into_iter();
         windows.try_for_each(|window| self.enter(window, ALL_TOOLS, &1.into(), None).map(drop))
     }
 
-    /// Adds to the session's own count. A window has had these denials from whichever session they were made in.
+    /// A window has had these denials from whichever session they were made in.
     pub(crate) fn adopt_denials(&mut self, plan: &Plan, count: usize) -> Result<()> {
+        self.add_denials(plan, &adopted(ALL_TOOLS), count)
+    }
+
+    /// Adds to the session's own count.
+    fn add_denials(&mut self, plan: &Plan, name: &str, count: usize) -> Result<()> {
         let count = Number::from(i64::try_from(count).unwrap_or(i64::MAX));
         let mut in_session = plan.session.denials.iter().filter(|measure| measure.window().is_none());
-        in_session.try_for_each(|it| {
-            self.records.update(self.place(it.key(None)), |sum: &mut Tally| sum.add(ALL_TOOLS, &count))
-        })
+        in_session
+            .try_for_each(|it| self.records.update(self.place(it.key(None)), |sum: &mut Tally| sum.add(name, &count)))
     }
 }

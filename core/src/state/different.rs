@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Ledger;
-use super::tally::Tally;
+use super::tally::{Tally, adopted};
 use super::window::{Window, WindowSlot};
 use crate::error::Result;
 use crate::lang::ir::EVER;
@@ -78,15 +78,23 @@ impl Ledger<'_> {
     }
 
     pub(super) fn use_value(&mut self, value: CountedValue) -> Result<Use> {
+        self.use_value_as(ALL_TOOLS, value)
+    }
+
+    pub(super) fn adopt_value(&mut self, value: CountedValue) -> Result<()> {
+        if self.is_new(value)? { self.use_value_as(&adopted(ALL_TOOLS), value).map(drop) } else { Ok(()) }
+    }
+
+    fn use_value_as(&mut self, name: &str, value: CountedValue) -> Result<Use> {
         let (place, one) = (self.value_place(value), Number::from(1));
         let Some(window) = value.counter.sliding() else {
             if self.is_new(value)? {
-                self.add_to_count(value.counter, &one)?;
+                self.add_to_count(value.counter, name, &one)?;
             }
             self.records.update(place, |uses: &mut Tally| uses.add(ALL_TOOLS, &one))?;
             return Ok(Use { value, slot: None });
         };
-        let slot = self.enter(window, ALL_TOOLS, &one, Some(value.key))?;
+        let slot = self.enter(window, name, &one, Some(value.key))?;
         let before = self.records.update(place, |uses: &mut Uses| {
             let before = uses.slots.last().cloned();
             uses.slots.push(slot.clone());
@@ -107,7 +115,7 @@ impl Ledger<'_> {
             self.records.update(place, |uses: &mut Tally| uses.subtract(ALL_TOOLS, &1.into()))?;
             if self.is_new(*value)? {
                 self.records.remove(place);
-                self.add_to_count(value.counter, &(-1).into())?;
+                self.add_to_count(value.counter, ALL_TOOLS, &(-1).into())?;
             }
             return Ok(());
         };
@@ -129,12 +137,10 @@ impl Ledger<'_> {
         Ok(())
     }
 
-    fn add_to_count(&mut self, counter: Counter, amount: &Number) -> Result<()> {
+    fn add_to_count(&mut self, counter: Counter, name: &str, amount: &Number) -> Result<()> {
         match counter {
-            Counter::Session(key) => {
-                self.records.update(self.place(key), |count: &mut Tally| count.add(ALL_TOOLS, amount))
-            }
-            Counter::Window(window) => self.enter(window, ALL_TOOLS, amount, None).map(drop),
+            Counter::Session(key) => self.records.update(self.place(key), |count: &mut Tally| count.add(name, amount)),
+            Counter::Window(window) => self.enter(window, name, amount, None).map(drop),
         }
     }
 

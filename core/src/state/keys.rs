@@ -3,10 +3,15 @@
 //! Calls, results and texts are kept under the exact value, since only that can grant. A session also lists the ways in
 //! which it has spelt each value, so that what is known under another spelling is not taken for absent.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::Ledger;
-use crate::error::Result;
+use super::aliases::Aliases;
+use crate::error::{Error, ErrorKind, Result};
+use crate::lang::ir::Situation;
+use crate::limits::KEY_RECIPIENTS;
 use crate::plan::Measure;
 use crate::seal::Digest;
 use crate::store::Place;
@@ -36,6 +41,51 @@ impl Key {
         let near = folded(value).map(|folded| Digest::of_value(&folded));
         Self { exact: Digest::of_value(value), near }
     }
+}
+
+/// One call's value of `with the same`, with its [`Aliases`]. Each list has the value as it is written first.
+///
+/// A measure without `with the same` has the one key `None`.
+pub(super) struct Keys {
+    pub(super) written: Option<Key>,
+    pub(super) kept: Vec<Option<Key>>,
+    pub(super) groups: Vec<Vec<Option<Key>>>,
+    /// False if it has too many aliases, which are then left out.
+    pub(super) is_whole: bool,
+}
+
+impl Keys {
+    /// `None` for a call that lacks one of the arguments.
+    pub(super) fn of(call: &Situation<'_>, paths: &[String]) -> Option<Self> {
+        let value = call.arguments.key(paths, call.args)?;
+        let written = value.as_deref().map(Key::of);
+        let alone = Self { written, kept: vec![written], groups: vec![vec![written]], is_whole: true };
+        let Some((value, own)) = value.zip(written.filter(|key| key.near.is_some())) else { return Some(alone) };
+        let Some(Aliases { kept, groups }) = Aliases::of(call, paths, &value) else {
+            return Some(Self { is_whole: false, ..alone });
+        };
+        let key = |alias: &Value| {
+            let digest = Digest::of_value(alias);
+            Some(if own.near == Some(digest) { own } else { Key { exact: digest, near: Some(digest) } })
+        };
+        let groups = groups.iter().map(|group| group.iter().map(key).collect()).collect();
+        Some(Self { kept: kept.iter().map(key).collect(), groups, ..alone })
+    }
+
+    /// The same with no aliases.
+    pub(super) fn as_written(&self) -> Self {
+        Self { written: self.written, kept: vec![self.written], groups: vec![vec![self.written]], is_whole: true }
+    }
+
+    /// Each way in which the session is to list this spelling.
+    pub(super) fn spellings(&self) -> impl Iterator<Item = Key> {
+        self.kept.iter().filter_map(|alias| Some(Key { exact: self.written?.exact, near: (*alias)?.near }))
+    }
+}
+
+pub(super) fn too_many_recipients() -> Error {
+    let cause = format!("the call has too many recipients for `with the same`, which takes {KEY_RECIPIENTS}");
+    Error::new(ErrorKind::Usage, cause)
 }
 
 /// The form that a key's near matches share. The values of several arguments come as a list.
@@ -76,21 +126,25 @@ impl Ledger<'_> {
         self.records.update(place, |known: &mut Spellings| known.spellings.push(key.exact))
     }
 
-    /// Whether `find` may find something in a measure's record for another spelling of `same`.
+    /// Whether `find` may find something in a measure's record for another spelling of a key.
     pub(super) fn is_under_near_match(
         &mut self,
         measure: &Measure,
-        same: Option<&Value>,
+        keys: Option<Keys>,
         mut find: impl FnMut(&mut Self, Digest) -> Result<Truth>,
     ) -> Result<bool> {
-        let Some(Key { exact, near: Some(near) }) = same.map(Key::of) else { return Ok(false) };
-        let known = self.records.read::<Spellings>(self.spellings_place(near))?;
-        for other in known.spellings.iter().chain([&near]).filter(|other| **other != exact) {
-            if find(self, measure.key(Some(*other)))? != Truth::False {
-                return Ok(true);
+        let Some(Keys { written: Some(written), groups, is_whole, .. }) = keys else { return Ok(false) };
+        let (mut has_too_many, mut seen) = (!is_whole, BTreeSet::from([written.exact]));
+        for near in groups.iter().flatten().flatten().filter_map(|alias| alias.near) {
+            let known = self.records.read::<Spellings>(self.spellings_place(near))?;
+            for other in known.spellings.iter().chain([&near]).filter(|other| seen.insert(**other)) {
+                if find(self, measure.key(Some(*other)))? != Truth::False {
+                    return Ok(true);
+                }
             }
+            has_too_many |= known.spellings.len() > MOST_SPELLINGS;
         }
-        Ok(known.spellings.len() > MOST_SPELLINGS)
+        Ok(has_too_many)
     }
 
     fn spellings_place(&self, near: Digest) -> Place {

@@ -4,6 +4,7 @@
 //! of a rule's wording, limit or tools. Their JSON and their keys are part of the store's format.
 
 mod access;
+mod aliases;
 mod approvers;
 mod asks;
 mod calls;

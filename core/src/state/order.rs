@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Ledger;
 use super::calls::Called;
-use super::keys::key;
+use super::keys::{Keys, key};
 use crate::error::Result;
 use crate::lang::ir::{Calls, Tools};
 use crate::plan::{Kind, Measure};
@@ -91,14 +91,14 @@ impl Ledger<'_> {
     }
 
     /// What it takes to come after some calls. One that failed, or whose key only nearly matches, may or may not count.
-    pub(super) fn after(&mut self, calls: &Calls, same: Option<&Value>) -> Result<After> {
+    pub(super) fn after(&mut self, calls: &Calls, same: Option<&Value>, keys: Option<Keys>) -> Result<After> {
         let (measure, wider) = (Measure::new(Kind::Called, calls), self.renames.with_earlier_names(&calls.tools));
         let tools = wider.as_ref().unwrap_or(&calls.tools);
         let maybe = self.orders(key(&measure, same), &calls.tools)?.iter().map(|order| order.succeeded).max();
         let mut all = self.orders(key(&measure, same), tools)?;
         let note =
             |ledger: &mut Self, key| ledger.orders(key, tools).map(|near| all.extend(near)).map(|()| Truth::False);
-        let has_too_many = !calls.is_exact && self.is_under_near_match(&measure, same, note)?;
+        let has_too_many = !calls.is_exact && self.is_under_near_match(&measure, keys, note)?;
         let is_open = has_too_many || all.iter().any(|order| !order.running.is_empty());
         let surely = (!is_open).then(|| all.iter().map(|order| order.ended).max().unwrap_or(0));
         Ok(After { surely, maybe: maybe.unwrap_or(0), takes_overlaps: true })

@@ -8,7 +8,7 @@ use super::different::{CountedValue, Counter};
 use super::doubts::UNSEEN_CALLS;
 use super::hidden::Salt;
 use super::kept::Field;
-use super::keys::{Key, key};
+use super::keys::{Keys, key, too_many_recipients};
 use super::{Labels, Ledger, SessionHeader, StateAccess};
 use crate::content::Inspector;
 use crate::error::{Error, ErrorKind, Result};
@@ -81,6 +81,9 @@ impl<'a> Past<'a> {
 
     pub(crate) fn load<'store: 'a>(ledger: &mut Ledger<'store>, query: Query<'a>) -> Result<Self> {
         let Query { plan, agent, .. } = query;
+        if query.access.has_too_many_keys {
+            return Err(too_many_recipients());
+        }
         let (header, reads) = (ledger.header()?, &plan.tools[query.tool].reads);
         let has_unseen_messages =
             !query.sees_messages && !plan.session.message_labels.is_empty() && !header.has_messages;
@@ -102,17 +105,17 @@ impl<'a> Past<'a> {
                 Some(Recency::Previous) => Lately::After(ledger.as_latest()?),
                 Some(Recency::Since(since)) => {
                     let Some(same) = call.key(since) else { continue };
-                    Lately::After(ledger.after(since, same.as_deref())?)
+                    Lately::After(ledger.after(since, same.as_deref(), query.keys(since))?)
                 }
             };
             let Some(same) = call.key(calls) else { continue };
-            let found = past.load_called(ledger, calls, same.as_deref(), lately)?;
+            let found = past.load_called(ledger, query, calls, same.as_deref(), lately)?;
             past.called.insert((calls, recency.as_ref()), past.unless_unseen(found));
         }
-        reads.sums.iter().try_for_each(|aggregate| past.load_sum(ledger, aggregate, &call))?;
+        reads.sums.iter().try_for_each(|aggregate| past.load_sum(ledger, query, aggregate, &call))?;
         for returned in &reads.fields {
             let Some(same) = call.key(&returned.by) else { continue };
-            let field = past.load_field(ledger, returned, same.as_deref())?;
+            let field = past.load_field(ledger, query, returned, same.as_deref())?;
             past.fields.insert(returned, field);
         }
         // These come last, as the value to look for may be a returned field.
@@ -132,6 +135,7 @@ impl<'a> Past<'a> {
     fn load_called(
         &mut self,
         ledger: &mut Ledger<'_>,
+        query: Query<'_>,
         calls: &'a Calls,
         same: Option<&Value>,
         lately: Lately,
@@ -142,7 +146,7 @@ impl<'a> Past<'a> {
         if let Some(wider) = ledger.renames.with_earlier_names(&calls.tools) {
             found = found.max(ledger.was_called(key(&measure, same), &wider, lately)?.min(Truth::Unknown));
         }
-        if found == Truth::False && !calls.is_exact && ledger.is_under_near_match(&measure, same, find)? {
+        if found == Truth::False && !calls.is_exact && ledger.is_under_near_match(&measure, query.keys(calls), find)? {
             self.near.insert(calls);
             return Ok(Truth::Unknown);
         }
@@ -150,9 +154,22 @@ impl<'a> Past<'a> {
     }
 
     /// A sum that the call lacks a key or an amount for is left out, since no test reads it.
-    fn load_sum(&mut self, ledger: &mut Ledger<'_>, aggregate: &'a Aggregate, call: &Situation<'_>) -> Result<()> {
-        let Some(same) = call.key(&aggregate.calls).filter(|_| call.share(aggregate).is_some()) else { return Ok(()) };
-        let (measure, same) = (Measure::of_aggregate(aggregate), same.as_deref().map(Key::of));
+    fn load_sum(
+        &mut self,
+        ledger: &mut Ledger<'_>,
+        query: Query<'_>,
+        aggregate: &'a Aggregate,
+        call: &Situation<'_>,
+    ) -> Result<()> {
+        let Some(keys) = query.keys(&aggregate.calls).filter(|_| call.share(aggregate).is_some()) else {
+            return Ok(());
+        };
+        let measure = Measure::of_aggregate(aggregate);
+        // Calls that may be about another file or recipient must let none through.
+        let keys = if measure.is_exact() || aggregate.only_checked { keys.as_written() } else { keys };
+        if !keys.is_whole {
+            return Err(too_many_recipients());
+        }
         // Cedar is promised a number here, so the call cannot be decided at all.
         if measure.window().is_none() && self.header.has_lost_counts {
             return Err(Error::new(
@@ -165,30 +182,53 @@ impl<'a> Past<'a> {
             Aggregated::Different(_) | Aggregated::Denials => &Tools::Any,
             _ => wider.as_ref().unwrap_or(&aggregate.calls.tools),
         };
-        self.sums.insert(aggregate, ledger.sum_so_far(&measure, same, tools, call.agent)?);
-        let counter = match measure.window() {
-            None => Some(Counter::Session(measure.sum_key(same))),
-            Some(_) => measure.window_of(ledger.namespace, same, call.agent).map(Counter::Window),
+        let values = match &aggregate.of {
+            Aggregated::Different(path) => call.different(path).unwrap_or_default(),
+            _ => HashSet::new(),
         };
-        if let (Aggregated::Different(path), Some(counter)) = (&aggregate.of, counter) {
-            for value in call.different(path).into_iter().flatten() {
-                if !ledger.is_new(CountedValue::new(counter, &value))? {
-                    self.counted.entry(aggregate).or_default().insert(value);
+        // Of the files or recipients that the key names, the one with the greatest sum after this call decides.
+        let mut sums = Vec::new();
+        for group in &keys.groups {
+            let (mut sum, mut counted) = (Number::default(), HashSet::new());
+            for same in group.iter().copied() {
+                sum = sum.plus(&ledger.sum_so_far(&measure, same, tools, call.agent, aggregate.only_checked)?);
+                let counter = match measure.window() {
+                    None => Some(Counter::Session(measure.sum_key(same))),
+                    Some(_) => measure.window_of(ledger.namespace, same, call.agent).map(Counter::Window),
+                };
+                for (value, counter) in values.iter().filter_map(|value| Some((value, counter?))) {
+                    if !ledger.is_new(CountedValue::new(counter, value))? {
+                        counted.insert(value.clone());
+                    }
                 }
             }
+            sums.push((sum, counted));
+        }
+        let less_counted = |(sum, counted): &(Number, HashSet<Value>)| {
+            sum.minus(&i64::try_from(counted.len()).unwrap_or(i64::MAX).into())
+        };
+        if let Some((sum, counted)) = sums.into_iter().max_by_key(less_counted) {
+            self.sums.insert(aggregate, sum);
+            self.counted.insert(aggregate, counted);
         }
         Ok(())
     }
 
     /// A field of which the session has no result is lost, and not absent, where there may have been one.
-    fn load_field(&mut self, ledger: &mut Ledger<'_>, returned: &'a Returned, same: Option<&Value>) -> Result<Field> {
+    fn load_field(
+        &mut self,
+        ledger: &mut Ledger<'_>,
+        query: Query<'_>,
+        returned: &'a Returned,
+        same: Option<&Value>,
+    ) -> Result<Field> {
         let (measure, tools) = (Measure::new(Kind::Returned(returned.field.clone()), &returned.by), &returned.by.tools);
         let (own, field) = (key(&measure, same), ledger.field(key(&measure, same), returned, same)?);
         if !matches!(field, Field::NoResult) {
             return Ok(field);
         }
         let may_be_set = |ledger: &mut Ledger<'_>, key| Ok(Truth::from(!ledger.field(key, returned, same)?.is_unset()));
-        if !returned.by.is_exact && ledger.is_under_near_match(&measure, same, may_be_set)? {
+        if !returned.by.is_exact && ledger.is_under_near_match(&measure, query.keys(&returned.by), may_be_set)? {
             self.near.insert(&returned.by);
             return Ok(Field::Lost);
         }
@@ -228,7 +268,11 @@ impl<'a> Past<'a> {
         }
         let find = |ledger: &mut Ledger<'_>, key| ledger.came_from(key, tools, value);
         let is_exact = source.calls().is_some_and(|calls| calls.is_exact);
-        if found == Truth::False && !is_exact && ledger.is_under_near_match(&Measure::of_source(source), same, find)? {
+        let keys = || source.calls().and_then(|calls| query.keys(calls));
+        if found == Truth::False
+            && !is_exact
+            && ledger.is_under_near_match(&Measure::of_source(source), keys(), find)?
+        {
             self.near.extend(source.calls());
             found = Truth::Unknown;
         }
@@ -299,6 +343,11 @@ impl Checks for Vec<CheckAnswer> {
 }
 
 impl<'a> Query<'a> {
+    fn keys(&self, calls: &Calls) -> Option<Keys> {
+        let environment = Environment::of_content(self.inspector);
+        Keys::of(&self.plan.situation(self.tool, self.args, &self.access.caller, environment), &calls.same)
+    }
+
     /// The call with some past, and with no answer from the host's checks.
     fn situation<'s>(&self, history: &'s dyn History) -> Situation<'s>
     where

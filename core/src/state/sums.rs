@@ -78,17 +78,18 @@ impl Ledger<'_> {
         same: Option<Key>,
         tools: &Tools,
         agent: &Principal,
+        only_checked: bool,
     ) -> Result<Number> {
         let mut own = Number::default();
         if measure.window().is_none() {
             for key in measure.sum_keys(same) {
-                own = own.plus(&self.records.read::<Tally>(self.place(key))?.over(tools));
+                own = own.plus(&self.records.read::<Tally>(self.place(key))?.over(tools, only_checked));
             }
         }
         for window in measure.own_windows(self.namespace, same, agent) {
-            own = own.plus(&self.slide(window)?.sums.over(tools));
+            own = own.plus(&self.slide(window)?.sums.over(tools, only_checked));
         }
         let Some(window) = measure.window_of(self.namespace, same, agent) else { return Ok(own) };
-        Ok(self.slide(window)?.sums.over(tools).max(own))
+        Ok(self.slide(window)?.sums.over(tools, only_checked).max(own))
     }
 }

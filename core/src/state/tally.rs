@@ -7,6 +7,13 @@ use serde::{Deserialize, Serialize};
 use crate::lang::ir::Tools;
 use crate::value::Number;
 
+/// Starts the name under which a tool's adopted calls stand, so that a sum can leave them out.
+const ADOPTED: &str = "\u{1}adopted ";
+
+pub(super) fn adopted(tool: &str) -> String {
+    format!("{ADOPTED}{tool}")
+}
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Tally(BTreeMap<String, Number>);
 
@@ -37,8 +44,11 @@ impl Tally {
         self.0.get(tool).cloned().unwrap_or_default()
     }
 
-    pub(super) fn over(&self, tools: &Tools) -> Number {
-        let own = self.0.iter().filter(|(tool, _)| tools.contains(tool));
+    pub(super) fn over(&self, tools: &Tools, only_checked: bool) -> Number {
+        let own = self.0.iter().filter(|(name, _)| match name.strip_prefix(ADOPTED) {
+            Some(tool) => !only_checked && tools.contains(tool),
+            None => tools.contains(name),
+        });
         own.fold(Number::default(), |sum, (_, amount)| sum.plus(amount))
     }
 }

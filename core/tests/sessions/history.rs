@@ -168,3 +168,35 @@ fn an_agents_own_session_takes_the_labels_of_every_history_and_goes_on_counting(
         let _ = runs(session.admit(refund(1, None)));
     }
 }
+
+#[test]
+fn an_adopted_call_counts_against_a_call_and_never_for_it() {
+    let counts = ["session", "hour", "hour for each agent"].map(|per| format!("calls to lookup_customer per {per}"));
+    for count in counts {
+        let rules = format!(
+            "Any agent may call any tool.
+            No agent may call fetch_url unless the number of {count} is at least 1.
+            No agent may call lookup_customer when the number of {count} is over 2."
+        );
+        let session = open(&gate(&rules, super::common::fresh("memory")), "s");
+        let _ = session.catch_up(history(vec![lookup("Ana".into())])).unwrap();
+        expect_code(fetch(&session), Code::Forbidden);
+        // A call that the gate allowed counts even if it fails.
+        let _ = session.record(&look_up(&session).id, "timed out", true).unwrap();
+        expect_code(fetch(&session), Code::Permitted);
+        expect_code(look_up(&session), Code::Forbidden);
+    }
+}
+
+#[test]
+fn nor_does_an_adopted_denial_or_value_let_a_call_through() {
+    let rules = "Any agent may call any tool.
+        No agent may call fetch_url unless the number of denied calls per session is at least 1.";
+    let session = after(rules, history(vec![lookup(format!("{NOT_RUN}No rule grants it.").into())]));
+    assert_eq!([fetch(&session).allowed, fetch(&session).allowed], [false, true]);
+
+    let rules = "Any agent may call any tool.
+        No agent may call lookup_customer unless the number of different customer_id per session is at least 2.";
+    let session = after(rules, history(vec![lookup("Ana".into())]));
+    expect_code(session.check("lookup_customer", json!({"customer_id": "c2"})), Code::Forbidden);
+}

@@ -18,6 +18,7 @@ mod growth;
 mod hidden;
 mod history;
 mod idling;
+mod keys;
 mod monitor;
 mod naive;
 mod options;

@@ -67,6 +67,7 @@ pub(super) fn lemmas(encoding: &Encoding<'_>) -> Answer<Vec<Formula>> {
         if part.subject != whole.subject
             && part.of == whole.of
             && part.only_successes >= whole.only_successes
+            && part.only_checked >= whole.only_checked
             && part.calls.is_keyed_within(&whole.calls)
             && picks_within(part.calls.filter.as_ref(), whole.calls.filter.as_ref())
             && whole.per.needed_to_hold(&part.per) == Some(1)

@@ -10,6 +10,8 @@ pub(crate) struct Aggregate {
     pub(crate) per: Period,
     /// Whether an earlier call counts only once it has succeeded, as it must where more is better for this one.
     pub(crate) only_successes: bool,
+    /// Whether it leaves out what was adopted from a history, which a client may have written.
+    pub(crate) only_checked: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -49,7 +51,7 @@ pub(crate) enum Scope {
 
 impl Aggregate {
     pub(crate) fn new(of: Aggregated, calls: Calls, per: Period) -> Self {
-        Self { of, calls, per, only_successes: false }
+        Self { of, calls, per, only_successes: false, only_checked: false }
     }
 
     /// The argument that it adds up, if it is a total.

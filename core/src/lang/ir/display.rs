@@ -93,15 +93,16 @@ impl fmt::Display for Term {
 
 impl fmt::Display for Aggregate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { of, calls, per, only_successes } = self;
-        let ending = if *only_successes { "successful " } else { "" };
+        let Self { of, calls, per, only_successes, only_checked } = self;
+        let checked = if *only_checked { "checked " } else { "" };
+        let ending = if *only_successes { "successful " } else { checked };
         match of {
-            Aggregated::Calls => write!(f, "the number of calls to {calls} {per}"),
+            Aggregated::Calls => write!(f, "the number of {ending}calls to {calls} {per}"),
             Aggregated::Total(path) => write!(f, "the total of {} in {ending}calls to {calls} {per}", word(path)),
             Aggregated::Different(path) => {
                 write!(f, "the number of different {} in {ending}calls to {calls} {per}", word(path))
             }
-            Aggregated::Denials => write!(f, "the number of denied calls {per}"),
+            Aggregated::Denials => write!(f, "the number of {checked}denied calls {per}"),
         }
     }
 }
