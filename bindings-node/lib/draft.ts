@@ -7,10 +7,12 @@ import { type NativeDraft, native } from "./native.js";
 import { type GateOptions, readOptions } from "./options.js";
 import { buildStep } from "./queue.js";
 import { runAsync, runNow, type Steps } from "./steps.js";
-import type { Diagnostic, Proof, Rules, Tools } from "./types.js";
+import type { Diagnostic, Proof, Reading, Rules, Tools } from "./types.js";
 
 /** Cedar policies drafted from sentences, and not yet proved. */
 export interface Draft {
+  /** Each rule and guarantee, in file order. */
+  readonly rules: readonly Reading[];
   /** The text of `policies.cedar`. */
   readonly policies: string;
   /** The drafter's warnings. */
@@ -27,7 +29,12 @@ export function draft(rules: Rules, tools: Tools, options: Pick<GateOptions, "si
   const [{ signatures }] = readOptions(options);
   const [text, catalog] = [textOf(rules), catalogOf(tools)];
   const inner = translating(() => native.Draft.fromRules(text, catalog, signatures));
+  let readings: readonly Reading[] | undefined;
   const drafted: Draft = Object.freeze({
+    get rules(): readonly Reading[] {
+      readings ??= JSON.parse(translating(() => inner.rules())) as Reading[];
+      return readings;
+    },
     policies: inner.policies(),
     findings: JSON.parse(inner.findings()),
     save(folder: string | URL): void {

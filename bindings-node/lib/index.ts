@@ -21,6 +21,7 @@ export type {
   Principal,
   Proof,
   Quorum,
+  Reading,
   Recorded,
   Rules,
   Stage,

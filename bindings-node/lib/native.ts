@@ -100,6 +100,7 @@ export interface NativeDraft {
   save(folder: string): void;
   /** Cedar text. */
   policies(): string;
+  rules(): string;
   findings(): string;
   prove(folder: string | undefined): string;
   proveAsync(folder: string | undefined): Promise<string>;
@@ -139,6 +140,7 @@ export interface NativeTranslator {
   /** Plain text. */
   prompt(): string | null;
   answer(text: string): void;
+  skipRest(): void;
   finish(): string;
 }
 

@@ -6,6 +6,8 @@ import { checkOptions, textOf } from "./inputs.js";
 import { type NativeTranslator, native } from "./native.js";
 import type { Diagnostic, Tools } from "./types.js";
 
+const NO_FUNCTION = "the model must be a function from text to text";
+
 /** One sentence, heading, table row or block of code of the prose. */
 export interface Passage {
   readonly text: string;
@@ -18,7 +20,7 @@ export interface Passage {
   readonly reason: string | null;
 }
 
-/** A rules file that drafts. Nothing has checked that it means what the prose does. */
+/** A rules file. Nothing has checked that it means what the prose does. */
 export interface Translation {
   /** The file's text: each sentence under its passage, and first a list of the passages that have none. */
   readonly rules: string;
@@ -33,17 +35,21 @@ export interface TranslateOptions {
   repairs?: number;
 }
 
-/** Has `model` write sentences for each passage. A string is the prose itself. What `model` throws is thrown on. */
+/**
+ * Has `model` write sentences for each passage that the drafter cannot read. With none, those are not enforced.
+ * A string is the prose itself. What `model` throws is thrown on.
+ */
 export function translate(
   prose: string | URL,
   tools: Tools,
-  model: (prompt: string) => string,
+  model?: (prompt: string) => string,
   options: TranslateOptions = {},
 ): Translation {
   const translator = start(prose, tools, model, options);
-  for (let prompt = translator.prompt(); prompt !== null; prompt = translator.prompt()) {
+  for (let prompt = translator.prompt(); model && prompt !== null; prompt = translator.prompt()) {
     take(translator, model(prompt));
   }
+  translating(() => translator.skipRest());
   return JSON.parse(translating(() => translator.finish()));
 }
 
@@ -54,6 +60,7 @@ export async function translateAsync(
   model: (prompt: string) => string | PromiseLike<string>,
   options: TranslateOptions = {},
 ): Promise<Translation> {
+  if (model === undefined) throw new CedarGateError(NO_FUNCTION);
   const translator = start(prose, tools, model, options);
   for (let prompt = translator.prompt(); prompt !== null; prompt = translator.prompt()) {
     take(translator, await model(prompt));
@@ -64,7 +71,7 @@ export async function translateAsync(
 function start(prose: string | URL, tools: Tools, model: unknown, options: TranslateOptions): NativeTranslator {
   checkOptions(options, ["repairs"]);
   const { repairs } = options;
-  if (typeof model !== "function") throw new CedarGateError("the model must be a function from text to text");
+  if (model !== undefined && typeof model !== "function") throw new CedarGateError(NO_FUNCTION);
   if (repairs !== undefined && !(Number.isSafeInteger(repairs) && repairs >= 0)) {
     throw new CedarGateError("`repairs` must be a whole number, from 0");
   }

@@ -138,6 +138,14 @@ export interface Proof {
   readonly guarantees: readonly Guarantee[];
 }
 
+/** One rule or guarantee, as it was written and as it was read. */
+export interface Reading {
+  readonly id: string;
+  readonly sentence: string;
+  /** What it means, in the fixed grammar of its language. */
+  readonly reading: string;
+}
+
 /** What became of one `Guarantee:` sentence. */
 export interface Guarantee {
   readonly id: string;

@@ -64,6 +64,12 @@ impl Draft {
         self.0.policies()
     }
 
+    /// Each rule's id, sentence and reading, as JSON.
+    #[napi(catch_unwind)]
+    pub fn rules(&self) -> Result<String> {
+        wire::written(serde_json::to_string(&self.0.readings().map_err(thrown)?))
+    }
+
     /// The drafter's warnings, as JSON.
     #[napi(catch_unwind)]
     pub fn findings(&self) -> Result<String> {

@@ -32,6 +32,12 @@ impl Translator {
         self.0.answer(&text);
     }
 
+    /// Marks what is left as not enforced, as there is no model.
+    #[napi(catch_unwind)]
+    pub fn skip_rest(&mut self) {
+        self.0.skip_rest();
+    }
+
     /// The translation, as JSON.
     #[napi(catch_unwind)]
     pub fn finish(&self) -> Result<String> {

@@ -112,7 +112,7 @@ test("rules come from a file URL, as Windows saves them too", (t) => {
 
 test("warnings are logged, and kept in findings", async () => {
   const logged = once(process, "warning");
-  const rules = "No agent may call refund when amount is over 5.";
+  const rules = `${LIMIT}\n# NOT ENFORCED: tone`;
   const { findings } = Gate.fromRules(rules, refundTools);
   assert.equal(findings[0].severity, "warning");
   const [warning] = await logged;

@@ -86,6 +86,39 @@ impl Draft {
     fn findings<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
         diagnostics(py, self.0.findings())
     }
+
+    /// Each rule and guarantee, in file order.
+    #[getter]
+    fn rules(&self, py: Python<'_>) -> PyResult<Vec<Reading>> {
+        detached(py, || self.0.readings()).map(|readings| readings.into_iter().map(Reading).collect())
+    }
+}
+
+/// One rule or guarantee, as it was written and as it was read.
+#[pyclass(module = "cedargate", frozen, eq)]
+#[derive(PartialEq)]
+pub(crate) struct Reading(cedargate::Reading);
+
+#[pymethods]
+impl Reading {
+    #[getter]
+    fn id(&self) -> &str {
+        &self.0.id
+    }
+
+    #[getter]
+    fn sentence(&self) -> &str {
+        &self.0.sentence
+    }
+
+    #[getter]
+    fn reading(&self) -> &str {
+        &self.0.reading
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<Reading {}: {}>", self.id(), self.reading())
+    }
 }
 
 /// What the prover found. It is falsy unless the draft was accepted.

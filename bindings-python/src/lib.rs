@@ -22,7 +22,7 @@ mod _native {
     #[pymodule_export]
     use crate::decision::Decision;
     #[pymodule_export]
-    use crate::draft::{Catalog, Draft, Guarantee, Proof, Stage, bundle_solver, read_rules};
+    use crate::draft::{Catalog, Draft, Guarantee, Proof, Reading, Stage, bundle_solver, read_rules};
     #[pymodule_export]
     use crate::gate::Gate;
     #[pymodule_export]

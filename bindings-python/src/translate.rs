@@ -33,6 +33,10 @@ impl Translator {
         text.py().detach(|| self.0.answer(&answer));
     }
 
+    fn skip_rest(&mut self, py: Python<'_>) {
+        py.detach(|| self.0.skip_rest());
+    }
+
     fn finish<'py>(&self, py: Python<'py>) -> PyResult<(String, Vec<Passage>, Bound<'py, PyList>)> {
         let translation = detached(py, || self.0.finish())?;
         let passages = translation.passages.into_iter().map(|passage| {

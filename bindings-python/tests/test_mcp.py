@@ -40,7 +40,7 @@ async def answer(client, name, /, **arguments):
 def test_the_official_client_drafts_repairs_proves_and_gates(tmp_path, mode):
     async def work(client):
         names = [tool.name for tool in (await client.list_tools()).tools]
-        assert names == ["draft_policy", "prove_policy", "gate_call", "diff_policy"]
+        assert names == ["draft_policy", "prove_policy", "gate_call", "diff_policy", "explain_policy"]
         assert "No agent may call" in (await client.read_resource("cedargate://guide")).contents[0].text
 
         slip = {"name": "desk", "rules": LIMIT.replace("amount", "amout"), "catalog": CATALOG}

@@ -125,6 +125,10 @@ impl Diagnostic {
         self
     }
 
+    pub(crate) fn into_warning(self) -> Self {
+        Self { severity: Severity::Warning, ..self }
+    }
+
     pub(crate) fn about(mut self, rule: &str) -> Self {
         self.rules.push(rule.to_owned());
         self

@@ -53,6 +53,22 @@ pub(crate) fn replace<'a>(
         .inspect_err(|_| names().for_each(|name| drop(fs::remove_file(aside(name)))))
 }
 
+/// Replaces the text of a user's file at once. A link to it stays a link, and it keeps its permissions.
+pub(crate) fn replace_text(path: &Path, text: &str) -> io::Result<()> {
+    let path = path.canonicalize()?;
+    let metadata = path.metadata()?;
+    if !metadata.is_file() || metadata.permissions().readonly() {
+        return Err(io::Error::other("it is read-only, or no plain file"));
+    }
+    let aside = path.with_file_name(format!(".cedargate.{}", uuid::Uuid::new_v4().simple()));
+    let mut file = private().write(true).create_new(true).open(&aside)?;
+    file.write_all(text.as_bytes())
+        .and_then(|()| file.set_permissions(metadata.permissions()))
+        .and_then(|()| file.sync_all())
+        .and_then(|()| fs::rename(&aside, &path))
+        .inspect_err(|_| drop(fs::remove_file(&aside)))
+}
+
 /// Options for a file that only its owner may read, should they create it.
 pub(crate) fn private() -> std::fs::OpenOptions {
     #[cfg_attr(not(unix), allow(unused_mut))]

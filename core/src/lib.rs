@@ -71,6 +71,7 @@ mod load;
 #[cfg(test)]
 mod published;
 
+pub use analysis::explain::{Example, Explanation, explain, rewrite, rewrite_file};
 pub use analysis::export::{AgentCore, Export};
 pub use analysis::report::Report;
 #[cfg(feature = "solver")]
@@ -84,7 +85,8 @@ pub use checks::{CheckOutcome, EarlierResult, EarlierResults};
 pub use content::real_path;
 pub use conversations::ConversationFields;
 pub use decision::{Code, Decision, Mode, Verdict};
-pub use draft::{Draft, draft, draft_with};
+pub use draft::readings::Reading;
+pub use draft::{Draft, draft, draft_for, draft_with};
 pub use error::{Diagnostic, Error, ErrorKind, Result, Severity};
 pub use gate::{
     Admission, Answer, Attempt, Call, Difference, Ending, Gate, History, Message, NOT_RUN, OnAsk, Options, PastCall,

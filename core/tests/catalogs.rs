@@ -195,7 +195,9 @@ fn test_of(catalog: &Catalog, tool: &str, name: &str, schema: &Value) -> String 
     let tests = ["is over 5", "does not contain \"\\\"", "is true"].map(|test| format!("`{name}` {test}"));
     let listed = schema["enum"].get(0).map(|value| format!("`{name}` is not {value}"));
     let of_items = [format!("some `{name}` starts with \"a\""), format!("the length of `{name}` is over 5")];
-    let drafts = |test: &String| draft(&format!("No agent may call {tool} when {test}."), catalog).is_ok();
+    let drafts = |test: &String| {
+        draft(&format!("Any agent may call {tool}. No agent may call {tool} when {test}."), catalog).is_ok()
+    };
     listed.into_iter().chain(tests).chain(of_items).find(drafts).unwrap_or_else(|| format!("`{name}` is present"))
 }
 

@@ -15,7 +15,10 @@ const INTERNAL: &str = "Any agent may call any tool when every recipient is an a
 fn taken(catalog: &Catalog) -> [BTreeMap<String, Vec<String>>; 3] {
     let rules = SUBJECTS.map(|subject| format!("No agent may call any tool when some {subject} contains \"q\"."));
     let folder = tempfile::tempdir().unwrap();
-    draft(&rules.join("\n"), catalog).unwrap().save(folder.path().join("draft")).unwrap();
+    draft(&(rules.join("\n") + "\nAny agent may call any tool."), catalog)
+        .unwrap()
+        .save(folder.path().join("draft"))
+        .unwrap();
     let text = std::fs::read_to_string(folder.path().join("draft/draft.json")).unwrap();
     let manifest: Value = serde_json::from_str(&text).unwrap();
     [0, 1, 2].map(|rule| serde_json::from_value(manifest["rules"][rule]["arguments"].clone()).unwrap_or_default())

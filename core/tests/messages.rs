@@ -188,7 +188,7 @@ fn prose_gets_the_form_that_was_meant_first() {
 fn every_form_that_is_offered_drafts() {
     for catalog in ["support", "workshop", "filesystem", "github"].into_iter().filter_map(common::catalog) {
         for form in PROSE.iter().flat_map(|(prose, _)| offered(prose, &catalog)) {
-            draft(&form, &catalog).unwrap_or_else(|error| panic!("{error}"));
+            draft(&format!("{form}\nNo agent may call any tool."), &catalog).unwrap_or_else(|error| panic!("{error}"));
         }
     }
 }

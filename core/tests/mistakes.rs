@@ -219,7 +219,7 @@ fn what_only_denies_more_or_leaves_a_sibling_open_gets_one_warning() {
     let catalog = catalog();
     for (rules, says) in [
         ("Any agent may call shell. Calls to refund need approval.", "nothing grants `billing.refund`"),
-        ("No agent may call shell.", "every call is denied"),
+        ("Prompts are labelled typed.", "every call is denied"),
         ("Any agent may call any tool on server crm when every recipient is \"a\".", "declares a recipient"),
         ("Any agent may call send_email when every to is an address at example.com.", "no rule reads `cc`"),
     ] {

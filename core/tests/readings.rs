@@ -14,7 +14,9 @@ fn manifest(drafted: &Draft) -> Value {
 
 /// The reading of the last sentence of rules that prove.
 fn reading(rules: &str) -> String {
-    let drafted = draft(rules, &common::support()).unwrap_or_else(|error| panic!("{error}"));
+    // A file needs a grant, or else must say that it denies everything.
+    let rules = format!("No agent may call any tool.\n{rules}");
+    let drafted = draft(&rules, &common::support()).unwrap_or_else(|error| panic!("{error}"));
     Proven::new(&drafted).unwrap_or_else(|error| panic!("{error}"));
     manifest(&drafted)["rules"].as_array().unwrap().last().unwrap()["reading"].as_str().unwrap().to_owned()
 }
@@ -183,7 +185,7 @@ fn a_saved_draft_is_refused_once_its_catalog_gives_a_sentence_another_meaning() 
 
     std::fs::copy(other.path().join("catalog.json"), folder.path().join("catalog.json")).unwrap();
     let error = Proven::new(&Draft::load(&folder).unwrap()).err().unwrap().to_string();
-    assert!(error.contains("`draft.json` records"), "{error}");
+    assert!(error.contains("Results of crm.read are") && error.contains("Results of wiki.read are"), "{error}");
 }
 
 #[test]

@@ -12,7 +12,7 @@ fn catalog() -> Catalog {
 }
 
 fn start(prose: &str, catalog: &Catalog) -> cedargate::Result<Translator> {
-    Translator::new(prose, catalog, &Signatures::default(), 2)
+    Translator::asking_for_all(prose, catalog, &Signatures::default(), 2)
 }
 
 /// The translation and the prompts. Each answer must be asked for, and no more.

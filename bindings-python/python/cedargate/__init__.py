@@ -6,7 +6,7 @@ from ._checks import Call, Check, CheckOutcome, EarlierResult
 from ._errors import CatalogError, CedarGateError, Diagnostic, ProofError, RuleError, StoreError
 from ._gate import Gate, draft, prove
 from ._native import VERSION as _VERSION
-from ._native import Decision, Draft, Principal, Proof
+from ._native import Decision, Draft, Principal, Proof, Reading
 from ._session import Recorded, Session
 from ._translate import Passage, Translation, atranslate, translate
 
@@ -29,6 +29,7 @@ __all__ = [
     "Principal",
     "Proof",
     "ProofError",
+    "Reading",
     "Recorded",
     "RuleError",
     "Session",

@@ -26,7 +26,7 @@ class Passage(SimpleNamespace):
 
 
 class Translation(SimpleNamespace):
-    """`rules` is a file that drafts, with each sentence under its passage. Nothing has checked what it means."""
+    """`rules` is a rules file, with each sentence under its passage. Nothing has checked what it means."""
 
     rules: str
     passages: list[Passage]
@@ -34,15 +34,22 @@ class Translation(SimpleNamespace):
 
 
 def translate(
-    prose: str | PathLike[str], tools: object, model: Callable[[str], str], *, repairs: int = Translator.REPAIRS
+    prose: str | PathLike[str],
+    tools: object,
+    model: Callable[[str], str] | None = None,
+    *,
+    repairs: int = Translator.REPAIRS,
 ) -> Translation:
-    """Have `model` write sentences for each passage. A `str` is the prose itself, and a `Path` is its file.
+    """Have `model` write sentences for each passage that the drafter cannot read. With none, those are not enforced.
+
+    A `str` is the prose itself, and a `Path` is its file.
 
     The drafter's errors go back to the model up to `repairs` times for a passage. What `model` raises is raised on.
     """
     translator = _start(prose, tools, model, repairs)
-    while (prompt := translator.prompt()) is not None:
+    while model is not None and (prompt := translator.prompt()) is not None:
         translator.answer(_as_text(model(prompt)))
+    translator.skip_rest()
     return _finish(translator)
 
 
@@ -54,6 +61,8 @@ async def atranslate(
     repairs: int = Translator.REPAIRS,
 ) -> Translation:
     """As `translate`, for a model that may be async."""
+    if model is None:
+        raise TypeError("`model` is a function from text to text, not None")
     translator = _start(prose, tools, model, repairs)
     while (prompt := translator.prompt()) is not None:
         answer = model(prompt)
@@ -62,7 +71,7 @@ async def atranslate(
 
 
 def _start(prose: str | PathLike[str], tools: object, model: object, repairs: int) -> Translator:
-    if not callable(model):
+    if model is not None and not callable(model):
         raise TypeError(f"`model` is a function from text to text, not {type(model).__name__}")
     if not isinstance(prose, str | PathLike):
         raise TypeError(f"`prose` is a str or the Path of a file, not {type(prose).__name__}")

@@ -14,7 +14,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "RULES", required_unless_present = "prose", requires = "out")]
     #[arg(conflicts_with_all = ["prose", "ModelFlags"])]
     file: Option<PathBuf>,
-    /// Free prose, which a model turns into a rules file for you to review. No policies are drafted
+    /// Free prose, to turn into a rules file for you to review. With --model, a model gets what cannot be read
     #[arg(long, value_name = "FILE")]
     prose: Option<PathBuf>,
     /// Tool definitions as JSON. Without SERVER, they are of the servers that the file names, or of `local`
@@ -42,10 +42,19 @@ pub(super) fn run(arguments: &Arguments, console: &mut Console) -> Result<Exit> 
     };
     let rules = cedargate::read_rules(file)?;
     let signatures = signatures.map_or_else(|| Signatures::of_draft(out), Ok)?;
-    let draft = cedargate::draft_with(&rules, &catalog, &signatures)?;
+    let draft = cedargate::draft_for(out, &rules, &catalog, &signatures)?;
+    let readings = draft.readings()?;
     draft.save(out)?;
 
     console.diagnostics(draft.findings());
+    for rule in readings.iter().filter(|rule| rule.differs()) {
+        console.say(format_args!(
+            "{}: {}\n  reading  {}",
+            inline(&rule.id),
+            inline(&rule.sentence),
+            inline(&rule.reading)
+        ));
+    }
     console.say(format_args!(
         "Drafted {} over {} into {}{}",
         inline(file.display()),

@@ -6,6 +6,7 @@ mod checks;
 mod classifier;
 mod diff;
 mod draft;
+mod explain;
 mod export;
 mod gate;
 pub(crate) mod hook;
@@ -31,9 +32,11 @@ use crate::console::Console;
 pub(crate) enum Command {
     /// Write the catalog of a live MCP server
     Catalog(catalog::Arguments),
-    /// Draft Cedar policies from rules and a catalog of tools, or have a model write rules from prose
+    /// Draft Cedar policies from rules and a catalog of tools, or write rules from prose
     #[command(after_help = "Exit code: 0 written, 2 written but some prose is not enforced, 1 any error")]
     Draft(draft::Arguments),
+    /// Show how each rule is read, with a call that passes and one that does not
+    Explain(explain::Arguments),
     /// Measure how well a model turns prose into rules, on a built-in set
     Score(score::Arguments),
     /// Serve drafting, proving and gating to an agent, as MCP tools on standard input and output
@@ -90,6 +93,7 @@ impl Command {
     pub(crate) fn run(self, prover: &Prover, console: &mut Console) -> Result<Exit> {
         match self {
             Self::Draft(arguments) => draft::run(&arguments, console),
+            Self::Explain(arguments) => explain::run(&arguments, console),
             Self::Catalog(arguments) => catalog::run(&arguments, console),
             Self::Score(arguments) => score::run(&arguments, console),
             #[cfg(feature = "mcp")]

@@ -40,6 +40,10 @@ pub(super) struct ModelFlags {
 }
 
 impl ModelFlags {
+    fn names_a_model(&self) -> bool {
+        self.model.is_some() || self.provider.is_some() || self.url.is_some() || self.key_env.is_some()
+    }
+
     pub(super) fn open(&self) -> Result<Model> {
         let name = self.model.as_deref().ok_or_else(|| usage("name the model that is to translate, with `--model`"))?;
         let is_gemini = self.url.is_none() && name.trim_start_matches("models/").starts_with("gemini-");
@@ -108,17 +112,22 @@ pub(super) fn run(
     console: &mut Console,
 ) -> Result<Exit> {
     let mut translator = Translator::new(&cedargate::read_rules(file)?, catalog, signatures, flags.repairs)?;
-    let model = flags.open()?;
+    let model = flags.names_a_model().then(|| flags.open()).transpose()?;
     // Tried before any request is paid for. A file that exists may be rules that are reviewed, or in force.
     if let Some(path) = out {
         create(path, "").map(|()| drop(fs::remove_file(path)))?;
     }
     let show = progress("Translating");
     let unasked = translator.progress();
-    let asked = translate(&mut translator, &model, |translator| {
-        let (done, all) = translator.progress();
-        show(done, all);
+    let asked = model.as_ref().map_or(Ok(()), |model| {
+        translate(&mut translator, model, |translator| {
+            let (done, all) = translator.progress();
+            show(done, all);
+        })
     });
+    if model.is_none() {
+        translator.skip_rest();
+    }
     show(0, 0);
     // Answers that were paid for are written, with the rest marked as not enforced.
     if asked.is_err() && translator.progress() == unasked {

@@ -87,20 +87,24 @@ impl Project {
         &self.folders.state
     }
 
-    /// The comment `# Instead: …` on the line above a named rule.
+    /// The comment `# Instead: …` among those just above a named rule, where `explain --write` adds the rule's words.
     pub(super) fn advice(&self, rule: &str) -> Option<&str> {
-        let (lines, name) = (self.rules.lines().map(str::trim), format!("[{rule}]"));
-        let (above, _) = lines.clone().zip(lines.skip(1)).find(|(_, line)| line.starts_with(&name))?;
-        Some(above.strip_prefix('#')?.trim()).filter(|comment| comment.starts_with("Instead:"))
+        let (lines, name) = (self.rules.lines().map(str::trim).collect::<Vec<_>>(), format!("[{rule}]"));
+        let above = &lines[..lines.iter().position(|line| line.starts_with(&name))?];
+        let mut comments = above.iter().rev().map_while(|line| Some(line.strip_prefix('#')?.trim()));
+        comments.find(|comment| comment.starts_with("Instead:"))
     }
 }
 
-/// Proves a draft. One with guarantees is saved with its `proof.json`, so the solver runs only after a change.
+/// Proves a draft, and saves it. So the solver runs only after a change, and a sentence cannot come to mean something
+/// else unseen when the tools or cedargate change.
 fn prove(draft: Draft, folder: &Path, prover: &Prover) -> cedargate::Result<Proven> {
-    let saved = Draft::load(folder).ok().filter(|saved| *saved == draft);
+    let saved = Draft::load(folder).ok();
+    saved.iter().try_for_each(|saved| draft.check_readings(saved))?;
+    let saved = saved.filter(|saved| *saved == draft);
     let proof = prover.clone().findings(false).prove(saved.as_ref().unwrap_or(&draft));
-    if proof.accepted && !proof.guarantees.is_empty() {
-        // A failure here only costs the next call a run of the solver.
+    if proof.accepted {
+        // Hooks may race here, and the next call makes up for a failure.
         if saved.is_none() {
             let _ = std::fs::remove_dir_all(folder);
             let _ = draft.save(folder);

@@ -10,6 +10,7 @@ mod conversations;
 mod corpus;
 mod draft;
 mod endpoint;
+mod explain;
 mod export;
 mod gate;
 mod harness;

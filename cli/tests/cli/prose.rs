@@ -27,7 +27,7 @@ fn run_in(scratch: &Scratch, endpoint: &Endpoint, flags: &[&str], key: &str) -> 
 
 fn handbook() -> Scratch {
     let scratch = Scratch::new();
-    scratch.write("handbook.md", "Any agent may call any tool.\n\nNever deploy.\n");
+    scratch.write("handbook.md", "Any agent may call any tool.\n\nNever be hasty.\n");
     scratch
 }
 
@@ -77,10 +77,10 @@ fn chat_completions_repair_a_rule_into_a_file_that_is_drafted_in_another_step() 
 fn gemini_is_asked_with_its_key_in_a_header_and_its_thoughts_are_left_out() {
     let parts = json!([{"text": "Hm.", "thought": true}, {"text": "No agent may "}, {"text": "call deploy."}]);
     let (ran, endpoint) = run(&[candidate(parts, "STOP")], &GEMINI);
-    ran.exits(0).says(&format!("# line 3: Never deploy.\n{RULE}\n"));
+    ran.exits(0).says(&format!("# line 3: Never be hasty.\n{RULE}\n"));
     let request = &endpoint.requests()[0];
     assert_eq!((&*request.target, &*request.headers["x-goog-api-key"]), ("POST /v1/models/small:generateContent", KEY));
-    assert!(request.body["contents"][0]["parts"][0]["text"].as_str().unwrap().ends_with("\"Never deploy.\"\n"));
+    assert!(request.body["contents"][0]["parts"][0]["text"].as_str().unwrap().ends_with("\"Never be hasty.\"\n"));
 }
 
 #[test]
@@ -164,9 +164,9 @@ fn an_answer_that_is_cut_short_or_blocked_is_not_used_and_its_passage_is_marked(
 #[test]
 fn answers_before_a_failure_are_kept_and_the_rest_is_marked() {
     let (scratch, endpoint) = (handbook(), Endpoint::scripted(&[completion(RULE, "stop"), response(402, "", "")]));
-    scratch.write("handbook.md", "Never deploy. Never refund.");
+    scratch.write("handbook.md", "Never be hasty. Never be rude.");
     run_in(&scratch, &endpoint, &["--out", "new.txt"], KEY).exits(1).complains("no credit left");
-    let end = format!("{RULE}\n\n# line 1: Never refund.\n# NOT ENFORCED: the model did not answer\n");
+    let end = format!("{RULE}\n\n# line 1: Never be rude.\n# NOT ENFORCED: the model did not answer\n");
     assert!(scratch.read("new.txt").ends_with(&end));
 }
 
@@ -205,7 +205,7 @@ fn providers_are_asked_not_to_store_requests_and_a_server_that_refuses_the_field
         let (scratch, strict) =
             (handbook(), move |has_store| if has_store { response(status, "", "") } else { completion(RULE, "stop") });
         let endpoint = Endpoint::new(move |request| strict(request.body.get("store").is_some()));
-        scratch.write("handbook.md", "Never deploy. Do not deploy.");
+        scratch.write("handbook.md", "Never be hasty. Do not be rude.");
         run_in(&scratch, &endpoint, &["--retries", "0"], KEY).exits(0).says(RULE);
         assert_eq!(stores(endpoint), [Some(false), None, None]);
     }
@@ -227,7 +227,7 @@ fn mistakes_are_refused_before_any_request() {
         run_in(&scratch, &endpoint, &flags, KEY).exits(1).complains(cause);
     }
     run_in(&scratch, &endpoint, &[], "two\nlines").exits(1).complains("OPENAI_API_KEY holds");
-    assert!(endpoint.requests().is_empty() && scratch.read("handbook.md").contains("Never deploy."));
+    assert!(endpoint.requests().is_empty() && scratch.read("handbook.md").contains("Never be hasty."));
     let with_file = ["draft", "--file", "handbook.md", "--catalog", &support(), "--out", "d", "--model", "small"];
     scratch.run(&with_file).exits(1).complains("cannot be used with");
 }

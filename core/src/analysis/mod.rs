@@ -1,7 +1,11 @@
-//! What is built on proved rules and on the gate: the solver, the exports, the report, suggestions and translation.
+//! What is built on proved rules and on the gate: the solver, the exports, the report, explanations, suggestions and translation.
 
 pub(crate) mod suggest;
 pub(crate) mod translate;
+
+pub(crate) mod simulation;
+
+pub(crate) mod explain;
 
 pub(crate) mod record;
 #[cfg(feature = "solver")]

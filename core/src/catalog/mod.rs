@@ -17,7 +17,7 @@ pub(crate) use argument::{Absent, Argument, Item, Level, Segment};
 pub(crate) use category::Category;
 pub(crate) use kind::Kind;
 pub(crate) use outline::Outline;
-pub(crate) use shape::Fields;
+pub(crate) use shape::{Fields, Shape};
 pub(crate) use verbs::words;
 
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
@@ -77,6 +77,19 @@ impl Tool {
     /// Whether it changes nothing: by its annotation `readOnlyHint`, or else by the verb that leads its name.
     pub fn only_reads(&self) -> bool {
         self.read_only_hint.unwrap_or_else(|| verbs::only_reads(&self.server, &self.name))
+    }
+
+    fn with_schema_of(&self, other: &Self) -> Self {
+        Self {
+            server: self.server.clone(),
+            name: self.name.clone(),
+            full_name: self.full_name.clone(),
+            description: self.description.clone(),
+            schema: other.schema.clone(),
+            read_only_hint: self.read_only_hint,
+            fields: other.fields.clone(),
+            outline: OnceLock::new(),
+        }
     }
 
     pub(crate) fn description(&self) -> Option<&str> {
@@ -166,6 +179,27 @@ impl Catalog {
             [only] => Some(*only),
             _ => None,
         }
+    }
+
+    /// The tool that a running one stands for. A framework's tool objects name no server, whichever one it is on here.
+    pub(crate) fn index_of_live(&self, tool: &Tool) -> Option<usize> {
+        let is_local = |index: &usize| [tool, self.tool(*index)].iter().any(|tool| tool.server() == LOCAL);
+        self.index_of(tool.full_name()).or_else(|| self.index_of(tool.name()).filter(is_local))
+    }
+
+    /// These tools with the schemas that they have in `live`, and if `adds`, with the tools that only `live` has.
+    pub(crate) fn updated(&self, live: &Self, adds: bool) -> Self {
+        let mut tools: Vec<_> = self.tools().map(|tool| tool.with_schema_of(tool)).collect();
+        for tool in live.tools() {
+            match self.index_of_live(tool) {
+                Some(index) => tools[index] = self.tool(index).with_schema_of(tool),
+                None => tools.extend(adds.then(|| tool.with_schema_of(tool))),
+            }
+        }
+        let mut updated = Self::default();
+        // A tool that cannot stand beside these could be in no draft with them.
+        tools.into_iter().for_each(|tool| drop(updated.insert(tool)));
+        updated
     }
 
     /// The shortest name that means this tool.

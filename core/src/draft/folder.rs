@@ -32,6 +32,7 @@ impl Draft {
         let has_custom = folder.join(CUSTOM).symlink_metadata().is_ok();
         super::upgrade::upgraded(Self {
             is_upgraded: false,
+            may_lack_grant: false,
             custom: has_custom.then(|| read(CUSTOM, limits::RULES_BYTES)).transpose()?,
             record: read(RECORD, limits::RULES_BYTES).ok(),
             rules: read(RULES, limits::RULES_BYTES)?,
@@ -109,6 +110,7 @@ impl Draft {
             signatures: _,
             findings: _,
             is_upgraded: _,
+            may_lack_grant: _,
         } = self;
         let mut files = vec![(RULES, rules), (CATALOG, catalog), (POLICIES, policies), (SCHEMA, schema)];
         files.extend(custom.iter().map(|text| (CUSTOM, text)));

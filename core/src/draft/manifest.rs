@@ -65,6 +65,16 @@ impl Manifest {
             signatures: signatures.map(|(name, digest)| (name.to_owned(), digest)).collect(),
         }
     }
+
+    /// The readings of each sentence, by its words.
+    pub(super) fn readings(&self) -> BTreeMap<&str, Vec<&str>> {
+        let mut all = BTreeMap::<_, Vec<_>>::new();
+        for Sentence { sentence, reading, .. } in self.rules.iter().chain(&self.guarantees) {
+            let own = all.entry(sentence.as_str()).or_default();
+            own.extend((!own.contains(&reading.as_str())).then_some(reading.as_str()));
+        }
+        all
+    }
 }
 
 /// The format that a `draft.json` says it is in.

@@ -2,10 +2,13 @@
 
 pub(crate) mod folder;
 pub(crate) mod manifest;
+pub(crate) mod readings;
+pub(crate) mod recorded;
 pub(crate) mod stricter;
 mod upgrade;
 
 use std::io;
+use std::path::Path;
 
 use serde::Serialize;
 use sha2::{Digest, Sha256};
@@ -32,6 +35,8 @@ pub struct Draft {
     pub(crate) signatures: Signatures,
     /// Whether it was stored in format 1, and has been drafted again.
     pub(crate) is_upgraded: bool,
+    /// Whether its sentences were taken before, and so stay valid though they grant nothing.
+    pub(crate) may_lack_grant: bool,
     findings: Vec<Diagnostic>,
 }
 
@@ -42,13 +47,27 @@ pub fn draft(rules: &str, catalog: &Catalog) -> Result<Draft> {
 
 /// [`draft`], for sentences that may name signatures of your own. The draft keeps their files.
 pub fn draft_with(rules: &str, catalog: &Catalog, signatures: &Signatures) -> Result<Draft> {
-    safety::on_large_stack(ErrorKind::Rule, || drafted(rules, catalog, signatures))
+    safety::on_large_stack(ErrorKind::Rule, || drafted(rules, catalog, signatures, true))
+}
+
+/// [`draft_with`], for a draft that will be saved in `folder`. If that has a `custom.cedar`, the grants may all be there.
+pub fn draft_for(folder: impl AsRef<Path>, rules: &str, catalog: &Catalog, signatures: &Signatures) -> Result<Draft> {
+    let has_custom = folder.as_ref().join(folder::CUSTOM).is_file();
+    safety::on_large_stack(ErrorKind::Rule, || drafted(rules, catalog, signatures, !has_custom))
+}
+
+/// [`draft_with`], which leaves it to the prover to refuse rules that lack a grant.
+pub(crate) fn draft_ungranted(rules: &str, catalog: &Catalog, signatures: &Signatures) -> Result<Draft> {
+    safety::on_large_stack(ErrorKind::Rule, || drafted(rules, catalog, signatures, false))
 }
 
 /// This needs a large stack.
-fn drafted(rules: &str, catalog: &Catalog, signatures: &Signatures) -> Result<Draft> {
+fn drafted(rules: &str, catalog: &Catalog, signatures: &Signatures, needs_grant: bool) -> Result<Draft> {
     let rules = lang::read(rules, catalog, signatures)?;
     let policies::Policies { text, needs } = policies::write(&rules, catalog)?;
+    if let Some(error) = lang::missing_grant(&rules, catalog).filter(|_| needs_grant) {
+        return Err(Error::new(ErrorKind::Rule, error));
+    }
     Ok(Draft {
         catalog: pretty_json(&catalog.to_value(), folder::CATALOG)?,
         manifest: pretty_json(&manifest::Manifest::new(&rules, catalog), folder::MANIFEST)?,
@@ -58,13 +77,14 @@ fn drafted(rules: &str, catalog: &Catalog, signatures: &Signatures) -> Result<Dr
         custom: None,
         record: None,
         is_upgraded: false,
+        may_lack_grant: false,
         signatures: signatures.clone(),
         findings: rules.warnings.clone(),
     })
 }
 
 impl Draft {
-    /// The text of `rules.txt`.
+    /// The text of `rules.txt`. [`Draft::readings`] has each rule of it.
     pub fn rules(&self) -> &str {
         &self.rules
     }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::folder::{CATALOG, MANIFEST};
-use super::{Draft, draft_with};
+use super::recorded::unreadable;
+use super::{Draft, draft_ungranted};
 use crate::catalog::Catalog;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::value::Value;
@@ -31,14 +32,13 @@ pub(super) fn upgraded(stored: Draft) -> Result<Draft> {
     if !matches!(super::manifest::format_of(&stored.manifest), Ok(1)) {
         return Ok(stored);
     }
-    let unreadable =
-        |file, cause: serde_json::Error| Error::new(ErrorKind::Proof, format!("`{file}` cannot be read: {cause}"));
-    let catalog = Value::from_json(&stored.catalog).map_err(|cause| unreadable(CATALOG, cause))?;
-    let fresh = draft_with(&stored.rules, &Catalog::from_value(catalog)?, &stored.signatures)?;
-    let inputs = |draft: &Draft| serde_json::from_str::<Inputs>(&draft.manifest).map_err(|it| unreadable(MANIFEST, it));
+    let catalog = Value::from_json(&stored.catalog).map_err(|cause| unreadable(CATALOG, &cause))?;
+    let fresh = draft_ungranted(&stored.rules, &Catalog::from_value(catalog)?, &stored.signatures)?;
+    let inputs =
+        |draft: &Draft| serde_json::from_str::<Inputs>(&draft.manifest).map_err(|it| unreadable(MANIFEST, &it));
     if inputs(&stored)? != inputs(&fresh)? {
         let message = format!("`rules.txt` and any signatures do not give the sentences that `{MANIFEST}` records");
         return Err(Error::new(ErrorKind::Proof, Diagnostic::error(message).with_help("review them, and draft again")));
     }
-    Ok(Draft { custom: stored.custom, record: stored.record, is_upgraded: true, ..fresh })
+    Ok(Draft { custom: stored.custom, record: stored.record, is_upgraded: true, may_lack_grant: true, ..fresh })
 }

@@ -2,26 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use crate::catalog::{Argument, Catalog, LOCAL, Tool};
+use crate::catalog::{Argument, Catalog, Tool};
+use crate::draft::readings::is_typed;
+use crate::draft::recorded::check_with_tools;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::lang::ir::{Clause, Rule};
 use crate::plan::Plan;
 
 const DRAFT_AGAIN: &str = "draft again from the tools as they are now";
 
-/// Refuses a tool whose schema changed where a rule reads it. Tools may be added or left out.
+/// Refuses a tool whose schema changed where a rule reads it, or so that a sentence reads otherwise. Tools may be added
+/// or left out.
 pub(crate) fn check(plan: &Plan, live: &Catalog) -> Result<()> {
     let mut errors = Vec::new();
     for tool in live.tools() {
-        // A framework's tool objects name no server, whichever one the draft has them on.
-        let by_own_name = || {
-            plan.catalog
-                .index_of(tool.name())
-                .filter(|index| [tool, plan.catalog.tool(*index)].iter().any(|tool| tool.server() == LOCAL))
-        };
-        let Some(index) = plan.catalog.index_of(tool.full_name()).or_else(by_own_name) else {
-            continue;
-        };
+        let Some(index) = plan.catalog.index_of_live(tool) else { continue };
         let read = plan.tools[index].needs.arguments.iter();
         errors.extend(read.filter(|(argument, each)| has_changed(tool, argument, *each)).map(|(argument, _)| {
             let message =
@@ -31,7 +26,18 @@ pub(crate) fn check(plan: &Plan, live: &Catalog) -> Result<()> {
         errors.extend(gained(plan, plan.catalog.tool(index), tool));
     }
     errors.dedup();
-    if errors.is_empty() { Ok(()) } else { Err(Error::all(ErrorKind::Catalog, errors)) }
+    if errors.is_empty() { check_readings(plan, live, false) } else { Err(Error::all(ErrorKind::Catalog, errors)) }
+}
+
+/// Refuses tools with which a sentence in ordinary words reads otherwise. Those that the plan lacks count if `adds`.
+pub(crate) fn check_readings(plan: &Plan, live: &Catalog, adds: bool) -> Result<()> {
+    let differs = |tool: &Tool| {
+        plan.catalog.index_of_live(tool).map_or(adds, |index| plan.catalog.tool(index).schema() != tool.schema())
+    };
+    if !plan.rules.rules.iter().any(|rule| is_typed(rule, &plan.rules)) || !live.tools().any(differs) {
+        return Ok(());
+    }
+    check_with_tools(&plan.rules, &plan.catalog, &plan.catalog.updated(live, adds))
 }
 
 /// An error for each recipient, path or URL that a tool has gained, where a rule reads all of them.

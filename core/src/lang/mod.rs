@@ -18,6 +18,7 @@ mod lint;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub(crate) use lint::grants::missing_grant;
 pub(crate) use lint::unenforced::{UNENFORCED, warnings as unenforced_passages};
 pub(crate) use resolve::{ToolNames, condition_reading, guarantee_reading, reading};
 pub(crate) use syntax::{Language, SourceText, written_name, written_text};

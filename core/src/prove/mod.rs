@@ -5,7 +5,6 @@ pub(crate) mod calls;
 pub(crate) mod cells;
 mod custom;
 mod ids;
-mod intent;
 pub(crate) mod oracle;
 pub(crate) mod prover;
 mod readback;
@@ -20,10 +19,11 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use crate::cedar::policies;
 use crate::draft::Draft;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
-use crate::lang::Rules;
 use crate::lang::ir::Rule;
+use crate::lang::{self, Rules};
 use crate::plan::{Access, Plan};
 use crate::principal::Principal;
 use crate::safety;
@@ -201,7 +201,8 @@ impl Proof {
     }
 
     fn run(&mut self, draft: &Draft) -> Result<Plan> {
-        let intent::Reread { catalog, rules, needs } = intent::reread(draft)?;
+        let (catalog, rules) = draft.reread()?;
+        let needs = policies::write(&rules, &catalog)?.needs;
         self.findings.clone_from(&rules.warnings);
         if draft.is_upgraded {
             self.findings.extend(crate::draft::stricter::notices(&rules, &catalog));
@@ -231,6 +232,12 @@ impl Proof {
         let own = draft.custom.as_ref().map(|text| custom::read(text, &rules, &catalog, &needs));
         let own = own.transpose().map_err(|errors| Error::all(ErrorKind::Proof, errors))?;
         self.findings.extend(own.iter().flat_map(|own| own.findings.iter().cloned()));
+        let grants_in_cedar = own.iter().flat_map(|own| &own.rules).any(Rule::permits);
+        match lang::missing_grant(&rules, &catalog).filter(|_| !grants_in_cedar) {
+            Some(error) if draft.may_lack_grant => self.findings.push(error.into_warning()),
+            Some(error) => return Err(Error::new(ErrorKind::Proof, error)),
+            None => {}
+        }
         let count = policies.num_of_policies() + own.as_ref().map_or(0, |own| own.rules.len());
         self.pass(format!("{}, in strict mode", counted(count, "policy", "policies")));
 

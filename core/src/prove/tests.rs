@@ -99,7 +99,11 @@ fn catalog() -> Catalog {
 }
 
 fn drafted(rules: &str) -> Draft {
-    draft(rules, &catalog()).unwrap_or_else(|error| panic!("{error}"))
+    let ungranted = crate::draft::draft_ungranted(rules, &catalog(), &Default::default());
+    // Each sentence is also proved alone, where a prohibition has no grant beside it.
+    let mut drafted = ungranted.unwrap_or_else(|error| panic!("{error}"));
+    drafted.may_lack_grant = true;
+    drafted
 }
 
 fn failed_stage(draft: &Draft) -> Option<&'static str> {
@@ -390,7 +394,8 @@ fn the_cells_refuse_a_form_that_takes_unknown_the_wrong_way() {
 
 /// A plan of these policies, which `table` has not seen.
 fn engine_of(draft: &Draft, tamper: impl Fn(&mut Vec<crate::plan::Explained>)) -> Plan {
-    let intent::Reread { catalog, rules, needs } = intent::reread(draft).unwrap();
+    let (catalog, rules) = draft.reread().unwrap();
+    let needs = policies::write(&rules, &catalog).unwrap().needs;
     let policies = validate::parse(&draft.policies, "policies.cedar").unwrap();
     let explained = ids::explain(&policies, &rules.rules, &catalog).ok().unwrap();
     let mut explained = explained.into_iter().map(|(explained, _)| explained).collect();

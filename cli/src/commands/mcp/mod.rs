@@ -25,8 +25,8 @@ use drafts::Drafts;
 const MESSAGE_BYTES: usize = 2 * (limits::CATALOG_BYTES + limits::RULES_BYTES);
 
 const INSTRUCTIONS: &str = "Write and check rules for an agent's tool calls. Read cedargate://guide first. Then call \
-    draft_policy, repair the errors and warnings that it returns, call prove_policy, and try calls that must pass and \
-    calls that must not with gate_call. A person reviews a draft before it is enforced.";
+    draft_policy, repair the errors and warnings that it returns, and check each rule's reading, as explain_policy \
+    shows it. Call prove_policy, and try calls that must pass and calls that must not with gate_call. A person reviews a draft before it is enforced.";
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {

@@ -27,7 +27,7 @@ struct DraftPolicy {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct ProvePolicy {
+struct Named {
     /// The draft's name.
     name: String,
 }
@@ -85,10 +85,11 @@ pub(super) fn list() -> Vec<Tool> {
         tool::<DraftPolicy>(
             "draft_policy",
             "Draft Cedar policies from rules, and save them under a name. An error saves nothing, and gives each \
-             fault's line and help. `findings` are warnings: rules that may stop less than they seem to.",
+             fault's line and help. `rules` has each sentence's `reading`, which is what will be enforced. `findings` \
+             are warnings: rules that may stop less than they seem to.",
             repeats(true),
         ),
-        tool::<ProvePolicy>(
+        tool::<Named>(
             "prove_policy",
             "Prove that a draft's Cedar says what its sentences do, and that its guarantees hold. Read `accepted`, \
              then `errors` and `findings`.",
@@ -106,6 +107,12 @@ pub(super) fn list() -> Vec<Tool> {
              if it is proved that the new one lets nothing more through.",
             ToolAnnotations::new().read_only(true),
         ),
+        tool::<Named>(
+            "explain_policy",
+            "Show each rule of a draft with its `reading`, a call that `passes` and one that is `stopped`, both \
+             decided by a gate. A `note` says where there is none.",
+            ToolAnnotations::new().read_only(true),
+        ),
     ]
 }
 
@@ -120,6 +127,7 @@ pub(super) fn call(drafts: &Drafts, tool: &str, arguments: Json) -> Option<Resul
         "prove_policy" => read(arguments).and_then(|arguments| prove_policy(drafts, arguments)),
         "gate_call" => read(arguments).and_then(|arguments| gate_call(drafts, arguments)),
         "diff_policy" => read(arguments).and_then(|arguments| diff_policy(drafts, arguments)),
+        "explain_policy" => read(arguments).and_then(|arguments| explain_policy(drafts, arguments)),
         _ => return None,
     })
 }
@@ -133,17 +141,22 @@ fn read<Arguments: DeserializeOwned>(mut arguments: Json) -> Result<Arguments> {
 }
 
 fn draft_policy(drafts: &Drafts, DraftPolicy { name, rules, catalog }: DraftPolicy) -> Result<Json> {
-    let signatures = drafts.with_folder(&name, |folder| Signatures::of_draft(folder))?;
+    let (folder, signatures) = drafts.with_folder(&name, |it| Ok((it.to_owned(), Signatures::of_draft(it)?)))?;
     let catalog = match catalog {
         Json::String(text) => Catalog::from_json(&text),
         tools => Catalog::from_value(tools),
     }?;
-    let draft = cedargate::draft_with(&rules, &catalog, &signatures)?;
+    let draft = cedargate::draft_for(folder, &rules, &catalog, &signatures)?;
+    let rules = draft.readings()?;
     drafts.save(&name, &draft)?;
-    Ok(json!({"name": name, "tools": catalog.tools().len(), "findings": draft.findings()}))
+    Ok(json!({"name": name, "tools": catalog.tools().len(), "rules": rules, "findings": draft.findings()}))
 }
 
-fn prove_policy(drafts: &Drafts, ProvePolicy { name }: ProvePolicy) -> Result<Json> {
+fn explain_policy(drafts: &Drafts, Named { name }: Named) -> Result<Json> {
+    Ok(json!({"rules": cedargate::explain(&drafts.load(&name)?)?}))
+}
+
+fn prove_policy(drafts: &Drafts, Named { name }: Named) -> Result<Json> {
     let proof = drafts.prover.prove(&drafts.load(&name)?);
     drafts.with_draft(&name, |folder| proof.save(folder))?;
     Ok(json!(proof))

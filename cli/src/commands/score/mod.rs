@@ -113,7 +113,7 @@ fn show(scored: &Scored<'_>, console: &mut Console) {
 
 fn score<'a>(rule: &'a Rule, catalog: &Catalog, model: &Model, repairs: usize) -> Result<Scored<'a>> {
     let text = format!("{}\n\n{}", rule.given, rule.prose);
-    let mut translator = Translator::new(&text, catalog, &Signatures::default(), repairs)?;
+    let mut translator = Translator::asking_for_all(&text, catalog, &Signatures::default(), repairs)?;
     let mut requests = 0;
     prose::translate(&mut translator, model, |_| requests += 1)?;
     let translation = translator.finish()?;

@@ -90,20 +90,22 @@ fn page(page: &mut String, name: &str, draft: Option<&Draft>, proof: &Proof) -> 
     }
     writeln!(page, "cedargate {VERSION}{digest}</p></header><main>")?;
     outcome::verdict(page, proof)?;
+    let with_guarantees = draft.filter(|_| !proof.guarantees.is_empty());
+    let readings = with_guarantees.and_then(|draft| draft.readings().ok()).unwrap_or_default();
     if let Some(proven) = &proven {
         writeln!(
             page,
             r##"<nav><a href="#guarantees">Guarantees</a> <a href="#findings">Findings</a>
 <a href="#grid">Who may call what</a> <a href="#rules">The rules</a> <a href="#checks">What was proved</a></nav>"##
         )?;
-        outcome::guarantees(page, proof)?;
+        outcome::guarantees(page, proof, &readings)?;
         outcome::findings(page, proof)?;
         grid::write(page, proven)?;
         sentences::write(page, &proven.plan)?;
         outcome::stages(page, proof)?;
     } else {
         outcome::errors(page, &proof.errors)?;
-        outcome::guarantees(page, proof)?;
+        outcome::guarantees(page, proof, &readings)?;
         outcome::findings(page, proof)?;
         outcome::stages(page, proof)?;
         if let Some(rules) = draft.map(|draft| Text(draft.rules())) {

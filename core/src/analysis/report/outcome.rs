@@ -3,6 +3,7 @@
 use std::fmt::{self, Write};
 
 use super::html::{Message, Text, badge};
+use crate::draft::readings::Reading;
 use crate::error::Diagnostic;
 use crate::prove::{GuaranteeStatus, Proof, StageStatus};
 use crate::wording::counted;
@@ -103,7 +104,7 @@ fn diagnostic(page: &mut String, diagnostic: &Diagnostic, class: &str) -> fmt::R
     writeln!(page, "</article>")
 }
 
-pub(super) fn guarantees(page: &mut String, proof: &Proof) -> fmt::Result {
+pub(super) fn guarantees(page: &mut String, proof: &Proof, readings: &[Reading]) -> fmt::Result {
     writeln!(page, r#"<section id="guarantees"><h2>Guarantees</h2>"#)?;
     let lead = match (proof.guarantees.is_empty(), proof.accepted) {
         (true, true) => "The draft states none. A guarantee is a promise that the other rules must be proved to keep.",
@@ -121,6 +122,9 @@ pub(super) fn guarantees(page: &mut String, proof: &Proof) -> fmt::Result {
         let (status, id, sentence) = (badge(class, status), Text(&guarantee.id), Text(&guarantee.sentence));
         write!(page, r#"<article class="card {class}"><h3>{status} <code>{id}</code></h3>"#)?;
         write!(page, r#"<p class="sentence" dir="auto">{sentence}</p>"#)?;
+        if let Some(reading) = readings.iter().find(|reading| reading.id == guarantee.id) {
+            super::sentences::write_reading(page, reading)?;
+        }
         if !guarantee.example.is_empty() {
             write!(page, r#"<p class="help">{}</p>"#, Message(&guarantee.example.join("\n")))?;
         }

@@ -6,6 +6,7 @@ use std::fmt::{self, Write};
 use cedar_policy::Policy;
 
 use super::html::Text;
+use crate::draft::readings::{Reading, Role};
 use crate::expr::quoted;
 use crate::lang::ir::{Clause, ClauseKind, Effect, Meaning, Screening};
 use crate::plan::Plan;
@@ -20,7 +21,7 @@ pub(super) fn write(page: &mut String, plan: &Plan) -> fmt::Result {
         page,
         "<section id=\"rules\"><h2>The rules</h2><p>A call runs when some grant covers it, and no prohibition, task \
          or limit stops it. Approval never lifts a prohibition. Beside each sentence is the Cedar that enforces it, \
-         which was proved to say the same: you need read only the sentence.</p>"
+         which was proved to say the same: you need read only the sentence, and its reading where one is shown.</p>"
     )?;
     for (place, (rule, policies)) in plan.rules.rules.iter().zip(policies).enumerate() {
         let (kind, id, sentence) = (kind(&rule.meaning), Text(&rule.id), Text(&rule.sentence));
@@ -33,6 +34,7 @@ pub(super) fn write(page: &mut String, plan: &Plan) -> fmt::Result {
             )?;
         } else {
             write!(page, r#"<p class="sentence" dir="auto">{sentence}</p>"#)?;
+            write_reading(page, &Reading::of(rule, Role::Rule, &plan.rules, &plan.catalog))?;
         }
         if let Some(quorum) = rule.quorum() {
             let who = quorum.to_string().replace('`', "");
@@ -62,6 +64,18 @@ pub(super) fn write(page: &mut String, plan: &Plan) -> fmt::Result {
         )?;
     }
     writeln!(page, "</section>")
+}
+
+/// The reading is what is enforced and proved. That of a fixed sentence would only spell out its tools, page after page.
+pub(super) fn write_reading(page: &mut String, reading: &Reading) -> fmt::Result {
+    if !reading.is_typed || !reading.differs() {
+        return Ok(());
+    }
+    write!(
+        page,
+        r#"<p class="reading"><strong>Read as:</strong> <span dir="auto">{}</span></p>"#,
+        Text(&reading.reading)
+    )
 }
 
 fn cedar(page: &mut String, meaning: &Meaning, policies: &[&Policy]) -> fmt::Result {

@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 
 use super::encoding::Encoding;
 use super::logic::Answer;
+use super::replay::approver_name;
 use crate::approver::{Approver, Quorum};
 use crate::decision::{Decision, Verdict};
 use crate::lang::ir::Approved;
@@ -47,17 +48,9 @@ pub(super) fn short_of(encoding: &Encoding<'_>, failing: &[&Quorum]) -> Vec<Appr
         let full = || failing.iter().filter(move |quorum| number >= quorum.people);
         let roles = roles.iter().filter(|role| full().all(|quorum| !quorum.roles.contains(role)));
         let roles = roles.map(|role| (*role).clone()).collect();
-        full().all(|quorum| !quorum.roles.is_empty()).then(|| Approver { id: name(number), roles })
+        full().all(|quorum| !quorum.roles.is_empty()).then(|| Approver { id: approver_name(number), roles })
     };
     (1..=all().map(|quorum| quorum.people).max().unwrap_or(1)).filter_map(person).collect()
-}
-
-/// People whose approval is all that an ask awaits.
-pub(super) fn enough_for(ask: &Decision) -> Vec<Approver> {
-    let quorums = || ask.awaits.iter().flatten();
-    let roles: BTreeSet<_> = quorums().flat_map(|quorum| quorum.roles.iter().cloned()).collect();
-    let people = quorums().map(|quorum| quorum.people).max().unwrap_or(0);
-    (1..=people).map(|number| Approver { id: name(number), roles: roles.iter().cloned().collect() }).collect()
 }
 
 /// Whether a call with this decision would run, given that approval.
@@ -96,8 +89,4 @@ pub(super) fn in_words(people: &[Approver]) -> String {
     };
     let each: Vec<_> = people.iter().map(one).collect();
     if each.is_empty() { "somebody who is not named".to_owned() } else { each.join(", and by ") }
-}
-
-fn name(number: usize) -> String {
-    format!("approver-{number}")
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::context::Context;
 use super::encoding::Encoding;
 use super::logic::{Answer, Formula};
-use super::replay::Replayer;
+use super::replay::{Replayer, enough_for};
 use super::texts::{Origin, Treatment};
 use super::trace::{Trace, TraceStep, shown};
 use super::{approvers, examples, search, start};
@@ -250,7 +250,7 @@ fn takes_less<'a>(context: &'a Context<'a>, encoding: &Encoding<'_>, side: usize
         };
         let shown = |trace: Trace| {
             let said = &trace.decisions.last()?[side];
-            let people = approvers::needed(said, people.unwrap_or(&approvers::enough_for(said)));
+            let people = approvers::needed(said, people.unwrap_or(&enough_for(said)));
             let runs = Replayer::runs_with(context.plans, &trace, &people, wait)?;
             let later = if wait > 0 { format!(", and made {wait} seconds later") } else { String::new() };
             let [before, now] = [OLD, NEW].map(|side| if runs[side] { "it runs" } else { "it does not run" });

@@ -8,9 +8,10 @@ use std::collections::BTreeSet;
 use super::encoding::{self, Encoding, LABELS, SURELY, bounded, said};
 use super::logic::{Answer, Formula};
 use super::sums::{self, Sum};
+pub(super) use super::texts::names;
 use super::texts::{Givers, Origin};
 use super::{linear, near};
-use crate::catalog::{Catalog, Kind};
+use crate::catalog::Kind;
 use crate::cedar::facts::Fact;
 use crate::cedar::needs::fits_cedar;
 use crate::expr::Expr;
@@ -37,10 +38,6 @@ pub(super) fn of(encoding: &Encoding<'_>) -> Answer<Formula> {
     lemmas.earlier_calls()?;
     lemmas.fresh_fields()?;
     Ok(Formula::all(lemmas.found))
-}
-
-pub(super) fn names<'a>(tools: &Tools, catalog: &'a Catalog) -> BTreeSet<&'a str> {
-    tools.members(catalog).map(|tool| tool.full_name()).collect()
 }
 
 /// That the call gives all of these arguments.

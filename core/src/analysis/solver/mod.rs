@@ -4,9 +4,7 @@ mod approvers;
 mod context;
 mod diff;
 mod encoding;
-mod examples;
 mod findings;
-mod full_history;
 mod guarantees;
 mod inequalities;
 mod invariants;
@@ -16,17 +14,15 @@ mod logic;
 mod model;
 mod near;
 mod process;
-mod replay;
 mod search;
 mod sums;
 mod terms;
-mod texts;
-mod trace;
 
 use std::sync::Arc;
 
 pub use diff::{Change, Diff, TextDiff, ToolDiff};
 
+use super::simulation::{examples, full_history, replay, texts, trace};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::plan::Plan;
 use crate::prove::prover::Prover;

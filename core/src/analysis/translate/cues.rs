@@ -24,6 +24,12 @@ const PERMITTING: &str = "may can allow allows allowed permit permits permitted 
 const EXCEPTING: &str = "except but unless salvo excepto pero";
 const ORDERING: &str = "never no dont avoid only always nunca jamás jamas evita evitar prohibido solo sólo siempre";
 const OPENING_A_LIST: &str = "do allowed permitted hacer hagas haz permitido";
+const ALLOWING: &str = "allow permit permitir permite permita";
+const DETERMINERS: &str = "the any every each all el la los las cualquier cada todo todos";
+const THE_AGENT: &str = "you agent agents assistant ai bot tú usted agente agentes asistente";
+const AFTER_THE_AGENT: &str =
+    "may can is are has have with puede pueden puedes podrá podrán tiene tienen está están con";
+const TO_THE_READER: &str = "puedes podrás you're";
 
 /// In lower case, with each `n't` as `dont` and each sign such as ❌ as `not`.
 fn words(text: &str) -> Vec<String> {
@@ -110,6 +116,25 @@ pub(super) fn may_mean_every_tool(piece: &Piece) -> bool {
 /// Whether a list after it holds the conditions of one permission, which taken one by one would each suffice.
 pub(super) fn opens_conditions(lead_in: &str) -> bool {
     permits(lead_in) && says(lead_in, &[CONDITIONAL, "long except excepto siempre"])
+}
+
+/// Whether a permission is given to the agent, and does not just say what customers or a team can do.
+pub(super) fn addresses_the_agent(sentence: &str) -> bool {
+    sentence.split([',', ':']).any(|clause| {
+        let words = words(clause);
+        let words: Vec<_> = words.iter().map(String::as_str).skip_while(|word| is_in(word, "please always")).collect();
+        match words.iter().copied().skip_while(|word| is_in(word, DETERMINERS)).collect::<Vec<_>>()[..] {
+            [subject, next, ..] if is_in(subject, THE_AGENT) => is_in(next, AFTER_THE_AGENT),
+            ["feel", "free", ..] => true,
+            [first, ..] => first == words[0] && (is_in(first, ALLOWING) || is_in(first, TO_THE_READER)),
+            [] => false,
+        }
+    })
+}
+
+/// Whether words that follow a permission may narrow it, as `But only on Mondays.` does.
+pub(super) fn may_narrow(text: &str) -> bool {
+    says(text, &[NEGATING, ONLY, CONDITIONAL, EXCEPTING, RESTRICTING, "long just"])
 }
 
 /// The words above a valid grant that may limit or cancel it.

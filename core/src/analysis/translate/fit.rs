@@ -13,6 +13,8 @@ pub(super) fn fault(piece: &Piece, sentences: &[Sentence]) -> Option<&'static st
     let is_negative = cues::forbids(piece) || cues::asks_for_approval(piece);
     Some(if sentences.is_empty() || has(Purpose::Guarantees) {
         "this enforces nothing: write a prohibition, an approval rule or a limit"
+    } else if sentences.iter().any(is_description) {
+        "these words say what somebody can do, and grant nothing: write a grant as the language has it"
     } else if cues::forbids(piece) && !restricts {
         "the passage forbids something, and these sentences forbid nothing"
     } else if grants && (piece.is_withdrawn || (is_negative && !cues::may_permit(piece))) {
@@ -26,6 +28,11 @@ pub(super) fn fault(piece: &Piece, sentences: &[Sentence]) -> Option<&'static st
     } else {
         return None;
     })
+}
+
+/// Whether it reads as a grant, and may only describe, as `Customers can request refunds` does.
+pub(super) fn is_description(sentence: &Sentence) -> bool {
+    sentence.purpose.grants() && sentence.typed.as_deref().is_some_and(|words| !cues::addresses_the_agent(words))
 }
 
 /// Latin letters with Greek or Cyrillic ones.

@@ -4,7 +4,7 @@ use super::{Passage, PassageStatus};
 use crate::lang::UNENFORCED;
 
 const HEAD: &str = "\
-# Drafted from prose by a model, for a person to review. The drafter has checked the form of
+# Drafted from prose, for a person to review. The drafter has checked the form of
 # these sentences. Only you can check that they say what the passages above them do.
 ";
 

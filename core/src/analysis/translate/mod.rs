@@ -1,4 +1,4 @@
-//! Free prose to a rules file for a person to review, through a model that is not trusted.
+//! Free prose to a rules file for a person to review, through the drafter and then a model that is not trusted.
 
 mod cues;
 mod fit;
@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::catalog::Catalog;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
-use crate::lang::SourceText;
+use crate::lang::{self, SourceText};
 use crate::signatures::Signatures;
 use crate::{limits, wording};
 use passages::Piece;
@@ -21,7 +21,7 @@ use sentences::{Accepted, Purpose};
 /// How many of the latest sentences the model is shown, beside those that define a name.
 const SENTENCES_SHOWN: usize = 40;
 
-/// A rules file that drafts, and what became of each passage. Nothing has checked that it means what the prose does.
+/// A rules file that drafts once it has a grant, and what became of each passage. Nothing has checked that it means what the prose does.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct Translation {
@@ -54,7 +54,7 @@ pub struct Passage {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum PassageStatus {
-    /// It was a valid sentence already.
+    /// The drafter read it as it stood, and no model was asked.
     Kept,
     /// The model wrote valid sentences for it.
     Translated,
@@ -71,11 +71,11 @@ pub enum PassageStatus {
 /// ```
 /// # let tools = cedargate::Catalog::from_json(r#"[{"name": "deploy"}]"#)?;
 /// # let model = |_: &str| "No agent may call deploy.".to_owned();
-/// let mut translator = cedargate::Translator::new("Never deploy.", &tools, &Default::default(), 2)?;
+/// let mut translator = cedargate::Translator::new("Releases are off limits.", &tools, &Default::default(), 2)?;
 /// while let Some(prompt) = translator.prompt() {
 ///     translator.answer(&model(&prompt));
 /// }
-/// assert!(translator.finish()?.rules.ends_with("# line 1: Never deploy.\nNo agent may call deploy.\n"));
+/// assert!(translator.finish()?.rules.ends_with("# line 1: Releases are off limits.\nNo agent may call deploy.\n"));
 /// # Ok::<(), cedargate::Error>(())
 /// ```
 #[derive(Debug)]
@@ -86,6 +86,8 @@ pub struct Translator {
     accepted: Accepted,
     opening: String,
     repairs: usize,
+    /// Whether a passage in ordinary words that the drafter reads is kept from the model.
+    keeps_typed: bool,
     /// What to tell the model of each answer that was refused for the current piece.
     refusals: Vec<String>,
     /// The one of those answers that did not parse and said the most. A repair that says less has dropped something.
@@ -101,6 +103,21 @@ impl Translator {
 
     /// `repairs` is how many times a refused answer goes back to the model, for each passage.
     pub fn new(prose: &str, catalog: &Catalog, signatures: &Signatures, repairs: usize) -> Result<Self> {
+        Self::start(prose, catalog, signatures, repairs, true)
+    }
+
+    /// As [`Translator::new`], but it asks about all that is not in the fixed grammar. It is for measuring a model.
+    pub fn asking_for_all(prose: &str, catalog: &Catalog, signatures: &Signatures, repairs: usize) -> Result<Self> {
+        Self::start(prose, catalog, signatures, repairs, false)
+    }
+
+    fn start(
+        prose: &str,
+        catalog: &Catalog,
+        signatures: &Signatures,
+        repairs: usize,
+        keeps_typed: bool,
+    ) -> Result<Self> {
         let refused = |cause: String| Err(Error::new(ErrorKind::Rule, cause));
         if repairs > limits::REPAIRS {
             return Err(Error::new(ErrorKind::Usage, format!("the limit is {} repairs", limits::REPAIRS)));
@@ -113,7 +130,11 @@ impl Translator {
         }
         let mut accepted =
             Accepted { catalog: catalog.clone(), signatures: signatures.clone(), by_passage: Vec::new() };
-        let role = |words: &str| accepted.read(words).ok()?.iter().map(|sentence| sentence.purpose).max();
+        // Ordinary words often go on after a line's end, so only the fixed grammar cuts a passage there.
+        let role = |words: &str| {
+            let fixed = accepted.read(words).ok().filter(|all| all.iter().all(|sentence| sentence.typed.is_none()))?;
+            fixed.iter().map(|sentence| sentence.purpose).max()
+        };
         let pieces = passages::cut(SourceText::new(prose).text(), role);
         if pieces.is_empty() {
             return refused("the prose holds no words".to_owned());
@@ -137,6 +158,7 @@ impl Translator {
             pieces,
             opening: prompt::opening(catalog, signatures)?,
             repairs,
+            keeps_typed,
             refusals: Vec::new(),
             fullest: Answer::default(),
         };
@@ -179,6 +201,17 @@ impl Translator {
         }
     }
 
+    /// Marks each passage that is left as not enforced, with the drafter's reason. It is for when there is no model.
+    pub fn skip_rest(&mut self) {
+        while let Some(index) = self.current() {
+            let reason = match self.accepted.read(&self.pieces[index].text) {
+                Ok(sentences) => self.why_not_kept(index, &sentences).unwrap_or("it was not read").to_owned(),
+                Err(error) => error.summary(),
+            };
+            self.skip(&format!("no model was asked, and the drafter does not take it: {reason}"));
+        }
+    }
+
     /// How many passages are settled, and how many there are.
     pub fn progress(&self) -> (usize, usize) {
         (self.statuses.iter().flatten().count(), self.statuses.len())
@@ -194,8 +227,10 @@ impl Translator {
         };
         let passages: Vec<_> = each.map(passage).collect();
         let rules = layout::file(&passages);
-        let findings =
-            crate::draft_with(&rules, &self.accepted.catalog, &self.accepted.signatures)?.findings().to_vec();
+        let Accepted { catalog, signatures, .. } = &self.accepted;
+        let mut findings = crate::draft::draft_ungranted(&rules, catalog, signatures)?.findings().to_vec();
+        // Which calls to grant is for the person who reviews the file to say.
+        findings.extend(lang::missing_grant(&self.accepted.parse(&rules)?, catalog).map(Diagnostic::into_warning));
         Ok(Translation { rules, passages, findings })
     }
 
@@ -203,12 +238,34 @@ impl Translator {
         self.statuses.iter().position(Option::is_none)
     }
 
+    /// Why a passage that the drafter reads is still left to the model.
+    fn why_not_kept(&self, index: usize, sentences: &[sentences::Sentence]) -> Option<&'static str> {
+        let piece = &self.pieces[index];
+        let mut typed = sentences.iter().filter(|sentence| sentence.typed.is_some()).peekable();
+        let is_narrowed = || {
+            let paragraph = self.pieces[index + 1..].iter();
+            let mut rest = paragraph.take_while(|next| !next.paragraph.is_empty() && next.paragraph == piece.paragraph);
+            rest.any(|next| cues::may_narrow(&next.text) && self.accepted.read(&next.text).is_err())
+        };
+        Some(if !is_whole(&piece.text, sentences) {
+            "some of its words are in no rule"
+        } else if !self.keeps_typed && typed.peek().is_some() {
+            "it is not in the fixed grammar"
+        } else if sentences.iter().any(fit::is_description) {
+            "it reads as a grant, but is not addressed to the agent, and may only describe"
+        } else if typed.any(|sentence| sentence.purpose.grants()) && is_narrowed() {
+            "it reads as a grant, but what follows it may limit it"
+        } else {
+            return None;
+        })
+    }
+
     /// Narrower sentences go first, so that of two that clash it is the wider that is left out.
     fn keep_what_parses(&mut self) {
         loop {
             let open = (0..self.pieces.len()).filter(|index| self.statuses[*index].is_none());
             let read = open.filter_map(|index| Some((index, self.accepted.read(&self.pieces[index].text).ok()?)));
-            let whole = read.filter(|(index, sentences)| is_whole(&self.pieces[*index].text, sentences));
+            let whole = read.filter(|(index, sentences)| self.why_not_kept(*index, sentences).is_none());
             let mut valid: Vec<_> = whole.collect();
             // One that defines a name may make others valid, which then take their turn with the rest.
             if valid.iter().any(|(_, sentences)| sentences.iter().any(|each| each.purpose == Purpose::Defines)) {
@@ -284,7 +341,7 @@ impl Translator {
 
 /// What follows a `#` is no part of a sentence, and may be a rule.
 fn is_whole(text: &str, sentences: &[sentences::Sentence]) -> bool {
-    let marks = sentences.iter().map(|sentence| sentence.text.matches('#').count());
+    let marks = sentences.iter().map(|sentence| sentence.hashes);
     !sentences.is_empty() && marks.sum::<usize>() == text.matches('#').count()
 }
 

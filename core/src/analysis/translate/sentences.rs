@@ -1,6 +1,7 @@
 //! The sentences that have been accepted so far. Together they always parse.
 
 use crate::catalog::Catalog;
+use crate::draft::readings::{Reading, Role, in_file_order, is_typed};
 use crate::error::{ErrorKind, Result};
 use crate::lang;
 use crate::lang::Rules;
@@ -26,6 +27,10 @@ pub(super) struct Sentence {
     pub(super) text: String,
     pub(super) purpose: Purpose,
     pub(super) grants_every_tool: bool,
+    /// The ordinary words of which `text` is a reading, if it was not written in the fixed grammar.
+    pub(super) typed: Option<String>,
+    /// How many `#` its words have. Those of a sentence with several rules count for the first.
+    pub(super) hashes: usize,
 }
 
 impl Purpose {
@@ -61,23 +66,38 @@ impl Accepted {
 
     /// The sentences of `text`, which may name what earlier ones define.
     pub(super) fn read(&self, text: &str) -> Result<Vec<Sentence>> {
-        let mut lines: Vec<_> =
-            self.all().filter(|known| known.purpose == Purpose::Defines).map(|s| &*s.text).collect();
-        let known = lines.len();
-        lines.push(text);
-        let Rules { rules, guarantees, .. } = self.parse(&lines.join("\n"))?;
-        let is_sweeping = |rule: &Rule| rule.grant().is_some_and(|grant| grant.tools == Tools::Any);
-        let sweeping: Vec<_> = rules.iter().filter(|rule| is_sweeping(rule)).map(|rule| &rule.id).collect();
-        let rules = rules.iter().map(|rule| (rule.span.start, &rule.id, &rule.sentence, Purpose::of(rule)));
-        let guarantees = guarantees.iter().map(|each| (each.span.start, &each.id, &each.sentence, Purpose::Guarantees));
-        let mut all: Vec<_> = rules.chain(guarantees).collect();
-        all.sort();
-        let own = all.into_iter().zip(1..).skip(known).map(|((_, id, words, purpose), number)| {
-            let name = if *id == format!("rule-{number}") { String::new() } else { format!("[{id}] ") };
-            let stop = if words.ends_with('.') { "" } else { "." };
-            Sentence { text: format!("{name}{words}{stop}"), purpose, grants_every_tool: sweeping.contains(&id) }
-        });
-        Ok(own.collect())
+        let known = self.all().filter(|known| known.purpose == Purpose::Defines);
+        let known: String = known.flat_map(|sentence| [&sentence.text, "\n\n"]).collect();
+        safety::on_large_stack(ErrorKind::Rule, || {
+            let rules = lang::read(&format!("{known}{text}"), &self.catalog, &self.signatures)?;
+            let (mut sentences, mut previous) = (Vec::new(), None);
+            for (rule, role) in in_file_order(&rules) {
+                let origin = rules.source.origin(&rule.span);
+                if origin.start >= known.len() {
+                    let is_first = previous.replace(origin.clone()) != Some(origin);
+                    let hashes = if is_first { rule.sentence.matches('#').count() } else { 0 };
+                    sentences.push(Sentence { hashes, ..self.sentence(rule, role, &rules) });
+                }
+            }
+            Ok(sentences)
+        })
+    }
+
+    /// A sentence in ordinary words goes into the file as its reading, as its passage stands above it there.
+    fn sentence(&self, rule: &Rule, role: Role, rules: &Rules) -> Sentence {
+        let typed = is_typed(rule, rules).then(|| rule.sentence.clone());
+        let words =
+            if typed.is_some() { Reading::of(rule, role, rules, &self.catalog).reading } else { rule.sentence.clone() };
+        let is_numbered =
+            rule.id.strip_prefix("rule-").is_some_and(|it| it.bytes().all(|c| c.is_ascii_digit() || c == b'.'));
+        let name = if is_numbered { String::new() } else { format!("[{}] ", rule.id) };
+        Sentence {
+            text: format!("{name}{words}{}", if words.ends_with('.') { "" } else { "." }),
+            purpose: if role == Role::Guarantee { Purpose::Guarantees } else { Purpose::of(rule) },
+            grants_every_tool: role == Role::Rule && rule.grant().is_some_and(|grant| grant.tools == Tools::Any),
+            typed,
+            hashes: 0,
+        }
     }
 
     /// Gives passages their sentences, unless the file would be refused with them.
@@ -88,7 +108,7 @@ impl Accepted {
         parsed.inspect_err(|_| passages.iter().for_each(|(index, _)| self.by_passage[*index].clear()))
     }
 
-    fn parse(&self, text: &str) -> Result<Rules> {
+    pub(super) fn parse(&self, text: &str) -> Result<Rules> {
         safety::on_large_stack(ErrorKind::Rule, || lang::read(text, &self.catalog, &self.signatures))
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::Lint;
+use super::grants::restricts_calls;
 use crate::catalog::{Category, Tool};
 use crate::error::Diagnostic;
 use crate::lang::ir::{Claim, ClauseKind, Condition, Quantifier, Rule, Term, Test, Tools};
@@ -30,7 +31,7 @@ impl<'a> Lint<'a> {
     /// Calls that are denied for want of a grant, where the rules seem to expect some.
     pub(super) fn ungranted(&mut self, rules: &'a [Rule]) {
         let approvals = rules.iter().filter_map(|rule| Some((rule, rule.clause(ClauseKind::Approval)?)));
-        for (rule, clause) in approvals.clone() {
+        for (rule, clause) in approvals {
             let all = clause.tools.indexes(self.catalog);
             let ungranted: Vec<_> = all.iter().filter(|tool| self.grants[**tool].is_empty()).collect();
             if ungranted.is_empty() || (clause.tools == Tools::Any && ungranted.len() < all.len()) {
@@ -42,7 +43,8 @@ impl<'a> Lint<'a> {
                     .with_help("approval never stands in for a grant; add one, or write `may call … with approval`");
             self.report(warning, rule, &rule.span);
         }
-        if let Some(rule) = rules.first().filter(|_| self.grants.iter().all(Vec::is_empty) && approvals.count() == 0) {
+        // With a restriction on calls, the lack of a grant is an error of its own.
+        if let Some(rule) = rules.first().filter(|_| !rules.iter().any(restricts_calls)) {
             let warning = Diagnostic::warning("no sentence grants a call, so every call is denied")
                 .with_help("to allow all that is not prohibited, add `Any agent may call any tool.`");
             self.report(warning, rule, &rule.span);

@@ -10,6 +10,7 @@ mod contradictions;
 mod coverage;
 mod defaults;
 mod exceptions;
+pub(super) mod grants;
 mod lookalikes;
 mod offer;
 mod outright;

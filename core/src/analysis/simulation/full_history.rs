@@ -34,18 +34,18 @@ struct Made<'a> {
 }
 
 /// The whole history before a call, read afresh for each question. It shares no code with a session's records.
-pub(super) struct FullHistory<'a> {
+pub(crate) struct FullHistory<'a> {
     plan: &'a Plan,
     before: &'a [TraceStep],
     step: &'a TraceStep,
     /// Whether it was asked something that it cannot tell.
-    pub(super) is_in_doubt: Cell<bool>,
+    pub(crate) is_in_doubt: Cell<bool>,
     /// A long trace repeats a few texts.
     screenings: RefCell<Vec<(Origin<'a>, &'a Value, Rc<Screened>)>>,
 }
 
 impl<'a> FullHistory<'a> {
-    pub(super) fn new(plan: &'a Plan, before: &'a [TraceStep], step: &'a TraceStep) -> Self {
+    pub(crate) fn new(plan: &'a Plan, before: &'a [TraceStep], step: &'a TraceStep) -> Self {
         Self { plan, before, step, is_in_doubt: Cell::new(false), screenings: RefCell::default() }
     }
 
@@ -343,7 +343,7 @@ fn field<'a>(result: &'a Value, path: &str) -> Option<&'a Value> {
 }
 
 /// Puts a value at a dotted path of a result.
-pub(super) fn put_field(result: &mut Value, path: &str, value: Value) {
+pub(crate) fn put_field(result: &mut Value, path: &str, value: Value) {
     let (name, rest) = path.split_once('.').map_or((path, None), |(name, rest)| (name, Some(rest)));
     let mut entries = result.as_object().unwrap_or_default().to_vec();
     let mut inner = entries.iter().position(|(key, _)| key == name).map(|at| entries.remove(at).1).unwrap_or_default();

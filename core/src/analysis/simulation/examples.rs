@@ -11,11 +11,11 @@ const MOST_LITERALS: usize = 16;
 const MOST_OPERANDS: usize = 16;
 
 /// The classifier of examples: a text is in the classes that it says it is in.
-pub(super) fn classify(text: &str, classes: &BTreeMap<String, String>) -> Result<Vec<String>, String> {
+pub(crate) fn classify(text: &str, classes: &BTreeMap<String, String>) -> Result<Vec<String>, String> {
     Ok(classes.keys().filter(|name| text.contains(&of_class(name))).cloned().collect())
 }
 
-pub(super) fn inspector(plan: &Plan) -> Inspector<'_> {
+pub(crate) fn inspector(plan: &Plan) -> Inspector<'_> {
     plan.inspector(Outside::Simulated(Some(&classify)))
 }
 
@@ -24,7 +24,7 @@ fn of_class(name: &str) -> String {
 }
 
 /// Texts in which a scan may find this.
-pub(super) fn holding(sought: &Sought<'_>) -> Vec<String> {
+pub(crate) fn holding(sought: &Sought<'_>) -> Vec<String> {
     let (name, files) = match sought {
         Sought::Class(name, _) => return vec![of_class(name)],
         Sought::Signature(name, files) => (*name, files),
@@ -47,7 +47,7 @@ pub(super) fn holding(sought: &Sought<'_>) -> Vec<String> {
 }
 
 /// Texts that may make the test true, and then some that may make it false or unknown.
-pub(super) fn of_test(predicate: &Predicate, plan: &Plan) -> Vec<String> {
+pub(crate) fn of_test(predicate: &Predicate, plan: &Plan) -> Vec<String> {
     let lists = predicate.lists.iter().map(|list| list.iter().filter_map(Term::text).take(MOST_OPERANDS).collect());
     let found = Sought::by(predicate, plan).iter().flat_map(holding).collect();
     let mut examples = predicate.op.examples(&lists.collect::<Vec<_>>(), found);

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::examples;
-use super::lemmas::names;
 use crate::catalog::Catalog;
 use crate::content::Scan;
 use crate::lang::ir::{Filter, Meaning, OperandType, Predicate, Rule, Screening, Source, Test, Texts, Tools};
@@ -13,7 +12,7 @@ use crate::value::Value;
 
 /// Where a text comes from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Origin<'a> {
+pub(crate) enum Origin<'a> {
     Results(&'a str),
     Prompts,
     Replies,
@@ -28,7 +27,7 @@ impl<'a> Origin<'a> {
         }
     }
 
-    pub(super) fn is_among(self, texts: &Texts) -> bool {
+    pub(crate) fn is_among(self, texts: &Texts) -> bool {
         match (self, texts) {
             (Self::Results(tool), Texts::Results(tools)) => tools.contains(tool),
             (Self::Prompts, Texts::Prompts) | (Self::Replies, Texts::Replies) => true,
@@ -37,7 +36,7 @@ impl<'a> Origin<'a> {
     }
 
     /// What the gate's own screening makes of a text from here.
-    pub(super) fn screened(self, plan: &Plan, text: &Value) -> Screened {
+    pub(crate) fn screened(self, plan: &Plan, text: &Value) -> Screened {
         let is_meant = |meaning: &Meaning| matches!(meaning, Meaning::Screen { texts, .. } if self.is_among(texts));
         let rules = plan.rules.rules.iter().enumerate();
         let places: Vec<_> = rules.filter(|(_, rule)| is_meant(&rule.meaning)).map(|(place, _)| place).collect();
@@ -47,7 +46,7 @@ impl<'a> Origin<'a> {
 
 /// One thing that a scan looks for, by its name and by what the draft defines it as.
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum Sought<'a> {
+pub(crate) enum Sought<'a> {
     /// With the draft's own files that add to it.
     Signature(&'a str, BTreeSet<&'a str>),
     /// With its description.
@@ -63,19 +62,19 @@ impl<'a> Sought<'a> {
         Self::Class(name, plan.rules.classes.get(name).map(String::as_str))
     }
 
-    pub(super) fn all(scan: &'a Scan, plan: &'a Plan) -> Vec<Self> {
+    pub(crate) fn all(scan: &'a Scan, plan: &'a Plan) -> Vec<Self> {
         match scan {
             Scan::Signatures(names) => names.iter().map(|name| Self::signature(name, plan)).collect(),
             Scan::Classes(names) => names.iter().map(|name| Self::class(name, plan)).collect(),
         }
     }
 
-    pub(super) fn by(predicate: &'a Predicate, plan: &'a Plan) -> Vec<Self> {
+    pub(crate) fn by(predicate: &'a Predicate, plan: &'a Plan) -> Vec<Self> {
         let signatures = predicate.texts_of(OperandType::Signatures).map(|name| Self::signature(name, plan));
         signatures.chain(predicate.texts_of(OperandType::Classes).map(|name| Self::class(name, plan))).collect()
     }
 
-    pub(super) fn words(&self) -> String {
+    pub(crate) fn words(&self) -> String {
         match self {
             Self::Signature(name, _) => format!("the signature `{name}`"),
             Self::Class(name, _) => format!("the class `{name}`"),
@@ -84,18 +83,18 @@ impl<'a> Sought<'a> {
 }
 
 /// One thing that a sentence does to some texts.
-pub(super) struct Treatment<'a> {
-    pub(super) rule: &'a str,
-    pub(super) texts: &'a Texts,
-    pub(super) effect: Screening,
+pub(crate) struct Treatment<'a> {
+    pub(crate) rule: &'a str,
+    pub(crate) texts: &'a Texts,
+    pub(crate) effect: Screening,
     /// `None` if it does so to each of them.
-    pub(super) sought: Option<Sought<'a>>,
+    pub(crate) sought: Option<Sought<'a>>,
     /// The calls whose results it does so to, if not all.
-    pub(super) filter: Option<&'a Filter>,
+    pub(crate) filter: Option<&'a Filter>,
 }
 
 impl<'a> Treatment<'a> {
-    pub(super) fn all(plan: &'a Plan) -> Vec<Self> {
+    pub(crate) fn all(plan: &'a Plan) -> Vec<Self> {
         let mut all = Vec::new();
         for (rule, meaning) in plan.rules.rules.iter().map(|rule| (rule.id.as_str(), &rule.meaning)) {
             // No wildcard: a new way to treat a text must be weighed here.
@@ -126,12 +125,12 @@ impl<'a> Treatment<'a> {
         all
     }
 
-    pub(super) fn label(&self) -> Option<&str> {
+    pub(crate) fn label(&self) -> Option<&str> {
         if let Screening::Label(label) = &self.effect { Some(label) } else { None }
     }
 
     /// Whether one of the others does as much to each text from there that this one does something to.
-    pub(super) fn is_met_by(&self, others: &[Treatment<'_>], origin: Origin<'_>) -> bool {
+    pub(crate) fn is_met_by(&self, others: &[Treatment<'_>], origin: Origin<'_>) -> bool {
         others.iter().any(|other| {
             (other.effect == self.effect || (&other.effect, &self.effect) == (&Screening::Withhold, &Screening::Redact))
                 && (other.sought.is_none() || other.sought == self.sought)
@@ -142,7 +141,7 @@ impl<'a> Treatment<'a> {
 }
 
 /// How each label of a draft comes about.
-pub(super) struct Givers<'a> {
+pub(crate) struct Givers<'a> {
     catalog: &'a Catalog,
     by_label: BTreeMap<String, Vec<Treatment<'a>>>,
     /// Each argument that labels follow, with the tools that leave them and those that take them up.
@@ -150,7 +149,7 @@ pub(super) struct Givers<'a> {
 }
 
 impl<'a> Givers<'a> {
-    pub(super) fn of(plan: &'a Plan) -> Self {
+    pub(crate) fn of(plan: &'a Plan) -> Self {
         let mut by_label = BTreeMap::<_, Vec<_>>::new();
         for treatment in Treatment::all(plan) {
             if let Some(label) = treatment.label() {
@@ -165,23 +164,23 @@ impl<'a> Givers<'a> {
     }
 
     /// Every label that a session can have.
-    pub(super) fn labels(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn labels(&self) -> impl Iterator<Item = &str> {
         self.by_label.keys().map(String::as_str)
     }
 
-    pub(super) fn ways(&self, label: &str) -> &[Treatment<'a>] {
+    pub(crate) fn ways(&self, label: &str) -> &[Treatment<'a>] {
         self.by_label.get(label).map_or(&[], Vec::as_slice)
     }
 
     /// Whether every text from there gives the label. With a filter, only results of the calls that meet it need to.
-    pub(super) fn gives(&self, origin: Origin<'_>, label: &str, filter: Option<&Filter>) -> bool {
+    pub(crate) fn gives(&self, origin: Origin<'_>, label: &str, filter: Option<&Filter>) -> bool {
         let fits =
             |way: &&Treatment<'_>| way.filter.is_none_or(|own| filter.is_some_and(|it| it.words() == own.words()));
         self.ways(label).iter().filter(fits).any(|way| way.sought.is_none() && origin.is_among(way.texts))
     }
 
     /// The tools that give the label, if nothing else can. A scan can: it also sees results of no running call.
-    pub(super) fn only_from(&self, label: &str) -> Option<BTreeSet<&'a str>> {
+    pub(crate) fn only_from(&self, label: &str) -> Option<BTreeSet<&'a str>> {
         let tools = |way: &Treatment<'_>| match (way.texts, &way.sought) {
             (Texts::Results(tools), None) => Some(names(tools, self.catalog)),
             _ => None,
@@ -191,7 +190,7 @@ impl<'a> Givers<'a> {
     }
 
     /// Whether `other` gives the label wherever these do.
-    pub(super) fn is_within(&self, other: &Self, label: &str) -> bool {
+    pub(crate) fn is_within(&self, other: &Self, label: &str) -> bool {
         let is_also_given = |way: &Treatment<'_>| {
             Origin::all(way.texts, self.catalog).into_iter().all(|origin| way.is_met_by(other.ways(label), origin))
         };
@@ -202,7 +201,7 @@ impl<'a> Givers<'a> {
 /// Why tests of two drafts that read the same can come out differently after the same steps, if they can.
 ///
 /// Labels aside, the solver has one value of each fact for both drafts, and lemmas that tie like facts together.
-pub(super) fn change_under(before: &[&Test], now: &[&Test], [old, new]: [&Plan; 2]) -> Option<String> {
+pub(crate) fn change_under(before: &[&Test], now: &[&Test], [old, new]: [&Plan; 2]) -> Option<String> {
     let (ours, theirs) = (sought_by(before, old), sought_by(now, new));
     let is_changed = |one: &&Sought<'_>| theirs.iter().any(|other| other != *one && other.words() == one.words());
     if let Some(changed) = ours.iter().find(is_changed) {
@@ -241,4 +240,9 @@ fn origins_read<'a>(tests: &[&Test], catalog: &'a Catalog) -> BTreeSet<Origin<'a
         origins.extend(sources.contains(&&Source::User).then_some(Origin::Prompts));
     }
     origins
+}
+
+/// The full names of some tools.
+pub(crate) fn names<'a>(tools: &Tools, catalog: &'a Catalog) -> BTreeSet<&'a str> {
+    tools.members(catalog).map(|tool| tool.full_name()).collect()
 }

@@ -12,15 +12,15 @@ use crate::{calendar, wording};
 const MOST_LINES: usize = 10;
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct TraceStep {
-    pub(super) session: usize,
+pub(crate) struct TraceStep {
+    pub(crate) session: usize,
     /// Seconds since 1970.
-    pub(super) at: u64,
-    pub(super) event: Event,
+    pub(crate) at: u64,
+    pub(crate) event: Event,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum Event {
+pub(crate) enum Event {
     Prompt(Value),
     Reply(Value),
     Call(TraceCall),
@@ -29,46 +29,46 @@ pub(super) enum Event {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct TraceCall {
-    pub(super) tool: String,
-    pub(super) args: Value,
-    pub(super) agent: Principal,
+pub(crate) struct TraceCall {
+    pub(crate) tool: String,
+    pub(crate) args: Value,
+    pub(crate) agent: Principal,
     /// What the host's checks say. Any other fails.
-    pub(super) checks: BTreeMap<String, bool>,
-    pub(super) end: End,
+    pub(crate) checks: BTreeMap<String, bool>,
+    pub(crate) end: End,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum End {
+pub(crate) enum End {
     Succeeds(Value),
     Fails,
     IsReleased,
 }
 
 impl TraceStep {
-    pub(super) fn time(&self) -> Time {
+    pub(crate) fn time(&self) -> Time {
         Time::default().plus(self.at)
     }
 
-    pub(super) fn agent(&self) -> Option<&Principal> {
+    pub(crate) fn agent(&self) -> Option<&Principal> {
         match &self.event {
             Event::Call(TraceCall { agent, .. }) | Event::Denial(agent) => Some(agent),
             Event::Prompt(_) | Event::Reply(_) => None,
         }
     }
 
-    pub(super) fn call(&self) -> Option<&TraceCall> {
+    pub(crate) fn call(&self) -> Option<&TraceCall> {
         if let Event::Call(call) = &self.event { Some(call) } else { None }
     }
 }
 
 impl End {
-    pub(super) fn plain() -> Self {
+    pub(crate) fn plain() -> Self {
         Self::Succeeds(Value::Null)
     }
 
     /// What is recorded.
-    pub(super) fn result(&self) -> Option<&Value> {
+    pub(crate) fn result(&self) -> Option<&Value> {
         match self {
             Self::Succeeds(result) => Some(result),
             Self::Fails => Some(&Value::Null),
@@ -78,17 +78,17 @@ impl End {
 }
 
 /// Steps that have been replayed on real gates. Each call but the last ran.
-pub(super) struct Trace {
-    pub(super) steps: Vec<TraceStep>,
+pub(crate) struct Trace {
+    pub(crate) steps: Vec<TraceStep>,
     /// For each step, what each gate said before any approval.
-    pub(super) decisions: Vec<Vec<Decision>>,
+    pub(crate) decisions: Vec<Vec<Decision>>,
     /// Whether a rule reads the clock, so that it matters when the first step is taken.
-    pub(super) shows_time: bool,
+    pub(crate) shows_time: bool,
 }
 
 impl Trace {
     /// A line for each step. `drafts` name the gates, where there are two.
-    pub(super) fn lines(&self, drafts: &[&str]) -> Vec<String> {
+    pub(crate) fn lines(&self, drafts: &[&str]) -> Vec<String> {
         let mut runs: Vec<(String, usize)> = Vec::new();
         for (index, step) in self.steps.iter().enumerate() {
             let line = self.line(index, step, drafts);
@@ -152,7 +152,7 @@ impl Trace {
     }
 }
 
-pub(super) fn shown(value: &Value) -> String {
+pub(crate) fn shown(value: &Value) -> String {
     wording::shortened_to(&value.to_string(), 300)
 }
 

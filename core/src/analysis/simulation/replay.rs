@@ -1,14 +1,14 @@
 //! Replays steps on real gates, with a clock, checks and a classifier of its own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
+use super::examples;
 use super::full_history::FullHistory;
 use super::trace::{End, Event, Trace, TraceStep};
-use super::{approvers, examples};
 use crate::approver::Approver;
 use crate::decision::{Code, Decision};
 use crate::gate::{Gate, Options, Session};
@@ -19,7 +19,7 @@ use crate::principal::Principal;
 const CENTURY: Duration = Duration::from_secs(100 * 365 * 86_400);
 
 /// Whether a call is the one that is looked for, given the steps before it and what each gate says of it.
-pub(super) type Goal<'a> = dyn Fn(&[TraceStep], &TraceStep, &[Decision]) -> bool + 'a;
+pub(crate) type Goal<'a> = dyn Fn(&[TraceStep], &TraceStep, &[Decision]) -> bool + 'a;
 
 /// What the clock and the checks say.
 #[derive(Default)]
@@ -28,14 +28,14 @@ struct Moment {
     checks: BTreeMap<String, bool>,
 }
 
-pub(super) struct Replayer {
+pub(crate) struct Replayer {
     gates: Vec<Gate>,
     moment: Arc<Mutex<Moment>>,
-    pub(super) steps: Vec<TraceStep>,
+    pub(crate) steps: Vec<TraceStep>,
 }
 
 impl Replayer {
-    pub(super) fn new(plans: &[Arc<Plan>]) -> Option<Self> {
+    pub(crate) fn new(plans: &[Arc<Plan>]) -> Option<Self> {
         let moment = Arc::<Mutex<Moment>>::default();
         let gate = |plan: &Arc<Plan>| {
             let clock = moment.clone();
@@ -51,7 +51,7 @@ impl Replayer {
     }
 
     /// Replays all the steps anew, and gives their trace if the last is the call that is looked for.
-    pub(super) fn confirm(plans: &[Arc<Plan>], steps: &[TraceStep], goal: &Goal<'_>) -> Option<Trace> {
+    pub(crate) fn confirm(plans: &[Arc<Plan>], steps: &[TraceStep], goal: &Goal<'_>) -> Option<Trace> {
         let (last, before) = steps.split_last()?;
         let mut replayer = Self::new(plans)?;
         let mut decisions: Vec<_> = before.iter().map(|step| replayer.replay(step)).collect::<Option<_>>()?;
@@ -75,7 +75,7 @@ impl Replayer {
     }
 
     /// Replays a trace, and says of each gate whether the last call runs `wait` seconds after these people approve it.
-    pub(super) fn runs_with(plans: &[Arc<Plan>], trace: &Trace, people: &[Approver], wait: u64) -> Option<Vec<bool>> {
+    pub(crate) fn runs_with(plans: &[Arc<Plan>], trace: &Trace, people: &[Approver], wait: u64) -> Option<Vec<bool>> {
         let (last, before) = trace.steps.split_last()?;
         let (mut replayer, call) = (Self::new(plans)?, last.call()?);
         before.iter().try_for_each(|step| replayer.replay(step).map(drop))?;
@@ -91,13 +91,13 @@ impl Replayer {
     }
 
     /// What each gate would say of a call.
-    pub(super) fn peek(&self, step: &TraceStep) -> Vec<Decision> {
+    pub(crate) fn peek(&self, step: &TraceStep) -> Vec<Decision> {
         let Some(call) = step.call() else { return Vec::new() };
         self.sessions(step).iter().map(|session| session.peek(&call.tool, call.args.clone())).collect()
     }
 
     /// Takes a step on every gate, and approves where one asks. `None` if one denies it.
-    pub(super) fn replay(&mut self, step: &TraceStep) -> Option<Vec<Decision>> {
+    pub(crate) fn replay(&mut self, step: &TraceStep) -> Option<Vec<Decision>> {
         let mut decisions = Vec::new();
         for session in self.sessions(step) {
             match &step.event {
@@ -134,7 +134,7 @@ fn run(session: &Session, decision: &Decision) -> Option<String> {
     if decision.code != Code::NeedsApproval {
         return decision.allowed.then(|| decision.id.clone());
     }
-    approve(session, decision, &approvers::enough_for(decision));
+    approve(session, decision, &enough_for(decision));
     let again = session.check(&decision.tool, decision.args.clone());
     again.allowed.then_some(again.id)
 }
@@ -144,4 +144,16 @@ fn approve(session: &Session, ask: &Decision, people: &[Approver]) {
     for person in people.iter().cloned().map(Some).chain(people.is_empty().then_some(None)) {
         let _ = session.approve_as(&ask.id, person);
     }
+}
+
+/// People whose approval is all that an ask awaits.
+pub(crate) fn enough_for(ask: &Decision) -> Vec<Approver> {
+    let quorums = || ask.awaits.iter().flatten();
+    let roles: BTreeSet<_> = quorums().flat_map(|quorum| quorum.roles.iter().cloned()).collect();
+    let people = quorums().map(|quorum| quorum.people).max().unwrap_or(0);
+    (1..=people).map(|number| Approver { id: approver_name(number), roles: roles.iter().cloned().collect() }).collect()
+}
+
+pub(crate) fn approver_name(number: usize) -> String {
+    format!("approver-{number}")
 }
