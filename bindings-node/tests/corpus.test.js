@@ -89,7 +89,8 @@ async function play(step, place, take) {
       assert.equal(decision.allowed, step.approval_holds, `${place}: ${decision.reason}`);
     }
     if ("result" in step) recorded = await take("record", decision, step.result, { failed: step.failed });
-    if (step.then) await take(step.then, decision);
+    // The people of `by` have given the approval already.
+    if (step.then && !(step.then === "approve" && "by" in step)) await take(step.then, decision);
   }
   if ("withheld" in step) assert.equal(recorded.withheld, step.withheld, place);
   const content =

@@ -73,7 +73,8 @@ def play(session, step):
             assert decision.allowed == step["approval_holds"], (step, decision)
         if "result" in step:
             recorded = session.record(decision, step["result"], failed=step.get("failed", False))
-        if "then" in step:
+        # The people of `by` have given the approval already.
+        if "then" in step and not (step["then"] == "approve" and "by" in step):
             getattr(session, step["then"])(decision)
     assert "withheld" not in step or recorded.withheld == step["withheld"], step
     assert all(text in str(recorded.content) for text in listed(step.get("content_has", []))), step

@@ -6,6 +6,10 @@ const MB: usize = 1024 * 1024;
 pub const RULES_BYTES: usize = 2 * MB;
 /// Sentences in one rules file.
 pub const SENTENCES: usize = 10_000;
+/// Words in one sentence that is not of the fixed grammar.
+pub const TYPED_WORDS: usize = 80;
+/// Ways in which such a sentence is tried.
+pub const READINGS: usize = 64;
 /// Cedar policies in one draft.
 pub const POLICIES: usize = 100_000;
 /// Bytes of any one generated file of a draft.

@@ -75,6 +75,7 @@ fn play(gate: &Gate, step: &Value, agent: &Value) -> Result<(), Box<dyn std::err
             compare(step, &session.record(&decision.id, result.clone(), failed)?)?;
         }
         match text(step, "then") {
+            Some("approve") if step.get("by").is_some() => {}
             Some("approve") => session.approve(&decision.id, None)?,
             Some("refuse") => session.refuse(&decision.id, None)?,
             Some("release") => session.release(&decision.id)?,

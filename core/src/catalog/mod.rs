@@ -17,7 +17,7 @@ pub(crate) use argument::{Absent, Argument, Item, Level, Segment};
 pub(crate) use category::Category;
 pub(crate) use kind::Kind;
 pub(crate) use outline::Outline;
-pub(crate) use shape::{Fields, Shape};
+pub(crate) use shape::{Fallback, Fields, Shape};
 pub(crate) use verbs::words;
 
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
@@ -90,6 +90,10 @@ impl Tool {
             fields: other.fields.clone(),
             outline: OnceLock::new(),
         }
+    }
+
+    pub(crate) fn read_only_hint(&self) -> Option<bool> {
+        self.read_only_hint
     }
 
     pub(crate) fn description(&self) -> Option<&str> {

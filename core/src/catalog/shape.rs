@@ -195,7 +195,7 @@ pub(crate) struct Shape {
     minimum: Option<Number>,
     pub(crate) fields: Fields,
     pub(super) format: Option<String>,
-    pub(super) description: Option<String>,
+    pub(crate) description: Option<String>,
     /// Whether it is a field that some branch of a union lacks.
     pub(crate) is_partial: bool,
     /// Whether a default is given at all, be it `null`.

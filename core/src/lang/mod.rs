@@ -12,6 +12,8 @@ mod eval;
 mod filters;
 mod negatives;
 
+mod typed;
+
 mod resolve;
 
 mod lint;
@@ -62,9 +64,8 @@ pub(crate) fn read(text: &str, catalog: &Catalog, signatures: &Signatures) -> Re
         let limit = limits::megabytes(limits::RULES_BYTES);
         return Err(Error::new(ErrorKind::Rule, format!("the rules are over the limit of {limit}")));
     }
-    let source = SourceText::new(text);
-    let resolve::File { mut rules, mut guarantees, errors: mut diagnostics, signatures } =
-        resolve::read(&source, catalog, signatures)?;
+    let resolve::File { source, mut rules, mut guarantees, errors: mut diagnostics, signatures } =
+        resolve::read(SourceText::new(text), catalog, signatures)?;
     // A guarantee is left as it is: a negative value that the rules allow on purpose is not over its bound.
     rules.iter_mut().for_each(|rule| negatives::mark(&mut rule.meaning));
     if rules.is_empty() && guarantees.is_empty() && diagnostics.is_empty() {

@@ -192,7 +192,7 @@ impl Planner<'_> {
             | Meaning::Group { .. }
             | Meaning::Class { .. }
             | Meaning::ApprovalsLast(_)
-            | Meaning::Zone(_)
+            | Meaning::Zone(_) | Meaning::Synonym { .. }
             | Meaning::Custom(_) => {}
         }
     }

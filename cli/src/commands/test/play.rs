@@ -74,6 +74,8 @@ impl Turn<'_> {
                 self.compare_content(&self.session.record(&decision.id, result.clone(), step.failed == Some(true))?);
             }
             match step.then {
+                // The people of `by` have answered already.
+                Some(Then::Approve) if step.by.is_some() => {}
                 Some(Then::Approve) => self.session.approve(&decision.id, None)?,
                 Some(Then::Refuse) => self.session.refuse(&decision.id, None)?,
                 Some(Then::Release) => self.session.release(&decision.id)?,

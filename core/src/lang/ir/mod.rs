@@ -74,6 +74,8 @@ pub(crate) struct Wording {
     pub(crate) stressed_quantifiers: Vec<usize>,
     /// The byte at which each `with any ARG` starts.
     pub(crate) any_values: Vec<usize>,
+    /// The roles that a typed sentence restricts, which it named by ordinary nouns.
+    pub(crate) role_nouns: Vec<String>,
 }
 
 /// The meaning of one sentence.
@@ -100,6 +102,11 @@ pub(crate) enum Meaning {
     Class {
         name: String,
         description: String,
+    },
+    /// A word of the author's own, and the name that it stands for in typed sentences.
+    Synonym {
+        word: String,
+        name: String,
     },
     /// Labels follow the values of an argument from some tools to others.
     Carry {
@@ -140,6 +147,12 @@ pub(crate) struct Custom {
     pub(crate) roles: Vec<String>,
     pub(crate) agents: Vec<String>,
     pub(crate) numbers: Vec<Number>,
+}
+
+impl Meaning {
+    pub(crate) fn synonym(&self) -> Option<(&str, &str)> {
+        if let Self::Synonym { word, name } = self { Some((word, name)) } else { None }
+    }
 }
 
 impl Rule {

@@ -51,6 +51,19 @@ impl<'a> Lint<'a> {
         }
     }
 
+    /// A restriction on a role that was read from a noun, and that no grant shows to be a real one.
+    pub(super) fn roles_of_nobody(&mut self, rules: &'a [Rule]) {
+        let granted: HashSet<_> = rules.iter().filter(|rule| rule.permits()).flat_map(Rule::roles).collect();
+        let mut seen = HashSet::new();
+        for rule in rules {
+            for role in rule.wording.role_nouns.iter().filter(|role| !granted.contains(role.as_str()) && seen.insert(*role)) {
+                let warning = Diagnostic::warning(format!("this restricts the role `{role}`, and no sentence grants to it"))
+                    .with_help("it binds only agents that have a role of that name; check that yours do");
+                self.report(warning, rule, &rule.span);
+            }
+        }
+    }
+
     /// A rule on one recipient, path or URL of a tool that has others, which no rule reads.
     pub(super) fn open_siblings(&mut self, rules: &'a [Rule]) {
         let mut read = HashSet::new();

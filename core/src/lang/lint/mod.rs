@@ -59,6 +59,7 @@ pub(super) fn check(
     if is_whole && lint.refused.is_empty() {
         lint.ungranted(rules);
         lint.open_siblings(rules);
+        lint.roles_of_nobody(rules);
     }
     lint.found
 }

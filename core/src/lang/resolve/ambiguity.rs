@@ -75,7 +75,7 @@ impl Resolver<'_> {
     }
 
     /// The different meanings of the readings that resolve. If none does, the fault of the first and most specific.
-    fn different<R, T>(
+    pub(super) fn different<R, T>(
         &mut self,
         readings: &[R],
         resolve: impl Fn(&mut Self, &R) -> Resolved<T>,

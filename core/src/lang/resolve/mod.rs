@@ -14,12 +14,12 @@ mod inverse;
 mod inverse_terms;
 mod operand;
 mod predicate;
-mod prose;
 #[cfg(test)]
 mod round_trip;
 mod sentence;
 mod subject;
 mod tools;
+mod typed;
 mod wording;
 
 pub(super) use file::{File, read};

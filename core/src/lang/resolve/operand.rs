@@ -209,6 +209,7 @@ impl Resolver<'_> {
         let text = wording::shortened(&word.text);
         self.fault(word, format!("`{text}` is neither a test nor a value"))
             .help(format!("for the text itself, write \"{text}\" in quotes"))
+            .prose()
     }
 
     fn ruled_out(&self, node: &Node, value: &Value, level: &Level, message: String) -> Box<Fault> {

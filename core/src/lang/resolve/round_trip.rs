@@ -398,7 +398,7 @@ fn a_printed_meaning_reads_back_the_same() {
             let lines = rules.iter().map(|meaning| reading(meaning, names, language));
             let lines: Vec<_> =
                 lines.chain(guarantees.iter().map(|it| guarantee_reading(it, names, language))).collect();
-            let file = super::read(&SourceText::new(&lines.join("\n")), &catalog, &Default::default()).unwrap();
+            let file = super::read(SourceText::new(&lines.join("\n")), &catalog, &Default::default()).unwrap();
             assert!(file.errors.is_empty(), "{}", file.errors[0]);
             assert_eq!((file.rules.len(), file.guarantees.len()), (rules.len(), guarantees.len()));
             for (rule, meaning) in file.rules.iter().zip(&rules) {
@@ -409,7 +409,7 @@ fn a_printed_meaning_reads_back_the_same() {
             }
             // Only a meaning with the attribute `tarea` may fall back on English.
             for line in lines.iter().filter(|line| !line.contains("the agent's tarea")) {
-                let sentence = syntax::sentences(&syntax::tokens(line)).next().unwrap();
+                let sentence = syntax::sentences(&syntax::tokens(line), 0).next().unwrap();
                 assert_eq!(sentence.parses.unwrap()[0].language, language, "{line}");
             }
         }

@@ -101,6 +101,8 @@ impl Resolver<'_> {
             return Ok(Tools::Listed(Arc::new([tool.full_name().to_owned()].into())));
         }
         let fault = self.fault(node, self.catalog.why_unknown(name));
+        // A name that several servers have is no ordinary word.
+        let fault = if self.catalog.tools().any(|tool| tool.name() == name) { fault } else { fault.prose() };
         if self.definitions.has_group(name) {
             let form = self.language.pick("any tool in group", "cualquier herramienta del grupo");
             return Err(fault.help(format!("for the group, write `{form} {}`", written_name(name))));

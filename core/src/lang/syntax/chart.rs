@@ -51,8 +51,12 @@ pub(super) struct Chart<'a> {
 
 impl<'a> Chart<'a> {
     pub(super) fn new(language: Language, tokens: &'a [Token<'a>], start: usize) -> Self {
+        Self::with(Grammar::of(language), tokens, start)
+    }
+
+    pub(super) fn with(grammar: &'static Grammar, tokens: &'a [Token<'a>], start: usize) -> Self {
         Self {
-            grammar: Grammar::of(language),
+            grammar,
             forest: Forest::default(),
             furthest: start,
             expected: Vec::new(),
@@ -111,7 +115,7 @@ impl<'a> Chart<'a> {
 
     fn leaf(&mut self, symbol: &Symbol, at: usize) -> Matches {
         let token = &self.tokens[at];
-        if !token.is_name() || token.starts_sentence || (symbol.is_percentage && !token.folded.ends_with('%')) {
+        if !token.is_name() || token.starts_sentence || symbol.test.is_some_and(|test| !test(token, self.grammar.language)) {
             self.fail(at, Expected::Nothing);
             return self.none.clone();
         }
@@ -180,8 +184,8 @@ impl<'a> Chart<'a> {
                     self.walk(rest, at, chain, found);
                 }
             }
-            Element::Not(symbol) => {
-                if self.matches_of(*symbol, true, at).is_empty() {
+            Element::Ahead { symbol, is_wanted } => {
+                if self.matches_of(*symbol, true, at).is_empty() != *is_wanted {
                     self.walk(rest, at, chain, found);
                 }
             }

@@ -9,8 +9,10 @@ use crate::wording;
 pub(crate) struct Fault {
     pub(crate) span: Span,
     pub(crate) diagnostic: Diagnostic,
-    /// Whether the words fit no form at all, so that the nearest forms are the best help.
+    /// Whether the words may be ordinary ones that were never meant as the fixed grammar.
     pub(crate) is_prose: bool,
+    /// Whether it is a known way to be misread, so that no other reading is looked for.
+    pub(crate) is_final: bool,
     /// Whether it only follows from the fault of another sentence.
     pub(crate) is_consequence: bool,
     /// Whether it shows that the words were not meant this way at all, so that another reading's fault says more.
@@ -23,6 +25,7 @@ impl Fault {
             span,
             diagnostic: diagnostic.into(),
             is_prose: false,
+            is_final: false,
             is_consequence: false,
             is_far_fetched: false,
         })
@@ -51,7 +54,12 @@ impl Fault {
         self
     }
 
-    pub(super) fn prose(mut self: Box<Self>) -> Box<Self> {
+    pub(super) fn final_if(mut self: Box<Self>, is_final: bool) -> Box<Self> {
+        self.is_final = is_final;
+        self
+    }
+
+    pub(crate) fn prose(mut self: Box<Self>) -> Box<Self> {
         self.is_prose = true;
         self
     }

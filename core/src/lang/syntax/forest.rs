@@ -67,10 +67,7 @@ impl Forest {
     pub(super) fn trees(&self, id: EntryId, tokens: &[Token<'_>]) -> Option<Vec<Node>> {
         Some(match &self.entries[id] {
             Entry::Absent => vec![Node::bare(Form::Absent)],
-            Entry::Leaf(at) => {
-                let form = if tokens[*at].kind == TokenKind::Quoted { Form::Quoted } else { Form::Word };
-                vec![Node { tokens: *at..at + 1, ..Node::leaf(form, tokens[*at].text) }]
-            }
+            Entry::Leaf(at) => vec![leaf(*at, tokens)],
             Entry::List(chain, range) => {
                 let list = |children| Node { tokens: range.clone(), children, ..Node::bare(Form::List) };
                 self.sequences(*chain, tokens)?.into_iter().map(list).collect()
@@ -97,6 +94,21 @@ impl Forest {
         })
     }
 
+    /// The tree of an entry in which each choice falls to the first pattern in the tables.
+    pub(super) fn first_tree(&self, id: EntryId, tokens: &[Token<'_>]) -> Node {
+        let children = |last: Chain| {
+            let links: Vec<_> = std::iter::successors(last, |link| self.links[*link].0).collect();
+            links.into_iter().rev().map(|link| self.first_tree(self.links[link].1, tokens)).collect()
+        };
+        match &self.entries[id] {
+            Entry::Absent => Node::bare(Form::Absent),
+            Entry::Leaf(at) => leaf(*at, tokens),
+            Entry::List(chain, range) => Node { tokens: range.clone(), children: children(*chain), ..Node::bare(Form::List) },
+            Entry::Branch(pattern, chain, range) => branch(pattern, children(*chain), range),
+            Entry::Rivals { entries, .. } => self.first_tree(entries[0], tokens),
+        }
+    }
+
     /// Each way to choose one tree for each entry of a chain.
     fn sequences(&self, last: Chain, tokens: &[Token<'_>]) -> Option<Vec<Vec<Node>>> {
         let links: Vec<_> = std::iter::successors(last, |link| self.links[*link].0).collect();
@@ -115,6 +127,11 @@ impl Forest {
         }
         Some(sequences)
     }
+}
+
+fn leaf(at: usize, tokens: &[Token<'_>]) -> Node {
+    let form = if tokens[at].kind == TokenKind::Quoted { Form::Quoted } else { Form::Word };
+    Node { tokens: at..at + 1, ..Node::leaf(form, tokens[at].text) }
 }
 
 fn branch(pattern: &Pattern, slots: Vec<Node>, tokens: &Range<usize>) -> Node {

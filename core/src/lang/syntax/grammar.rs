@@ -7,8 +7,9 @@ use super::language::Language;
 use super::mistakes::{MISTAKES, Mistake};
 use super::pattern::{Element, Pattern, SymbolId};
 use super::phrases::{DESCRIPTIONS, PHRASES};
-use super::productions::{CONDITIONS, SENTENCES, SEPARATORS, TERMS, TIMES, TOOLS};
+use super::productions::{CONDITIONS, Production, SENTENCES, SEPARATORS, TERMS, TIMES, TOOLS};
 use super::tree::Form;
+use super::typed::leaves;
 use super::words::{self, OPERATORS};
 
 #[derive(Default)]
@@ -18,8 +19,8 @@ pub(super) struct Symbol {
     pub(super) description: Option<String>,
     /// Whether it is any one word or quoted text.
     pub(super) is_leaf: bool,
-    /// Whether that word must end in `%`.
-    pub(super) is_percentage: bool,
+    /// What that word must be like, if not any will do.
+    pub(super) test: Option<leaves::Test>,
     /// Whether its readings go into one node, so that the resolver chooses among them there.
     pub(super) keeps_rivals: bool,
 }
@@ -51,9 +52,31 @@ impl Grammar {
         self.words.contains(word)
     }
 
-    fn new(language: Language) -> Self {
+    /// The symbols that are named, and have patterns neither here nor in the other language.
+    #[cfg(test)]
+    pub(super) fn undefined(&self, other: &Self) -> Vec<&str> {
+        let has_patterns = |grammar: &Self, name: &str| !grammar.symbols[grammar.id(name)].patterns.is_empty();
+        let names = self.ids.iter().filter(|(_, id)| !self.symbols[**id].is_leaf).map(|(name, _)| name.as_str());
+        names.filter(|name| !has_patterns(self, name) && !has_patterns(other, name)).collect()
+    }
+
+    /// A grammar that is never printed, so that each pattern has its children in its own order.
+    pub(super) fn of_phrases(language: Language, productions: &[Production]) -> Self {
+        let mut grammar = Self::empty(language);
+        for (symbol, form, english, spanish) in productions {
+            grammar.intern(symbol);
+            language.pick(english, spanish).iter().for_each(|pattern| grammar.add(symbol, *form, &[pattern]));
+        }
+        grammar
+    }
+
+    fn empty(language: Language) -> Self {
         let symbols = vec![Symbol::default()];
-        let mut grammar = Self { language, symbols, mistakes: Vec::new(), ids: HashMap::new(), words: HashSet::new() };
+        Self { language, symbols, mistakes: Vec::new(), ids: HashMap::new(), words: HashSet::new() }
+    }
+
+    fn new(language: Language) -> Self {
+        let mut grammar = Self::empty(language);
         // The printer takes the first pattern that fits, so `is missing` must come before `is not present`.
         grammar.add_operators(false);
         for (symbol, form, english, spanish) in [SENTENCES, TOOLS, CONDITIONS, TERMS, TIMES, SEPARATORS].concat() {
@@ -105,8 +128,8 @@ impl Grammar {
         *self.ids.entry(name.to_owned()).or_insert_with(|| {
             let is_leaf = name.starts_with(char::is_lowercase);
             let description = is_leaf.then(|| name.replace('_', " "));
-            let (is_percentage, keeps_rivals) = (name == "a_percentage", name == "Test");
-            self.symbols.push(Symbol { patterns: Vec::new(), description, is_leaf, is_percentage, keeps_rivals });
+            let (test, keeps_rivals) = (leaves::test(name), name == "Test");
+            self.symbols.push(Symbol { patterns: Vec::new(), description, is_leaf, test, keeps_rivals });
             self.symbols.len() - 1
         })
     }
@@ -118,13 +141,8 @@ mod tests {
 
     #[test]
     fn every_symbol_that_is_named_has_patterns() {
-        let grammars = Language::ALL.map(Grammar::of);
-        for grammar in grammars {
-            for (name, id) in &grammar.ids {
-                let has_patterns = |other: &&Grammar| !other.symbols[other.id(name)].patterns.is_empty();
-                assert!(grammar.symbols[*id].is_leaf || grammars.iter().any(has_patterns), "{name}");
-            }
-        }
+        let [english, spanish] = Language::ALL.map(Grammar::of);
+        assert_eq!([english.undefined(spanish), spanish.undefined(english)].concat(), Vec::<&str>::new());
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Text as people type it, to tokens.
 
 use super::Span;
+use super::markdown::{self, Emphasis};
 use super::numbering::after_hash_number;
 pub(crate) use crate::wording::{fold, parts};
 
@@ -53,9 +54,13 @@ pub(super) fn tokens(text: &str) -> Vec<Token<'_>> {
     let has_plain_numbers = text.split('\n').any(|line| is_numbered(line.trim_start_matches(is_space)));
     for line in text.split('\n') {
         let indented = line.trim_start_matches(is_space);
-        let unmarked = without_marker(indented);
+        let unmarked = without_marker(markdown::without_quote(indented));
+        let unmarked = markdown::without_box(unmarked);
+        let indented = if markdown::is_layout(indented) { "" } else { indented };
         let first = tokens.len();
-        read_line(unmarked, line_start + line.len(), &mut tokens);
+        if !indented.is_empty() {
+            read_line(unmarked, line_start + line.len(), &mut tokens);
+        }
         if let Some(token) = tokens.get_mut(first) {
             token.starts_line = true;
             token.starts_item = after_blank || token.follows_hash_number || unmarked.len() < indented.len();
@@ -127,17 +132,18 @@ fn without_marker(line: &str) -> &str {
 
 fn read_line<'a>(mut rest: &'a str, line_end: usize, tokens: &mut Vec<Token<'a>>) {
     let (first_token, is_numbered) = (tokens.len(), after_hash_number(rest.trim_start_matches(is_space)).is_some());
+    let mut emphasis = Emphasis::default();
     loop {
-        rest = rest.trim_start_matches(is_space);
+        rest = emphasis.skip(rest.trim_start_matches(is_space)).trim_start_matches(is_space);
         // On a line that starts with such a number, one after a full stop starts the next sentence.
         let can_start = is_numbered && tokens[first_token..].last().is_none_or(|last| last.kind == TokenKind::FullStop);
         let numbered = can_start.then(|| after_hash_number(rest)).flatten();
         let follows_hash_number = numbered.is_some();
         rest = numbered.map_or(rest, |(words, _)| words);
-        let Some(first) = rest.chars().next().filter(|c| *c != '#') else {
+        let Some(first) = rest.chars().next().filter(|c| *c != '#' || is_channel(rest, &tokens[first_token..])) else {
             return;
         };
-        let (mut kind, text, length) = read_token(rest, first);
+        let (mut kind, text, length) = read_token(emphasis.before_close(rest), first);
         let is_joiner = |c| matches!(c, '\u{200c}' | '\u{200d}') && kind == TokenKind::Word;
         if let Some(hidden) = text.chars().find(|c| is_hidden(*c) || is_joiner(*c)) {
             kind = TokenKind::Bad(format!(
@@ -161,6 +167,18 @@ fn read_line<'a>(mut rest: &'a str, line_end: usize, tokens: &mut Vec<Token<'a>>
             follows_hash_number,
         });
     }
+}
+
+/// Whether a `#` starts a name such as `#general`, as it does after a word that no sentence ends in.
+fn is_channel(rest: &str, line: &[Token<'_>]) -> bool {
+    const BEFORE: &str = "to in into on from the of outside inside except but than channel is not = == != \
+                          a al en el de del canal es salvo excepto";
+    let follows = |last: &Token<'_>| {
+        let is_in_list = || line.iter().rev().take(3).any(|token| token.text.starts_with('#'));
+        BEFORE.split(' ').any(|word| word == last.folded)
+            || (last.kind != TokenKind::FullStop && (last.kind == TokenKind::Comma || last.text.len() <= 3) && is_in_list())
+    };
+    rest[1..].starts_with(char::is_alphabetic) && line.last().is_some_and(follows)
 }
 
 /// The kind, text and length of the token that `rest` starts with.

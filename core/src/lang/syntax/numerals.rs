@@ -27,7 +27,10 @@ pub(crate) fn number(tokens: &[Token<'_>], at: usize, language: Language, in_lis
         let help = "write it in digits";
         return Err(Fault::expected(tokens, at, "a number").help(help));
     }
-    read(token.text, language, in_list).map_err(|cause| Fault::new(token.span.clone(), cause))
+    let fault = |cause| Fault::new(token.span.clone(), cause);
+    // The reader of typed sentences knows units.
+    let has_unit = token.text.contains(|c| SIGNS_OF_UNITS.contains(c));
+    read(token.text, language, in_list).map_err(|cause| if has_unit { fault(cause).prose() } else { fault(cause) })
 }
 
 /// The number of a percentage at this token, which may end in `%`.
@@ -81,7 +84,7 @@ fn has_unit(words: &str) -> Diagnostic {
     .with_help("write the bare number, in the argument's own unit")
 }
 
-fn read(word: &str, language: Language, in_list: bool) -> Result<Number, Diagnostic> {
+pub(crate) fn read(word: &str, language: Language, in_list: bool) -> Result<Number, Diagnostic> {
     let (sign, digits) = match word.strip_prefix(['-', '−']) {
         Some(digits) => ("-", digits),
         None => ("", word.strip_prefix('+').unwrap_or(word)),

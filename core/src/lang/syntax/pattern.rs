@@ -6,7 +6,7 @@
 //! | `?a`, `+a` | the word, or nothing | nothing; the word |
 //! | `<Phrase>`, `<?Phrase>` | the symbol, and keeps no node; or nothing | its first pattern; nothing |
 //! | `<Phrase:2>` | as `<Phrase>` | its second pattern, if it has one |
-//! | `!<Phrase>` | nothing, and only where the symbol does not start | nothing |
+//! | `!<Phrase>`, `=<Phrase>` | nothing, and only where the symbol does not start; only where it does | nothing |
 //! | `{Symbol}`, `{?Symbol}` | the symbol, as a child; or nothing, as an absent child | the child |
 //! | `{a_tool}` | any word or quoted text, which errors call "a tool" | the child |
 //! | `{Symbol,Separator}` | a list of one or more | the child |
@@ -33,7 +33,7 @@ pub(super) struct Pattern {
 pub(super) enum Element {
     Word(Word),
     Phrase { symbol: SymbolId, optional: bool, printed_by: usize },
-    Not(SymbolId),
+    Ahead { symbol: SymbolId, is_wanted: bool },
     Slot(Slot),
 }
 
@@ -95,8 +95,8 @@ impl Element {
             let inner = part.strip_prefix(open)?.strip_suffix(close)?;
             Some((inner.starts_with('?'), inner.trim_start_matches('?')))
         };
-        if let Some((_, name)) = inside("!<", '>') {
-            Self::Not(symbol(name))
+        if let Some((_, name)) = inside("!<", '>').or_else(|| inside("=<", '>')) {
+            Self::Ahead { symbol: symbol(name), is_wanted: part.starts_with('=') }
         } else if let Some((optional, inner)) = inside("<", '>') {
             let (name, number) = inner.split_once(':').unwrap_or((inner, "1"));
             Self::Phrase { symbol: symbol(name), optional, printed_by: number.parse().unwrap_or(1) - 1 }

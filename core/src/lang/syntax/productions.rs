@@ -45,6 +45,7 @@ pub(super) const SENTENCES: &[Production] = &[
     ("Sentence", Class,
         &["<Class> {the_class's_name} <Is> {a_description_in_quotes}"],
         &["<Class> {the_class's_name} <Is> {a_description_in_quotes}"]),
+    ("Sentence", Synonym, &["{a_word_in_quotes} means {a_name}"], &["{a_word_in_quotes} significa {a_name}"]),
     ("Sentence", Carry,
         &["<LabelsFollow> {an_argument} from {Tools} to {Tools}"],
         &["<LabelsFollow> {an_argument} desde {Tools} hasta {Tools}"]),

@@ -8,6 +8,7 @@ use super::forest::{EntryId, TooMuch};
 use super::language::Language;
 use super::lexer::{Token, TokenKind};
 use super::tree::{Form, Node};
+use super::typed;
 
 /// One way to read a sentence.
 #[derive(Debug)]
@@ -26,9 +27,8 @@ pub(crate) struct Sentence {
     pub(crate) parses: Result<Vec<Parse>, Failure>,
 }
 
-/// The sentences of a file, whether or not they parse.
-pub(crate) fn sentences<'a>(tokens: &'a [Token<'a>]) -> impl Iterator<Item = Sentence> + 'a {
-    let mut next = 0;
+/// The sentences from a token on, whether or not they parse.
+pub(crate) fn sentences<'a>(tokens: &'a [Token<'a>], mut next: usize) -> impl Iterator<Item = Sentence> + 'a {
     std::iter::from_fn(move || {
         let name = (tokens[next].kind == TokenKind::Id).then_some(next);
         let sentence = (tokens[next].kind != TokenKind::End).then(|| Sentence::read(tokens, name, next))?;
@@ -60,7 +60,13 @@ impl Sentence {
             Some((bound, at)) => failure::too_much(bound, tokens, at),
             None => failure::explain(attempts.map(|attempt| attempt.chart), tokens, start),
         };
-        let end = skip(tokens, failure.at.max(first + 1));
+        // A sentence of the fixed grammar may wrap anywhere, so one that got past its first line is taken for such.
+        let typed_end = typed::end(tokens, start);
+        let end = if failure.at < typed_end || (failure.at == typed_end && tokens[failure.at].starts_item) {
+            typed_end
+        } else {
+            skip(tokens, failure.at.max(first + 1))
+        };
         Self { name, tokens: start..end, parses: Err(failure) }
     }
 
@@ -103,7 +109,8 @@ impl<'a> Attempt<'a> {
         let whole = chart.named("Statement", start).iter().rev().find_map(|(end, entry)| {
             let next = &tokens[*end];
             // If the words after a blank line went on with the sentence and then failed, that failure is the error.
-            let ends_item = next.starts_item && chart.furthest <= *end;
+            let is_apart = next.starts_item || (next.starts_line && !typed::goes_on(tokens, start, *end));
+            let ends_item = is_apart && chart.furthest <= *end;
             if next.starts_sentence || ends_item || (next.starts_line && opener(tokens, *end).is_some()) {
                 return Some((*end, *entry));
             }

@@ -12,6 +12,10 @@ const CONTEXT_BYTES: usize = 600;
 pub(crate) struct SourceText {
     text: String,
     line_starts: Vec<usize>,
+    /// The readings of typed sentences in the fixed grammar. Their bytes are counted on from the end of the text.
+    readings: String,
+    /// The byte at which each reading starts, and the sentence that it is a reading of.
+    origins: Vec<(usize, Span)>,
 }
 
 impl SourceText {
@@ -22,7 +26,7 @@ impl SourceText {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace(other_ends, "\n");
         let text: String = text.nfc().collect();
         let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(end, _)| end + 1)).collect();
-        Self { text, line_starts }
+        Self { text, line_starts, readings: String::new(), origins: Vec::new() }
     }
 
     pub(crate) fn text(&self) -> &str {
@@ -31,12 +35,28 @@ impl SourceText {
 
     /// The bytes of the file that a span of a rule stands for.
     pub(crate) fn origin(&self, span: &Span) -> Span {
-        span.clone()
+        match self.origins.partition_point(|(start, _)| *start <= span.start) {
+            0 => span.clone(),
+            after => self.origins[after - 1].1.clone(),
+        }
+    }
+
+    /// The byte at which the first reading starts.
+    pub(crate) fn start_of_readings(&self) -> usize {
+        self.text.len() + 1
+    }
+
+    /// The same text, with the words that the spans of typed sentences' rules are about.
+    pub(crate) fn with_readings(self, readings: String, origins: Vec<(usize, Span)>) -> Self {
+        Self { readings, origins, ..self }
     }
 
     /// The words of a span on one line, without comments or list markers.
     pub(crate) fn words(&self, span: &Span) -> String {
-        super::lexer::on_one_line(&self.text[span.clone()])
+        super::lexer::on_one_line(match span.start.checked_sub(self.start_of_readings()) {
+            Some(start) => &self.readings[start..start + span.len()],
+            None => &self.text[span.clone()],
+        })
     }
 
     /// Puts a diagnostic at `mark`, showing the lines of `sentence`.

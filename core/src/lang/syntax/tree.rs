@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::typed::Part;
+
 /// What a node says. Each form lists its children; one in brackets may be [`Form::Absent`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Form {
@@ -48,6 +50,8 @@ pub(crate) enum Form {
     Group,
     /// Name, description.
     Class,
+    /// A word of the author's own, and the name that it stands for.
+    Synonym,
     /// Argument, tools, tools.
     Carry,
     /// Texts, label, (scan or when).
@@ -182,6 +186,9 @@ pub(crate) enum Form {
     Operator(&'static str),
     /// A list of operands. It is `is`, except that text needs no quotes.
     OneOf,
+
+    /// A part of a typed sentence. Its children are in the order of its words.
+    Part(Part),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

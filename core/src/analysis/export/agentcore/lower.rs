@@ -42,7 +42,7 @@ impl<'a> Lowering<'a> {
     pub(super) fn rule(&mut self, rule: &Rule) -> Result<Vec<Part>, Diagnostic> {
         let (plan, catalog) = (self.plan, &self.plan.catalog);
         match &rule.meaning {
-            Meaning::Clauses(_) | Meaning::Group { .. } | Meaning::Zone(_) => {}
+            Meaning::Clauses(_) | Meaning::Group { .. } | Meaning::Zone(_) | Meaning::Synonym { .. } => {}
             Meaning::Custom(_) => {
                 let error = Diagnostic::error("it is in `custom.cedar`, written for another schema");
                 return Err(error.with_help("write it for AgentCore by hand, and export a draft without it"));

@@ -1,0 +1,86 @@
+//! The sentences that the fixed grammar refuses, as [`crate::lang::typed`] reads them.
+//!
+//! Their readings are text that follows the file's own, so that they are resolved, linted and proved like any other.
+
+use std::ops::Range;
+
+use super::inverse::{self, ToolNames};
+use super::{Resolved, Resolver, Statement};
+use crate::lang::syntax::{self, Fault, Sentence, SourceText, Span, Token};
+use crate::lang::typed::{Reader, Reading};
+
+/// The grant beside which no other grant says anything.
+const BLANKET_GRANT: &str = "Any agent may call any tool.";
+
+/// The readings of some sentences of a file.
+#[derive(Default)]
+pub(super) struct Readings {
+    /// Each of their sentences on a line of its own.
+    pub(super) text: String,
+    /// The byte at which each sentence's readings start, and that sentence.
+    pub(super) origins: Vec<(usize, Span)>,
+    /// For each sentence, its rival readings and the bytes of each.
+    pub(super) rivals: Vec<Resolved<Vec<(Reading, Span)>>>,
+}
+
+impl Readings {
+    pub(super) fn new(reader: &Reader<'_>, source: &SourceText, sentences: &[&[Token<'_>]], has_blanket_grant: bool) -> Self {
+        let read = |tokens: &&[Token<'_>]| reader.readings(tokens).and_then(|readings| check_end(tokens, source).map(|()| readings));
+        let all: Vec<_> = sentences.iter().map(read).collect();
+        let is_blanket = |rivals: &Vec<Reading>| rivals.iter().all(|reading| reading.sentences == [BLANKET_GRANT]);
+        let has_blanket_grant = has_blanket_grant || all.iter().flatten().any(is_blanket);
+        let mut readings = Self::default();
+        for (tokens, rivals) in sentences.iter().zip(all) {
+            let start = source.start_of_readings();
+            readings.origins.push((start + readings.text.len(), syntax::span_of(tokens, &(0..tokens.len()))));
+            let write = |reading: Reading| {
+                let first = start + readings.text.len();
+                let sentences = if has_blanket_grant { &reading.beside_a_grant } else { &reading.sentences };
+                sentences.iter().for_each(|sentence| readings.text.extend([sentence, "\n"]));
+                (reading, first..start + readings.text.len())
+            };
+            let rivals = rivals.map(|rivals| rivals.into_iter().map(write).collect());
+            readings.rivals.push(rivals);
+        }
+        readings
+    }
+}
+
+/// In `Never post #general`, the last word would be taken for a comment.
+fn check_end(tokens: &[Token<'_>], source: &SourceText) -> Resolved<()> {
+    let may_be_value = |token: &&Token<'_>| {
+        let after = source.text()[token.span.end..].trim_start_matches([' ', '\t']);
+        let is_read = tokens.iter().any(|next| next.span.start == source.text().len() - after.len());
+        !is_read && token.kind != syntax::TokenKind::FullStop && after.strip_prefix('#').is_some_and(|rest| token.touches_comment || rest.starts_with(char::is_alphanumeric))
+    };
+    tokens.iter().find(may_be_value).map_or(Ok(()), |token| {
+        Err(Fault::new(token.span.clone(), "the `#` after this could start a value, or a comment").help("put the value in quotes, or a space after the `#` of a comment"))
+    })
+}
+
+impl Resolver<'_> {
+    /// What a typed sentence says, with the bytes of each of its statements, if its readings that resolve mean the same.
+    pub(super) fn one_reading(&mut self, rivals: &[(Reading, Span)], sentences: &[Sentence], origin: &Span) -> Resolved<Vec<(Statement, Span)>> {
+        let resolve = |resolver: &mut Self, (reading, bytes): &(Reading, Span)| {
+            let place = |byte: usize| sentences.partition_point(|it| resolver.tokens[it.tokens.start].span.start < byte);
+            let own: Range<usize> = place(bytes.start)..place(bytes.end);
+            let statement = |sentence: &Sentence| {
+                let parses = sentence.parses.as_ref().map_err(|failure| failure.fault.clone())?;
+                let mut statement = resolver.one_statement(parses)?;
+                // An error offers whole sentences in the author's language, and no words of the English reading.
+                (statement.wording.language, statement.wording.conditions) = (reading.language, None);
+                statement.wording.role_nouns.clone_from(&reading.roles);
+                Ok((statement, syntax::span_of(resolver.tokens, &sentence.tokens)))
+            };
+            sentences[own].iter().map(statement).collect::<Resolved<Vec<_>>>()
+        };
+        let is_same = |a: &Vec<(Statement, Span)>, b: &Vec<(Statement, Span)>| a.iter().map(|it| &it.0.meaning).eq(b.iter().map(|it| &it.0.meaning));
+        let mut meanings = self.different(rivals, resolve, is_same)?;
+        if meanings.len() == 1 {
+            return Ok(meanings.remove(0));
+        }
+        let print = |(statement, _): &(Statement, Span)| inverse::reading(&statement.meaning, ToolNames::Shortest(self.catalog), statement.wording.language);
+        let printed: Vec<_> = meanings.iter().map(|statements| statements.iter().map(print).collect::<Vec<_>>().join(" ")).collect();
+        Err(Fault::new(origin.clone(), "this sentence reads more than one way").help(format!("name the tool or the argument exactly. The readings are:\n  {}", printed.join("\n  "))))
+    }
+}
