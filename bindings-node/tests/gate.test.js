@@ -137,6 +137,13 @@ test("a draft is proved, saved and loaded", (t) => {
   assert.deepEqual([codeOf(loaded, 500), codeOf(loaded, 501)], ["permitted", "no_grant"]);
 });
 
+test("a draft shows each rule's reading", () => {
+  assert.deepEqual(draft("Allow refunds.\n[cap] Never refund more than $500.", refundTools).rules, [
+    { id: "rule-1", sentence: "Allow refunds.", reading: "Any agent may call refund." },
+    { id: "cap", sentence: "Never refund more than $500.", reading: "No agent may call refund when amount is over 500." },
+  ]);
+});
+
 test("an edited or missing draft is not enforced", (t) => {
   const folder = scratchFolder(t);
   assert.throws(() => Gate.load(folder), ProofError);

@@ -98,6 +98,17 @@ def test_a_draft_is_saved_proved_and_loaded(tmp_path):
     assert [session.check("refund", refund_of(amount)).allowed for amount in (500, 501)] == [True, False]
 
 
+def test_a_draft_shows_each_reading_in_its_own_language():
+    rules = draft(
+        "Allow refunds.\n[tope] Nunca reembolses más de 500.\nGuarantee: No agent may call shell.", SUPPORT
+    ).rules
+    assert [(rule.id, rule.sentence, rule.reading) for rule in rules] == [
+        ("rule-1", "Allow refunds.", "Any agent may call refund."),
+        ("tope", "Nunca reembolses más de 500.", "Ningún agente puede llamar a refund cuando amount es mayor que 500."),
+        ("rule-3", "Guarantee: No agent may call shell.", "Guarantee: No agent may call shell."),
+    ]
+
+
 def test_an_edited_draft_is_refused(tmp_path):
     draft(LIMIT, SUPPORT).save(tmp_path)
     policies = tmp_path / "policies.cedar"

@@ -10,7 +10,7 @@ import pytest
 from cedargate import CedarGateError, RuleError, atranslate, translate
 from support import LIMIT, SUPPORT, python, refund_of, session_for
 
-PROSE = "Support can refund up to 500.\n\nAny agent may call get_invoice.\n\nNever be rude.\n"
+PROSE = "Support is trusted with refunds to 500.\n\nAny agent may call get_invoice.\n\nNever be rude.\n"
 ANSWERS = [LIMIT.replace("amount", "amout"), LIMIT, "CANNOT: tone"]
 
 
@@ -51,10 +51,18 @@ def test_a_file_and_an_async_model_give_the_same(tmp_path, encoding):
     assert asyncio.run(atranslate(path, SUPPORT, later)).rules == translate(PROSE, SUPPORT, scripted()[0]).rules
 
 
+def test_with_no_model_what_the_drafter_reads_is_kept():
+    passages = translate("Never refund more than 500.\n\nNever be rude.", SUPPORT).passages
+    assert [(passage.status, passage.sentences) for passage in passages] == [
+        ("kept", ["No agent may call refund when amount is over 500."]),
+        ("not_enforced", []),
+    ]
+
+
 @pytest.mark.parametrize("repairs", [0, 3])
 def test_repairs_are_bounded(repairs):
     model, prompts = scripted(["Sure!"] * 9)
-    assert translate("Never deploy.", SUPPORT, model, repairs=repairs).passages[0].status == "not_enforced"
+    assert translate("Never be hasty.", SUPPORT, model, repairs=repairs).passages[0].status == "not_enforced"
     assert len(prompts) == repairs + 1
 
 
@@ -124,7 +132,7 @@ def test_the_command_asks_as_the_providers_own_sdk_does(tmp_path, monkeypatch, e
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     monkeypatch.setenv("MODEL_KEY", "test-key")
     path = tmp_path / "handbook.md"
-    path.write_text("Support can refund up to 500.")
+    path.write_text("Support is trusted with refunds to 500.")
     flags = ["--provider", provider, "--model", "small", "--url", f"{url}/v1beta", "--key-env", "MODEL_KEY"]
     ran = python("-m", "cedargate", "draft", "--prose", path, "--catalog", SUPPORT, *flags)
     assert ran.returncode == 0, ran.stderr

@@ -3,7 +3,7 @@
 
 mod common;
 
-use cedargate::{Catalog, Draft, Proven, draft};
+use cedargate::{Catalog, Draft, Gate, Options, Proven, draft};
 use serde_json::{Value, json};
 
 fn manifest(drafted: &Draft) -> Value {
@@ -197,4 +197,34 @@ fn words_that_read_two_ways_are_refused_with_each_reading() {
     let help = draft(&rules, &catalog).unwrap_err().diagnostics()[0].help.clone().unwrap();
     assert_eq!(help.lines().skip(1).collect::<Vec<_>>(), ["  state is present", "  state is \"present\""]);
     draft(&rules.replace("present", "missing"), &catalog).unwrap();
+}
+
+#[test]
+fn tools_that_change_a_saved_reading_are_refused_with_both_readings() {
+    let tools = |unit: &str, more: &[&str]| {
+        let schema =
+            json!({"properties": {"amount": {"type": "integer", "description": unit}}, "required": ["amount"]});
+        let others = more.iter().map(|name| json!({"name": name}));
+        let all = [json!({"name": "refund", "inputSchema": schema}), json!({"name": "drop_table"})];
+        Catalog::from_value(json!(all.into_iter().chain(others).collect::<Vec<_>>())).unwrap()
+    };
+    let rules = "Any agent may call any tool.\nNever refund more than $500.\nNever call drop_*.";
+    let folder = tempfile::tempdir().unwrap();
+    let drafted = draft(rules, &tools("In dollars", &[])).unwrap();
+    drafted.save(&folder).unwrap();
+    assert_eq!(Draft::load(&folder).unwrap().readings().unwrap(), drafted.readings().unwrap());
+
+    let load = |tools| Gate::load(&folder, Some(&tools), Options::default());
+    let gate = load(tools("Dollars", &["ping"])).unwrap();
+    let in_cents = || tools("In cents", &[]);
+    for error in [load(in_cents()).map(drop), gate.check_tools(&in_cents()), gate.reload(None, Some(&in_cents()))] {
+        let error = error.unwrap_err().to_string();
+        assert!(["more than $500", "over 500.", "over 50000."].iter().all(|part| error.contains(part)), "{error}");
+    }
+    let grown = || tools("In dollars", &["drop_index"]);
+    for error in [load(grown()).map(drop), gate.reload(None, Some(&grown()))] {
+        assert!(error.unwrap_err().to_string().contains("drop_index"));
+    }
+    gate.reload(None, Some(&tools("In dollars", &["ping"]))).unwrap();
+    gate.reload(Some(rules), Some(&grown())).unwrap();
 }

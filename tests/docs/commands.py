@@ -27,6 +27,10 @@ def refund(amount):
 @reads("docs/cli.md")
 def _(page):
     page.console("cedargate draft")
+    page.console("cedargate explain")
+    shutil.copy("examples/authoring/rules.md", ".")
+    sh("cedargate explain --file rules.md --catalog examples/support/catalog.json --write")
+    page.excerpt("text", "# Never refund", read("rules.md"))
     page.console("cedargate prove")
     page.console("cedargate gate", exits=2)
     page.console("cedargate replay", exits=2)
@@ -202,6 +206,7 @@ def translation_of(prompt):
 
 @reads("docs/prose.md")
 def _(page):
+    assert "# NOT ENFORCED: no model was asked" in sh(page.take("sh", "catalog.json\n"), exits=2)
     with endpoint(translation_of) as os.environ["OPENAI_BASE_URL"]:
         os.environ["OPENAI_API_KEY"] = "test"
         sh(page.take("sh", "--prose"), exits=2)

@@ -18,6 +18,7 @@ __all__ = [
     "Options",
     "Principal",
     "Proof",
+    "Reading",
     "Session",
     "Stage",
     "Translator",

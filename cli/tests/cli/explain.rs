@@ -148,3 +148,66 @@ fn a_stored_draft_of_format_1_with_no_grant_still_opens() {
     scratch.run(&["prove", "draft", "--no-findings"]).exits(0).complains("warning: no sentence grants a call");
     scratch.gate("--tool shell", r#"{"command": "ls"}"#).exits(2).says("forbidden");
 }
+
+#[test]
+fn the_draft_and_the_report_show_each_reading_whose_words_differ() {
+    let scratch = Scratch::new();
+    let ran = scratch.draft("Any agent may call refund and deploy.\nNever refund more than 500.", &[&support()]);
+    let reading = "No agent may call refund when amount is over 500.";
+    ran.exits(0).says(&format!("rule-2: Never refund more than 500.\n  reading  {reading}\n"));
+    assert!(!ran.out.contains("rule-1"), "{}", ran.out);
+    scratch.run(&["report", "draft"]).exits(0);
+    let page = scratch.read("report.html");
+    assert!(page.contains(reading) && page.matches("Read as:").count() == 1);
+}
+
+#[test]
+fn a_rewritten_file_keeps_its_layout_and_its_ids_and_is_not_rewritten_again() {
+    let before = "\u{feff}## Desk\n\nAny agent may call any tool. # for now\n  - **Never** refund more than 500. # cap\n\n\
+                  [mail] Máximo 2 correos\n  por sesión.\nNever deploy. No agent may call shell.";
+    let after = "\u{feff}## Desk\n\nAny agent may call any tool. # for now\n  # **Never** refund more than 500.\n  \
+                 - No agent may call refund when amount is over 500. # cap\n\n# Máximo 2 correos\n# por sesión.\n\
+                 [mail] Las llamadas a send_email se limitan a 2 por sesión.\n\
+                 # Never deploy.\nNo agent may call deploy. No agent may call shell.";
+    for end in ["\n", "\r\n"] {
+        let scratch = Scratch::new();
+        scratch.write("rules.txt", before.replace('\n', end));
+        for said in ["Rewrote rules.txt", "in the fixed grammar already"] {
+            explain(&scratch, &["--write"]).exits(0).says(said);
+            assert_eq!(scratch.read("rules.txt"), after.replace('\n', end));
+        }
+    }
+}
+
+#[test]
+fn the_rules_after_a_sentence_that_becomes_two_keep_their_ids() {
+    let scratch = Scratch::new();
+    let rules = "Any agent may call any tool.\nTWO\nNo agent may call shell.\n[last] No agent may call run_sql.\n";
+    scratch.write("rules.txt", rules.replace("TWO", "Never refund more than 500, and never deploy."));
+    let readings = |ran: Ran| {
+        let rules = ran.exits(0).json()["rules"].as_array().unwrap().clone();
+        rules.iter().map(|rule| [rule["id"].clone(), rule["reading"].clone()]).collect::<Vec<_>>()
+    };
+    let before = readings(explain(&scratch, &["--json", "--write"]));
+    assert_eq!(before[2][0], "rule-2.2");
+    assert_eq!(readings(explain(&scratch, &["--json"])), before);
+    assert!(
+        scratch.read("rules.txt").ends_with("\n[rule-3] No agent may call shell.\n[last] No agent may call run_sql.\n")
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_rewritten_file_stays_behind_its_link_with_its_permissions() {
+    use std::os::unix::fs::PermissionsExt;
+    let scratch = Scratch::new();
+    let real = scratch.path("real.txt");
+    scratch.write("real.txt", "Any agent may call any tool.\nNever deploy.\n");
+    std::os::unix::fs::symlink(&real, scratch.path("rules.txt")).unwrap();
+    for (mode, code) in [(0o440, 1), (0o640, 0)] {
+        std::fs::set_permissions(&real, std::fs::Permissions::from_mode(mode)).unwrap();
+        explain(&scratch, &["--write"]).exits(code);
+        assert_eq!(scratch.read("real.txt").contains("No agent"), code == 0);
+        assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, mode);
+    }
+}

@@ -210,3 +210,13 @@ fn a_diff_shows_what_gets_wider() {
         assert_eq!(client.call("diff_policy", json!({"old": old, "new": new})).unwrap()["may_widen"], may_widen);
     }
 }
+
+#[test]
+fn a_draft_comes_with_its_readings_and_is_explained() {
+    let mut client = Client::start();
+    let drafted = client.draft("desk", "Allow refunds.\nNever refund more than 500.").unwrap();
+    assert_eq!(drafted["rules"][1]["reading"], "No agent may call refund when amount is over 500.");
+    let explained = client.call("explain_policy", json!({"name": "desk"})).unwrap();
+    let amounts = ["passes", "stopped"].map(|side| explained["rules"][1][side]["args"]["amount"].clone());
+    assert_eq!(amounts, [500, 501]);
+}

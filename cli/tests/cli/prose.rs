@@ -231,3 +231,33 @@ fn mistakes_are_refused_before_any_request() {
     let with_file = ["draft", "--file", "handbook.md", "--catalog", &support(), "--out", "d", "--model", "small"];
     scratch.run(&with_file).exits(1).complains("cannot be used with");
 }
+
+#[test]
+fn with_no_model_markdown_gives_its_rules_and_narrative_gives_no_grant() {
+    let scratch = Scratch::new();
+    let prose = "# Desk\n\nCustomers can request refunds by phone. Our team can deploy twice a day.\n\n\
+                 Managers can deploy.\n\n## Rules\n\n- **Never** refund more than 500.\n- You can use `get_invoice`.\n\
+                 - You can refund. But only on Mondays, and with a smile.\n- Never be rude.\n";
+    scratch.write("handbook.md", prose);
+    let ran = scratch.run(&["draft", "--prose", "handbook.md", "--catalog", &support()]);
+    ran.exits(2).says("Never be rude.\n# NOT ENFORCED: no model was asked").says("not addressed to the agent");
+    let rules: Vec<_> = ran.out.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
+    assert_eq!(rules, ["No agent may call refund when amount is over 500.", "Any agent may call get_invoice."]);
+
+    scratch.write("handbook.md", "No deploys on Fridays. Times are in Europe/Madrid.");
+    scratch.run(&["draft", "--prose", "handbook.md", "--catalog", &support()]).exits(0).says("the day is");
+
+    scratch.write("handbook.md", "Never deploy.");
+    let ran = scratch.run(&["draft", "--prose", "handbook.md", "--catalog", &support()]);
+    ran.exits(0).says(RULE).complains("warning: no sentence grants a call");
+}
+
+#[test]
+fn a_model_is_asked_only_for_what_is_not_read_and_cannot_grant_by_repeating_it() {
+    let scratch = Scratch::new();
+    scratch.write("handbook.md", "Never refund more than 500.\n\nManagers can deploy.\n");
+    let endpoint = Endpoint::scripted(&[completion("Managers can deploy.", "stop")]);
+    let ran = run_in(&scratch, &endpoint, &["--repairs", "0"], KEY);
+    assert!(!ran.exits(2).out.contains("may call deploy"), "{}", ran.out);
+    assert_eq!(endpoint.requests().len(), 1);
+}

@@ -101,3 +101,20 @@ fn monitor_mode_logs_and_blocks_nothing() {
         feed(agent.hook(&[host]), "{").exits(0).complains("no JSON object");
     }
 }
+
+#[test]
+fn a_new_tool_that_changes_a_reading_blocks_until_the_rules_are_edited() {
+    let agent = Agent::new(HOSTS[0], "Never call drop_*.");
+    let list = |names: &[&str]| {
+        let tools: Vec<_> = names.iter().map(|name| json!({"name": name})).collect();
+        agent.save(".cedargate/tools.json", json!({"servers": {"db": tools}}).to_string());
+    };
+    list(&["drop_table"]);
+    agent.call("shell", "ls").proceeds();
+    list(&["drop_table", "query"]);
+    agent.call("shell", "ls").proceeds();
+    list(&["drop_table", "query", "drop_index"]);
+    agent.call("shell", "ls").is_blocked("the reading of `rule-2` has changed");
+    agent.save(".cedargate/rules.txt", "Any agent may call any tool.\nNo agent may call drop_table or drop_index.");
+    agent.call("shell", "ls").proceeds();
+}

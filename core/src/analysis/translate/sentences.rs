@@ -12,7 +12,7 @@ use crate::signatures::Signatures;
 /// What a sentence does to the calls that may run, from the narrowest to the widest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Purpose {
-    /// Gives a group, label or class that others may name.
+    /// Gives a group, label, class, word or time zone that others may use.
     Defines,
     Restricts,
     GrantsSome,
@@ -45,7 +45,7 @@ impl Purpose {
             Meaning::Group { .. } | Meaning::Label { .. } | Meaning::Class { .. } | Meaning::Carry { .. } => {
                 Self::Defines
             }
-            Meaning::Screen { effect: Screening::Label(_), .. } => Self::Defines,
+            Meaning::Screen { effect: Screening::Label(_), .. } | Meaning::Zone(_) => Self::Defines,
             _ => Self::Restricts,
         }
     }
