@@ -138,9 +138,13 @@ test("a draft is proved, saved and loaded", (t) => {
 });
 
 test("a draft shows each rule's reading", () => {
-  assert.deepEqual(draft("Allow refunds.\n[cap] Never refund more than $500.", refundTools).rules, [
+  assert.deepEqual(draft("Allow refunds.\n[cap] Never refund more than 500.", refundTools).rules, [
     { id: "rule-1", sentence: "Allow refunds.", reading: "Any agent may call refund." },
-    { id: "cap", sentence: "Never refund more than $500.", reading: "No agent may call refund when amount is over 500." },
+    {
+      id: "cap",
+      sentence: "Never refund more than 500.",
+      reading: "No agent may call refund when amount is over 500.",
+    },
   ]);
 });
 

@@ -39,7 +39,8 @@ for (const [version, sdk] of [
     const { args } = readJson(join(root, "examples", "authoring", "mcp.json")).mcpServers.cedargate;
     const client = await connected(t, [cli, ...args], folder, sdk);
     const call = (name, given) => client.callTool({ name, arguments: { name: "desk", ...given } });
-    assert.deepEqual(namesIn(await client.listTools()), ["draft_policy", "prove_policy", "gate_call", "diff_policy", "explain_policy"]);
+    const names = ["draft_policy", "prove_policy", "gate_call", "diff_policy", "explain_policy"];
+    assert.deepEqual(namesIn(await client.listTools()), names);
     assert.match((await client.readResource({ uri: "cedargate://guide" })).contents[0].text, /No agent may call/);
 
     const refused = await call("draft_policy", { rules: LIMIT.replace("amount", "amout"), catalog: refundTools });

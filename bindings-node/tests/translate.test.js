@@ -12,7 +12,8 @@ import { promisify } from "node:util";
 import { Gate, translate, translateAsync } from "cedargate";
 import { agent, LIMIT, readJson, refundTools, root, scratchFolder, warningsOf } from "./common.js";
 
-const PROSE = "Support is trusted with refunds to 500.\n\nNo agent may call refund when amount is under 1.\n\nNever be rude.\n";
+const PROSE =
+  "Support is trusted with refunds to 500.\n\nNo agent may call refund when amount is under 1.\n\nNever be rude.\n";
 
 function scripted(prompts = [], answers = [LIMIT.replace("amount", "amout"), LIMIT, "CANNOT: tone"]) {
   return (prompt) => answers[prompts.push(prompt) - 1];
@@ -50,7 +51,7 @@ test("with no model, what the drafter reads is kept", () => {
 test("repairs are bounded", () => {
   for (const repairs of [0, 3]) {
     const prompts = [];
-    const { passages } = translate("Never be hasty.", refundTools, scripted(prompts, Array(9).fill("Sure!")), { repairs });
+    const { passages } = translate("No haste.", refundTools, scripted(prompts, Array(9).fill("Sure!")), { repairs });
     assert.deepEqual([passages[0].status, prompts.length], ["not_enforced", repairs + 1]);
   }
 });

@@ -211,3 +211,14 @@ fn a_rewritten_file_stays_behind_its_link_with_its_permissions() {
         assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, mode);
     }
 }
+
+#[test]
+fn a_call_that_would_be_stopped_without_the_rule_is_marked() {
+    let rules = explained(
+        "Any agent may call refund.\nNever refund more than $500.\nRefunds over 100 need approval.\n\
+         No agent may call refund when amount is over 900.\nNever deploy.",
+    );
+    assert_eq!(rules[1]["stopped"]["args"]["amount"], 501);
+    let is_marked = |rule: &Value| rule["note"].as_str().is_some_and(|note| note.contains("stopped anyway"));
+    assert_eq!(rules.iter().map(is_marked).collect::<Vec<_>>(), [false, false, false, true, true]);
+}

@@ -245,7 +245,10 @@ fn with_no_model_markdown_gives_its_rules_and_narrative_gives_no_grant() {
     assert_eq!(rules, ["No agent may call refund when amount is over 500.", "Any agent may call get_invoice."]);
 
     scratch.write("handbook.md", "No deploys on Fridays. Times are in Europe/Madrid.");
-    scratch.run(&["draft", "--prose", "handbook.md", "--catalog", &support()]).exits(0).says("the day is");
+    scratch
+        .run(&["draft", "--prose", "handbook.md", "--catalog", &support()])
+        .exits(0)
+        .says("day is Friday in Europe/Madrid");
 
     scratch.write("handbook.md", "Never deploy.");
     let ran = scratch.run(&["draft", "--prose", "handbook.md", "--catalog", &support()]);

@@ -50,7 +50,7 @@ impl<'a> Goal<'a> {
         let mut goal = Self::default().with(Need::Applies(clause));
         let with = |effect| clauses(plan, tool, Some(rule)).filter(move |other| other.effect == effect);
         goal.avoid(with(Effect::Forbid), DECISIVE);
-        goal.avoid(with(Effect::RequireApproval), PREFERRED);
+        goal.avoid(with(Effect::RequireApproval).filter(|_| clause.effect == Effect::RequireApproval), DECISIVE);
         if rule.grant().is_some() { goal } else { goal.granted(plan, tool) }
     }
 

@@ -20,6 +20,7 @@ use crate::principal::Principal;
 use crate::prove::{Proof, Proven};
 use crate::safety;
 use crate::value::Value;
+use pair::Pair;
 
 /// One rule, as it was read and as a gate applies it.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -32,7 +33,7 @@ pub struct Explanation {
     pub passes: Option<Example>,
     /// A call that is denied or put to a person, because this rule stops it or does not grant it.
     pub stopped: Option<Example>,
-    /// Why either is lacking.
+    /// Why either is lacking, or that other rules stop that call too.
     pub note: Option<String>,
 }
 
@@ -63,12 +64,16 @@ pub fn explain(draft: &Draft) -> Result<Vec<Explanation>> {
         let sentences = in_file_order(&plan.rules).into_iter().filter(|(rule, _)| rule.custom().is_none());
         let explained = sentences.map(|(rule, role)| {
             let decides = role == Role::Rule && !rule.clauses().is_empty();
-            let (passes, stopped) = if decides { pair::find(&plan, rule) } else { (None, None) };
+            let Pair { passes, stopped, is_stopped_anyway } =
+                if decides { pair::find(&plan, rule) } else { Pair::default() };
             let note = match (&passes, &stopped) {
                 _ if role == Role::Guarantee => {
                     Some("a guarantee decides no call; `prove` checks that the rules keep it")
                 }
                 _ if !decides => Some("it decides no call by itself"),
+                _ if is_stopped_anyway => {
+                    Some("no call was found that only this rule stops; this one is stopped anyway")
+                }
                 (None, None) => Some("no call was found that this rule decides"),
                 (None, _) => Some("no call was found that passes"),
                 (_, None) => Some("no call was found that is stopped for want of this rule's permission"),

@@ -14,13 +14,19 @@ use crate::principal::Principal;
 
 const MOST_TOOLS: usize = 8;
 
-/// A call that passes, and one that is stopped.
-pub(super) fn find(plan: &Arc<Plan>, rule: &Rule) -> (Option<Example>, Option<Example>) {
+#[derive(Default)]
+pub(super) struct Pair {
+    pub(super) passes: Option<Example>,
+    pub(super) stopped: Option<Example>,
+    /// Whether the call would be stopped without the rule too, as no other was found.
+    pub(super) is_stopped_anyway: bool,
+}
+
+pub(super) fn find(plan: &Arc<Plan>, rule: &Rule) -> Pair {
     let finder = Finder { plan, rule, search: Search::new(plan) };
-    let found = match (rule.grant(), rule.clauses().first()) {
-        (Some(grant), _) => finder.of_grant(grant).map(|(passes, stopped)| (Some(passes), stopped)),
-        (None, Some(clause)) => finder.of_restriction(clause).map(|(passes, stopped)| (passes, Some(stopped))),
-        (None, None) => None,
+    let found = match rule.grant() {
+        Some(grant) => finder.of_grant(grant),
+        None => rule.clauses().first().and_then(|clause| finder.of_restriction(clause)),
     };
     found.unwrap_or_default()
 }
@@ -32,7 +38,7 @@ struct Finder<'a> {
 }
 
 impl<'a> Finder<'a> {
-    fn of_grant(&self, grant: &'a Clause) -> Option<(Example, Option<Example>)> {
+    fn of_grant(&self, grant: &'a Clause) -> Option<Pair> {
         let applies = || Goal::default().with(Need::Applies(grant));
         let (scene, passes) = self.first(
             self.starts(grant),
@@ -40,7 +46,7 @@ impl<'a> Finder<'a> {
             |scene, said| said.verdict != Verdict::Deny && self.meets(scene, &applies()),
         )?;
         let mut own = self.rule.clauses().iter().filter(|clause| !clause.effect.permits());
-        let stopped = own.find_map(|clause| self.stopped_by(clause, vec![scene.clone()])).or_else(|| {
+        let stopped = own.find_map(|clause| self.stopped_by(clause, vec![scene.clone()], true)).or_else(|| {
             let is_worse = |said: &Decision| {
                 said.code == Code::NoGrant || (said.verdict, passes.verdict) == (Verdict::Ask, Verdict::Allow)
             };
@@ -51,11 +57,13 @@ impl<'a> Finder<'a> {
                 |scene, said| is_worse(said) && self.meets(scene, &lacks) && self.is_for_want_of_a_grant(said),
             )
         });
-        Some((passes, stopped.map(|(_, example)| example)))
+        Some(Pair { passes: Some(passes), stopped: stopped.map(|(_, example)| example), is_stopped_anyway: false })
     }
 
-    fn of_restriction(&self, clause: &'a Clause) -> Option<(Option<Example>, Example)> {
-        let (scene, stopped) = self.stopped_by(clause, self.starts(clause))?;
+    fn of_restriction(&self, clause: &'a Clause) -> Option<Pair> {
+        let alone = self.stopped_by(clause, self.starts(clause), true);
+        let is_stopped_anyway = alone.is_none();
+        let (scene, stopped) = alone.or_else(|| self.stopped_by(clause, self.starts(clause), false))?;
         let passes = self.first(
             self.then_other_tools(&scene, Access::Always),
             |tool| Goal::passing(self.plan, tool).with(Need::DoesNotApply(clause)),
@@ -63,15 +71,16 @@ impl<'a> Finder<'a> {
                 said.verdict == Verdict::Allow || (said.verdict, stopped.verdict) == (Verdict::Ask, Verdict::Deny)
             },
         );
-        Some((passes.map(|(_, example)| example), stopped))
+        Some(Pair { passes: passes.map(|(_, example)| example), stopped: Some(stopped), is_stopped_anyway })
     }
 
-    fn stopped_by(&self, clause: &'a Clause, starts: Vec<Scene>) -> Option<(Scene, Example)> {
-        self.first(
-            starts,
-            |tool| Goal::stopped_by(self.plan, tool, self.rule, clause),
-            |_, said| said.verdict != Verdict::Allow && said.rules.contains(&self.rule.id),
-        )
+    /// A call that the clause stops. With `alone`, it is one that would get further without the rule.
+    fn stopped_by(&self, clause: &'a Clause, starts: Vec<Scene>, alone: bool) -> Option<(Scene, Example)> {
+        let goal = |tool| Goal::stopped_by(self.plan, tool, self.rule, clause);
+        self.first(starts, goal, |scene, said| {
+            let is_cited = said.verdict != Verdict::Allow && said.rules.contains(&self.rule.id);
+            is_cited && (!alone || self.meets(scene, &goal(scene.tool)))
+        })
     }
 
     /// The first call that a gate decides as is `wanted`, of those that the search finds from each start.
@@ -85,7 +94,11 @@ impl<'a> Finder<'a> {
             let goal = goal(start.tool);
             let (scene, _) = self.search.approach(start, &goal)?;
             let plans = std::slice::from_ref(self.plan);
-            let trace = Replayer::confirm(plans, &scene.steps(), &|_, _, said| wanted(&scene, &said[0]))?;
+            let mut trace = Replayer::confirm(plans, &scene.steps(), &|_, _, said| wanted(&scene, &said[0]))?;
+            let tools = trace.steps.iter().filter_map(|step| self.plan.catalog.index_of(&step.call()?.tool));
+            let mut tests = tools.flat_map(|tool| self.plan.rules_of(tool)).flat_map(Rule::tests);
+            trace.shows_time =
+                trace.shows_time && tests.any(|test| test.with_inner().iter().any(|it| it.claim.reads_clock()));
             let Decision { tool, args, verdict, rules, .. } = trace.decisions.last()?.first()?.clone();
             let example =
                 Example { tool, args, principal: scene.call.agent.clone(), verdict, rules, steps: trace.lines(&[]) };
