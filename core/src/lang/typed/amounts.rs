@@ -125,7 +125,7 @@ impl<'a> Scan<'a> {
         };
         let is_again = self.found.tests.last().is_some_and(|last| last.topic == Topic::Argument(path.clone()));
         let is_said = !is_again && (self.preposition.is_some() || self.subject.as_ref().is_some_and(|it| it.is_tested));
-        let comparison = comparison.or((self.attempt.is_cap() && item.zone == Zone::Required).then_some(Comparison::AtMost));
+        let comparison = comparison.or((self.attempt.traits.get().is_cap && item.zone == Zone::Required).then_some(Comparison::AtMost));
         let comparison = comparison.or(is_said.then_some(Comparison::Equal)).ok_or_else(|| item.miss("no word says whether this is a least or a most"))?;
         let verb = verb(comparison).filter(|verb| (*verb == "is between") == last.is_some()).ok_or_else(|| item.miss("a number cannot be tested so"))?;
         let operand = last.map_or(first.to_string(), |last| format!("{first} and {last}"));
@@ -232,6 +232,10 @@ impl<'a> Scan<'a> {
         let is_own = noun.part == Part::Tool || self.fit != Fit::Argument && self.entry.is_called(word) || word.is(Class::Generic);
         let mention = mention::find(self.entry, rest);
         let mut arguments: Vec<_> = mention.iter().flat_map(|it| it.arguments.iter().copied()).filter(|it| takes(it) && !(it.is_number() && it.is_identifier() && is_own)).collect();
+        // `months` is closer to `term_months` than to `monthly_rent`.
+        if arguments.iter().any(|it| it.says(&word.folded)) {
+            arguments.retain(|it| it.says(&word.folded));
+        }
         let mut length = mention.as_ref().map_or(1, |mention| mention.length);
         let is_adjective = !is_own && arguments.is_empty() && rest.get(1).is_some_and(|next| self.entry.is_called(&next.word));
         // `2 ETH` and `500 credits` are amounts of what a tool sends, and no numbers of calls.
@@ -303,7 +307,7 @@ impl<'a> Scan<'a> {
                 false => Err(item.miss("this could be a number of calls or an amount; write `calls`, or `in total`")),
             };
         }
-        let is_bare_limit = unit.is_none() && comparison.is_none() && !is_tally && self.attempt.is_cap() && !self.items.iter().any(|it| it.says("at"));
+        let is_bare_limit = unit.is_none() && comparison.is_none() && !is_tally && self.attempt.traits.get().is_cap && !self.attempt.traits.get().caps_a_value;
         if is_bare_limit && self.items.iter().any(|it| it.part == Part::Tool || it.plain().is_some_and(|word| word.text == self.entry.tool.name())) {
             return Err(item.miss("this could be a number of calls, or the value of an argument"));
         }

@@ -153,6 +153,7 @@ impl Attempt<'_> {
                 }
             }
         }
+        settle_by_neighbours(&mut items);
         Ok(items)
     }
 
@@ -186,7 +187,7 @@ impl Attempt<'_> {
             return Err(Miss::new(token.span.clone(), cause));
         }
         // The `s` of `no borres` makes no plural.
-        let is_command = self.language == Language::Spanish && items.last().is_some_and(|last| last.word.is_among("no nunca jamas ni"));
+        let is_command = self.language == Language::Spanish && items.last().is_some_and(|last| last.word.is_among("no nunca jamas ni") || last.says("motivo concepto circunstancia"));
         let verb = token.text.strip_suffix('s').filter(|verb| is_command && verb.ends_with(['a', 'e']) && token.kind == TokenKind::Word);
         let is_verb = |verb: &&str| [Class::Verb, Class::Making].iter().any(|class| self.vocabulary.word(verb, self.language).0.is(*class));
         let item = |text: &str| self.word_item(text, token.span.clone(), token.kind == TokenKind::Quoted, is_first);
@@ -194,6 +195,12 @@ impl Attempt<'_> {
         // `force-push` is two words of the catalog, and `kube-system` is one value.
         let pieces: Vec<_> = token.text.split(['-', '.']).map(item).collect();
         let is_known = |piece: &Item| piece.word.shape == Shape::Plain && piece.presence != Presence::Nowhere;
+        // `refund.amount` is a tool and its argument.
+        let qualified = token.text.rsplit_once('.').map(|(tool, argument)| (self.vocabulary.named(tool), argument));
+        if let Some((tools, argument)) = qualified.filter(|(tools, argument)| whole.part == Part::Word && matches!(tools[..], [only] if self.vocabulary.tools[only].has_any(|it| it.path == *argument))) {
+            items.extend([whole.implied(Part::Tool, Content::Tools(tools)), item(argument)]);
+            return Ok(());
+        }
         let initials = (whole.plain().is_some() && whole.presence != Presence::InTools).then(|| self.vocabulary.spelt_out(token.text)).flatten();
         if let Some(words) = initials.filter(|_| whole.presence == Presence::Nowhere || self.choose(2) == 0) {
             items.extend(words.iter().map(|word| item(word)));
@@ -255,7 +262,7 @@ impl Attempt<'_> {
 
     fn roles(&self, phrase: &Node, item: &Item) -> Outcome<Vec<String>> {
         let is_spelt_out = item.says("role roles rol perfil");
-        if item.says("and y e") && (is_spelt_out || item.part != Part::Roles && item.part != Part::OtherRoles) {
+        if item.says("and y e") && (is_spelt_out || item.says("or o u") || item.part != Part::Roles && item.part != Part::OtherRoles) {
             return Err(item.miss("this could mean either role, or both; join them with `or`"));
         }
         let name = |role: &Node| {
@@ -329,6 +336,22 @@ impl Attempt<'_> {
             Some(number) => Ok(format!("{} {name}s", self.number(&number.child(0).text, item)?.0)),
             None => Ok(name.to_owned()),
         }
+    }
+}
+
+/// Tells the `does not` of a test from that of a prohibition, and the `that` of `for that zone` from that of a clause.
+fn settle_by_neighbours(items: &mut [Item]) {
+    for at in 0..items.len() {
+        let clause = items[..at].iter().rev().take_while(|item| item.part != Part::Comma);
+        let is_in_clause = clause.clone().any(|item| matches!(item.part, Part::If | Part::Unless | Part::Which));
+        let (before, next) = (clause.map(|item| item.part).next(), items.get(at + 1).map(|item| item.part));
+        let is_test = before == Some(Part::Which) || matches!(next, Some(Part::Compare(_) | Part::Has));
+        items[at].part = match items[at].part {
+            Part::Never if is_in_clause && (items[at].says("does doesn't") || items[at].says("do don't dont") && is_test) => Part::Not,
+            Part::Not if at == 0 && items[at].says("neither") => Part::No,
+            Part::Which if items[at].says("that") && matches!(before, Some(Part::For | Part::In | Part::Of | Part::To | Part::With)) => Part::Same,
+            part => part,
+        };
     }
 }
 

@@ -3,6 +3,7 @@
 //! | Step | File | Gives |
 //! |---|---|---|
 //! | phrases | `item` | the sentence as phrases of [`super::syntax::typed`], and other words |
+//! | order | `order` | a miss, if one cannot follow another |
 //! | frame | `statement` | what it does, for whom, and what each clause is for |
 //! | tools | `tools` | the tools that its words could mean, the likeliest first |
 //! | tests | `scan` | for one tool, the tests that account for every word |
@@ -14,10 +15,12 @@
 mod amounts;
 mod clock;
 mod condition;
+mod filler;
 mod forms;
 mod item;
 mod lexicon;
 mod mention;
+mod order;
 mod scan;
 mod sentences;
 mod statement;
@@ -35,6 +38,7 @@ use super::syntax::{Fault, Language, Span, Token, TokenKind, parts};
 use crate::catalog::Catalog;
 use crate::{limits, wording};
 use item::Item;
+use statement::Traits;
 use vocabulary::{Entry, Presence, Vocabulary};
 use word::{Shape, Word};
 
@@ -69,8 +73,8 @@ struct Attempt<'a> {
     made: Cell<usize>,
     /// Whether this pass takes some words of a longer phrase for names.
     splits_a_phrase: Cell<bool>,
-    /// Whether a bare number is a most, in the statement at hand.
-    is_cap: Cell<bool>,
+    /// Those of the statement at hand.
+    traits: Cell<Traits>,
 }
 
 type Outcome<T> = Result<T, Miss>;
@@ -137,7 +141,7 @@ impl<'a> Reader<'a> {
         let attempt = Attempt::new(self, language);
         let (mut readings, mut best) = (Vec::<(bool, Reading)>::new(), None::<Miss>);
         for _ in 0..limits::READINGS {
-            let statements = attempt.items(words, &mut phrases).and_then(|items| statement::statements(items, language));
+            let statements = attempt.items(words, &mut phrases).and_then(|items| order::check(&items).and_then(|()| statement::statements(items, language)));
             match statements.and_then(|statements| attempt.reading(&statements)) {
                 Ok(reading) => readings.push((attempt.splits_a_phrase.get(), Reading { language, ..reading })),
                 Err(miss) => best = Some(best.map_or(miss.clone(), |best| best.or(miss))),
@@ -199,8 +203,8 @@ impl<'a> Reader<'a> {
 
 impl<'a> Attempt<'a> {
     fn new(Reader { vocabulary, synonyms, work }: &'a Reader<'a>, language: Language) -> Self {
-        let (choices, made, splits_a_phrase, is_cap) = Default::default();
-        Self { vocabulary, synonyms, work, language, choices, made, splits_a_phrase, is_cap }
+        let (choices, made, splits_a_phrase, traits) = Default::default();
+        Self { vocabulary, synonyms, work, language, choices, made, splits_a_phrase, traits }
     }
 
     /// Which of so many ways this pass takes.
@@ -230,14 +234,6 @@ impl<'a> Attempt<'a> {
             true => Ok(()),
             false => Err(Miss::at(items, format!("the rules are over the limit of {} pairs of a rule or test and a tool", limits::RULE_TOOL_PAIRS))),
         }
-    }
-
-    fn is_cap(&self) -> bool {
-        self.is_cap.get()
-    }
-
-    fn set_cap(&self, is_cap: bool) {
-        self.is_cap.set(is_cap);
     }
 }
 

@@ -1,7 +1,9 @@
 //! Accounts for each item of a clause as a word of one tool, an argument of it or a test. One left over is a miss.
 
+use std::rc::Rc;
+
 use super::amounts::Tally;
-use super::condition::Condition;
+use super::condition::{Condition, quoted};
 use super::item::{Content, Item, Zone};
 use super::lexicon::Class;
 use super::mention::{self, Mention, Precision};
@@ -10,6 +12,7 @@ use super::vocabulary::{Entry, Parameter};
 use super::word::Word;
 use super::{Attempt, Miss, Outcome};
 use crate::catalog::{Category, Kind};
+use crate::lang::syntax::{Language, Span, parts};
 use crate::lang::syntax::typed::{Comparison, Part};
 
 /// What a clause does with the calls that it is about.
@@ -48,6 +51,7 @@ pub(super) struct Qualifier {
     /// `and`, `or` or a comma, if one stands between it and the test before.
     pub(super) joiner: Option<Item>,
     pub(super) topic: Topic,
+    pub(super) span: Span,
     /// Whether it is in a clause of its own, as after `if`.
     pub(super) is_in_clause: bool,
 }
@@ -92,7 +96,11 @@ pub(super) struct Scan<'a> {
     joiner: Option<&'a Item>,
     is_in_clause: bool,
     /// Whether the clause is about giving an argument, as `Never set acl to public` is.
-    is_giving: bool,
+    pub(super) is_giving: bool,
+    /// The word that starts an exception.
+    exception: Option<&'a Item>,
+    /// Whether the tool's own verb has been read.
+    pub(super) has_verb: bool,
     pub(super) found: Findings,
 }
 
@@ -106,12 +114,15 @@ impl<'a> Scan<'a> {
     pub(super) fn read(attempt: &'a Attempt<'a>, entry: &'a Entry<'a>, items: &'a [Item], fit: Fit, role: Role) -> Outcome<Findings> {
         let (subject, partner, negative, preposition, joiner) = (None, None, None, None, None);
         let found = Findings::default();
-        let mut scan = Self { attempt, entry, items, at: 0, fit, role, subject, partner, negative, preposition, joiner, is_in_clause: false, is_giving: false, found };
+        let mut scan = Self { attempt, entry, items, at: 0, fit, role, subject, partner, negative, preposition, joiner, is_in_clause: false, is_giving: false, exception: None, has_verb: false, found };
         while let Some(item) = items.get(scan.at) {
             scan.step(item)?;
         }
         scan.end_clause()?;
-        Ok(scan.found)
+        match scan.exception.filter(|_| scan.found.tests.iter().all(|test| test.zone != Zone::Exception)) {
+            Some(word) => Err(word.miss("no test follows this word")),
+            None => Ok(scan.found),
+        }
     }
 
     pub(super) fn rest(&self) -> &'a [Item] {
@@ -144,7 +155,7 @@ impl<'a> Scan<'a> {
             }
             Part::NamedAgent => {
                 self.settle()?;
-                self.add(Condition::test("the agent's id", "is", [super::condition::quoted(item.text())]), item, Topic::Caller)?;
+                self.add(Condition::test("the agent's id", "is", [quoted(item.text())]), item, Topic::Caller)?;
             }
             Part::Truth(_) | Part::Present(_) | Part::Future(_) | Part::Mutual(_) => self.predicate(item)?,
             Part::In if item.says("on") && self.awaits_flag() && self.part(1).is_none_or(|next| !matches!(next, Part::Word | Part::The | Part::Any | Part::Tool)) => {
@@ -173,6 +184,7 @@ impl<'a> Scan<'a> {
             Part::Agent if self.preposition.is_some_and(|it| it.part == Part::To) && !item.says("anyone anybody cualquiera") => return Err(Miss::unknown(item)),
             Part::And | Part::Or | Part::Comma => self.join(item)?,
             Part::If | Part::Unless | Part::Except | Part::Before | Part::After => {
+                self.exception = self.exception.or(Some(item).filter(|_| item.zone == Zone::Exception));
                 let subject = self.subject.clone().filter(|subject| subject.is_tested && item.part == Part::Except);
                 self.end_clause()?;
                 (self.subject, self.is_in_clause) = (subject, !matches!(item.part, Part::Before | Part::After));
@@ -184,14 +196,15 @@ impl<'a> Scan<'a> {
                 }
             }
             Part::Total if !self.has_tally() => return Err(item.miss("a total needs a period, such as `per day`")),
+            Part::Then if item.says("->") || self.part(1).is_none() => {}
             Part::EachAgent => self.found.is_per_agent = true,
             Part::It if self.at == 0 && item.says("this those ese esa esos esas dicho dicha") && self.role == Role::Restriction && self.part(1) == Some(Part::Word) => return Err(item.miss("it is not clear what this word refers to")),
             Part::It => self.found.refers_back = true,
             Part::Tool if item.tools().iter().any(|tool| std::ptr::eq(&self.attempt.vocabulary.tools[*tool], self.entry)) => self.preposition = None,
             Part::Anything | Part::ReadOnlyTools | Part::WritingTools if item.zone != Zone::Exception => {}
             Part::Zone if self.items.iter().any(|item| matches!(item.part, Part::Clock(_))) => {}
-            Part::The | Part::Any | Part::Agent | Part::Which | Part::Then | Part::Colon | Part::First | Part::Further | Part::PerCall | Part::Total => {}
-            Part::Trailing(Comparison::AtMost) if self.found.tally.is_some() || self.attempt.is_cap() && self.part(1).is_none() && !self.found.is_empty() => {}
+            Part::The | Part::Any | Part::Agent | Part::Which | Part::Colon | Part::Further | Part::PerCall | Part::Total => {}
+            Part::Trailing(Comparison::AtMost) if self.found.tally.is_some() || self.attempt.traits.get().is_cap && self.part(1).is_none() && !self.found.is_empty() => {}
             _ => return Err(Miss::unknown(item)),
         }
         self.at += 1;
@@ -232,65 +245,43 @@ impl<'a> Scan<'a> {
     fn word(&mut self, item: &'a Item) -> Outcome<()> {
         let word = &*item.word;
         let mention = mention::find(self.entry, self.rest());
-        let is_own = item.plain().is_some() && self.fit != Fit::Argument && self.is_own_word(word)
-            && (!item.is_grammar || self.entry.words.iter().any(|own| word.likeness(own) == super::word::Likeness::Same));
+        let is_own = self.is_own_word(item);
         if self.is_value_of_subject(item, mention.as_ref(), is_own) {
             return self.values(None);
         }
         if let Some(mention) = mention.clone().filter(|it| it.precision >= Precision::Partial && (it.length > 1 || !self.is_choice(item) || is_own)) {
-            let is_incidental = is_own && mention.length == 1 || self.rest()[..mention.length].iter().all(|it| self.entry.is_called(&it.word)) && self.fit != Fit::Argument;
+            // A flag that only the description repeats, as in `permanently delete`, is still a test.
+            let is_flag = mention.arguments.iter().all(|it| it.kind == Kind::Bool);
+            let is_called = |it: &Item| if is_flag { self.entry.is_named(&it.word) } else { self.entry.is_called(&it.word) };
+            let is_incidental = is_own && mention.length == 1 && !is_flag || self.fit != Fit::Argument && self.rest()[..mention.length].iter().all(is_called);
+            self.has_verb |= is_incidental && self.is_verb_of_tool(word);
             return self.name(mention, is_incidental);
         }
         if !is_own && self.starts_value(item) {
             return self.values(None);
         }
-        let is_owner = word.is(Class::Person) && self.rest().get(1).is_some_and(|next| next.says("'s"));
-        let has_path = || self.items.iter().any(|it| it.word.shape == super::word::Shape::Path) && self.items.iter().any(|it| it.names_tool() && !std::ptr::eq(it, item));
-        let is_tool_noun = |at: Option<usize>| at.and_then(|at| self.items.get(at)).is_some_and(|it| it.plain().is_some_and(|word| self.entry.words.iter().any(|own| word.fits(own))));
-        let follows_of = self.preposition.is_some_and(|it| it.part == Part::Of) && is_tool_noun(self.at.checked_sub(2));
-        // `wiki pages` are no more than pages, if the catalog describes them so.
-        let is_described = (is_tool_noun(Some(self.at + 1)) || follows_of) && self.fit < Fit::Noun && !word.is_adjective()
-            && (self.entry.description.iter().any(|own| word.fits(own)) || self.attempt.vocabulary.is_domain_word(word) && item.presence == super::vocabulary::Presence::Nowhere);
-        if word.folded == "use" && self.preposition.is_some_and(|it| it.part == Part::In) {
-            return Err(Miss::unknown(item));
-        }
-        let is_light = is_owner
-            || is_described
-            || word.is_among("people gente")
-            || word.means("get") && self.fit < Fit::Noun && self.entry.has_any(|it| it.category == Some(Category::Url)) && self.items[..self.at].iter().any(|it| it.part == Part::Tool)
-            || word.is(Class::Sort) && self.rest().get(1).is_some_and(|next| self.is_choice(next))
-            || word.means("length")
-            || (word.means("write") || word.means("store")) && self.fit < Fit::Noun && !self.entry.tool.only_reads() && has_path()
-            || [Class::Using, Class::Giving, Class::Linking, Class::Generic, Class::Tool].iter().any(|class| word.is(*class))
-            || word.is(Class::Money) && self.entry.has_any(Parameter::is_money) && (self.fit < Fit::Noun || word.means("amount") || word.is_among("money funds spend spending dinero fondos gastar"))
-            || (word.is(Class::Sort) || word.is_among("domain domains dominio dominios")) && !self.found.tests.is_empty();
-        let is_light = is_light && item.plain().is_some() && !item.is_grammar && (word.is(Class::Using) || !word.is_vague() || word.folded == "live" && self.part(1).is_some_and(|next| next != Part::Word));
+        let is_light = !is_own && self.is_light(item);
         match mention {
             Some(mention) if mention.precision == Precision::Category || !is_own && !is_light => return self.name(mention, is_own),
             _ if is_own || is_light => self.drop_modifier()?,
             _ => return Err(Miss::unknown(item)),
         }
-        if !is_own && !word.is(Class::Using) && (word.is(Class::Giving) || word.is(Class::Linking)) && !word.is(Class::Generic) {
+        let is_giving = word.is(Class::Giving) && !self.entry.is_called(word);
+        let is_linking = is_giving || is_light && word.is(Class::Linking);
+        if let Some(negative) = self.negative.filter(|_| !is_linking && !word.is(Class::Using)) {
+            return Err(negative.miss("no test follows this word"));
+        }
+        if is_light && is_linking && !word.is(Class::Using) {
             self.found.link = Some(item.clone());
         }
-        self.is_giving |= word.is(Class::Giving) && !word.is(Class::Using) && !self.entry.is_called(word);
-        if word.is(Class::Giving) || !(word.is(Class::Generic) || word.is(Class::Linking)) {
-            self.preposition = word.is(Class::Giving).then_some(item);
+        self.is_giving |= is_giving && !word.is(Class::Using);
+        if is_giving || !(word.is(Class::Generic) || word.is(Class::Linking)) {
+            self.preposition = is_giving.then_some(item);
         }
+        self.has_verb |= is_own && self.is_verb_of_tool(word);
         self.found.refers_back |= is_own && self.at > 0 && matches!(self.items[self.at - 1].part, Part::The | Part::Which);
         self.at += 1;
         Ok(())
-    }
-
-    /// Whether a word says no more than that this tool is called.
-    fn is_own_word(&self, word: &Word) -> bool {
-        let Some(verb) = self.entry.verb.as_deref() else { return false };
-        let is_sent = word.means("send") && self.entry.has_any(|it| it.is_money() || it.category == Some(Category::Recipient));
-        let produces = verb.is(Class::Producing) || self.entry.noun.is_none() || !verb.is(Class::Verb) || self.items.iter().any(|item| item.word.fits(verb) || item.part == Part::Tool);
-        let changes = |word: &Word| word.means("update") || word.means("write");
-        self.entry.is_called(word)
-            || (word.is(Class::Making) || is_sent) && produces && !word.is_plural()
-            || changes(word) && changes(verb) && self.entry.has_any(|it| it.category == Some(Category::Path))
     }
 
     /// In `claim notes` and `table access`, the first word says which notes or access, and is no subject.
@@ -298,7 +289,7 @@ impl<'a> Scan<'a> {
         let (word, before) = (&self.items[self.at].word, self.at.checked_sub(1).map(|at| &self.items[at]));
         let is_modifier = self.subject.as_ref().is_some_and(|it| !it.is_tested && before.is_some_and(|before| before.span.end == it.mention.span.end && before.zone == self.items[self.at].zone));
         let is_noun = !word.is_adjective() && !word.is(Class::Generic) && !word.is(Class::Linking) && !word.is(Class::Giving) && !word.means("length");
-        if is_modifier && is_noun && !self.awaits_flag() && self.attempt.language == crate::lang::syntax::Language::English {
+        if is_modifier && is_noun && !self.awaits_flag() && self.attempt.language == Language::English {
             self.settle()?;
         }
         Ok(())
@@ -307,8 +298,14 @@ impl<'a> Scan<'a> {
     /// Takes a mention as the subject of what follows.
     pub(super) fn name(&mut self, mention: Mention<'a>, is_incidental: bool) -> Outcome<()> {
         let (item, zone) = (&self.items[self.at], self.items[self.at].zone);
+        if self.is_key(&mention, is_incidental) {
+            return self.keys(item);
+        }
         if is_incidental {
             self.drop_modifier()?;
+        } else if self.joiner.is_some() && item.names_tool() && mention.precision < Precision::Whole {
+            // In `refunds up to 60, charges up to 600`, the second noun is another tool, and no `charge_id`.
+            return Err(Miss::unknown(item));
         }
         let waiting = self.subject.as_ref().filter(|subject| !subject.is_tested);
         // In `the title of the note` and `file names`, the later word adds nothing to the subject.
@@ -323,9 +320,10 @@ impl<'a> Scan<'a> {
         }
         self.settle()?;
         // `Never delete branches` does not mean a tool that deletes files on a branch.
-        let is_object = self.preposition.is_none() && self.at > mention.length && self.found.tests.is_empty() && !self.is_in_clause;
+        let is_object = self.preposition.is_none() && self.at > mention.length && self.found.tests.iter().all(|it| matches!(it.topic, Topic::Caller | Topic::Clock(_))) && !self.is_in_clause;
         let is_thing = mention.arguments.iter().all(|it| it.is_free_text() && it.category.is_none() && !it.is_prose());
-        let is_only = self.entry.those(|it| it.is_required && it.is_free_text()).len() == 1 || self.entry.verb.as_ref().is_some_and(|verb| verb.is(Class::Producing));
+        let is_general = |verb: &Rc<Word>| ["create", "get", "list", "update", "delete"].iter().any(|sense| verb.means(sense));
+        let is_only = self.entry.verb.as_ref().is_some_and(|verb| !is_general(verb) && (verb.is(Class::Producing) || self.entry.those(|it| it.is_required && it.is_free_text()).len() == 1));
         let has_noun = self.entry.noun.as_ref().is_none_or(|noun| self.items.iter().any(|it| it.word.fits(noun)));
         if self.fit == Fit::Half && is_object && is_thing && !is_incidental && !has_noun && !is_only && mention.precision < Precision::Exact {
             return Err(Miss::unknown(item));
@@ -391,7 +389,7 @@ impl<'a> Scan<'a> {
             return Err(joiner.miss("it is not clear what this word joins"));
         }
         self.found.is_telling |= matches!(topic, Topic::Kind(_) | Topic::Argument(_));
-        self.found.tests.push(Qualifier { condition, zone: item.zone, joiner, topic, is_in_clause: self.is_in_clause });
+        self.found.tests.push(Qualifier { condition, zone: item.zone, joiner, topic, span: item.span.clone(), is_in_clause: self.is_in_clause });
         self.preposition = None;
         Ok(())
     }
@@ -406,10 +404,14 @@ impl<'a> Scan<'a> {
         let is_direct = |it: &&Parameter| words.trim_start_matches('(').starts_with(&format!("{} ", it.written)) && !words.contains(" present");
         let Some(argument) = self.entry.arguments.iter().find(is_optional).filter(is_direct) else { return condition };
         let is_update = self.entry.verb.as_ref().is_some_and(|verb| verb.means("update"));
+        // A description may name the value that the tool picks, where the schema has no `default`.
+        let usual = argument.description.to_lowercase().split_once("default").map(|(_, rest)| parts(rest).collect::<Vec<_>>()).unwrap_or_default();
+        let usual: Vec<_> = argument.choices.iter().filter(|(choice, _)| usual.iter().take(3).any(|word| word == choice)).collect();
+        let is_other = matches!(&usual[..], [(choice, _)] if !words.contains(&quoted(choice)) && !words.contains(" not "));
         let is_given = Condition::test(&argument.written, "is present", []);
         match zone {
             _ if self.role != Role::Restriction => condition,
-            Zone::Scope if is_update || self.is_giving || argument.category.is_some() => Condition::All(vec![is_given, condition]),
+            Zone::Scope if is_update || is_other || self.is_giving || argument.category.is_some() => Condition::All(vec![is_given, condition]),
             Zone::Required if argument.category.is_some() || is_update && argument.is_number() => Condition::Any(vec![is_given.negated_if(true), condition]),
             _ => condition,
         }
@@ -473,6 +475,12 @@ impl<'a> Scan<'a> {
         self.skip(&[Part::The, Part::Any, Part::Of, Part::Is, Part::Colon, Part::Total, Part::It]);
         let operand = self.rest().first().ok_or_else(|| item.miss("nothing follows this comparison"))?;
         let is_negative = comparison == Comparison::Different;
+        // In `up to an amount of 3000`, the subject comes after the comparison.
+        if let Some(mention) = mention::find(self.entry, self.rest()).filter(|it| self.part(it.length) == Some(Part::Of) && self.part(it.length + 1) == Some(Part::Amount)) {
+            self.name(mention, false)?;
+            self.at += 1;
+            return self.amount(Some(comparison));
+        }
         match operand.part {
             Part::Amount | Part::Times => self.amount(Some(comparison)),
             Part::Clock(_) if matches!(comparison, Comparison::Outside | Comparison::Within) => self.clock(operand, comparison == Comparison::Outside),
@@ -558,7 +566,7 @@ impl<'a> Scan<'a> {
         // `Never book on Sundays` may be about the day of the booking, and not that of the call.
         let is_about_call = self.items.iter().any(|item| matches!(item.part, Part::Tool | Part::Anything) || item.word.is(Class::Using));
         let is_named = self.subject.as_ref().is_some_and(|it| !it.is_tested && it.mention.arguments.iter().all(|it| it.is_date()));
-        let is_dated = self.entry.has_any(|it| it.is_date() && it.is_required) && !self.entry.tool.only_reads();
+        let is_dated = self.entry.has_any(|it| it.is_date() && it.is_required && (test.part != "time" || it.path != "date")) && !self.entry.tool.only_reads();
         if is_named || is_dated && !is_about_call {
             return Err(item.miss("this could be about the time of the call, or about a date in it"));
         }
@@ -575,6 +583,20 @@ impl<'a> Scan<'a> {
     fn key(&mut self, item: &'a Item) -> Outcome<()> {
         self.at += 1;
         self.found.refers_back |= item.part == Part::Same;
+        self.keys(item)
+    }
+
+    /// Whether a noun is what a limit is kept for, as in `Charge each customer once a day`.
+    fn is_key(&self, mention: &Mention<'_>, is_incidental: bool) -> bool {
+        let before = self.at.checked_sub(1).map(|at| &self.items[at]);
+        let is_each = before.is_some_and(|it| it.says("each every cada"));
+        let is_one = before.is_none_or(|it| matches!(it.part, Part::The | Part::Any)) && !is_incidental && mention.precision < Precision::Exact;
+        let stands_alone = self.rest().get(mention.length).is_none_or(|next| next.zone != self.items[self.at].zone || next.part != Part::Word || next.word.is(Class::Linking));
+        self.has_tally() && (is_each || is_one) && stands_alone && !self.items[self.at].word.is_plural() && mention.arguments.iter().all(|it| it.is_identifier() || is_each && it.is_free_text())
+    }
+
+    /// Reads the arguments that calls must share, after the word that says so.
+    fn keys(&mut self, item: &'a Item) -> Outcome<()> {
         loop {
             let mention = mention::find(self.entry, self.rest());
             let is_key = |it: &&Parameter| !it.is_many && it.kind != Kind::Bool && it.kind.is_scalar() && !it.is_money();

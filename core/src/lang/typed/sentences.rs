@@ -28,7 +28,7 @@ impl Attempt<'_> {
     pub(super) fn reading(&self, statements: &[Statement]) -> Outcome<Reading> {
         let (mut reading, mut previous) = (Reading::default(), None::<(&Statement, Grounded)>);
         for (index, statement) in statements.iter().enumerate() {
-            self.set_cap(statement.traits.is_cap);
+            self.traits.set(statement.traits);
             let others = statements.iter().enumerate().filter(|(other, _)| *other != index).flat_map(|(_, it)| &it.act);
             let neighbour: Vec<_> = others.chain(statement.earlier.iter().flat_map(|it| &it.items)).cloned().collect();
             let grounded = self.tools_of(statement, &neighbour, previous.as_ref().map(|(_, grounded)| grounded))?;
@@ -45,6 +45,9 @@ impl Attempt<'_> {
             let is_whole = each.iter().all(|(_, it)| it.sentences.is_empty());
             if !is_whole && each.iter().any(|(_, it)| it.sentences.is_empty()) {
                 return Err(Miss::at(&statement.act, "it is not clear what this requires of each tool"));
+            }
+            if grounded.iter().any(|(_, it)| it.tally.is_some()) && each.iter().any(|(_, it)| it.beside_a_grant != each[0].1.beside_a_grant) {
+                return Err(Miss::at(&statement.act, "these tools cannot share one limit; write a sentence for each"));
             }
             let own = if is_whole { self.exclusive(statement, &grounded)? } else { self.merged(&each, statement) };
             reading.sentences.extend(own.sentences);
@@ -126,7 +129,7 @@ impl Attempt<'_> {
     /// The sentences for one tool. There are none if the statement requires nothing of its calls.
     fn sentences(&self, statement: &Statement, tool: usize, findings: &Findings, follows_grant: bool, is_restricted_later: bool) -> Outcome<Reading> {
         let Conditions { scope, required, exception } = self.conditions(statement, tool, findings)?;
-        if let Some(link) = findings.link.as_ref().filter(|link| findings.is_empty() && (statement.earlier.is_empty() || !link.says("go goes out"))) {
+        if let Some(link) = findings.link.as_ref().filter(|link| findings.is_empty() && (statement.earlier.is_empty() || !link.says("go goes"))) {
             return Err(Miss::unknown(link));
         }
         let Statement { force, roles, approvers, traits, .. } = statement;
@@ -209,6 +212,9 @@ impl Attempt<'_> {
             let entry = &self.vocabulary.tools[*other];
             if stops && earlier.may_be_state && !entry.tool.only_reads() {
                 return Err(Miss::at(&earlier.items, "this may have happened outside the session, where the gate cannot see it; name the tool"));
+            }
+            if !stops && *other == tool {
+                return Err(Miss::at(&earlier.items, "a tool would have to be called before its own first call"));
             }
             if let Some(link) = findings.link.as_ref().filter(|_| findings.tests.is_empty()) {
                 return Err(Miss::unknown(link));
@@ -293,6 +299,12 @@ fn check_reach(statement: &Statement, grounded: &Grounded) -> Outcome<()> {
     let has_exception = statement.act.iter().any(|item| item.part == Part::Except);
     let is_loose = |pair: &[Qualifier]| pair[1].joiner.as_ref().is_some_and(|it| it.part == Part::Or) && !pair[1].is_in_clause && !is_kin(&pair[0].topic, &pair[1].topic);
     let has_loose_or = grounded.iter().any(|(_, findings)| findings.tests.windows(2).any(is_loose));
+    // `Only write in /data, except /data/payroll` could take a folder away, or add one.
+    let is_required = |test: &Qualifier, tests: &[Qualifier]| tests.iter().any(|it| it.zone == Zone::Required && is_kin(&it.topic, &test.topic));
+    let narrows = grounded.iter().any(|(_, it)| it.tests.iter().any(|test| test.zone == Zone::Exception && is_required(test, &it.tests)));
+    if let Some(except) = statement.act.iter().find(|item| item.part == Part::Except).filter(|_| narrows) {
+        return Err(except.miss("this could allow more, or less; write the exception as a sentence of its own"));
+    }
     let is_qualified = has_exception || statement.approvers.is_some() || statement.act.iter().any(|item| item.part == Part::Unless);
     let joins_tests = grounded.iter().flat_map(|(_, it)| &it.tests).any(|it| !it.is_in_clause && it.joiner.as_ref().is_some_and(|it| it.part == Part::And));
     let has_loose_or = has_loose_or || joins_tests && statement.force == Force::Forbid && joiners.iter().any(|it| it.part == Part::Or);
@@ -319,6 +331,10 @@ fn focus(tests: &mut [Qualifier], statement: &Statement) -> Outcome<()> {
     if !statement.traits.has_no_pivot || !required.iter().skip(1).any(stands_apart) {
         return Ok(());
     }
+    if let [others @ .., last] = &required[..] && tests[*last].topic == Topic::Caller {
+        others.iter().for_each(|at| tests[*at].zone = Zone::Scope);
+        return Ok(());
+    }
     let kinds: Vec<_> = required.iter().copied().take_while(|at| matches!(tests[*at].topic, Topic::Kind(_))).collect();
     if kinds.len() == required.len() || !required[kinds.len()..].iter().all(is_clock) || !statement.roles.is_empty() {
         return Err(Miss::at(&statement.act, "it is not clear which of these tests is required, and which picks the calls; join them with `and`, or use `when`"));
@@ -342,8 +358,15 @@ fn joined(tests: &[&Qualifier], stops: bool) -> Outcome<Option<Condition>> {
         if let Some(and) = joiner.filter(|it| it.part == Part::And && stops && !test.is_in_clause && !is_range) {
             return Err(and.miss("this could mean calls that meet both tests, or those that meet either; write `or`, or `when … and …`"));
         }
+        let is_either = joiner.is_some_and(|it| it.part == Part::Or || it.part == Part::Comma && has(Part::Or).is_some());
+        if at > 0 && is_either && !test.is_in_clause && matches!(tests[at - 1].condition, Condition::Not(_)) && !matches!(test.topic, Topic::Clock(_)) {
+            return Err(Miss::new(test.span.clone(), "it is not clear whether the negative before this reaches it; write two sentences"));
+        }
+        if is_kin && !is_either && !matches!(test.topic, Topic::Clock(_)) && joiner.is_none_or(|it| it.part != Part::And) && !matches!(test.condition, Condition::Not(_)) {
+            return Err(Miss::new(test.span.clone(), "this is a second test of the same argument; join the two with `and` or `or`"));
+        }
         match groups.last_mut() {
-            Some(group) if joiner.is_some_and(|it| it.part == Part::Or || it.part == Part::Comma && has(Part::Or).is_some()) => group.push(test),
+            Some(group) if is_either => group.push(test),
             _ => groups.push(vec![test]),
         }
     }

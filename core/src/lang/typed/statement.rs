@@ -39,6 +39,8 @@ pub(super) struct Traits {
     pub(super) is_cap: bool,
     /// No word parts the tests that say which calls it is about from those that it requires.
     pub(super) has_no_pivot: bool,
+    /// It says `cap`, which is of a value, where `limit` may be of calls too.
+    pub(super) caps_a_value: bool,
     /// It grants `without approval`, which leaves the other calls to a person.
     pub(super) is_unasked: bool,
 }
@@ -81,9 +83,16 @@ fn part_at(items: &[Item], at: usize) -> Option<Part> {
 /// The statements of a sentence. It has several where a `;`, a `but` or a comma stands between two verbs.
 pub(super) fn statements(mut items: Vec<Item>, language: Language) -> Outcome<Vec<Statement>> {
     let mut statements: Vec<Statement> = Vec::new();
-    let mut is_contrast = false;
+    let (mut is_contrast, mut shared) = (false, Vec::new());
     while !items.is_empty() {
         let rest = items.split_off(boundary(&items));
+        // In `Files in /etc may be read but not written`, both halves have one subject.
+        let own_subject = items.iter().position(|item| is_major(item.part));
+        match (statements.is_empty(), own_subject) {
+            (true, Some(verb)) => shared = items[..verb].iter().take_while(|item| !is_force(item.part)).cloned().collect(),
+            (false, Some(0)) => drop(items.splice(..0, shared.iter().cloned())),
+            _ => {}
+        }
         let mut statement = Statement::new(items.clone(), language)?;
         if let Some(first) = statements.first() {
             if statement.force == Force::Allow && first.force != Force::Allow {
@@ -121,6 +130,7 @@ fn boundary(items: &[Item]) -> usize {
             Part::And if joint.is_none() || part_at(items, at + 1).is_some_and(is_force) => joint = Some(at),
             // `Only a, b and c may` and `Nobody but a may` have one verb between them.
             Part::May | Part::Allow if !is_major(items[first].part) || items[first].part == Part::Nobody => return items.len(),
+            Part::Must if items[first].part == Part::Nobody => return items.len(),
             Part::Never if at + 1 == items.len() && items[first].says("keep") => return items.len(),
             part if is_major(part) && joint.is_some() => return joint.unwrap_or(at),
             _ => {}
@@ -165,7 +175,7 @@ fn clauses(items: Vec<Item>) -> (Vec<Item>, Vec<Clause>) {
         let is_in_list = || {
             let ahead = || items[at + 1..].iter().take_while(|it| !is_force(it.part));
             let is_alike = next == part_at(&items, at - 1) && matches!(next, Some(Part::Word | Part::Tool));
-            matches!(next, Some(Part::And | Part::Or)) || is_alike && ahead().any(|it| matches!(it.part, Part::Or | Part::And)) && items[at - 1].word.shape == items[at + 1].word.shape
+            matches!(next, Some(Part::And | Part::Or)) || is_alike && next == Some(Part::Tool) && !items[at..].iter().any(|it| is_force(it.part)) || is_alike && ahead().any(|it| matches!(it.part, Part::Or | Part::And)) && items[at - 1].word.shape == items[at + 1].word.shape
                 || matches!(next, Some(Part::Clock(_))) && matches!(part_at(&items, at - 1), Some(Part::Clock(_)))
         };
         // What follows a comma in the last clause is still that clause.
@@ -284,10 +294,14 @@ impl Statement {
         let whole = Miss::new(items[0].span.start..items[items.len() - 1].span.end, "");
         let (mut main, mut clauses) = clauses(items);
         rephrase(&mut main, &mut clauses);
+        // In `Only refunds over 100 need approval`, the first word adds nothing that a rule could enforce.
+        if main.len() > 2 && main[0].part == Part::Only && !main.iter().any(|it| it.part == Part::Roles) && !is_force(main[1].part) && main.iter().any(|it| it.part == Part::Ask) {
+            main.remove(0);
+        }
         let marks = Marks::new(&mut main, language)?;
         let is_order = clauses.iter().any(|clause| clause.link.part == Part::Before || clause.link.says("comes come"));
         let is_bound = |item: &Item| {
-            matches!(item.part, Part::Compare(Comparison::AtMost) | Part::Trailing(Comparison::AtMost) | Part::Colon | Part::Per)
+            matches!(item.part, Part::Compare(Comparison::AtMost | Comparison::NoLonger) | Part::Trailing(Comparison::AtMost) | Part::Colon | Part::Per)
                 || item.part == Part::Period && main.iter().any(|it| it.amount().is_some())
                 || item.part == Part::Total && item.says("budget allowance presupuesto")
         };
@@ -299,6 +313,11 @@ impl Statement {
         if let Some(hold) = main.iter().find(|item| item.part == Part::Hold).filter(|_| marks.approval().is_none()) {
             return Err(hold.miss("this could mean to ask or to deny; write `needs approval`, or `never`"));
         }
+        // `Archive emails, never delete them` has a command before the one that prohibits.
+        let command = main.windows(2).position(|pair| pair[0].part == Part::Comma && is_force(pair[1].part) && pair[1].says("never don't do no nunca always siempre"));
+        if let Some(comma) = command.filter(|at| main[0].part == Part::Word && is_verb(&main[0]) && !main[0].word.is_plural() && main[*at..].iter().any(is_verb)) {
+            return Err(Miss::at(&main[..comma], "these words say neither to allow nor to forbid; write two sentences"));
+        }
         if let Some(pair) = main.windows(2).find(|pair| pair[0].part == Part::Roles && pair[1].part == Part::WithApproval) {
             return Err(pair[1].miss("this could be about the agents before it, or about the call; put it at the end"));
         }
@@ -306,6 +325,7 @@ impl Statement {
         let traits = Traits {
             is_exclusive: marks.only.is_some() || marks.limit.as_ref().is_some_and(|it| it.says("to a") || main.iter().any(|item| item.part == Part::To)),
             is_cap: marks.limit.is_some() || marks.only.is_none() && marks.must.is_none() && force == Force::Require,
+            caps_a_value: marks.limit.as_ref().is_some_and(|it| it.says("cap capped at")),
             is_unasked: force == Force::Allow && marks.without_approval.is_some(),
             ..Traits::default()
         };
@@ -358,7 +378,10 @@ impl Statement {
         license_roles(&mut main);
         self.traits.also_grants |= self.force == Force::Forbid && marks.with_approval.is_some() && grants && (has_subject || is_imperative);
         let has_requirement = main.iter().any(|item| item.zone == Zone::Required && !is_verb(item) && !is_force(item.part) && item.part != Part::Is);
-        self.act = main.into_iter().filter(|item| !is_force(item.part) || item.part == Part::Needs).collect();
+        // `first` stresses an order that some other word gives.
+        let has_order = marks.approval().is_some() || !self.earlier.is_empty() || clauses.iter().any(|it| it.link.part != Part::If);
+        let is_spent = |item: &Item| is_force(item.part) && item.part != Part::Needs || item.part == Part::First && has_order;
+        self.act = main.into_iter().filter(|item| !is_spent(item)).collect();
         clauses.into_iter().try_for_each(|clause| self.add(clause, marks, has_requirement))
     }
 
@@ -374,6 +397,13 @@ impl Statement {
             Some(to.or(bound).unwrap_or(verb))
         };
         if main.last().is_some_and(|last| last.part == Part::Must) {
+            return;
+        }
+        // In `Only main may be deployed to production`, it is the subject that is required.
+        let verb = main.iter().position(|item| matches!(item.part, Part::May | Part::Allow));
+        if let Some(verb) = verb.filter(|verb| main[0].part == Part::Only && main[1..*verb].iter().any(|it| !matches!(it.part, Part::Is | Part::Agent))) {
+            main[..verb].iter_mut().for_each(|item| item.zone = Zone::Required);
+            self.traits.has_no_pivot = true;
             return;
         }
         let pivot = main.iter().rposition(is_pivot).filter(|at| !is_last(*at));
@@ -408,6 +438,12 @@ impl Statement {
         if link == Part::Before {
             clause.items.iter_mut().filter(|item| item.says("ningun ninguna")).for_each(|item| item.part = Part::Any);
             self.roles.extend(subject(&mut clause.items)?);
+        }
+        // `when merging` names the tool. Any other clause has to test something.
+        let has_test = |item: &Item| !item.names_tool() && !matches!(item.part, Part::The | Part::Any | Part::Is) || item.part == Part::Word && (item.word.folded.ends_with("ing") || item.word.folded.ends_with("ed"));
+        let has_verb = |item: &Item| is_verb(item) || item.word.is(Class::Linking) || !matches!(item.part, Part::Word | Part::The | Part::Any | Part::To | Part::From | Part::In | Part::For | Part::Of);
+        if link != Part::Before && !clause.items.iter().any(has_test) && link != Part::Except || link == Part::If && !clause.items.iter().any(has_verb) {
+            return Err(clause.link.miss("no test follows this word"));
         }
         let over = counts.then(|| clause.link.implied(Part::Compare(Comparison::Over), Content::None));
         let mut items: Vec<_> = [clause.link].into_iter().chain(over).chain(clause.items).collect();
@@ -482,7 +518,7 @@ fn license_roles(items: &mut Vec<Item>) -> bool {
             let is_limited = items.iter().any(|item| item.part == Part::Limit) && preposition == Some(Part::To);
             let is_licensed = matches!(before, Some(Part::Only | Part::LimitedTo | Part::Except | Part::Unless | Part::Colon))
                 || preposition == Some(Part::By) || is_limited || items[at].says("role rol")
-                || preposition == Some(Part::Is) && before == Some(Part::Must) && items[0].part == Part::Agent
+                || preposition == Some(Part::Is) && before == Some(Part::Must) && (items[0].part == Part::Agent || items[start - 1].says("hay tienes debes"))
                 || matches!(preposition, Some(Part::For | Part::To)) && before.is_some_and(is_force)
                 // A call `for customers` is on their behalf.
                 || preposition == Some(Part::For) && before.is_none_or(|it| it == Part::Tool) && !items[at].names().iter().any(|role| lists(PARTIES, role))

@@ -152,8 +152,8 @@ impl Attempt<'_> {
             return grounded;
         }
         let is_spelt = |tool: &usize| {
-            let is_said = |own: &Word| own.is(Class::Producing) && fit == Fit::Half || words.iter().any(|word| word.fits(own));
-            entry(tool).words.iter().all(|own| is_said(own))
+            let is_implied = |at: usize, own: &Word| at == 0 && own.is(Class::Producing) && fit == Fit::Half;
+            entry(tool).words.iter().enumerate().all(|(at, own)| is_implied(at, own) || words.iter().any(|word| word.fits(own)))
         };
         if !is_one_tool && grounded.iter().any(|(tool, _)| is_spelt(tool)) {
             grounded.retain(|(tool, _)| is_spelt(tool));
@@ -270,6 +270,9 @@ impl Wording<'_> {
         // A rule on editing a file would protect nothing if the file could be overwritten.
         if self.is_strict && changes(word) && changes(verb) && entry.has_any(|it| it.category == Some(Category::Path)) {
             return Likeness::Same;
+        }
+        if entry.is_moved_by(word) {
+            return Likeness::Synonym;
         }
         word.likeness(verb).max(by_action.unwrap_or(Likeness::None))
     }

@@ -106,6 +106,14 @@ impl<'a> Scan<'a> {
         is_definite && !items[0].word.is_adjective() && noun.is_some_and(|noun| noun.precision >= Precision::Partial && noun.arguments.iter().all(|it| takes_words(it)))
     }
 
+    /// Whether a value is the second of `the users or audit table`, or has the `=` of `table = audit` before it.
+    fn follows_apposed(&self, value: &Value<'_>) -> bool {
+        let before = &self.items[..self.index(value.item)];
+        let start = before.iter().rposition(|item| !matches!(item.part, Part::Word | Part::Or | Part::And | Part::Comma));
+        let is_listed = before.last().is_some_and(|last| last.part != Part::Word);
+        start.is_some_and(|start| is_listed && (before[start].says("= !=") || start + 1 < before.len() && self.is_apposed(&self.items[start + 1..])))
+    }
+
     /// Whether a word is the value of the argument that has just been named.
     pub(super) fn is_value_of_subject(&self, item: &'a Item, mention: Option<&Mention<'_>>, is_own: bool) -> bool {
         let Some(subject) = self.subject.as_ref().filter(|subject| !subject.is_tested) else { return false };
@@ -113,7 +121,7 @@ impl<'a> Scan<'a> {
         let is_next = self.at > 0 && self.items[self.at - 1].span.end == subject.mention.span.end;
         let arguments = &subject.mention.arguments;
         let is_name = mention.is_some_and(|it| it.precision >= Precision::Partial);
-        let is_said = subject.is_linked || is_next && !subject.is_incidental || self.preposition.is_some_and(|it| it.part == Part::To) && subject.is_given;
+        let is_said = subject.is_linked || is_next && !subject.is_incidental || self.preposition.is_some_and(|it| it.part == Part::To) && subject.is_given && self.is_giving;
         arguments.iter().any(|it| value.choice(it).is_some()) && (is_said || !is_own)
             || is_said && !is_name && !is_own && !item.word.is(Class::Generic) && !item.word.is(Class::Giving) && !item.word.is(Class::Linking)
                 && arguments.iter().any(|it| self.could_be(&value, it, None))
@@ -127,16 +135,16 @@ impl<'a> Scan<'a> {
         }
         let word = &value.item.word;
         let is_part = matches!(comparison, Some(Comparison::Contains | Comparison::Starts | Comparison::Ends | Comparison::Named));
-        if argument.category.is_some() && !is_part && !value.item.is_quoted && matches!(value.shape(), Shape::Plain | Shape::Code) {
+        let is_unlike = matches!(value.shape(), Shape::Plain | Shape::Code) || argument.category == Some(Category::Path) && value.shape() != Shape::Path;
+        if argument.category.is_some() && !is_part && !value.item.is_quoted && is_unlike {
             return value.is_folder && !word.is_adjective() || self.inferred_for(value, comparison).iter().any(|it| it.path == argument.path);
         }
         let is_known = KNOWN_VALUES.iter().any(|(values, _)| word.is_among(values)) || examples(argument).any(|own| own == word.text);
-        // After `is`, a word that is not plainly a noun may describe the value, as in `the table is full`.
-        let is_linked = self.subject.as_ref().is_some_and(|it| it.is_linked && !it.is_tested);
+        // A word that is not plainly a noun may describe the value, as in `the table is full`.
         let is_name = word.is_plural() || word.is_among(COMMON_NAMES) || crate::lang::syntax::typed::leaves::role(&word.text, self.attempt.language).is_some();
         let is_spelt = matches!(comparison, Some(Comparison::Starts | Comparison::Ends | Comparison::Named))
             || self.items[..self.at].last().is_some_and(|it| it.says("= != word palabra"));
-        !value.is_plain() || is_spelt || is_known && !argument.is_prose() || takes_words(argument) && !word.is_adjective() && (is_name || !is_linked)
+        !value.is_plain() || is_spelt || is_known && !argument.is_prose() || takes_words(argument) && !word.is_adjective() && (is_name || self.is_apposed(&self.items[self.index(value.item)..]) || self.follows_apposed(value))
             || self.inferred_for(value, comparison).iter().any(|it| it.path == argument.path)
     }
 
@@ -170,6 +178,7 @@ impl<'a> Scan<'a> {
             when(is_program, entry.those(Parameter::is_command)),
             when(is_spelt && (lists(SQL_KEYWORDS, value.text.split(' ').next().unwrap_or_default()) || is_part), entry.those(|it| it.is_sql(entry))),
             when(is_path && is_file, paths.clone()),
+            when((is_host || value.shape() == Shape::Address) && self.preposition.is_some_and(|it| it.part == Part::From), texts(&|it| it.says("from sender"))),
             when(value.shape() == Shape::Address || value.text.starts_with(['@', '+']), of(Category::Recipient)),
             when(is_host || value.shape() == Shape::Url || word.is_among("https http"), of(Category::Url)),
             when(is_host, of(Category::Recipient)),
@@ -255,7 +264,9 @@ impl<'a> Scan<'a> {
         if let Some(result) = (comparison.is_none() && is_linked && !self.is_choice(item)).then(|| self.other_argument(item, Comparison::Equal)).flatten() {
             return result;
         }
-        let preposition = self.preposition;
+        // In `de /a a /b`, the first word is `from`.
+        let from = self.preposition.filter(|it| it.part == Part::Of && self.part(1) == Some(Part::To)).map(|it| it.implied(Part::From, super::item::Content::None));
+        let preposition = from.as_ref().or(self.preposition);
         let (values, mut noun, has_and) = self.list()?;
         if let Some(next) = self.rest().first().filter(|next| values.len() > 1 && matches!(next.part, Part::Compare(Comparison::Over | Comparison::Under)) && self.part(1) == Some(Part::Amount) && next.zone == item.zone && noun.is_none()) {
             return Err(next.miss("this could be about each value of the list, or about the last; put it before the list"));
@@ -304,7 +315,7 @@ impl<'a> Scan<'a> {
     fn arguments_for(&mut self, value: &Value<'a>, noun: Option<Mention<'a>>, comparison: Option<Comparison>) -> Outcome<(Vec<&'a Parameter>, bool, bool, bool)> {
         let inferred = self.inferred_for(value, comparison);
         let subject = self.subject.clone();
-        let is_direct = self.preposition.is_none_or(|it| matches!(it.part, Part::Has | Part::Of | Part::Word) || it.part == Part::To && subject.as_ref().is_some_and(|it| it.is_given || it.mention.precision == Precision::Exact && !it.is_incidental));
+        let is_direct = self.preposition.is_none_or(|it| matches!(it.part, Part::Has | Part::Of | Part::Word) || it.part == Part::To && subject.as_ref().is_some_and(|it| it.is_given && self.is_giving || !it.is_given && it.mention.precision == Precision::Exact && !it.is_incidental));
         let of_subject = subject.as_ref().map(|subject| {
             let is_open = !subject.is_tested && is_direct && (comparison.is_some() || inferred.is_empty() || !subject.is_incidental && subject.mention.precision > Precision::Category);
             let is_inferred = |it: &Parameter| inferred.iter().any(|own| own.path == it.path) && (!subject.is_tested || comparison.is_some());

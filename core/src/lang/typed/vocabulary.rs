@@ -178,7 +178,7 @@ impl<'a> Entry<'a> {
         let mut prefix = interner.words(parts(tool.server()));
         let is_prefix = |first: &Rc<Word>| {
             let is_usual = sharing > 1 && (2 * sharing > tools || !words[words.len() - 1].is_among(LAST_VERBS));
-            !first.is(Class::Verb) && (is_usual && (words[1].is(Class::Verb) || 2 * sharing > tools) || words[1].is(Class::Verb) && words.len() > 2 && !first.is_known())
+            !first.is(Class::Verb) && (is_usual && (words[1].is(Class::Verb) || 2 * sharing > tools || sharing > 2 && words.len() == 2 && !first.is_known()) || words[1].is(Class::Verb) && words.len() > 2 && !first.is_known())
         };
         if words.len() > 1 && is_prefix(&words[0]) {
             prefix.push(words.remove(0));
@@ -241,9 +241,19 @@ impl<'a> Entry<'a> {
         self.arguments.iter().any(is_meant)
     }
 
+    /// Whether a word is the `move` or `mark` of `move a deal to won`, and this tool sets such a state.
+    pub(super) fn is_moved_by(&self, word: &Word) -> bool {
+        let is_update = self.verb.as_ref().is_some_and(|verb| verb.means("update") || verb.folded == "transition");
+        (word.means("move") || word.means("mark")) && is_update && self.has_any(|it| !it.choices.is_empty())
+    }
+
+    pub(super) fn is_named(&self, word: &Word) -> bool {
+        self.words.iter().chain(&self.prefix).any(|own| word.fits(own))
+    }
+
     /// Whether a word is one of its name, or of the first phrase of its description.
     pub(super) fn is_called(&self, word: &Word) -> bool {
-        self.words.iter().chain(&self.prefix).any(|own| word.fits(own))
+        self.is_named(word)
             || word.means("shell") && self.has_any(Parameter::is_command)
             || (word.means("query") || word.means("database")) && self.has_any(|it| it.is_sql(self))
             || (!word.is_vague() && self.summary.iter().any(|own| word.fits(own)))

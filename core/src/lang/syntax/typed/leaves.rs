@@ -6,7 +6,7 @@ use crate::lang::syntax::lexer::{Token, TokenKind, fold};
 
 /// The nouns that name a role with no word such as `role` beside them, in the singular.
 const ROLE_NOUNS: [&str; 2] = [
-    "admin administrator sysadmin superuser manager supervisor director lead owner maintainer developer dev engineer \
+    "admin administrator sysadmin superuser manager supervisor director lead owner maintainer developer engineer \
      operator analyst auditor accountant bookkeeper controller treasurer cashier teller clerk intern trainee apprentice \
      contractor freelancer consultant vendor guest visitor viewer reader editor author writer reviewer approver moderator \
      contributor collaborator member employee volunteer assistant secretary receptionist recruiter dba sre devops ops \
@@ -16,7 +16,7 @@ const ROLE_NOUNS: [&str; 2] = [
      advisor adviser banker underwriter adjuster dispatcher driver courier technician planner coordinator officer lawyer \
      attorney paralegal counsel executive founder ceo cfo cto ciso vp partner rep representative salesperson buyer \
      merchant seller customer client patient caregiver concierge publisher curator on-call oncall responder steward temp \
-     marketer copywriter picker packer counselor registrar aide stylist paramedic caseworker organizer scheduler",
+     marketer copywriter picker packer counselor registrar aide stylist paramedic reporter journalist leasing caseworker organizer scheduler",
     "admin administrador administradora gerente supervisor supervisora director directora jefe jefa líder dueño dueña \
      propietario responsable encargado encargada coordinador coordinadora mantenedor desarrollador programador ingeniero \
      operador operario analista auditor contador contadora contable tesorero cajero becario pasante practicante aprendiz \
@@ -91,7 +91,10 @@ pub(in crate::lang::syntax) fn test(leaf: &str) -> Option<Test> {
         "a_rank" => |token, _| RANKS.split(' ').any(|rank| rank == token.folded),
         "a_participle" => |token, _| token.folded.ends_with("ed") || ["sent", "written", "paid"].contains(&&*token.folded),
         "a_gerund" => |token, _| token.folded.ends_with("ing"),
-        "a_word" => |token, _| token.kind == TokenKind::Quoted || is_open_word(token),
+        "a_word" => |token, language| {
+            let is_free = || !super::is_grammar(&token.folded, language) || role(token.text, language).is_some();
+            token.kind == TokenKind::Quoted || (is_open_word(token) && is_free())
+        },
         "a_proper_name" => |token, _| {
             let has_mark = token.text.contains(|c: char| c.is_ascii_digit() || "-.@".contains(c));
             token.kind == TokenKind::Quoted || (is_open_word(token) && has_mark)
