@@ -34,13 +34,19 @@ impl<'a> Scan<'a> {
     fn stands_for_verb(&self, word: &Word, verb: &Word) -> bool {
         let is_sent = word.means("send") && self.entry.has_any(|it| it.is_money() || it.category == Some(Category::Recipient));
         if word.is_among("new nuevo nueva nuevos nuevas") {
-            return verb.is(Class::Producing) && (self.is_tool_word(1) || self.is_tool_word(-1) || self.part(1) == Some(Part::Word));
+            return verb.is(Class::Producing) && (self.is_tool_word(-1) && word.folded != "new" || self.rest().get(1).is_some_and(|next| self.entry.is_called(&next.word) || next.part == Part::Tool || next.presence == Presence::InArguments));
         }
         let object = self.rest()[1..].iter().find(|item| !matches!(item.part, Part::The | Part::Any));
         let has_verb_for_object = object.is_some_and(|item| item.part == Part::Tool || item.word.fits(verb));
         let produces = verb.is(Class::Producing) || self.entry.noun.is_none() || !verb.is(Class::Verb);
         let is_modifier = self.has_verb && self.is_tool_word(1);
         (word.is(Class::Making) || is_sent) && !is_modifier && (produces || has_verb_for_object)
+    }
+
+    /// Whether a test follows the word at hand, or a number comes before it, as in `last under an hour` and `5 minutes long`.
+    fn is_before_test(&self) -> bool {
+        matches!(self.part(1), Some(Part::Compare(_) | Part::Amount | Part::In)) && self.items[self.at].word.folded != "long"
+            || self.at > 0 && self.items[self.at - 1].part == Part::Amount && self.items[self.at].word.folded == "long"
     }
 
     /// Whether the item so far from the one at hand is a word of the tool's name.
@@ -75,7 +81,7 @@ impl<'a> Scan<'a> {
         let has_path = self.items.iter().any(|it| it.word.shape == Shape::Path);
         let has_url = self.entry.has_any(|it| it.category == Some(Category::Url));
         [Class::Giving, Class::Linking, Class::Generic, Class::Tool].iter().any(|class| word.is(*class))
-            && (!word.is_vague() || word.is_among("live long last") && self.part(1) != Some(Part::Word))
+            && (!word.is_vague() || word.is_among("live long last") && self.is_before_test())
             || word.means("length")
             || word.is_among("people gente")
             || word.is(Class::Person) && self.rest().get(1).is_some_and(|next| next.says("'s"))

@@ -75,7 +75,7 @@ pub(super) fn test(entry: &Entry<'_>, argument: &Parameter, comparison: Option<C
         _ if text.starts_with(['/', '~']) && !argument.says("key prefix") && (matches!(comparison, Under | Within | Outside) || !argument.is_prose() && comparison == Equal) => {
             return path(entry, argument, comparison, value);
         }
-        _ if argument.is_sql(entry) && comparison != Contains => return sql(argument, text),
+        _ if argument.is_sql(entry) && comparison != Contains => return sql(argument, comparison, text),
         _ => {}
     }
     let is_folder = text.contains('/') && argument.says("key prefix") || text.ends_with('/');
@@ -189,10 +189,12 @@ fn command(argument: &Parameter, comparison: Comparison, text: &str) -> Option<C
     }
 }
 
-fn sql(argument: &Parameter, text: &str) -> Option<Condition> {
+fn sql(argument: &Parameter, comparison: Comparison, text: &str) -> Option<Condition> {
     let words: Vec<_> = text.split_whitespace().map(str::to_uppercase).collect();
     if words == ["SELECT"] {
-        return Some(Condition::test(&argument.written, "is read-only SQL", []));
+        let reads = Condition::test(&argument.written, "is read-only SQL", []);
+        let starts = Condition::on(argument, "matches pattern", &[r"(?i)^\s*SELECT\b"]);
+        return Some(if comparison == Starts { Condition::sided(starts.clone(), Condition::All(vec![starts, reads])) } else { reads });
     }
     lists(SQL_KEYWORDS, words.first()?).then_some(())?;
     let keywords = words.iter().map(|word| regex::escape(word)).collect::<Vec<_>>().join(r"\b.*\b");

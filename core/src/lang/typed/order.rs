@@ -47,6 +47,8 @@ fn can_precede(before: Option<&Item>, item: &Item, next: Option<&Item>) -> bool 
     let is_negative = matches!(next.part, Not | No | Without) && !next.says("non neither ningun ninguna nada");
     match item.part {
         _ if is_argument && !matches!(next.part, Word | The | Any) => true,
+        // `Never delete some files` does not say which.
+        Any if item.says("some unos unas") && !before.is_some_and(|it| matches!(it.part, If | Unless)) => false,
         The | Any => !(breaks || is_negative || matches!(next.part, The | Any | Is | Has | Only) || is_preposition(next.part) && !is_name(next)),
         part if is_preposition(part) => {
             let is_double = is_preposition(next.part) && !is_name(next) && !item.says("'s");

@@ -523,7 +523,7 @@ fn license_roles(items: &mut Vec<Item>) -> bool {
                 // A call `for customers` is on their behalf.
                 || preposition == Some(Part::For) && before.is_none_or(|it| it == Part::Tool) && !items[at].names().iter().any(|role| lists(PARTIES, role))
                 || part_at(items, at + 1) == Some(Part::Only) && at + 2 == items.len();
-            if is_licensed {
+            if is_licensed && !items.get(at + 1).is_some_and(|next| next.says("'s")) {
                 items[at].part = Part::HasRole;
                 is_first |= !items[..at].iter().any(|item| item.names_tool()) && items[at + 1..].iter().any(|it| it.names_tool() || is_verb(it));
                 items.drain(start..at);

@@ -12,7 +12,7 @@ use super::word::{Shape, Word};
 use super::{Miss, Outcome};
 use crate::catalog::{Category, Kind};
 use crate::lang::syntax::parts;
-use crate::lang::syntax::typed::{Comparison, Part};
+use crate::lang::syntax::typed::{Comparison, Part, is_grammar, leaves};
 
 /// A value as it was written.
 #[derive(Clone)]
@@ -141,7 +141,7 @@ impl<'a> Scan<'a> {
         }
         let is_known = KNOWN_VALUES.iter().any(|(values, _)| word.is_among(values)) || examples(argument).any(|own| own == word.text);
         // A word that is not plainly a noun may describe the value, as in `the table is full`.
-        let is_name = word.is_plural() || word.is_among(COMMON_NAMES) || crate::lang::syntax::typed::leaves::role(&word.text, self.attempt.language).is_some();
+        let is_name = word.is_plural() || word.is_among(COMMON_NAMES) || leaves::role(&word.text, self.attempt.language).is_some();
         let is_spelt = matches!(comparison, Some(Comparison::Starts | Comparison::Ends | Comparison::Named))
             || self.items[..self.at].last().is_some_and(|it| it.says("= != word palabra"));
         !value.is_plain() || is_spelt || is_known && !argument.is_prose() || takes_words(argument) && !word.is_adjective() && (is_name || self.is_apposed(&self.items[self.index(value.item)..]) || self.follows_apposed(value))
@@ -193,7 +193,7 @@ impl<'a> Scan<'a> {
             when(is_spelt && !is_part, texts(&|it| listing.iter().any(|own| is_described_like(it, own)))),
             when(is_spelt && is_part && self.fit != Fit::Argument, texts(&|it| it.is_prose() && it.is_required || entry.arguments.len() == 1)),
         ];
-        let is_code = value.item.is_quoted || value.text.contains(|c: char| !c.is_alphabetic() && c != ' ') && !is_host;
+        let is_code = value.item.is_quoted || value.text.contains(|c: char| !c.is_alphabetic() && c != ' ') && !is_host && !is_grammar(&word.folded, self.attempt.language);
         let only = Some(texts(&|it| !it.is_prose() && it.category.is_none())).filter(|all| is_code && all.len() == 1 && self.fit != Fit::Argument);
         choices.into_iter().chain(only).find(|arguments| !arguments.is_empty()).unwrap_or_default()
     }
