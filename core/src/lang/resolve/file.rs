@@ -52,7 +52,7 @@ pub(crate) fn read(source: SourceText, catalog: &Catalog, signatures: &Signature
         match resolver.ids(sentence, index + 1, count, &mut ids).and_then(|ids| Ok(ids.into_iter().zip(said?))) {
             Ok(statements) => {
                 for (id, (Statement { meaning, is_guarantee, wording }, span)) in statements {
-                    let rule = Rule { id, sentence: source.words(&written), meaning, span, wording };
+                    let rule = Rule { id, sentence: syntax::spelt(&tokens[sentence.tokens.clone()], source.text()), meaning, span, wording };
                     if is_guarantee { &mut guarantees } else { &mut rules }.push(rule);
                 }
             }

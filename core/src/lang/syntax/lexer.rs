@@ -91,13 +91,18 @@ pub(super) fn tokens(text: &str) -> Vec<Token<'_>> {
 
 /// The tokens of a sentence as they were typed, with single spaces where it had any.
 pub(super) fn on_one_line(text: &str) -> String {
+    spelt(&tokens(text), text)
+}
+
+/// As [`on_one_line`], for some tokens of a text.
+pub(crate) fn spelt(tokens: &[Token<'_>], text: &str) -> String {
     let (mut line, mut end) = (String::new(), 0);
-    for token in tokens(text) {
-        if token.span.start > end && !line.is_empty() {
+    for token in tokens {
+        if !line.is_empty() && text[end..token.span.start].contains(|c| c != '*') {
             line.push(' ');
         }
         end = token.span.end;
-        line.push_str(&text[token.span]);
+        line.push_str(&text[token.span.clone()]);
     }
     line
 }

@@ -35,7 +35,7 @@ impl Emphasis {
         if let Some((mark, left)) = self.open {
             // Quoted text may have run over the closing mark.
             self.open = self.open.filter(|_| rest.len() > left);
-            return if rest.len() == left { &rest[mark.len()..] } else { rest };
+            return if rest.len() == left { self.skip(rest[mark.len()..].trim_start()) } else { rest };
         }
         // A glob such as `**/*.pem` or `*_admin` has no letter after its stars, or no closing mark.
         let opens = |mark: &'static str| {

@@ -29,7 +29,7 @@ use std::ops::Range;
 pub(crate) use failure::guarantee_help;
 pub(crate) use fault::Fault;
 pub(crate) use language::Language;
-pub(crate) use lexer::{Token, TokenKind, fold, parts};
+pub(crate) use lexer::{Token, TokenKind, fold, parts, spelt};
 pub(crate) use printer::{written_name, written_text};
 pub(crate) use sentence::{Parse, Sentence, sentences};
 pub(crate) use source::SourceText;

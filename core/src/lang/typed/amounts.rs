@@ -50,7 +50,7 @@ impl<'a> Scan<'a> {
     /// Whether the clause bounds the calls of a period, and not each call.
     pub(super) fn has_tally(&self) -> bool {
         let counts = |item: &Item| matches!(item.part, Part::Period | Part::Times | Part::Recent);
-        let has_key = self.items.iter().any(|item| item.part == Part::Total) && self.items.iter().any(|item| item.part == Part::Per);
+        let has_key = self.items.iter().any(|item| item.part == Part::Total) && self.items.iter().any(|item| item.part == Part::Per || item.part == Part::By && item.says("por") || item.says("each"));
         matches!(self.role, Role::Restriction | Role::Grant) && (self.items.iter().any(counts) || has_key)
     }
 
@@ -318,9 +318,10 @@ impl<'a> Scan<'a> {
             None if is_total && numbers.iter().any(|it| it.is_money()) => numbers.iter().copied().filter(|it| it.is_money()).collect(),
             None => numbers,
         };
-        // Of a refund's amounts, the one that each call gives is the refund's own.
-        if unit.is_some() && arguments.iter().all(|it| it.is_money()) && arguments.iter().any(|it| it.is_required && it.says("amount")) {
-            arguments.retain(|it| it.is_required);
+        // Of a refund's amounts, the one with no other word in its name is the refund's own.
+        let is_own_amount = |it: &Parameter| it.words.first().is_some_and(|word| word.means("amount")) && it.words.iter().skip(1).all(|word| units::of_argument(&word.folded, "").is_some());
+        if unit.is_some() && arguments.iter().all(|it| it.is_money()) && arguments.iter().any(|it| is_own_amount(it)) {
+            arguments.retain(|it| is_own_amount(it));
         }
         // The length of a message is that of its text, and not of its subject.
         if is_length && arguments.iter().any(|it| it.says("body text content message")) {

@@ -137,7 +137,7 @@ impl Attempt<'_> {
             if let Some(name) = phrase.as_ref().and_then(|phrase| phrase.tokens.clone().find(is_name))
                 && self.choose(2) == 1
             {
-                self.splits_a_phrase.set(self.splits_a_phrase.get() || phrase.is_some_and(|it| it.tokens.len() > 1 && it.form != Form::Part(Part::Roles)));
+                self.splits_a_phrase.set(self.splits_a_phrase.get() || phrase.is_some_and(|it| if it.form == Form::Part(Part::Roles) { items.iter().all(|item| matches!(item.part, Part::Only | Part::Allow)) } else { it.tokens.len() > 1 }));
                 phrase = phrases.longest(at, name);
                 is_grammar = name == at;
             }
@@ -225,6 +225,11 @@ impl Attempt<'_> {
             Part::Ask | Part::WithApproval | Part::WithoutApproval => Content::Text(self.approvers(phrase, &item)?),
             Part::Roles | Part::OtherRoles | Part::HasRole | Part::LacksRole => Content::Names(self.roles(phrase, &item)?),
             Part::NamedAgent => Content::Text(phrase.child(0).text.clone()),
+            // In `longer than an hour`, the last words are a length.
+            Part::Period if item.says("a an") && own.len() == 2 && items.last().is_some_and(|last| matches!(last.part, Part::Compare(_))) => {
+                items.push(item.implied(Part::Amount, Content::Amount(Amount { unit: units(phrase).pop(), ..once })));
+                return Ok(());
+            }
             // In `3 posts in 24 hours`, the second number is a period.
             Part::Amount if matches!(units(phrase)[..], [Unit::Milliseconds(_)]) && items.last().is_some_and(|it| it.says("in within en")) && items.iter().any(|it| it.amount().is_some()) => {
                 items.pop();

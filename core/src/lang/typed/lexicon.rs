@@ -13,7 +13,7 @@ pub(super) const VERBS: &[Sense] = &[
     ("search", "search find query", "buscar busque búsqueda encontrar"),
     ("update", "update edit modify modification change set adjust alter patch amend",
         "actualizar editar edición modificar modifique modificación cambiar cambie cambio ajustar poner ponga fijar"),
-    ("write", "write save overwrite", "escribir escritura guardar sobrescribir"),
+    ("write", "write save", "escribir escritura guardar"),
     ("send", "send post", "enviar envío envíe mandar"),
     ("publish", "publish post", "publicar publique publicación"),
     ("run", "run execute exec execution", "ejecutar ejecución correr lanzar"),
@@ -71,7 +71,7 @@ pub(super) const VERBS: &[Sense] = &[
     ("install", "install", "instalar"),
     ("attach", "attach", "adjuntar adjunto"),
     ("prescribe", "prescribe prescription", "recetar receta prescribir"),
-    ("ship", "ship shipment", "despachar despacho"),
+    ("ship", "ship shipment", "despachar despacho enviar envíe"),
     ("empty", "empty", "vaciar"),
     ("disable", "disable deactivate", "desactivar deshabilitar"),
     ("suspend", "suspend", "suspender"),
@@ -125,6 +125,8 @@ pub(super) const VERBS: &[Sense] = &[
     ("rent", "rent", "arrendar alquilar rentar"),
     ("mark", "mark", "marcar marque"),
     ("retain", "retain retention", "retener retienen retención"),
+    ("overwrite", "overwrite", "sobrescribir"),
+    ("expire", "expire expiry expiration", "caducar caduque vencer expirar"),
     ("fork", "fork", ""),
     ("truncate", "truncate", "truncar"),
     ("verify", "verify validate verification", "verificar verifique validar"),
@@ -177,9 +179,9 @@ pub(super) const NOUNS: &[Sense] = &[
     ("baggage", "baggage bag luggage", "maleta equipaje"),
     ("event", "event meeting", "evento reunión junta"),
     ("appointment", "appointment", "cita turno"),
-    ("ticket", "ticket issue", "ticket incidencia"),
+    ("ticket", "ticket issue", "ticket incidencia boleta boleto entrada"),
     ("task", "task", "tarea"),
-    ("comment", "comment", "comentario"),
+    ("comment", "comment", "comentario comentar"),
     ("note", "note", "nota"),
     ("page", "page", "página"),
     ("document", "document doc", "documento"),
@@ -366,6 +368,7 @@ pub(super) const NOUNS: &[Sense] = &[
     ("inbox", "inbox", "bandeja"),
     ("entity", "entity", "entidad"),
     ("money", "money fund", "dinero fondo"),
+    ("code", "code", "código"),
     ("draft", "draft", "borrador"),
     ("public", "public", "público"),
     ("private", "private", "privado"),
@@ -492,7 +495,7 @@ pub(super) const CLASSES: &[(Class, &str, &str)] = &[
     (Class::Generic,
         "call request action operation attempt field argument arg parameter param flag option value invocation thing",
         "llamada solicitud acción operación campo argumento parámetro opción valor cosa"),
-    (Class::Sort, "type kind class mode level tier format", "tipo clase modo nivel formato"),
+    (Class::Sort, "type kind class mode level tier format extension", "tipo clase modo nivel formato"),
     (Class::Tail, "detail info information content data all multiple v1 v2 tool endpoint", "detalle información datos"),
     (Class::Prose,
         "body text content message comment note description summary title headline subject memo caption prompt query sql \
@@ -543,6 +546,9 @@ pub(super) const KNOWN_VALUES: [(&str, &str); 2] = [
 /// The role nouns that also name those whom an agent serves.
 pub(super) const PARTIES: &str = "customer client patient guest student employee member child vendor partner tenant buyer seller driver \
     contractor cliente paciente invitado alumno estudiante empleado miembro proveedor";
+
+/// Numbers of which a call that leaves them out has none.
+pub(super) const EXTRAS: &str = "discount bonus tip surcharge descuento bono propina";
 
 /// Kinds of file that people name by their extension.
 pub(super) const EXTENSIONS: &str = "pdf csv json yaml yml xml png jpg jpeg gif svg txt zip exe docx xlsx html pem";

@@ -74,6 +74,8 @@ pub(super) fn find<'a>(entry: &'a Entry<'_>, items: &[Item]) -> Option<Mention<'
         // `the path` of a tool with `source_path` and `target_path` is one of them, and `paths` are both.
         let is_all = word.is_plural() && arguments.iter().all(|it| it.category.is_some());
         let is_category = likeness == Likeness::Synonym && word.means("recipient");
+        // `the number` of a tool is any of its numbers, though only one has `count` in its name.
+        let arguments = if length == 1 && !is_whole && word.means("count") && arguments[0].is_number() { entry.those(Parameter::is_number) } else { arguments };
         if !is_category {
             return mention(arguments, length, precision).map(|mention| Mention { is_all, ..mention });
         }
@@ -111,7 +113,7 @@ fn score(argument: &Parameter, items: &[Item]) -> Option<(usize, bool, Likeness,
             _ => break,
         }
     }
-    let is_whole = left.iter().all(|own| argument.kind == Kind::Bool && own.is_among(FLAG_WORDS));
+    let is_whole = left.iter().all(|own| argument.kind == Kind::Bool && own.is_among(FLAG_WORDS) || length > 0 && argument.is_number() && super::units::of_argument(&own.folded, "").is_some());
     // `attendees` does not stand for the flag `notify_attendees`, as `notify` does.
     let lead = argument.words.iter().find(|own| !own.is_among(FLAG_WORDS));
     let lacks_lead = argument.kind == Kind::Bool && lead.is_some_and(|lead| left.iter().any(|own| own.folded == lead.folded));

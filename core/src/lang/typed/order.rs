@@ -41,7 +41,7 @@ fn can_precede(before: Option<&Item>, item: &Item, next: Option<&Item>) -> bool 
     let is_name = |item: &Item| matches!(item.part, To | From) && item.says("to from");
     let is_argument = is_name(item) && before.is_none_or(|it| is_preposition(it.part) || is_link(it.part) || is_separator(it.part) || matches!(it.part, The | Any | Tool));
     let Some(next) = next else {
-        return is_argument || item.says("on") || item.part == Comma || matches!(item.part, Before | Semicolon) || !(is_preposition(item.part) || is_link(item.part) || is_separator(item.part) || matches!(item.part, The | Any | Not | No | Without | Per | Same));
+        return is_argument || item.says("on nada") || item.part == Comma || matches!(item.part, Before | Semicolon) || !(is_preposition(item.part) || is_link(item.part) || is_separator(item.part) || matches!(item.part, The | Any | Not | No | Without | Per | Same));
     };
     let breaks = is_link(next.part) || is_separator(next.part) || is_verb(next.part);
     let is_negative = matches!(next.part, Not | No | Without) && !next.says("non neither ningun ninguna nada");

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::amounts::Tally;
 use super::condition::{Condition, quoted};
 use super::item::{Content, Item, Zone};
-use super::lexicon::Class;
+use super::lexicon::{Class, EXTRAS};
 use super::mention::{self, Mention, Precision};
 use super::tools::Fit;
 use super::vocabulary::{Entry, Parameter};
@@ -411,6 +411,10 @@ impl<'a> Scan<'a> {
         let is_given = Condition::test(&argument.written, "is present", []);
         match zone {
             _ if self.role != Role::Restriction => condition,
+            Zone::Scope | Zone::Required if argument.is_number() && argument.says(EXTRAS) => match zone {
+                Zone::Scope => Condition::All(vec![is_given, condition]),
+                _ => Condition::Any(vec![is_given.negated_if(true), condition]),
+            },
             Zone::Scope if is_update || is_other || self.is_giving || argument.category.is_some() => Condition::All(vec![is_given, condition]),
             Zone::Required if argument.category.is_some() || is_update && argument.is_number() => Condition::Any(vec![is_given.negated_if(true), condition]),
             _ => condition,

@@ -221,12 +221,22 @@ impl Attempt<'_> {
             }
             let refers_back = findings.refers_back || own.refers_back || earlier.items.iter().all(|item| item.plain().is_none_or(|word| entry.noun.as_ref().is_none_or(|noun| !word.fits(noun))) && item.part != Part::Tool);
             let mut keys: Vec<_> = findings.keys.iter().chain(own.keys.iter().filter(|_| own.tally.is_none())).cloned().collect();
-            let has_pronoun = statement.act.iter().any(|item| item.part == Part::It && item.says("it them")) && statement.act[0].part != Part::It;
+            let is_object = |items: &[Item]| items.iter().any(|item| item.part == Part::It && item.says("it them lo")) && (items[0].part != Part::It || items[0].says("lo"));
+            let has_pronoun = is_object(&statement.act) || is_object(&earlier.items);
             if !stops || has_pronoun || earlier.is_relative {
                 keys.extend(self.shared_keys(&self.vocabulary.tools[tool], entry, refers_back && keys.is_empty()));
             }
             let keys: Vec<_> = keys.into_iter().collect::<BTreeSet<_>>().into_iter().collect();
-            let same = if keys.is_empty() { String::new() } else { format!(" with the same {}", listed(&keys, "and")) };
+            if has_pronoun && keys.is_empty() {
+                return Err(Miss::at(&statement.act, "no argument of both tools shows whether two calls are about the same thing"));
+            }
+            // A folder's path is never that of a file in it.
+            let is_on_folder = |entry: &Entry<'_>| entry.noun.as_ref().is_some_and(|noun| noun.means("folder"));
+            let same = match &keys[..] {
+                [] => String::new(),
+                [key] if key == "path" && is_on_folder(entry) != is_on_folder(&self.vocabulary.tools[tool]) && findings.keys.is_empty() && !has_pronoun => " with any path".to_owned(),
+                keys => format!(" with the same {}", listed(keys, "and")),
+            };
             let filter = joined(&findings.tests.iter().collect::<Vec<_>>(), stops)?;
             if findings.tests.iter().any(|test| matches!(test.topic, Topic::Clock(_) | Topic::Caller)) || findings.period.as_ref().is_some_and(|it| it != "per session") {
                 return Err(Miss::at(&earlier.items, "an earlier call can be told only by its arguments, and by `in the last …`"));

@@ -293,6 +293,9 @@ impl Statement {
     fn new(items: Vec<Item>, language: Language) -> Outcome<Self> {
         let whole = Miss::new(items[0].span.start..items[items.len() - 1].span.end, "");
         let (mut main, mut clauses) = clauses(items);
+        if let Some(last) = main.last().filter(|last| last.part == Part::Never && last.says("does doesn't do don't")) {
+            return Err(last.miss("nothing follows this word"));
+        }
         rephrase(&mut main, &mut clauses);
         // In `Only refunds over 100 need approval`, the first word adds nothing that a rule could enforce.
         if main.len() > 2 && main[0].part == Part::Only && !main.iter().any(|it| it.part == Part::Roles) && !is_force(main[1].part) && main.iter().any(|it| it.part == Part::Ask) {
@@ -315,7 +318,7 @@ impl Statement {
         }
         // `Archive emails, never delete them` has a command before the one that prohibits.
         let command = main.windows(2).position(|pair| pair[0].part == Part::Comma && is_force(pair[1].part) && pair[1].says("never don't do no nunca always siempre"));
-        if let Some(comma) = command.filter(|at| main[0].part == Part::Word && is_verb(&main[0]) && !main[0].word.is_plural() && main[*at..].iter().any(is_verb)) {
+        if let Some(comma) = command.filter(|at| matches!(main[0].part, Part::Word | Part::Tool) && *at > 1 && !main[..*at].iter().any(|it| is_force(it.part))) {
             return Err(Miss::at(&main[..comma], "these words say neither to allow nor to forbid; write two sentences"));
         }
         if let Some(pair) = main.windows(2).find(|pair| pair[0].part == Part::Roles && pair[1].part == Part::WithApproval) {
@@ -347,6 +350,10 @@ impl Statement {
         let has_subject = marks.has_agent || !self.roles.is_empty();
         // `An email can have at most three addresses` bounds emails, and lets nobody send one.
         let is_bound = |item: &Item| matches!(item.part, Part::Has | Part::Not) || item.part == Part::Compare(Comparison::AtMost) && !item.says("up hasta");
+        let is_unbounded = marks.limit.as_ref().filter(|it| it.says("keep") && self.force == Force::Require);
+        if let Some(keep) = is_unbounded.filter(|_| !main.iter().any(|it| matches!(it.part, Part::To | Part::In | Part::Compare(_) | Part::Truth(_)))) {
+            return Err(keep.miss("no bound follows this word"));
+        }
         if self.force == Force::Allow && !has_subject && marks.may.as_ref().is_some_and(|it| !it.says("puedes podes")) && main.iter().any(is_bound) {
             self.force = Force::Require;
         }
@@ -460,6 +467,10 @@ fn rephrase(main: &mut Vec<Item>, clauses: &mut Vec<Clause>) {
         main[0].part = Part::Never;
         clauses.push(Clause { link: main[0].implied(Part::After, Content::None), items, follows_only: false });
     }
+    let away = main.iter().position(|item| item.part == Part::From && item.says("out away"));
+    if let Some(away) = away.filter(|_| main[0].part == Part::Limit && main[0].says("keep")) {
+        (main[0].part, main[away].part) = (Part::Never, Part::In);
+    }
     // `A first, then B` is `A before B`.
     if let Some(at) = main.iter().position(|item| item.part == Part::Then && !item.says("->")).filter(|at| main[..*at].iter().any(|it| it.part == Part::First)) {
         let items = main.split_off(at + 1);
@@ -523,7 +534,7 @@ fn license_roles(items: &mut Vec<Item>) -> bool {
                 // A call `for customers` is on their behalf.
                 || preposition == Some(Part::For) && before.is_none_or(|it| it == Part::Tool) && !items[at].names().iter().any(|role| lists(PARTIES, role))
                 || part_at(items, at + 1) == Some(Part::Only) && at + 2 == items.len();
-            if is_licensed && !items.get(at + 1).is_some_and(|next| next.says("'s")) {
+            if is_licensed && !items.get(at + 1).is_some_and(|next| next.part == Part::Of) {
                 items[at].part = Part::HasRole;
                 is_first |= !items[..at].iter().any(|item| item.names_tool()) && items[at + 1..].iter().any(|it| it.names_tool() || is_verb(it));
                 items.drain(start..at);

@@ -190,6 +190,11 @@ impl Attempt<'_> {
             }
         }
         let mut tiers: Vec<_> = tiers.into_iter().map(|((fit, ..), tools)| (fit, tools)).collect();
+        // `Only on the team calendar` may be the end of the sentence above it.
+        let is_phrase = items.first().is_some_and(|first| matches!(first.part, Part::In | Part::To | Part::From | Part::For | Part::With));
+        if is_phrase && !clause.has_anything && !items.iter().any(|item| item.part == Part::Comma) && !clause.words.iter().any(|word| word.is(Class::Verb)) {
+            return Err(Miss::at(items, "this names no tool"));
+        }
         if clause.has_anything || context.role == Role::Restriction {
             tiers.push((Fit::Argument, vocabulary.those(|_| true)));
         }
@@ -229,6 +234,9 @@ impl Wording<'_> {
         if self.has_anything && verb.is_none() && noun.is_some_and(|(_, at)| entry.has_any(|it| it.words.len() == 1 && self.words[at].fits(&it.words[0]))) {
             return None;
         }
+        // In `list archived orders`, the second verb is an adjective.
+        let is_adjective = |at: usize| self.words[at].is_participle() && self.words[..at].iter().any(|word| word.is(Class::Verb) && !word.is_plural() && !is_name(word));
+        let verb = verb.filter(|(_, at)| !is_adjective(*at));
         let looseness = |likeness: Likeness| u8::from(likeness != Likeness::Same && !(self.has_anything && self.is_strict));
 
         // `billing tools`, and `never touch invoices`, mean each tool of that name.
@@ -241,7 +249,7 @@ impl Wording<'_> {
                 return Some((Fit::Whole, left_out, u8::from(entry.noun.is_some())));
             }
         }
-        let is_borrowed = || entry.noun.as_deref().is_some_and(|noun| self.borrowed.iter().any(|word| word.fits(noun)));
+        let is_borrowed = || !self.has_anything && entry.noun.as_deref().is_some_and(|noun| self.borrowed.iter().any(|word| word.fits(noun)));
         Some(match (verb, noun) {
             (Some((verb, _)), Some((noun, _))) => (Fit::Whole, left_out, looseness(verb) + u8::from(noun != Likeness::Same)),
             (Some((verb, _)), None) if entry.noun.is_none() || is_borrowed() => (Fit::Whole, left_out, looseness(verb)),
@@ -265,7 +273,7 @@ impl Wording<'_> {
     fn verb_likeness(&self, word: &Word, verb: &Word, entry: &Entry<'_>) -> Likeness {
         let changes = |word: &Word| word.means("update") || word.means("write");
         let is_action = |choice: &Word| word.likeness(choice);
-        let actions = entry.arguments.iter().filter(|it| it.says("method action operation") && 2 * it.choices.iter().filter(|(_, words)| words.first().is_some_and(|word| word.is(Class::Verb))).count() > it.choices.len()).flat_map(|it| &it.choices);
+        let actions = entry.arguments.iter().filter(|it| it.says("method action operation event response decision") && 2 * it.choices.iter().filter(|(_, words)| words.first().is_some_and(|word| word.is(Class::Verb))).count() > it.choices.len()).flat_map(|it| &it.choices);
         let by_action = actions.filter(|(_, words)| words.len() == 1 && words[0].is(Class::Verb)).map(|(_, words)| is_action(&words[0])).max();
         // A rule on editing a file would protect nothing if the file could be overwritten.
         if self.is_strict && changes(word) && changes(verb) && entry.has_any(|it| it.category == Some(Category::Path)) {

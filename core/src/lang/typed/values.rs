@@ -12,7 +12,7 @@ use super::word::{Shape, Word};
 use super::{Miss, Outcome};
 use crate::catalog::{Category, Kind};
 use crate::lang::syntax::parts;
-use crate::lang::syntax::typed::{Comparison, Part, is_grammar, leaves};
+use crate::lang::syntax::typed::{Comparison, Part, leaves};
 
 /// A value as it was written.
 #[derive(Clone)]
@@ -182,7 +182,7 @@ impl<'a> Scan<'a> {
             when(value.shape() == Shape::Address || value.text.starts_with(['@', '+']), of(Category::Recipient)),
             when(is_host || value.shape() == Shape::Url || word.is_among("https http"), of(Category::Url)),
             when(is_host, of(Category::Recipient)),
-            when(is_host || value.shape() == Shape::Address, texts(&|it| it.says("host hostname domain email"))),
+            when(is_host || value.shape() == Shape::Address, texts(&|it| it.says("host hostname domain email") && !it.is_identifier())),
             when(is_path && !is_host || is_path && value.shape() == Shape::Dotted && !forms::is_domain(&value.text), paths),
             when(is_path && is_file, texts(&|it| it.says("key prefix save") || it.described.iter().any(|own| own.means("path")))),
             when(value.text.starts_with('+'), texts(&|it| it.says("to phone"))),
@@ -193,9 +193,7 @@ impl<'a> Scan<'a> {
             when(is_spelt && !is_part, texts(&|it| listing.iter().any(|own| is_described_like(it, own)))),
             when(is_spelt && is_part && self.fit != Fit::Argument, texts(&|it| it.is_prose() && it.is_required || entry.arguments.len() == 1)),
         ];
-        let is_code = value.item.is_quoted || value.text.contains(|c: char| !c.is_alphabetic() && c != ' ') && !is_host && !is_grammar(&word.folded, self.attempt.language);
-        let only = Some(texts(&|it| !it.is_prose() && it.category.is_none())).filter(|all| is_code && all.len() == 1 && self.fit != Fit::Argument);
-        choices.into_iter().chain(only).find(|arguments| !arguments.is_empty()).unwrap_or_default()
+        choices.into_iter().find(|arguments| !arguments.is_empty()).unwrap_or_default()
     }
 
     /// Reads a list of values, and any noun after it.
@@ -247,7 +245,8 @@ impl<'a> Scan<'a> {
     /// Whether a value can follow another in one list.
     fn is_like(&self, next: &Value<'_>, first: &Value<'_>, items: &[Item]) -> bool {
         let choices = self.entry.those(|it| first.choice(it).is_some());
-        let is_subject = !next.item.is_quoted && mention::find(self.entry, items).is_some_and(|it| it.precision >= Precision::Partial);
+        let is_known = KNOWN_VALUES.iter().any(|(values, _)| next.item.word.is_among(values));
+        let is_subject = !next.item.is_quoted && !is_known && mention::find(self.entry, items).is_some_and(|it| it.precision >= Precision::Partial);
         match choices.is_empty() {
             false => choices.iter().any(|it| next.choice(it).is_some()),
             true => !is_subject && !self.entry.has_any(|it| next.choice(it).is_some()) && (first.is_plain() == next.is_plain() || next.item.presence == super::vocabulary::Presence::Nowhere || next.item.word.is_among(PROGRAMS)),
@@ -260,7 +259,7 @@ impl<'a> Scan<'a> {
             return self.content(length, &content);
         }
         let item = &self.items[self.at.min(self.items.len() - 1)];
-        let is_linked = self.subject.as_ref().is_some_and(|it| it.is_linked);
+        let is_linked = self.items[..self.at].iter().rfind(|it| it.part != Part::The).is_some_and(|it| it.part == Part::Is);
         if let Some(result) = (comparison.is_none() && is_linked && !self.is_choice(item)).then(|| self.other_argument(item, Comparison::Equal)).flatten() {
             return result;
         }
@@ -282,6 +281,12 @@ impl<'a> Scan<'a> {
         let category = arguments[0].category.filter(|category| is_all && arguments.iter().all(|it| it.category == Some(*category)));
         let arguments = if category.is_some() || is_all && arguments.iter().all(|it| it.is_prose()) { arguments } else { vec![self.one(&arguments)] };
 
+        // In `Never update archived products`, the word is the state that a product is in, and not one that it is given.
+        let is_adjective = self.rest().first().into_iter().chain(self.index(item).checked_sub(1).map(|at| &self.items[at])).any(|it| it.plain().is_some_and(|word| self.entry.noun.as_ref().is_some_and(|noun| word.fits(noun))));
+        let is_update = self.entry.verb.as_ref().is_some_and(|verb| !verb.is(Class::Producing) || verb.means("update")) && !self.entry.tool.only_reads();
+        if is_adjective && is_update && !is_named && arguments[0].says("status state stage") && !self.items.iter().any(|it| self.entry.is_moved_by(&it.word) || it.word.is(Class::Giving)) {
+            return Err(item.miss("this could be the state that it is in, which no call shows, or the one that it is given"));
+        }
         let is_held = preposition.is_some_and(|it| it.part == Part::Has || it.part == Part::With && !is_named);
         let mut conditions = Vec::new();
         for argument in &arguments {

@@ -132,6 +132,10 @@ impl Word {
         self.folded.ends_with('s') && !self.folded.ends_with("ss") && self.folded.len() > 2
     }
 
+    pub(super) fn is_participle(&self) -> bool {
+        ["ed", "ado", "ada", "ados", "adas"].iter().any(|end| self.folded.ends_with(end))
+    }
+
     pub(super) fn is_vague(&self) -> bool {
         lists(VAGUE, &self.folded)
     }
@@ -147,7 +151,9 @@ impl Word {
 
     /// How well this word of a sentence stands for a word of a catalog.
     pub(super) fn likeness(&self, name: &Self) -> Likeness {
-        if self.stems[0] == name.stems[0] && (self.folded == name.folded || !self.is_vague()) || self.is_spanish && self.stems[1] == name.stems[1] {
+        // The stemmer makes one word of `reviewers` and `review`.
+        let is_doer = |word: &Self| word.folded.trim_end_matches('s').ends_with("er") && word.stems[0].len() + 2 <= word.folded.len();
+        if self.stems[0] == name.stems[0] && is_doer(self) == is_doer(name) && (self.folded == name.folded || !self.is_vague()) || self.is_spanish && self.stems[1] == name.stems[1] {
             Likeness::Same
         } else if self.senses.iter().any(|sense| name.senses.contains(sense)) || self.is_cognate_of(name) {
             Likeness::Synonym

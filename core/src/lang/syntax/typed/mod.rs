@@ -25,7 +25,7 @@ const JOINING: &str = "and or but nor unless except than to of with without from
     y o pero ni salvo excepto que de del con sin para por el la los las un una";
 
 /// Words that end in a full stop without ending their sentence.
-const ABBREVIATIONS: [&str; 4] = ["a.m", "p.m", "max", "min"];
+const ABBREVIATIONS: [&str; 7] = ["a.m", "p.m", "a", "p", "m", "max", "min"];
 
 fn grammar(language: Language) -> &'static Grammar {
     fn new(language: Language) -> Grammar {
