@@ -26,20 +26,28 @@ struct Conditions {
 
 impl Attempt<'_> {
     pub(super) fn reading(&self, statements: &[Statement]) -> Outcome<Reading> {
-        let (mut reading, mut previous) = (Reading::default(), None::<(&Statement, Grounded)>);
+        let mut all: Vec<Grounded> = Vec::new();
         for (index, statement) in statements.iter().enumerate() {
             self.traits.set(statement.traits);
             let others = statements.iter().enumerate().filter(|(other, _)| *other != index).flat_map(|(_, it)| &it.act);
             let neighbour: Vec<_> = others.chain(statement.earlier.iter().flat_map(|it| &it.items)).cloned().collect();
-            let grounded = self.tools_of(statement, &neighbour, previous.as_ref().map(|(_, grounded)| grounded))?;
+            let grounded = self.tools_of(statement, &neighbour, all.last())?;
             check_reach(statement, &grounded)?;
-            // In `under 50 is fine, and the rest needs approval`, the rest is granted too.
-            let follows_grant = previous.as_ref().is_some_and(|(first, granted)| {
-                first.force == Force::Allow && statement.approvers.is_some() && grounded.iter().all(|(tool, _)| granted.iter().any(|(own, _)| own == tool))
-            });
-            let is_restricted_later = statements[index + 1..].iter().any(|later| later.force != Force::Allow);
+            all.push(grounded);
+        }
+        // In `under 50 is fine, and over 50 needs approval`, the second half is granted too, and bounds the first.
+        let goes_on = |first: usize| {
+            let (Some(own), Some(next)) = (all.get(first), all.get(first + 1)) else { return false };
+            let topics = |it: &Grounded| it.iter().map(|(tool, findings)| (*tool, findings.tests.iter().map(|test| test.topic.clone()).collect::<Vec<_>>())).collect::<Vec<_>>();
+            statements[first].force == Force::Allow && statements[first + 1].force == Force::Forbid && topics(own) == topics(next)
+        };
+        let mut reading = Reading::default();
+        for (index, (statement, grounded)) in statements.iter().zip(&all).enumerate() {
+            self.traits.set(statement.traits);
+            let follows_grant = index > 0 && goes_on(index - 1) && statement.approvers.is_some();
+            let is_restricted_later = goes_on(index) && statement.act.iter().any(|item| item.amount().is_some());
             let mut each = Vec::new();
-            for (tool, findings) in &grounded {
+            for (tool, findings) in grounded {
                 each.push((*tool, self.sentences(statement, *tool, findings, follows_grant, is_restricted_later)?));
             }
             let is_whole = each.iter().all(|(_, it)| it.sentences.is_empty());
@@ -49,11 +57,10 @@ impl Attempt<'_> {
             if grounded.iter().any(|(_, it)| it.tally.is_some()) && each.iter().any(|(_, it)| it.beside_a_grant != each[0].1.beside_a_grant) {
                 return Err(Miss::at(&statement.act, "these tools cannot share one limit; write a sentence for each"));
             }
-            let own = if is_whole { self.exclusive(statement, &grounded)? } else { self.merged(&each, statement) };
+            let own = if is_whole { self.exclusive(statement, grounded)? } else { self.merged(&each, statement) };
             reading.sentences.extend(own.sentences);
             reading.beside_a_grant.extend(own.beside_a_grant);
             reading.roles.extend(statement.roles.iter().filter(|_| statement.force != Force::Allow && !statement.traits.also_grants).cloned());
-            previous = Some((statement, grounded));
         }
         Ok(reading)
     }

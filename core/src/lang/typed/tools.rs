@@ -8,7 +8,7 @@ use super::scan::{Findings, Role, Scan};
 use super::vocabulary::Entry;
 use super::word::{Likeness, Word};
 use super::{Attempt, Cause, Miss, Outcome};
-use crate::catalog::Category;
+use crate::catalog::{Category, Kind};
 use crate::lang::syntax::typed::Part;
 
 /// Each tool that a clause is about, with what the clause says of its calls.
@@ -191,7 +191,7 @@ impl Attempt<'_> {
         }
         let mut tiers: Vec<_> = tiers.into_iter().map(|((fit, ..), tools)| (fit, tools)).collect();
         // `Only on the team calendar` may be the end of the sentence above it.
-        let is_phrase = items.first().is_some_and(|first| matches!(first.part, Part::In | Part::To | Part::From | Part::For | Part::With));
+        let is_phrase = items.first().is_some_and(|first| matches!(first.part, Part::In | Part::To | Part::From | Part::With));
         if is_phrase && !clause.has_anything && !items.iter().any(|item| item.part == Part::Comma) && !clause.words.iter().any(|word| word.is(Class::Verb)) {
             return Err(Miss::at(items, "this names no tool"));
         }
@@ -228,7 +228,7 @@ impl Wording<'_> {
         };
         let or_loosely = |likeness: Likeness, is_near: bool| likeness.max(if is_near { Likeness::Synonym } else { Likeness::None });
         let noun = entry.noun.as_deref().and_then(|noun| best(&|word| or_loosely(word.likeness(noun), described(word, 1, 4) && !is_name(word)), None));
-        let verb = best(&|word| self.verb_likeness(word, own_verb, entry).max(or_loosely(Likeness::None, described(word, 0, 1) && !word.is(Class::Using))), noun.map(|(_, at)| at));
+        let verb = best(&|word| self.verb_likeness(word, own_verb, entry).max(or_loosely(Likeness::None, described(word, 0, 1) && !word.is(Class::Using) && !entry.has_any(|it| it.path == word.folded && it.kind == Kind::Bool))), noun.map(|(_, at)| at));
         let left_out = self.words.iter().filter(|word| !is_name(word) && !entry.prefix.iter().any(|own| word.fits(own))).count();
         // In `Never touch anything in the logs bucket`, the noun is that of an argument, and names no tool.
         if self.has_anything && verb.is_none() && noun.is_some_and(|(_, at)| entry.has_any(|it| it.words.len() == 1 && self.words[at].fits(&it.words[0]))) {

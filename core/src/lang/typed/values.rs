@@ -135,6 +135,10 @@ impl<'a> Scan<'a> {
         }
         let word = &value.item.word;
         let is_part = matches!(comparison, Some(Comparison::Contains | Comparison::Starts | Comparison::Ends | Comparison::Named));
+        let is_exact = self.subject.as_ref().is_some_and(|it| it.mention.precision >= Precision::Whole);
+        if argument.is_identifier() && argument.category.is_none() && !is_exact && matches!(value.shape(), Shape::Address | Shape::Dotted | Shape::Path | Shape::Url) {
+            return false;
+        }
         let is_unlike = matches!(value.shape(), Shape::Plain | Shape::Code) || argument.category == Some(Category::Path) && value.shape() != Shape::Path;
         if argument.category.is_some() && !is_part && !value.item.is_quoted && is_unlike {
             return value.is_folder && !word.is_adjective() || self.inferred_for(value, comparison).iter().any(|it| it.path == argument.path);

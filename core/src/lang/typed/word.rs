@@ -76,7 +76,10 @@ fn stem(folded: &str, language: Language) -> String {
     match language {
         Language::English => {
             let base = IRREGULAR.split(' ').find_map(|entry| entry.strip_prefix(folded)?.strip_prefix('='));
-            Stemmer::create(Algorithm::English).stem(base.unwrap_or(folded)).into_owned()
+            // The stemmer would make one word of `reviewers` and `review`.
+            let doer = Some(folded.strip_suffix('s').unwrap_or(folded)).filter(|word| word.ends_with("er"));
+            let stem = Stemmer::create(Algorithm::English).stem(base.unwrap_or(folded));
+            doer.filter(|doer| !["transfer", "register", "deliver", "trigger"].contains(doer)).map_or(stem.into_owned(), str::to_owned)
         }
         Language::Spanish => {
             // The stemmer knows this ending only with its accent, which people often leave out.
@@ -151,9 +154,7 @@ impl Word {
 
     /// How well this word of a sentence stands for a word of a catalog.
     pub(super) fn likeness(&self, name: &Self) -> Likeness {
-        // The stemmer makes one word of `reviewers` and `review`.
-        let is_doer = |word: &Self| word.folded.trim_end_matches('s').ends_with("er") && word.stems[0].len() + 2 <= word.folded.len();
-        if self.stems[0] == name.stems[0] && is_doer(self) == is_doer(name) && (self.folded == name.folded || !self.is_vague()) || self.is_spanish && self.stems[1] == name.stems[1] {
+        if self.stems[0] == name.stems[0] && (self.folded == name.folded || !self.is_vague()) || self.is_spanish && self.stems[1] == name.stems[1] {
             Likeness::Same
         } else if self.senses.iter().any(|sense| name.senses.contains(sense)) || self.is_cognate_of(name) {
             Likeness::Synonym
