@@ -46,7 +46,7 @@ def main() -> None:
         "hook": list(payloads()),
         "content": [str(text) for text in found(cases, {"command", "query", "url", "path", "body"})],
     }
-    sources = {"rules": "rules", "catalog": "catalog", "draft": "draft", "content": "content"}
+    sources = {"rules": "lang", "catalog": "catalog", "draft": "draft", "content": "content"}
     for target, texts in seeds.items():
         (folder / target).mkdir(parents=True, exist_ok=True)
         for seed in (text.encode(errors="replace") for text in texts):

@@ -242,3 +242,12 @@ def _(page):
     draft('Any agent may call deploy. No agent may call deploy when environment is "production".', "tools.json")
     reason = page.take("text", "Here environment").strip()
     assert json.loads(sh("cedargate gate draft --agent a --tool deploy --args {} --json", exits=2))["reason"] == reason
+
+
+@reads("docs/language.md")
+def _(page):
+    write("typed.txt", "\n".join(sentence for sentence, _ in page.readings()))
+    catalogs = "examples/support/catalog.json examples/workspace/catalog.json"
+    explained = json.loads(sh(f"cedargate explain --file typed.txt --catalog {catalogs} --json 2>/dev/null"))
+    assert len(page.readings()) > 5
+    assert [(rule["sentence"], rule["reading"]) for rule in explained["rules"]] == page.readings()

@@ -18,7 +18,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Command
 
-from cedargate import Gate, Principal
+from cedargate import Gate, Principal, draft
 from cedargate.langchain import GateMiddleware
 from frameworks import on_adk, on_langchain, on_openai, on_pydantic, on_strands
 from frameworks.base import Script
@@ -59,8 +59,9 @@ def send_email(to: list[str]) -> str:
 def _(page):
     desk = Desk(page, amounts=())
     desk.play([[("refund", {"amount": 9000}), ("send_email", {"to": ["a@example.org"]}), ("refund", {"amount": 120})]])
-    write("rules.txt", page.take("rules"))
+    write("rules.txt", "\n".join(sentence for sentence, _ in page.readings()))
     tools, model = list(map(tool, [desk.refund, lookup_customer, send_email])), on_langchain.Model(script=desk)
+    assert [(rule.sentence, rule.reading) for rule in draft(Path("rules.txt"), tools).rules] == page.readings()
     names = page.python(model=model, tools=tools)
     names["agent"].invoke({"messages": MESSAGES})
     assert desk.ran == [120]

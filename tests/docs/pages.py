@@ -47,7 +47,13 @@ class Page:
 
     def __init__(self, name):
         self.name, self.names = name, {"__name__": "page"}
-        self.left = blocks_of((ROOT / name).read_text(encoding="utf-8"))
+        self.text = (ROOT / name).read_text(encoding="utf-8")
+        self.left = blocks_of(self.text)
+
+    def readings(self):
+        """The sentences of the table that starts with `You write`, each with its reading."""
+        rows = self.text.partition("| You write |")[2].partition("\n\n")[0].splitlines()[2:]
+        return [tuple(cell.strip(" `") for cell in row.split("|")[1:3]) for row in rows]
 
     def take_all(self, language, words=""):
         taken = [block for block in self.left if block.language == language and words in block.code]

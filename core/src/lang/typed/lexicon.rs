@@ -555,7 +555,7 @@ pub(super) const EXTENSIONS: &str = "pdf csv json yaml yml xml png jpg jpeg gif 
 
 /// Programs that people name with no quotes.
 pub(super) const PROGRAMS: &str = "sudo su rm curl wget ssh scp chmod chown dd mkfs npm npx yarn pip git docker kubectl \
-    terraform pytest cargo ls shutdown reboot nc";
+    terraform pytest cargo ls cat grep pwd shutdown reboot nc";
 
 pub(super) const SQL_KEYWORDS: &str = "SELECT INSERT UPDATE DELETE DROP TRUNCATE ALTER CREATE GRANT REVOKE";
 

@@ -180,8 +180,8 @@ impl<'a> Reader<'a> {
         let is_unknown = |token: &&Token<'_>| {
             let (word, presence) = self.vocabulary.word(token.text, language);
             let is_open = token.kind == TokenKind::Word && word.folded.starts_with(char::is_alphabetic) && (word.shape == Shape::Plain || word.text.contains('_'));
-            let is_role = typed::leaves::role(token.text, language).is_some();
-            is_open && presence == Presence::Nowhere && !word.is_known() && !is_role && !typed::is_grammar(&word.folded, language) && self.vocabulary.named(token.text).is_empty()
+            let is_leaf = typed::leaves::is_leaf(&word.folded, language);
+            is_open && presence == Presence::Nowhere && !word.is_known() && !is_leaf && !typed::is_grammar(&word.folded, language) && self.vocabulary.named(token.text).is_empty()
                 && !self.vocabulary.tools.iter().any(|entry| entry.has_any(|it| it.path == token.text))
         };
         let unknown: Vec<_> = words.iter().filter(is_unknown).collect();

@@ -27,6 +27,16 @@ pub(super) fn check(items: &[Item]) -> Outcome<()> {
     if let Some(first) = items.first().filter(|first| first.word.is_among("should do does did is are can may will shall would") && items.get(1).is_none_or(|next| !next.says("nothing"))) {
         return Err(first.miss("this starts a question, or a sentence with no subject"));
     }
+    // `Don't always deploy` and `Never delete all files` leave some calls alone, and do not say which.
+    let negative = items.iter().position(|item| matches!(item.part, Never | No) && item.says("not don't dont never cannot can't no nunca") && !item.says("allowed permitted"));
+    let is_partial = |(at, item): &(usize, &Item)| {
+        let is_object = *at > 0 && (matches!(items[at - 1].part, Word | Tool) || item.part == Always);
+        is_object && (item.part == Always || item.word.folded.split(' ').next().is_some_and(|word| ["all", "every", "everything", "everyone", "todos", "todas"].contains(&word)) && matches!(item.part, Any | Anything | Agent))
+    };
+    let clause = items.iter().enumerate().skip(negative.unwrap_or(items.len())).take_while(|(_, it)| !is_link(it.part) && !is_separator(it.part));
+    if let Some((_, item)) = clause.into_iter().find(is_partial) {
+        return Err(item.miss("after a negative this could mean none, or not all; write `any`, or leave it out"));
+    }
     for (at, item) in items.iter().enumerate() {
         let (before, next) = (at.checked_sub(1).map(|at| &items[at]), items.get(at + 1));
         if !can_precede(before, item, next) {

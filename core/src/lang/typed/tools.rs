@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::item::{Item, Zone};
-use super::lexicon::Class;
+use super::lexicon::{Class, PROGRAMS};
 use super::scan::{Findings, Role, Scan};
 use super::vocabulary::Entry;
 use super::word::{Likeness, Word};
@@ -146,6 +146,7 @@ impl Attempt<'_> {
         let is_wide = match role {
             Role::Restriction | Role::Trigger => true,
             Role::Prerequisite if fit > Fit::Whole => false,
+            Role::Grant if grounded.windows(2).any(|pair| entry(&pair[0].0).tool.name() == entry(&pair[1].0).tool.name()) => false,
             Role::Grant | Role::Prerequisite => grounded.iter().all(|(tool, _)| entry(tool).tool.only_reads()),
         };
         if is_plural || is_wide && !is_definite && !is_one_tool {
@@ -190,6 +191,12 @@ impl Attempt<'_> {
             }
         }
         let mut tiers: Vec<_> = tiers.into_iter().map(|((fit, ..), tools)| (fit, tools)).collect();
+        // `Never run sudo` is about whichever tools take a command.
+        let is_program = |item: &Item| item.part == Part::Word && (item.is_quoted || item.word.is_among(PROGRAMS));
+        let runs = items.iter().position(is_program).filter(|at| items[..*at].iter().filter_map(Item::plain).all(|word| word.is(Class::Using)) && items[..*at].iter().any(|it| it.word.is(Class::Using)));
+        if runs.is_some() {
+            tiers.insert(0, (Fit::Half, vocabulary.those(|entry| entry.has_any(|it| it.is_command()))));
+        }
         // `Only on the team calendar` may be the end of the sentence above it.
         let is_phrase = items.first().is_some_and(|first| matches!(first.part, Part::In | Part::To | Part::From | Part::With));
         if is_phrase && !clause.has_anything && !items.iter().any(|item| item.part == Part::Comma) && !clause.words.iter().any(|word| word.is(Class::Verb)) {

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::lexicon::{Class, lists};
 use super::units;
 use super::word::Word;
-use crate::catalog::{Catalog, Category, Fallback, Fields, Kind, Tool};
+use crate::catalog::{Catalog, Category, Fallback, Fields, Kind, LOCAL, Tool};
 use crate::lang::syntax::typed::Unit;
 use crate::lang::syntax::{Form, Language, parts, printer, written_text};
 
@@ -119,7 +119,7 @@ impl<'a> Vocabulary<'a> {
         };
         let arguments = tools.iter().flat_map(|entry| &entry.arguments);
         let others = arguments.flat_map(|it| it.words.iter().chain(it.choices.iter().flat_map(|(_, words)| words)));
-        let tool_words = different(tools.iter().flat_map(|entry| &entry.words).collect());
+        let tool_words = different(tools.iter().flat_map(|entry| entry.words.iter().chain(&entry.prefix)).collect());
         Self { catalog, other_words: different(others.collect()), tool_words, tools, seen: RefCell::default() }
     }
 
@@ -175,7 +175,7 @@ impl<'a> Entry<'a> {
     /// The names of `sharing` of its server's `tools` start with the same word as its own.
     fn new(tool: &'a Tool, catalog: &Catalog, sharing: usize, tools: usize, interner: &mut Interner) -> Self {
         let mut words = interner.words(parts(tool.name()));
-        let mut prefix = interner.words(parts(tool.server()));
+        let mut prefix = interner.words(parts(tool.server()).filter(|_| tool.server() != LOCAL));
         let is_prefix = |first: &Rc<Word>| {
             let is_usual = sharing > 1 && (2 * sharing > tools || !words[words.len() - 1].is_among(LAST_VERBS));
             !first.is(Class::Verb) && (is_usual && (words[1].is(Class::Verb) || 2 * sharing > tools || sharing > 2 && words.len() == 2 && !first.is_known()) || words[1].is(Class::Verb) && words.len() > 2 && !first.is_known())

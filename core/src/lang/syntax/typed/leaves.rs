@@ -118,6 +118,11 @@ fn value_in(table: &'static str, word: &str) -> Option<&'static str> {
     table.split(' ').find_map(|entry| entry.strip_prefix(word)?.strip_prefix('='))
 }
 
+/// Whether a word is a number, a day, a month, a time or a role.
+pub(crate) fn is_leaf(word: &str, language: Language) -> bool {
+    figure(word, language).is_some() || day(word).or(month(word)).is_some() || time(word).is_some() || role(word, language).is_some()
+}
+
 /// The digits of a number that is written as a word.
 pub(crate) fn figure(word: &str, language: Language) -> Option<&'static str> {
     value_in(FIGURES[language as usize], word).or_else(|| value_in(OTHER_FIGURES, word))
