@@ -68,7 +68,8 @@ impl<'a> Lint<'a> {
         let covers = |other: &Grant<'a>| other.covers_tools(&grant, self.catalog);
         let gives_exception = |other: &Grant<'a>| {
             let mut excepted = rule.wording.except.iter().flat_map(|(_, tools)| tools.members(self.catalog));
-            excepted.any(|tool| other.clause.tools.contains(tool.full_name())) && covers(other)
+            excepted.any(|tool| other.clause.tools.contains(tool.full_name()))
+                && (covers(other) || other.rule.wording.except.is_some())
         };
         // A grant of just these tools by name, to more agents, leaves no reader in doubt.
         let is_wider = |other: &Grant<'a>| {

@@ -126,7 +126,7 @@ impl Resolver<'_> {
         let mut resolver = Resolver { pairs: self.pairs, ..Resolver::new(self.catalog, &tokens, definitions) };
         for (at, rivals) in typed.into_iter().zip(std::mem::take(&mut readings.rivals)) {
             let origin = syntax::span_of(&tokens, &sentences[at].tokens);
-            let is_read = rivals.is_ok();
+            let is_read = rivals.as_ref().map_or_else(|fault| fault.is_final, |_| true);
             match rivals.and_then(|rivals| resolver.one_reading(&rivals, &fixed, &origin)) {
                 Err(_) if !is_read && is_meant_as_fixed(&sentences[at], &said[at]) => {}
                 result => said[at] = result,
@@ -149,6 +149,8 @@ fn check_synonyms(reader: &Reader<'_>, said: &mut [Said]) {
         let Some((word, name)) = statement.meaning.synonym() else { continue };
         if !reader.knows(name) {
             *said = Err(Fault::new(span.clone(), format!("the catalog has no tool, argument or value `{name}`, and it is no role")));
+        } else if reader.is_tool(word) {
+            *said = Err(Fault::new(span.clone(), format!("`{word}` is the name of a tool, and cannot mean another thing")));
         } else if !defined.insert(syntax::fold(word)) {
             *said = Err(Fault::new(span.clone(), format!("the word `{word}` is defined twice")));
         }

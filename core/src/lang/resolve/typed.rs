@@ -6,8 +6,9 @@ use std::ops::Range;
 
 use super::inverse::{self, ToolNames};
 use super::{Resolved, Resolver, Statement};
-use crate::lang::syntax::{self, Fault, Sentence, SourceText, Span, Token};
+use crate::lang::syntax::{self, Fault, Sentence, SourceText, Span, Token, TokenKind};
 use crate::lang::typed::{Reader, Reading};
+use crate::wording;
 
 /// The grant beside which no other grant says anything.
 const BLANKET_GRANT: &str = "Any agent may call any tool.";
@@ -25,36 +26,60 @@ pub(super) struct Readings {
 
 impl Readings {
     pub(super) fn new(reader: &Reader<'_>, source: &SourceText, sentences: &[&[Token<'_>]], has_blanket_grant: bool) -> Self {
-        let read = |tokens: &&[Token<'_>]| reader.readings(tokens).and_then(|readings| check_end(tokens, source).map(|()| readings));
+        let read = |tokens: &&[Token<'_>]| {
+            let readings = reader.readings(tokens)?;
+            let grants = readings.iter().any(|reading| reading.grants);
+            check_comments(tokens, source, grants)?;
+            if grants { check_heading(reader, tokens, source) } else { Ok(()) }.map(|()| readings)
+        };
         let all: Vec<_> = sentences.iter().map(read).collect();
         let is_blanket = |rivals: &Vec<Reading>| rivals.iter().all(|reading| reading.sentences == [BLANKET_GRANT]);
         let has_blanket_grant = has_blanket_grant || all.iter().flatten().any(is_blanket);
         let mut readings = Self::default();
         for (tokens, rivals) in sentences.iter().zip(all) {
             let start = source.start_of_readings();
-            readings.origins.push((start + readings.text.len(), syntax::span_of(tokens, &(0..tokens.len()))));
+            let origin = syntax::span_of(tokens, &(0..tokens.len()));
+            readings.origins.push((start + readings.text.len(), origin.clone()));
             let write = |reading: Reading| {
                 let first = start + readings.text.len();
-                let sentences = if has_blanket_grant { &reading.beside_a_grant } else { &reading.sentences };
-                sentences.iter().for_each(|sentence| readings.text.extend([sentence, "\n"]));
-                (reading, first..start + readings.text.len())
+                let sentences = if has_blanket_grant { reading.beside_a_grant.as_ref() } else { Some(&reading.sentences) };
+                sentences.ok_or_else(|| in_vain(&origin))?.iter().for_each(|sentence| readings.text.extend([sentence, "\n"]));
+                Ok((reading, first..start + readings.text.len()))
             };
-            let rivals = rivals.map(|rivals| rivals.into_iter().map(write).collect());
+            let rivals = rivals.and_then(|rivals| rivals.into_iter().map(write).collect());
             readings.rivals.push(rivals);
         }
         readings
     }
 }
 
-/// In `Never post #general`, the last word would be taken for a comment.
-fn check_end(tokens: &[Token<'_>], source: &SourceText) -> Resolved<()> {
-    let may_be_value = |token: &&Token<'_>| {
+fn in_vain(sentence: &Span) -> Box<Fault> {
+    Fault::new(sentence.clone(), "this grant restricts nothing: another sentence already grants every call")
+        .help("to restrict, say `only`, `never` or `needs approval`; or take out the sentence that grants everything")
+        .final_if(true)
+}
+
+/// In `Never post #general` and `You can refund # up to 100`, the last words would be taken for a comment.
+fn check_comments(tokens: &[Token<'_>], source: &SourceText, grants: bool) -> Resolved<()> {
+    let may_go_on = |token: &&Token<'_>| {
         let after = source.text()[token.span.end..].trim_start_matches([' ', '\t']);
         let is_read = tokens.iter().any(|next| next.span.start == source.text().len() - after.len());
-        !is_read && token.kind != syntax::TokenKind::FullStop && after.strip_prefix('#').is_some_and(|rest| token.touches_comment || rest.starts_with(char::is_alphanumeric))
+        let is_value = |rest: &str| rest.starts_with(char::is_alphabetic) || rest.trim_start_matches(' ').starts_with(char::is_numeric);
+        let comment = after.strip_prefix('#').filter(|_| !is_read && token.kind != TokenKind::FullStop);
+        comment.is_some_and(|rest| grants || token.touches_comment || is_value(rest))
     };
-    tokens.iter().find(may_be_value).map_or(Ok(()), |token| {
-        Err(Fault::new(token.span.clone(), "the `#` after this could start a value, or a comment").help("put the value in quotes, or a space after the `#` of a comment"))
+    tokens.iter().find(may_go_on).map_or(Ok(()), |token| {
+        Err(Fault::new(token.span.clone(), "the `#` after this could start a value, or a comment").help("put the value in quotes, or a full stop before the comment"))
+    })
+}
+
+/// A reader takes `## Admins only` to limit the grants below it, and it is a comment.
+fn check_heading(reader: &Reader<'_>, tokens: &[Token<'_>], source: &SourceText) -> Resolved<()> {
+    let sentence = syntax::span_of(tokens, &(0..tokens.len()));
+    let limits = |heading: &&str| reader.limits(&syntax::tokens(heading), tokens);
+    source.headings_above(sentence.start).find(limits).map_or(Ok(()), |heading| {
+        let message = format!("the heading `{}` is a comment, and does not limit this grant", wording::shortened(heading));
+        Err(Fault::new(sentence, message).help("say it in the sentence too, or reword the heading").final_if(true))
     })
 }
 

@@ -54,7 +54,7 @@ impl Fault {
         self
     }
 
-    pub(super) fn final_if(mut self: Box<Self>, is_final: bool) -> Box<Self> {
+    pub(crate) fn final_if(mut self: Box<Self>, is_final: bool) -> Box<Self> {
         self.is_final = is_final;
         self
     }

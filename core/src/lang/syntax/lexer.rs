@@ -55,7 +55,6 @@ pub(super) fn tokens(text: &str) -> Vec<Token<'_>> {
     for line in text.split('\n') {
         let indented = line.trim_start_matches(is_space);
         let unmarked = without_marker(markdown::without_quote(indented));
-        let unmarked = markdown::without_box(unmarked);
         let indented = if markdown::is_layout(indented) { "" } else { indented };
         let first = tokens.len();
         if !indented.is_empty() {

@@ -1,5 +1,11 @@
 //! The marks of Markdown that say nothing of a rule. A heading needs none of this, as `#` starts a comment.
 
+use super::Span;
+
+/// Characters of a heading that are read, and in which emphasis must close. These keep reading linear.
+const LONGEST_HEADING: usize = 200;
+const LONGEST_EMPHASIS: usize = 2_000;
+
 /// Whether a line is a code fence, a horizontal rule, or a whole HTML comment.
 pub(super) fn is_layout(line: &str) -> bool {
     let line = line.trim_end();
@@ -17,9 +23,21 @@ pub(super) fn without_quote(line: &str) -> &str {
     line.strip_prefix("> ").filter(is_quotation).unwrap_or(line)
 }
 
-/// An item without the box of a task list.
-pub(super) fn without_box(item: &str) -> &str {
-    item.strip_prefix(" [ ] ").unwrap_or(item)
+/// The words of each heading, and the place of the heading above it. A line with one `#` is as likely a comment.
+pub(super) fn headings(text: &str) -> Vec<(Span, Option<usize>)> {
+    let (mut headings, mut open, mut start) = (Vec::new(), Vec::<(usize, usize)>::new(), 0);
+    for line in text.split('\n') {
+        let words = line.trim_start_matches('#');
+        let level = line.len() - words.len();
+        if (2..=6).contains(&level) && words.starts_with(' ') {
+            open.retain(|(outer, _)| *outer < level);
+            let bytes = words.char_indices().nth(LONGEST_HEADING).map_or(words.len(), |(end, _)| end);
+            headings.push((start + level + 1..start + level + bytes, open.last().map(|(_, at)| *at)));
+            open.push((level, headings.len() - 1));
+        }
+        start += line.len() + 1;
+    }
+    headings
 }
 
 /// The bold or italic text that is open on one line.
@@ -40,7 +58,7 @@ impl Emphasis {
         // A glob such as `**/*.pem` or `*_admin` has no letter after its stars, or no closing mark.
         let opens = |mark: &'static str| {
             let inner = rest.strip_prefix(mark).filter(|inner| inner.starts_with(|c: char| c.is_alphabetic() || "`$".contains(c)))?;
-            let end = inner.get(..inner.len().min(2_000)).unwrap_or(inner).find(mark)?;
+            let end = inner.char_indices().take(LONGEST_EMPHASIS).map(|(at, _)| at).find(|at| inner[*at..].starts_with(mark))?;
             let is_one_word = mark == "*" && !inner[..end].contains(' ') && !["never", "not", "only", "always", "must", "nunca", "no", "solo"].contains(&&*inner[..end].to_lowercase());
             let closes = !inner[..end].ends_with([' ', '/', '_']) && !inner[end + mark.len()..].starts_with(|c: char| c.is_alphanumeric() || c == '/');
             (closes && !is_one_word).then_some((mark, inner.len() - end, inner))

@@ -12,6 +12,8 @@ const CONTEXT_BYTES: usize = 600;
 pub(crate) struct SourceText {
     text: String,
     line_starts: Vec<usize>,
+    /// The words of each Markdown heading from the second level on, and the heading that it stands under.
+    headings: Vec<(Span, Option<usize>)>,
     /// The readings of typed sentences in the fixed grammar. Their bytes are counted on from the end of the text.
     readings: String,
     /// The byte at which each reading starts, and the sentence that it is a reading of.
@@ -26,7 +28,8 @@ impl SourceText {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace(other_ends, "\n");
         let text: String = text.nfc().collect();
         let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(end, _)| end + 1)).collect();
-        Self { text, line_starts, readings: String::new(), origins: Vec::new() }
+        let headings = super::markdown::headings(&text);
+        Self { text, line_starts, headings, readings: String::new(), origins: Vec::new() }
     }
 
     pub(crate) fn text(&self) -> &str {
@@ -39,6 +42,12 @@ impl SourceText {
             0 => span.clone(),
             after => self.origins[after - 1].1.clone(),
         }
+    }
+
+    /// The headings that a byte stands under, the nearest first.
+    pub(crate) fn headings_above(&self, byte: usize) -> impl Iterator<Item = &str> {
+        let nearest = self.headings.partition_point(|(words, _)| words.start < byte).checked_sub(1);
+        std::iter::successors(nearest, |at| self.headings[*at].1).map(|at| &self.text[self.headings[at].0.clone()])
     }
 
     /// The byte at which the first reading starts.

@@ -18,10 +18,9 @@ impl<'a> Scan<'a> {
         if item.is_grammar {
             return self.entry.words.iter().any(|own| word.likeness(own) == Likeness::Same);
         }
-        let changes = |word: &Word| word.means("update") || word.means("write");
         self.entry.is_named(word)
             || self.entry.is_called(word) && !self.is_choice(item)
-            || changes(word) && changes(verb) && self.entry.has_any(|it| it.category == Some(Category::Path))
+            || self.entry.changes_files_by(word)
             || self.entry.is_moved_by(word) && self.rest().iter().any(|item| self.is_choice(item))
             || self.stands_for_verb(word, verb)
     }

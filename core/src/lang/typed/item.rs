@@ -305,6 +305,9 @@ impl Attempt<'_> {
         let digits = leaves::figure(&fold(text), self.language).unwrap_or(text);
         let read = |digits: &str| numerals::read(digits, self.language, false);
         let is_grouped = self.language == Language::Spanish && digits.rfind(['.', ',']).is_some_and(|at| at + 4 == digits.len());
+        if self.language == Language::English && digits.split_once('.').is_some_and(|(whole, rest)| whole != "0" && rest.len() == 3 && rest.ends_with('0')) {
+            return Err(item.miss("this could be thousands or decimals; write it with no mark, or with fewer decimals"));
+        }
         match read(digits) {
             Err(_) if is_grouped => read(&digits.replace(['.', ','], "")).map(|number| (number, true)),
             number => number.map(|number| (number, false)),

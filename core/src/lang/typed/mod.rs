@@ -33,7 +33,7 @@ mod word;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use super::syntax::typed::{self, Phrases};
+use super::syntax::typed::{self, Part, Phrases};
 use super::syntax::{Fault, Language, Span, Token, TokenKind, parts};
 use crate::catalog::Catalog;
 use crate::{limits, wording};
@@ -49,7 +49,10 @@ pub(super) struct Reading {
     /// In the fixed English grammar.
     pub(super) sentences: Vec<String>,
     /// What it says in a file that grants every call anyway, where `may refund up to 50` can only be meant to restrict.
-    pub(super) beside_a_grant: Vec<String>,
+    /// `None` if it could restrict there in more than one way.
+    pub(super) beside_a_grant: Option<Vec<String>>,
+    /// Whether it lets any call through.
+    pub(super) grants: bool,
     /// The roles that it restricts.
     pub(super) roles: Vec<String>,
 }
@@ -107,6 +110,33 @@ impl<'a> Reader<'a> {
     pub(super) fn knows(&self, name: &str) -> bool {
         let is_known = |word: String| self.vocabulary.word(&word, Language::English).1 != Presence::Nowhere;
         !self.vocabulary.named(name).is_empty() || parts(name).all(is_known) || typed::leaves::role(name, Language::English).is_some()
+    }
+
+    pub(super) fn is_tool(&self, name: &str) -> bool {
+        !self.vocabulary.named(name).is_empty()
+    }
+
+    /// Whether a heading has a word that would limit a grant, such as a role or `only`, and that a sentence lacks.
+    pub(super) fn limits(&self, heading: &[Token<'_>], sentence: &[Token<'_>]) -> bool {
+        let words = typed::words(&heading[..heading.len() - 1]);
+        let limits_in = |language| {
+            let Ok(items) = Attempt::new(self, language).items(&words, &mut Phrases::new(&words, language)) else { return false };
+            let is_said = |item: &Item| {
+                let own = |text| self.vocabulary.word(text, language).0;
+                item.word.folded.split(' ').any(|word| sentence.iter().any(|token| own(token.text).fits(&own(word))))
+            };
+            let is_value = |item: &Item| {
+                lexicon::KNOWN_VALUES.iter().any(|(values, _)| item.word.is_among(values))
+                    || self.vocabulary.tools.iter().any(|entry| entry.has_any(|it| it.choices.iter().any(|(choice, _)| choice.eq_ignore_ascii_case(&item.word.text))))
+            };
+            let limits = |item: &&Item| match item.part {
+                Part::Roles => item.word.is_plural() || items.len() > 1,
+                Part::Word => item.presence != Presence::InTools && is_value(item),
+                part => matches!(part, Part::Never | Part::No | Part::Only | Part::If | Part::Unless | Part::After | Part::Ask | Part::WithApproval | Part::Clock(_)),
+            };
+            items.iter().filter(limits).any(|item| !is_said(item))
+        };
+        !words.is_empty() && self.languages(&words).into_iter().take(1).any(limits_in)
     }
 
     /// The different readings of a sentence. There is at least one.
@@ -167,6 +197,7 @@ impl<'a> Reader<'a> {
         let is_spanish = |word: &Token<'_>| word.kind == TokenKind::Word && Word::new(word.text, Some(Language::Spanish)).is_known() && !Word::new(word.text, Some(Language::English)).is_known();
         match (count(Language::English, Language::Spanish), count(Language::Spanish, Language::English)) {
             (0, 0) if words.iter().any(is_spanish) => vec![Language::Spanish, Language::English],
+            (0, 0) => Language::ALL.into(),
             (_, 0) => vec![Language::English],
             (0, _) => vec![Language::Spanish],
             (english, spanish) if english > spanish => Language::ALL.into(),
@@ -184,7 +215,8 @@ impl<'a> Reader<'a> {
             is_open && presence == Presence::Nowhere && !word.is_known() && !is_leaf && !typed::is_grammar(&word.folded, language) && self.vocabulary.named(token.text).is_empty()
                 && !self.vocabulary.tools.iter().any(|entry| entry.has_any(|it| it.path == token.text))
         };
-        let unknown: Vec<_> = words.iter().filter(is_unknown).collect();
+        let is_missed = |token: &&Token<'_>| miss.cause == Cause::UnknownWord && token.span == miss.span && words.iter().any(|it| it.span.start > token.span.start && is_unknown(&it));
+        let unknown: Vec<_> = words.iter().filter(|token| is_unknown(token) || is_missed(token)).collect();
         let is_whole = miss.span.len() * 2 > sentence.len();
         let first = unknown.iter().find(|token| miss.cause == Cause::UnknownWord && token.span.start >= miss.span.start || is_whole && miss.span.contains(&token.span.start));
         let Some(first) = first else { return Fault::new(miss.span, miss.message) };

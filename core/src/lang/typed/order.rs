@@ -62,7 +62,7 @@ fn can_precede(before: Option<&Item>, item: &Item, next: Option<&Item>) -> bool 
         The | Any => !(breaks || is_negative || matches!(next.part, The | Any | Is | Has | Only) || is_preposition(next.part) && !is_name(next)),
         part if is_preposition(part) => {
             let is_double = is_preposition(next.part) && !is_name(next) && !item.says("'s");
-            !(breaks && !item.says("on") || is_double || is_negative && !matches!(part, With | To) || next.part == Is && part != To && !next.says("being ser"))
+            !(breaks && !item.says("on") || next.part == WithoutApproval && !item.says("on") || is_double || is_negative && !matches!(part, With | To) || next.part == Is && part != To && !next.says("being ser"))
         }
         Compare(Comparison::AtMost) => !is_link(next.part) || next.part == After || before.is_some_and(|it| matches!(it.part, Amount | Times | Period | Word)),
         Compare(_) => !(breaks && next.part != Colon && !next.says("once") || is_negative),

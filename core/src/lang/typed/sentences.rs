@@ -41,7 +41,7 @@ impl Attempt<'_> {
             let topics = |it: &Grounded| it.iter().map(|(tool, findings)| (*tool, findings.tests.iter().map(|test| test.topic.clone()).collect::<Vec<_>>())).collect::<Vec<_>>();
             statements[first].force == Force::Allow && statements[first + 1].force == Force::Forbid && topics(own) == topics(next)
         };
-        let mut reading = Reading::default();
+        let mut reading = Reading { beside_a_grant: Some(Vec::new()), ..Reading::default() };
         for (index, (statement, grounded)) in statements.iter().zip(&all).enumerate() {
             self.traits.set(statement.traits);
             let follows_grant = index > 0 && goes_on(index - 1) && statement.approvers.is_some();
@@ -59,7 +59,8 @@ impl Attempt<'_> {
             }
             let own = if is_whole { self.exclusive(statement, grounded)? } else { self.merged(&each, statement) };
             reading.sentences.extend(own.sentences);
-            reading.beside_a_grant.extend(own.beside_a_grant);
+            reading.beside_a_grant = reading.beside_a_grant.zip(own.beside_a_grant).map(|(first, next)| [first, next].concat());
+            reading.grants |= statement.force == Force::Allow || statement.traits.also_grants;
             reading.roles.extend(statement.roles.iter().filter(|_| statement.force != Force::Allow && !statement.traits.also_grants).cloned());
         }
         Ok(reading)
@@ -95,13 +96,13 @@ impl Attempt<'_> {
         let names = self.names(&kept, "and");
         let prohibition = format!("{} call any tool except {names}.", prohibited(&statement.roles));
         let grant = statement.traits.also_grants.then(|| format!("{} call {names}.", granted(&statement.roles)));
-        Ok(Reading { sentences: grant.into_iter().chain([prohibition.clone()]).collect(), beside_a_grant: vec![prohibition], ..Reading::default() })
+        Ok(Reading { sentences: grant.into_iter().chain([prohibition.clone()]).collect(), beside_a_grant: Some(vec![prohibition]), ..Reading::default() })
     }
 
     /// One sentence for all the tools that have the same one.
     fn merged(&self, each: &[(usize, Reading)], statement: &Statement) -> Reading {
         let is_any = statement.act.iter().any(|item| item.part == Part::Anything) || !statement.act.iter().any(Item::names_tool);
-        let merge = |of: &dyn Fn(&Reading) -> &Vec<String>| {
+        let merge = |of: &dyn Fn(&Reading) -> &[String]| {
             let mut groups: Vec<(&String, Vec<usize>)> = Vec::new();
             for (tool, sentence) in each.iter().flat_map(|(tool, reading)| of(reading).iter().map(move |it| (*tool, it))) {
                 match groups.iter_mut().find(|(own, _)| *own == sentence) {
@@ -117,7 +118,7 @@ impl Attempt<'_> {
                     && !statement.act.iter().any(Item::names_tool) && !sentence.contains(" or ") && !sentence.contains(" and ");
                 let names = match is_any && (tools.len() == all || is_by_category) {
                     true => "any tool".to_owned(),
-                    false if is_any && 2 * tools.len() > all && !sentence.contains(" when ") && !sentence.contains(" unless ") => {
+                    false if is_any && statement.act.iter().any(|it| it.part == Part::Except) && !sentence.contains(" when ") && !sentence.contains(" unless ") => {
                         format!("any tool except {}", self.names(&(0..all).filter(|it| !tools.contains(it)).collect::<Vec<_>>(), "and"))
                     }
                     false => self.names(&tools, "and"),
@@ -126,7 +127,8 @@ impl Attempt<'_> {
             };
             groups.into_iter().map(filled).collect()
         };
-        Reading { sentences: merge(&|it| &it.sentences), beside_a_grant: merge(&|it| &it.beside_a_grant), ..Reading::default() }
+        let beside_a_grant = each.iter().all(|(_, it)| it.beside_a_grant.is_some()).then(|| merge(&|it| it.beside_a_grant.as_deref().unwrap_or_default()));
+        Reading { sentences: merge(&|it| &it.sentences), beside_a_grant, ..Reading::default() }
     }
 
     fn names(&self, tools: &[usize], joiner: &str) -> String {
@@ -144,11 +146,14 @@ impl Attempt<'_> {
             let approval = approval.map(|approvers| format!(" with approval{approvers}")).unwrap_or_default();
             format!("{} call {TOOLS}{approval}{when}.", granted(roles))
         };
-        let both = |sentences: Vec<String>| Reading { beside_a_grant: sentences.clone(), sentences, ..Reading::default() };
+        let both = |sentences: Vec<String>| Reading { beside_a_grant: Some(sentences.clone()), sentences, ..Reading::default() };
+        // `Managers can refund up to 1000` may be meant to keep others out too, where `at most` is only a bound.
+        let most = statement.act.iter().find(|it| matches!(it.part, Part::Compare(Comparison::AtMost) | Part::Trailing(Comparison::AtMost)));
+        let is_bound = roles.is_empty() || most.is_some_and(|most| !most.says("up hasta"));
         if let Some(tally) = &findings.tally {
             let limit = self.limit(statement, tally, findings, Condition::all(scope.iter().cloned().chain(required).collect()), exception)?;
             let grant = (*force == Force::Allow || traits.also_grants).then(|| grant(None, &clause(" when ", scope.as_ref(), false)));
-            return Ok(Reading { sentences: grant.into_iter().chain(limit.clone()).collect(), beside_a_grant: limit, ..Reading::default() });
+            return Ok(Reading { sentences: grant.into_iter().chain(limit.clone()).collect(), beside_a_grant: Some(limit).filter(|_| *force != Force::Allow || is_bound), ..Reading::default() });
         }
         if !findings.keys.is_empty() && statement.earlier.is_empty() || findings.recent.is_some() || findings.period.as_ref().is_some_and(|it| it != "per session" || statement.earlier.is_empty()) {
             return Err(Miss::at(&statement.act, "this has a period or a `per`, and no number of calls or total"));
@@ -156,16 +161,21 @@ impl Attempt<'_> {
         if *force == Force::Allow {
             let (when, unless) = (clause(" when ", scope.as_ref(), false), clause(" unless ", exception.as_ref(), true));
             let plain = grant(approvers.as_ref().filter(|_| !traits.is_unasked), &format!("{when}{unless}"));
-            let is_most = statement.act.iter().any(|it| matches!(it.part, Part::Compare(Comparison::AtMost) | Part::Trailing(Comparison::AtMost)));
             let beside_a_grant = match (approvers, &scope, &exception) {
-                (Some(_), Some(_), None) if traits.is_unasked => vec![restriction(statement, None, scope)],
-                (Some(_), _, None) if !traits.is_unasked => vec![restriction(statement, scope, None)],
-                _ if is_restricted_later => Vec::new(),
-                (None, Some(_), None) if is_most => vec![restriction(statement, None, scope)],
-                (None, None, Some(_)) => vec![restriction(statement, exception, None)],
-                _ => vec![plain.clone()],
+                _ if is_restricted_later => Some(Vec::new()),
+                _ if !is_bound => None,
+                (None, None, None) => Some(vec![plain.clone()]),
+                (Some(_), None, None) if !traits.is_unasked => Some(vec![restriction(statement, None, None)]),
+                (Some(_), Some(_), None) if traits.is_unasked => Some(vec![restriction(statement, None, scope.clone())]),
+                (None, Some(_), None) if most.is_some() && findings.tests.len() == 1 => Some(vec![restriction(statement, None, scope.clone())]),
+                (None, None, Some(_)) => Some(vec![restriction(statement, exception.clone(), None)]),
+                _ => None,
             };
-            return Ok(Reading { sentences: vec![plain], beside_a_grant, ..Reading::default() });
+            // `Refunds over 100 are allowed with approval` must ask, though another sentence grants up to 500.
+            // With no condition but a most, it is a wider tier than the others, and leaves their calls unasked.
+            let is_tier = roles.is_empty() && (scope.is_none() || most.is_some());
+            let asks = (approvers.is_some() && !traits.is_unasked && !is_tier).then(|| restriction(statement, scope, exception));
+            return Ok(Reading { sentences: [plain].into_iter().chain(asks).collect(), beside_a_grant, ..Reading::default() });
         }
         if *force == Force::Require && required.is_none() {
             let is_bare = scope.is_none() && exception.is_none();
@@ -177,7 +187,8 @@ impl Attempt<'_> {
         let only_roles = statement.act.iter().find(|item| item.part == Part::HasRole).filter(|_| has_all_roles && findings.tests.len() == 1);
         let sentences = match (only_roles, &required) {
             _ if follows_grant => vec![grant(approvers.as_ref(), &clause(" when ", scope.as_ref(), false)), restriction.clone()],
-            _ if !traits.also_grants || exception.is_some() => return Ok(both(vec![restriction])),
+            // `Only managers can refund over 100` gives managers no more than other sentences do.
+            _ if !traits.also_grants || exception.is_some() || scope.is_some() && findings.tests.iter().any(|it| it.topic == Topic::Caller) => return Ok(both(vec![restriction])),
             (Some(item), _) if roles.is_empty() => vec![format!("Only agents with role {} may call {TOOLS}.", role_names(item.names()))],
             (_, None) => vec![grant(approvers.as_ref(), &clause(" when ", scope.as_ref(), false)), restriction.clone()],
             (_, Some(_)) if scope.is_none() && approvers.is_none() => vec![grant(None, &clause(" only when ", required.as_ref(), false))],
@@ -186,7 +197,7 @@ impl Attempt<'_> {
                 vec![grant(None, &clause(" when ", all.as_ref(), false)), restriction.clone()]
             }
         };
-        Ok(Reading { sentences, beside_a_grant: vec![restriction], ..Reading::default() })
+        Ok(Reading { sentences, beside_a_grant: Some(vec![restriction]), ..Reading::default() })
     }
 
     fn conditions(&self, statement: &Statement, tool: usize, findings: &Findings) -> Outcome<Conditions> {

@@ -8,7 +8,7 @@ use super::scan::{Findings, Role, Scan};
 use super::vocabulary::Entry;
 use super::word::{Likeness, Word};
 use super::{Attempt, Cause, Miss, Outcome};
-use crate::catalog::{Category, Kind};
+use crate::catalog::Kind;
 use crate::lang::syntax::typed::Part;
 
 /// Each tool that a clause is about, with what the clause says of its calls.
@@ -236,7 +236,7 @@ impl Wording<'_> {
         let or_loosely = |likeness: Likeness, is_near: bool| likeness.max(if is_near { Likeness::Synonym } else { Likeness::None });
         let noun = entry.noun.as_deref().and_then(|noun| best(&|word| or_loosely(word.likeness(noun), described(word, 1, 4) && !is_name(word)), None));
         let verb = best(&|word| self.verb_likeness(word, own_verb, entry).max(or_loosely(Likeness::None, described(word, 0, 1) && !word.is(Class::Using) && !entry.has_any(|it| it.path == word.folded && it.kind == Kind::Bool))), noun.map(|(_, at)| at));
-        let left_out = self.words.iter().filter(|word| !is_name(word) && !entry.prefix.iter().any(|own| word.fits(own))).count();
+        let left_out = self.words.iter().filter(|word| !is_name(word) && !(self.is_strict && entry.changes_files_by(word)) && !entry.prefix.iter().any(|own| word.fits(own))).count();
         // In `Never touch anything in the logs bucket`, the noun is that of an argument, and names no tool.
         if self.has_anything && verb.is_none() && noun.is_some_and(|(_, at)| entry.has_any(|it| it.words.len() == 1 && self.words[at].fits(&it.words[0]))) {
             return None;
@@ -278,15 +278,15 @@ impl Wording<'_> {
     }
 
     fn verb_likeness(&self, word: &Word, verb: &Word, entry: &Entry<'_>) -> Likeness {
-        let changes = |word: &Word| word.means("update") || word.means("write");
         let is_action = |choice: &Word| word.likeness(choice);
         let actions = entry.arguments.iter().filter(|it| it.says("method action operation event response decision") && 2 * it.choices.iter().filter(|(_, words)| words.first().is_some_and(|word| word.is(Class::Verb))).count() > it.choices.len()).flat_map(|it| &it.choices);
         let by_action = actions.filter(|(_, words)| words.len() == 1 && words[0].is(Class::Verb)).map(|(_, words)| is_action(&words[0])).max();
-        // A rule on editing a file would protect nothing if the file could be overwritten.
-        if self.is_strict && changes(word) && changes(verb) && entry.has_any(|it| it.category == Some(Category::Path)) {
+        if self.is_strict && entry.changes_files_by(word) {
             return Likeness::Same;
         }
-        if entry.is_moved_by(word) {
+        // To overwrite a file is to call any tool with that flag set.
+        let is_flag = self.is_strict && word.is(Class::Verb) && entry.has_any(|it| it.kind == Kind::Bool && it.path == word.folded);
+        if entry.is_moved_by(word) || is_flag && !word.fits(verb) {
             return Likeness::Synonym;
         }
         word.likeness(verb).max(by_action.unwrap_or(Likeness::None))

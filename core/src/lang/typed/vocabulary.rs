@@ -241,6 +241,16 @@ impl<'a> Entry<'a> {
         self.arguments.iter().any(is_meant)
     }
 
+    /// Whether a word is a verb of changing files, and this tool is one more way to do that.
+    ///
+    /// A rule on editing a file would protect nothing if the file could be overwritten.
+    pub(super) fn changes_files_by(&self, word: &Word) -> bool {
+        let writes = |word: &Word| word.means("update") || word.means("write");
+        let is_any_change = word.is_among("modify modifying modified change changing changed changes alter modificar modifique cambiar cambie");
+        let does = |verb: &Rc<Word>| writes(verb) || verb.folded == "append" || is_any_change && ["delete", "move", "rename"].iter().any(|sense| verb.means(sense));
+        writes(word) && self.verb.as_ref().is_some_and(does) && self.has_any(|it| it.category == Some(Category::Path))
+    }
+
     /// Whether a word is the `move` or `mark` of `move a deal to won`, and this tool sets such a state.
     pub(super) fn is_moved_by(&self, word: &Word) -> bool {
         let is_update = self.verb.as_ref().is_some_and(|verb| verb.means("update") || verb.folded == "transition");
@@ -292,7 +302,7 @@ impl Parameter {
     }
 
     pub(super) fn is_date(&self) -> bool {
-        let is_said = self.has_word(Class::Date) || ["ISO", "YYYY"].iter().any(|sign| self.description.contains(sign));
+        let is_said = self.has_word(Class::Date) || self.says("check checkin checkout arrival departure") || ["ISO", "YYYY"].iter().any(|sign| self.description.contains(sign));
         self.is_free_text() && is_said
     }
 

@@ -24,6 +24,9 @@ use super::tree::Node;
 const JOINING: &str = "and or but nor unless except than to of with without from in into by for per the a an that which \
     y o pero ni salvo excepto que de del con sin para por el la los las un una";
 
+/// Words that start a rule, though they have no capital.
+const OPENING: &str = "never don't do no ask allow let block deny always nunca jamas pregunta pide permite bloquea";
+
 /// Words that end in a full stop without ending their sentence.
 const ABBREVIATIONS: [&str; 7] = ["a.m", "p.m", "a", "p", "m", "max", "min"];
 
@@ -83,7 +86,7 @@ pub(super) fn goes_on(tokens: &[Token<'_>], start: usize, at: usize) -> bool {
     let (last, next) = (&tokens[at - 1], &tokens[at]);
     let joins = |token: &Token<'_>| JOINING.split(' ').any(|word| word == token.folded);
     let is_small = !next.text.starts_with(char::is_uppercase);
-    let is_wrapped = is_small && tokens[start].text.starts_with(char::is_uppercase) && !next.text.contains('_');
+    let is_wrapped = is_small && tokens[start].text.starts_with(char::is_uppercase) && !next.text.contains('_') && next.kind == TokenKind::Word && !OPENING.split(' ').any(|word| word == next.folded);
     !(next.starts_item || next.starts_sentence)
         && (last.kind == TokenKind::Comma || joins(last) || is_wrapped || (is_small && joins(next)))
 }
