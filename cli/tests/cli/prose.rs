@@ -235,7 +235,7 @@ fn mistakes_are_refused_before_any_request() {
 #[test]
 fn with_no_model_markdown_gives_its_rules_and_narrative_gives_no_grant() {
     let scratch = Scratch::new();
-    let prose = "# Desk\n\nCustomers can request refunds by phone. Our team can deploy twice a day.\n\n\
+    let prose = "# Agent rules\n\nCustomers can request refunds by phone. Our team can deploy twice a day.\n\n\
                  Managers can deploy.\n\n## Rules\n\n- **Never** refund more than 500.\n- You can use `get_invoice`.\n\
                  - You can refund. But only on Mondays, and with a smile.\n- Never be rude.\n";
     scratch.write("handbook.md", prose);
@@ -243,6 +243,12 @@ fn with_no_model_markdown_gives_its_rules_and_narrative_gives_no_grant() {
     ran.exits(2).says("Never be rude.\n# NOT ENFORCED: no model was asked").says("not addressed to the agent");
     let rules: Vec<_> = ran.out.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
     assert_eq!(rules, ["No agent may call refund when amount is over 500.", "Any agent may call get_invoice."]);
+
+    for limited in ["## Staging\n\nYou can deploy.", "- You can refund\n  - up to 100", "You can deploy.\n\nHowever, only ours."] {
+        scratch.write("handbook.md", limited);
+        let ran = scratch.run(&["draft", "--prose", "handbook.md", "--catalog", &support()]);
+        assert!(!ran.out.contains("\nAny agent may"), "{}", ran.out);
+    }
 
     scratch.write("handbook.md", "No deploys on Fridays. Times are in Europe/Madrid.");
     scratch

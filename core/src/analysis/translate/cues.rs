@@ -29,6 +29,8 @@ const DETERMINERS: &str = "the any every each all el la los las cualquier cada t
 const THE_AGENT: &str = "you agent agents assistant ai bot tú usted agente agentes asistente";
 const AFTER_THE_AGENT: &str =
     "may can is are has have with puede pueden puedes podrá podrán tiene tienen está están con";
+const INTRODUCING: &str = "rules rule permissions permitted allowed policy policies instructions guidelines tools tool use usage \
+    what can may do for of and claude md general reglas permisos permitido política instrucciones herramientas de del para y qué puede hacer";
 const TO_THE_READER: &str = "puedes podrás you're";
 
 /// In lower case, with each `n't` as `dont` and each sign such as ❌ as `not`.
@@ -130,6 +132,13 @@ pub(super) fn addresses_the_agent(sentence: &str) -> bool {
             [] => false,
         }
     })
+}
+
+/// Whether a heading or a lead-in says only that rules follow, or repeats the words of this sentence.
+pub(super) fn only_introduces(above: &str, sentence: &str) -> bool {
+    let own = words(sentence);
+    let repeats = |word: &str| own.iter().any(|own| own.trim_end_matches('s') == word.trim_end_matches('s'));
+    words(above).iter().all(|word| is_in(word, INTRODUCING) || is_in(word, DETERMINERS) || is_in(word, THE_AGENT) || repeats(word))
 }
 
 /// Whether words that follow a permission may narrow it, as `But only on Mondays.` does.

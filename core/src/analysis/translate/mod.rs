@@ -242,18 +242,23 @@ impl Translator {
     fn why_not_kept(&self, index: usize, sentences: &[sentences::Sentence]) -> Option<&'static str> {
         let piece = &self.pieces[index];
         let mut typed = sentences.iter().filter(|sentence| sentence.typed.is_some()).peekable();
+        // Words that go on from a grant may limit it whatever they say, and those further off if they have a cue.
         let is_narrowed = || {
-            let paragraph = self.pieces[index + 1..].iter();
-            let mut rest = paragraph.take_while(|next| !next.paragraph.is_empty() && next.paragraph == piece.paragraph);
-            rest.any(|next| cues::may_narrow(&next.text) && self.accepted.read(&next.text).is_err())
+            let section = self.pieces[index + 1..].iter().take_while(|next| next.level.is_none());
+            let goes_on = |next: &Piece| !next.paragraph.is_empty() && next.paragraph == piece.paragraph || next.depth > piece.depth;
+            let mut near = section.enumerate().take_while(|(gap, next)| goes_on(next) || *gap == 0 && next.depth == 0);
+            near.any(|(_, next)| (goes_on(next) || cues::may_narrow(&next.text)) && self.accepted.read(&next.text).is_err())
         };
+        let grants = typed.clone().any(|sentence| sentence.purpose.grants());
         Some(if !is_whole(&piece.text, sentences) {
             "some of its words are in no rule"
         } else if !self.keeps_typed && typed.peek().is_some() {
             "it is not in the fixed grammar"
         } else if sentences.iter().any(fit::is_description) {
             "it reads as a grant, but is not addressed to the agent, and may only describe"
-        } else if typed.any(|sentence| sentence.purpose.grants()) && is_narrowed() {
+        } else if grants && !piece.headings.iter().chain([&piece.lead_in]).all(|above| cues::only_introduces(above, &piece.text)) {
+            "it reads as a grant, but the words above it may limit it"
+        } else if grants && is_narrowed() {
             "it reads as a grant, but what follows it may limit it"
         } else {
             return None;

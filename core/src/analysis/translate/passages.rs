@@ -18,6 +18,8 @@ pub(super) struct Piece {
     pub(super) paragraph: String,
     /// For a heading, its level.
     pub(super) level: Option<usize>,
+    /// For a list item, one more than its indentation.
+    pub(super) depth: usize,
     /// Whether it is commented out or struck through.
     pub(super) is_withdrawn: bool,
 }
@@ -70,6 +72,7 @@ pub(super) fn cut(text: &str, role: impl Fn(&str) -> Option<Purpose>) -> Vec<Pie
             headings: headings.iter().map(|(_, text)| text.clone()).collect(),
             lead_in: lead_ins.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join(" "),
             level,
+            depth: if let Kind::Item(depth) = kind { depth + 1 } else { 0 },
             is_withdrawn: kind == Kind::Comment || whole.starts_with("~~"),
             ..Piece::default()
         };

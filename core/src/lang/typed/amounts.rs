@@ -283,7 +283,7 @@ impl<'a> Scan<'a> {
         self.at += gap + length;
         if let Some(mention) = mention.filter(|it| it.precision == Precision::Exact) {
             let zone = noun.zone;
-            self.subject = Some(super::scan::Subject { mention, is_negated: false, is_given: false, is_incidental: false, is_tested: true, is_linked: false, zone });
+            self.subject = Some(super::scan::Subject { mention, is_negated: false, is_given: false, is_incidental: false, is_object: false, is_tested: true, is_linked: false, zone });
         }
         // `in the to field` says which list, and is no second subject.
         let field = self.rest().iter().take(3).position(|it| arguments.iter().any(|own| own.path == it.word.folded));

@@ -26,6 +26,8 @@ pub(super) struct Item {
     pub(super) is_quoted: bool,
     /// Whether it is a word of the grammar that is taken for a name, which it must then fit closely.
     pub(super) is_grammar: bool,
+    /// Whether `must`, `may not` or the like stood just before it.
+    pub(super) follows_verb: bool,
     pub(super) content: Content,
     pub(super) zone: Zone,
 }
@@ -179,7 +181,7 @@ impl Attempt<'_> {
         let is_name = is_quoted || word.shape != Shape::Plain && !text.chars().all(char::is_uppercase);
         let tools = if is_name && !text.starts_with("*.") { self.vocabulary.named(text) } else { Vec::new() };
         let (part, content) = if tools.is_empty() { (Part::Word, Content::None) } else { (Part::Tool, Content::Tools(tools)) };
-        Item { part, span, word, presence, is_quoted, is_grammar: false, content, zone: Zone::Scope }
+        Item { part, span, word, presence, is_quoted, is_grammar: false, follows_verb: false, content, zone: Zone::Scope }
     }
 
     fn add_word(&self, token: &Token<'_>, is_first: bool, items: &mut Vec<Item>) -> Outcome<()> {
@@ -218,7 +220,7 @@ impl Attempt<'_> {
         let text: Vec<_> = own.iter().map(|word| if word.folded.is_empty() { word.text } else { &word.folded }).collect();
         let (word, _) = self.vocabulary.word(&text.join(" "), self.language);
         let span = own[0].span.start..own[own.len() - 1].span.end;
-        let item = Item { part, span, word, presence: Presence::Nowhere, is_quoted: false, is_grammar: false, content: Content::None, zone: Zone::Scope };
+        let item = Item { part, span, word, presence: Presence::Nowhere, is_quoted: false, is_grammar: false, follows_verb: false, content: Content::None, zone: Zone::Scope };
         let once = Amount { number: 1.into(), unit: None, may_be_decimal: false };
         let content = match part {
             Part::Filler => return Ok(()),

@@ -85,7 +85,10 @@ pub(super) fn find<'a>(entry: &'a Entry<'_>, items: &[Item]) -> Option<Mention<'
     let of_category = || {
         let classes = [(Class::Place, Category::Path), (Class::Site, Category::Url), (Class::Recipient, Category::Recipient)];
         let arguments = classes.iter().filter(|(class, _)| word.is(*class)).map(|(_, category)| entry.those(|it| it.category == Some(*category)));
-        let mention = mention(arguments.into_iter().find(|arguments| !arguments.is_empty())?, 1, Precision::Category)?;
+        let mut arguments = arguments.into_iter().find(|arguments| !arguments.is_empty())?;
+        // One address may be the sender's.
+        arguments.extend(entry.those(|it| word.means("address") && !word.is_plural() && it.category.is_none() && it.says("from sender")));
+        let mention = mention(arguments, 1, Precision::Category)?;
         Some(Mention { is_all: word.is_plural() || !(word.means("path") || word.means("url")), ..mention })
     };
     let is_one_of_many = word.is(Class::Prose) && entry.those(Parameter::is_prose).len() > 1;

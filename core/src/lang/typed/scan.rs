@@ -13,7 +13,7 @@ use super::word::Word;
 use super::{Attempt, Miss, Outcome};
 use crate::catalog::{Category, Kind};
 use crate::lang::syntax::{Language, Span, parts};
-use crate::lang::syntax::typed::{Comparison, Part};
+use crate::lang::syntax::typed::{Comparison, Part, leaves};
 
 /// What a clause does with the calls that it is about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -74,6 +74,8 @@ pub(super) struct Subject<'a> {
     pub(super) is_given: bool,
     /// Whether its words may be there only to name the tool.
     pub(super) is_incidental: bool,
+    /// Whether it follows `to`, `for`, `from` or `by`.
+    pub(super) is_object: bool,
     pub(super) is_tested: bool,
     /// Whether an `is` follows it.
     pub(super) is_linked: bool,
@@ -139,6 +141,10 @@ impl<'a> Scan<'a> {
 
     /// Reads one item, and any that go with it.
     fn step(&mut self, item: &'a Item) -> Outcome<()> {
+        // In `Messages to buyers must not contain`, the buyers are no subject of the verb.
+        if item.follows_verb && self.subject.as_ref().is_some_and(|it| it.is_object && it.mention.precision < Precision::Exact) {
+            self.settle()?;
+        }
         match item.part {
             Part::Word => return self.word(item),
             Part::To | Part::From if mention::find(self.entry, self.rest()).is_some() => return self.word(item),
@@ -301,6 +307,11 @@ impl<'a> Scan<'a> {
         if self.is_key(&mention, is_incidental) {
             return self.keys(item);
         }
+        // Those who act in `Customers cannot cancel` are no argument.
+        let acts = self.rest().get(mention.length).is_some_and(|next| next.follows_verb && next.plain().is_some_and(|word| word.is(Class::Verb)));
+        if self.at == 0 && acts && leaves::role(&item.word.text, self.attempt.language).is_some() && mention.precision < Precision::Exact {
+            return Err(Miss::unknown(item));
+        }
         if is_incidental {
             self.drop_modifier()?;
         } else if self.joiner.is_some() && item.names_tool() && mention.precision < Precision::Whole {
@@ -328,10 +339,14 @@ impl<'a> Scan<'a> {
         if self.fit == Fit::Half && is_object && is_thing && !is_incidental && !has_noun && !is_only && mention.precision < Precision::Exact {
             return Err(Miss::unknown(item));
         }
+        let is_object = self.preposition.is_some_and(|it| matches!(it.part, Part::To | Part::For | Part::From | Part::By));
+        // `The address` of a tool with several is one of them.
+        let is_one = self.at > mention.length && self.items[self.at - mention.length - 1].part == Part::The && item.word.means("address");
+        let mention = Mention { is_all: mention.is_all && !is_one, ..mention };
         let is_given = self.preposition.take().is_some_and(|it| matches!(it.part, Part::With | Part::Has | Part::Needs | Part::Without | Part::No | Part::Word));
         let is_negated = self.negative.take().is_some();
         self.found.refers_back |= self.at > mention.length && matches!(self.items[self.at - mention.length - 1].part, Part::The | Part::Which);
-        self.subject = Some(Subject { mention, is_negated, is_given, is_incidental, is_tested: false, is_linked: false, zone });
+        self.subject = Some(Subject { mention, is_negated, is_given, is_incidental, is_object, is_tested: false, is_linked: false, zone });
         Ok(())
     }
 
@@ -516,7 +531,7 @@ impl<'a> Scan<'a> {
         let amounts = self.entry.those(|it| it.is_money() && other.arguments.iter().all(|own| own.is_money() && own.path != it.path));
         if amounts.len() == 1 && self.subject.as_ref().is_none_or(|it| it.is_incidental && !it.is_negated) {
             let mention = Mention { arguments: amounts, precision: Precision::Partial, ..other };
-            self.subject = Some(Subject { mention, is_negated: false, is_given: false, is_incidental: false, is_tested: false, is_linked: false, zone: item.zone });
+            self.subject = Some(Subject { mention, is_negated: false, is_given: false, is_incidental: false, is_object: false, is_tested: false, is_linked: false, zone: item.zone });
         }
         let subject = self.subject.as_ref().filter(|subject| !subject.is_tested && subject.mention.precision >= Precision::Partial)?;
         let other = mention::find(self.entry, self.rest()).filter(|it| it.precision >= Precision::Partial && !self.rest()[0].is_quoted || it.precision == Precision::Exact && self.rest()[0].word.shape != super::word::Shape::Plain)?;

@@ -141,6 +141,14 @@ impl Attempt<'_> {
         if let Some(link) = findings.link.as_ref().filter(|link| findings.is_empty() && (statement.earlier.is_empty() || !link.says("go goes"))) {
             return Err(Miss::unknown(link));
         }
+        // `Members can book 3 classes a day` may be about the `member_id` of a call, and about no role.
+        let is_party = |role: &&String| {
+            let role = self.vocabulary.word(role, self.language).0;
+            self.vocabulary.tools[tool].has_any(|it| it.is_identifier() && it.words.len() == 2 && role.fits(&it.words[0]))
+        };
+        if let Some(role) = statement.roles.iter().find(is_party).filter(|_| !statement.traits.names_a_role && statement.force != Force::Allow) {
+            return Err(Miss::at(&statement.act, format!("`{role}` could be the caller's role, or whom the call is for; write `agents with the role`, or name the argument")));
+        }
         let Statement { force, roles, approvers, traits, .. } = statement;
         let grant = |approval: Option<&String>, when: &str| {
             let approval = approval.map(|approvers| format!(" with approval{approvers}")).unwrap_or_default();

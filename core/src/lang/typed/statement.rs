@@ -39,6 +39,8 @@ pub(super) struct Traits {
     pub(super) is_cap: bool,
     /// No word parts the tests that say which calls it is about from those that it requires.
     pub(super) has_no_pivot: bool,
+    /// It has the word `role`.
+    pub(super) names_a_role: bool,
     /// It says `cap`, which is of a value, where `limit` may be of calls too.
     pub(super) caps_a_value: bool,
     /// It grants `without approval`, which leaves the other calls to a person.
@@ -324,8 +326,10 @@ impl Statement {
         if let Some(pair) = main.windows(2).find(|pair| pair[0].part == Part::Roles && pair[1].part == Part::WithApproval) {
             return Err(pair[1].miss("this could be about the agents before it, or about the call; put it at the end"));
         }
+        let names_a_role = main.iter().any(|item| item.part == Part::Roles && item.says("role roles rol"));
         let roles = subject(&mut main)?;
         let traits = Traits {
+            names_a_role,
             is_exclusive: marks.only.is_some() || marks.limit.as_ref().is_some_and(|it| it.says("to a") || main.iter().any(|item| item.part == Part::To)),
             is_cap: marks.limit.is_some() || marks.only.is_none() && marks.must.is_none() && force == Force::Require,
             caps_a_value: marks.limit.as_ref().is_some_and(|it| it.says("cap capped at")),
@@ -388,6 +392,7 @@ impl Statement {
         // `first` stresses an order that some other word gives.
         let has_order = marks.approval().is_some() || !self.earlier.is_empty() || clauses.iter().any(|it| it.link.part != Part::If);
         let is_spent = |item: &Item| is_force(item.part) && item.part != Part::Needs || item.part == Part::First && has_order;
+        (1..main.len()).for_each(|at| main[at].follows_verb = is_major(main[at - 1].part));
         self.act = main.into_iter().filter(|item| !is_spent(item)).collect();
         clauses.into_iter().try_for_each(|clause| self.add(clause, marks, has_requirement))
     }

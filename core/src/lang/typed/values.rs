@@ -136,7 +136,9 @@ impl<'a> Scan<'a> {
         let word = &value.item.word;
         let is_part = matches!(comparison, Some(Comparison::Contains | Comparison::Starts | Comparison::Ends | Comparison::Named));
         let is_exact = self.subject.as_ref().is_some_and(|it| it.mention.precision >= Precision::Whole);
-        if argument.is_identifier() && argument.category.is_none() && !is_exact && matches!(value.shape(), Shape::Address | Shape::Dotted | Shape::Path | Shape::Url) {
+        if argument.is_identifier() && argument.category.is_none() && !is_exact
+            && (comparison == Some(Comparison::Contains) || matches!(value.shape(), Shape::Address | Shape::Dotted | Shape::Path | Shape::Url))
+        {
             return false;
         }
         let is_unlike = matches!(value.shape(), Shape::Plain | Shape::Code) || argument.category == Some(Category::Path) && value.shape() != Shape::Path;

@@ -16,7 +16,7 @@ const ROLE_NOUNS: [&str; 2] = [
      advisor adviser banker underwriter adjuster dispatcher driver courier technician planner coordinator officer lawyer \
      attorney paralegal counsel executive founder ceo cfo cto ciso vp partner rep representative salesperson buyer \
      merchant seller customer client patient caregiver concierge publisher curator on-call oncall responder steward temp \
-     marketer copywriter picker packer counselor registrar aide stylist paramedic reporter journalist leasing caseworker organizer scheduler",
+     marketer copywriter picker packer counselor registrar aide stylist paramedic trainer coach investigator inspector mechanic producer waiter reporter journalist leasing caseworker organizer scheduler",
     "admin administrador administradora gerente supervisor supervisora director directora jefe jefa líder dueño dueña \
      propietario responsable encargado encargada coordinador coordinadora mantenedor desarrollador programador ingeniero \
      operador operario analista auditor contador contadora contable tesorero cajero becario pasante practicante aprendiz \
