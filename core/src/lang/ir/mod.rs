@@ -74,6 +74,8 @@ pub(crate) struct Wording {
     pub(crate) stressed_quantifiers: Vec<usize>,
     /// The byte at which each `with any ARG` starts.
     pub(crate) any_values: Vec<usize>,
+    /// Whether it was typed in ordinary words, so that its spans are in an English reading.
+    pub(crate) is_typed: bool,
     /// The roles that a typed sentence restricts, which it named by ordinary nouns.
     pub(crate) role_nouns: Vec<String>,
 }

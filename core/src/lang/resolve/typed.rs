@@ -92,8 +92,7 @@ impl Resolver<'_> {
             let statement = |sentence: &Sentence| {
                 let parses = sentence.parses.as_ref().map_err(|failure| failure.fault.clone())?;
                 let mut statement = resolver.one_statement(parses)?;
-                // An error offers whole sentences in the author's language, and no words of the English reading.
-                (statement.wording.language, statement.wording.conditions) = (reading.language, None);
+                (statement.wording.language, statement.wording.is_typed) = (reading.language, true);
                 statement.wording.role_nouns.clone_from(&reading.roles);
                 Ok((statement, syntax::span_of(resolver.tokens, &sentence.tokens)))
             };

@@ -34,6 +34,7 @@ impl Resolver<'_> {
             except,
             stressed_quantifiers: starts(&[Form::EverySingle, Form::AtLeastOne]),
             any_values: starts(&[Form::AnyValue]),
+            is_typed: false,
             role_nouns: Vec::new(),
         })
     }

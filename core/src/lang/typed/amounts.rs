@@ -124,7 +124,7 @@ impl<'a> Scan<'a> {
             }
         };
         let is_again = self.found.tests.last().is_some_and(|last| last.topic == Topic::Argument(path.clone()));
-        let is_said = !is_again && (self.preposition.is_some() || self.subject.as_ref().is_some_and(|it| it.is_tested));
+        let is_said = !is_again && (self.preposition.is_some_and(|it| matches!(it.part, Part::To | Part::Of | Part::Word)) || self.subject.as_ref().is_some_and(|it| it.is_tested));
         let comparison = comparison.or((self.attempt.traits.get().is_cap && item.zone == Zone::Required).then_some(Comparison::AtMost));
         let comparison = comparison.or(is_said.then_some(Comparison::Equal)).ok_or_else(|| item.miss("no word says whether this is a least or a most"))?;
         let verb = verb(comparison).filter(|verb| (*verb == "is between") == last.is_some()).ok_or_else(|| item.miss("a number cannot be tested so"))?;
@@ -238,6 +238,17 @@ impl<'a> Scan<'a> {
         }
         let mut length = mention.as_ref().map_or(1, |mention| mention.length);
         let is_adjective = !is_own && arguments.is_empty() && rest.get(1).is_some_and(|next| self.entry.is_called(&next.word));
+        // One call to `purge_messages` takes many, so `300 messages` is a total of its `count`.
+        let is_thing = self.entry.noun.as_ref().is_some_and(|own| word.fits(own)) && noun.part != Part::Tool && rest.get(1).and_then(Item::plain).is_none_or(|next| !self.entry.is_named(next));
+        let makes_one = self.entry.verb.as_ref().is_some_and(|verb| verb.is(Class::Producing));
+        let counts = self.entry.those(|it| it.is_number() && !it.is_identifier() && (it.words.iter().any(|own| word.fits(own)) && it.has_word(Class::Limit) || !makes_one && (it.says("quantity count") || it.path == "limit")));
+        if is_tally && unit.is_none() && is_thing && (!counts.is_empty() || !makes_one && self.entry.has_any(|it| it.is_list && it.is_required && it.category != Some(Category::Recipient))) {
+            let count = counts.first().filter(|_| counts.len() == 1 && counts[0].is_required);
+            let count = count.ok_or_else(|| noun.miss("one call can take several of these; write `calls`, or name the argument"))?;
+            self.settle()?;
+            self.at += 1;
+            return Ok(Some(Measure::Value(count)));
+        }
         // `2 ETH` and `500 credits` are amounts of what a tool sends, and no numbers of calls.
         let amounts = self.entry.those(|it| it.is_number() && it.unit.is_none() && it.says("amount quantity"));
         let number = self.items[..self.at].iter().rev().find_map(Item::amount).map_or(1.into(), |amount| amount.number.clone());

@@ -139,7 +139,7 @@ impl Attempt<'_> {
             if let Some(name) = phrase.as_ref().and_then(|phrase| phrase.tokens.clone().find(is_name))
                 && self.choose(2) == 1
             {
-                self.splits_a_phrase.set(self.splits_a_phrase.get() || phrase.is_some_and(|it| if it.form == Form::Part(Part::Roles) { items.iter().all(|item| matches!(item.part, Part::Only | Part::Allow)) } else { it.tokens.len() > 1 }));
+                self.splits_a_phrase.set(self.splits_a_phrase.get() || phrase.is_some_and(|it| if it.form == Form::Part(Part::Roles) { items.iter().all(|item| matches!(item.part, Part::Only | Part::Allow)) } else { it.tokens.len() > 1 && !(it.tokens.end == name + 1 && it.tokens.end < end && self.vocabulary.has_argument(words[name].text)) }));
                 phrase = phrases.longest(at, name);
                 is_grammar = name == at;
             }

@@ -71,7 +71,7 @@ pub(super) const VERBS: &[Sense] = &[
     ("install", "install", "instalar"),
     ("attach", "attach", "adjuntar adjunto"),
     ("prescribe", "prescribe prescription", "recetar receta prescribir"),
-    ("ship", "ship shipment", "despachar despacho enviar envíe"),
+    ("ship", "ship shipment shipping", "despachar despacho enviar envíe"),
     ("empty", "empty", "vaciar"),
     ("disable", "disable deactivate", "desactivar deshabilitar"),
     ("suspend", "suspend suspension", "suspender suspensión"),
@@ -79,7 +79,7 @@ pub(super) const VERBS: &[Sense] = &[
     ("record", "record log", "registrar grabar"),
     ("store", "store", "almacenar"),
     ("unfreeze", "unfreeze", "descongelar"),
-    ("waive", "waive", "condonar eximir exonerar"),
+    ("waive", "waive waiver", "condonar eximir exonerar"),
     ("arm", "arm", "armar"),
     ("disarm", "disarm", "desarmar"),
     ("enroll", "enroll", "inscribir matricular"),
@@ -116,7 +116,7 @@ pub(super) const VERBS: &[Sense] = &[
     ("hide", "hide", "ocultar"),
     ("dial", "dial", "marcar"),
     ("preview", "preview", "previsualizar"),
-    ("deliver", "deliver delivery", "entregar entregue entrega"),
+    ("deliver", "deliver delivery", "entregar entregue entrega entregan"),
     ("deny", "deny denial", "denegar"),
     ("reopen", "reopen", "reabrir"),
     ("unpublish", "unpublish", "despublicar"),
@@ -406,6 +406,8 @@ pub(super) const COMPOUNDS: &[(&str, &str)] = &[
     ("rolling back", "rollback"),
     ("check out", "checkout"),
     ("pay out", "payout"),
+    ("give out", "give"),
+    ("hand out", "give"),
     ("go out", "go"),
     ("goes out", "goes"),
     ("going out", "going"),
@@ -440,7 +442,7 @@ pub(super) const COMPOUNDS: &[(&str, &str)] = &[
 /// The English past forms that no stemmer brings back to their verb.
 pub(super) const IRREGULAR: &str = "sent=send written=write wrote=write paid=pay made=make bought=buy sold=sell ran=run \
     got=get gotten=get gave=give given=give took=take taken=take done=do did=do seen=see saw=see found=find \
-    withdrawn=withdraw spent=spend people=person";
+    withdrawn=withdraw spent=spend indices=index people=person";
 
 /// A class of words that the reader treats alike. They are no synonyms.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -500,8 +502,8 @@ pub(super) const CLASSES: &[(Class, &str, &str)] = &[
         "usar usado uso usa uses usá utilizar utilice llamar invocar acceder acceso tocar toques ejecutar correr"),
     (Class::Giving, "use give set put pass enable turn attach supply", "usar usa uses pasar poner pongas activar"),
     (Class::Linking,
-        "go goes stay point live land last accept take target happen come reach keep work operate exist comprise consist long head end receive expire show appear pull",
-        "durar aceptar acepta apuntar quedar salir trabajar operar mide medir recibir recibe"),
+        "go goes stay point live land last accept take target happen come reach keep work operate exist comprise consist long head end receive expire show appear pull cover return",
+        "durar admite aceptar acepta apuntar quedar salir trabajar operar mide medir recibir recibe"),
     (Class::Tool, "tool function endpoint", "herramienta función"),
     (Class::Generic,
         "call request action operation attempt field argument arg parameter param flag option value invocation thing",

@@ -92,7 +92,7 @@ pub(super) fn find<'a>(entry: &'a Entry<'_>, items: &[Item]) -> Option<Mention<'
         Some(Mention { is_all: word.is_plural() || !(word.means("path") || word.means("url")), ..mention })
     };
     let is_one_of_many = word.is(Class::Prose) && entry.those(Parameter::is_prose).len() > 1;
-    let is_telling = !is_one_of_many && !word.is_vague() && !word.is(Class::Generic) && !word.means("count") && !word.means("amount") && !first.is_grammar && !entry.is_called(word);
+    let is_telling = !is_one_of_many && !word.is_vague() && !word.is(Class::Generic) && !word.means("count") && !word.means("amount") && !word.is(Class::Identifier) && !first.is_grammar && !entry.is_called(word);
     let described = || {
         let leads = is_telling && entry.has_any(|it| it.described.iter().take(3).any(|own| word.fits(own)));
         mention(entry.those(|it| leads && it.described.iter().any(|own| word.fits(own))), 1, Precision::Described)

@@ -213,7 +213,7 @@ impl<'a> Reader<'a> {
             let is_open = token.kind == TokenKind::Word && word.folded.starts_with(char::is_alphabetic) && (word.shape == Shape::Plain || word.text.contains('_'));
             let is_leaf = typed::leaves::is_leaf(&word.folded, language);
             is_open && presence == Presence::Nowhere && !word.is_known() && !is_leaf && !typed::is_grammar(&word.folded, language) && self.vocabulary.named(token.text).is_empty()
-                && !self.vocabulary.tools.iter().any(|entry| entry.has_any(|it| it.path == token.text))
+                && !self.vocabulary.has_argument(token.text)
         };
         let is_missed = |token: &&Token<'_>| miss.cause == Cause::UnknownWord && token.span == miss.span && words.iter().any(|it| it.span.start > token.span.start && is_unknown(&it));
         let unknown: Vec<_> = words.iter().filter(|token| is_unknown(token) || is_missed(token)).collect();

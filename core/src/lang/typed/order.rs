@@ -56,6 +56,8 @@ fn can_precede(before: Option<&Item>, item: &Item, next: Option<&Item>) -> bool 
     let breaks = is_link(next.part) || is_separator(next.part) || is_verb(next.part);
     let is_negative = matches!(next.part, Not | No | Without) && !next.says("non neither ningun ninguna nada");
     match item.part {
+        // In `that call`, the first word points at something that the sentence does not name.
+        Which if before.is_none_or(|it| is_verb(it.part) || it.part == Limit) => false,
         _ if is_argument && !matches!(next.part, Word | The | Any) => true,
         // `Never delete some files` does not say which.
         Any if item.says("some unos unas") && !before.is_some_and(|it| matches!(it.part, If | Unless)) => false,

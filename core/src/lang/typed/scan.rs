@@ -307,6 +307,10 @@ impl<'a> Scan<'a> {
         if self.is_key(&mention, is_incidental) {
             return self.keys(item);
         }
+        // Most descriptions have the word `name`, so it says which argument only after another noun.
+        if mention.precision == Precision::Described && item.word.means("name") && self.items[..self.at].last().is_none_or(|it| it.part == Part::The) {
+            return Err(Miss::no_argument(item, self.entry));
+        }
         // Those who act in `Customers cannot cancel` are no argument.
         let acts = self.rest().get(mention.length).is_some_and(|next| next.follows_verb && next.plain().is_some_and(|word| word.is(Class::Verb)));
         if self.at == 0 && acts && leaves::role(&item.word.text, self.attempt.language).is_some() && mention.precision < Precision::Exact {
@@ -465,7 +469,7 @@ impl<'a> Scan<'a> {
             _ => {
                 let partner = self.partner.take().ok_or_else(|| item.miss("this compares two arguments, and they are not named"))?;
                 let (first, (second, is_negated)) = (self.one(&partner.arguments), self.tested(item, |_| true)?);
-                let is_same = Condition::test(&first.written, "is", [format!("the {}", second.written)]);
+                let is_same = Condition::test(&first.written, equality(first), [format!("the {}", second.written)]);
                 (first, is_same.negated_if((item.part == Part::Mutual(Comparison::Different)) != is_negated))
             }
         };
@@ -542,7 +546,7 @@ impl<'a> Scan<'a> {
         }
         let second = self.one(&others);
         let verb = match (comparison, second.is_number()) {
-            (Comparison::Equal | Comparison::Different | Comparison::Matches, _) => "is",
+            (Comparison::Equal | Comparison::Different | Comparison::Matches, _) => equality(second),
             (Comparison::Before | Comparison::Under, false) if second.is_date() => "is before",
             (Comparison::After | Comparison::Over, false) if second.is_date() => "is after",
             (_, true) => super::amounts::verb(comparison)?,
@@ -644,6 +648,11 @@ impl<'a> Scan<'a> {
             self.at += 1;
         }
     }
+}
+
+/// The fixed grammar compares two paths as text only if it is told to.
+fn equality(argument: &Parameter) -> &'static str {
+    if argument.category == Some(Category::Path) { "is exactly" } else { "is" }
 }
 
 /// An empty text or list gives no more than a missing one does.

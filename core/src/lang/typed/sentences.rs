@@ -341,11 +341,17 @@ fn check_reach(statement: &Statement, grounded: &Grounded) -> Outcome<()> {
     if let Some(except) = statement.act.iter().find(|item| item.part == Part::Except).filter(|_| narrows) {
         return Err(except.miss("this could allow more, or less; write the exception as a sentence of its own"));
     }
-    let is_qualified = has_exception || statement.approvers.is_some() || statement.act.iter().any(|item| item.part == Part::Unless);
+    let has_unless = statement.act.iter().any(|item| item.part == Part::Unless);
+    let is_mixed = joiners.iter().any(|it| it.part != joiners[0].part);
+    let is_qualified = has_exception || has_unless || statement.approvers.is_some();
     let joins_tests = grounded.iter().flat_map(|(_, it)| &it.tests).any(|it| !it.is_in_clause && it.joiner.as_ref().is_some_and(|it| it.part == Part::And));
     let has_loose_or = has_loose_or || joins_tests && statement.force == Force::Forbid && joiners.iter().any(|it| it.part == Part::Or);
+    // In `No a in /x and no b in /y, except for admins`, the halves are nearly two sentences.
+    let scope = |findings: &Findings| findings.tests.iter().filter(|it| it.zone == Zone::Scope).map(|it| it.span.clone()).collect::<Vec<_>>();
+    let has_halves = grounded.iter().any(|(_, it)| scope(it) != scope(&grounded[0].1)) || statement.act.windows(2).any(|pair| pair[0].part == Part::And && pair[1].part == Part::No);
     match joiners[..] {
-        [.., last] if has_loose_or && (joiners.len() > 1 || is_qualified) || has_exception && joiners.len() > 1 => {
+        [.., last] if has_halves && (has_exception || has_unless) => Err(last.miss("it is not clear whether the exception reaches back past this word; write two sentences")),
+        [.., last] if has_loose_or && (joiners.len() > 1 || is_qualified) || has_exception && joiners.len() > 1 || has_unless && is_mixed => {
             Err(last.miss("it is not clear how far this word reaches; write two sentences"))
         }
         _ => Ok(()),

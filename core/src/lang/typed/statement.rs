@@ -39,6 +39,8 @@ pub(super) struct Traits {
     pub(super) is_cap: bool,
     /// No word parts the tests that say which calls it is about from those that it requires.
     pub(super) has_no_pivot: bool,
+    /// It speaks of an approval.
+    pub(super) asks: bool,
     /// It has the word `role`.
     pub(super) names_a_role: bool,
     /// It says `cap`, which is of a value, where `limit` may be of calls too.
@@ -176,6 +178,10 @@ fn clauses(items: Vec<Item>) -> (Vec<Item>, Vec<Clause>) {
         // A comma between two values or two tools is that of a list.
         let is_in_list = || {
             let ahead = || items[at + 1..].iter().take_while(|it| !is_force(it.part));
+            // In `After a, b and c are blocked`, the only comma has to end the clause.
+            if main.is_empty() && !ahead().any(|it| it.part == Part::Comma) {
+                return false;
+            }
             let is_alike = next == part_at(&items, at - 1) && matches!(next, Some(Part::Word | Part::Tool));
             matches!(next, Some(Part::And | Part::Or)) || is_alike && next == Some(Part::Tool) && !items[at..].iter().any(|it| is_force(it.part)) || is_alike && ahead().any(|it| matches!(it.part, Part::Or | Part::And)) && items[at - 1].word.shape == items[at + 1].word.shape
                 || matches!(next, Some(Part::Clock(_))) && matches!(part_at(&items, at - 1), Some(Part::Clock(_)))
@@ -329,6 +335,7 @@ impl Statement {
         let names_a_role = main.iter().any(|item| item.part == Part::Roles && item.says("role roles rol"));
         let roles = subject(&mut main)?;
         let traits = Traits {
+            asks: marks.ask.is_some(),
             names_a_role,
             is_exclusive: marks.only.is_some() || marks.limit.as_ref().is_some_and(|it| it.says("to a") || main.iter().any(|item| item.part == Part::To)),
             is_cap: marks.limit.is_some() || marks.only.is_none() && marks.must.is_none() && force == Force::Require,
@@ -532,13 +539,13 @@ fn license_roles(items: &mut Vec<Item>) -> bool {
             let start = at - usize::from(is_preposition);
             let (before, preposition) = (start.checked_sub(1).map(|at| items[at].part), is_preposition.then(|| items[start].part));
             let is_limited = items.iter().any(|item| item.part == Part::Limit) && preposition == Some(Part::To);
-            let is_licensed = matches!(before, Some(Part::Only | Part::LimitedTo | Part::Except | Part::Unless | Part::Colon))
+            let is_licensed = !items[start].says("por") && (matches!(before, Some(Part::Only | Part::LimitedTo | Part::Except | Part::Unless | Part::Colon))
                 || preposition == Some(Part::By) || is_limited || items[at].says("role rol")
                 || preposition == Some(Part::Is) && before == Some(Part::Must) && (items[0].part == Part::Agent || items[start - 1].says("hay tienes debes"))
                 || matches!(preposition, Some(Part::For | Part::To)) && before.is_some_and(is_force)
                 // A call `for customers` is on their behalf.
                 || preposition == Some(Part::For) && before.is_none_or(|it| it == Part::Tool) && !items[at].names().iter().any(|role| lists(PARTIES, role))
-                || part_at(items, at + 1) == Some(Part::Only) && at + 2 == items.len();
+                || part_at(items, at + 1) == Some(Part::Only) && at + 2 == items.len());
             if is_licensed && !items.get(at + 1).is_some_and(|next| next.part == Part::Of) {
                 items[at].part = Part::HasRole;
                 is_first |= !items[..at].iter().any(|item| item.names_tool()) && items[at + 1..].iter().any(|it| it.names_tool() || is_verb(it));

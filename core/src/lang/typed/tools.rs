@@ -199,7 +199,7 @@ impl Attempt<'_> {
         }
         // `Only on the team calendar` may be the end of the sentence above it.
         let is_phrase = items.first().is_some_and(|first| matches!(first.part, Part::In | Part::To | Part::From | Part::With));
-        if is_phrase && !clause.has_anything && !items.iter().any(|item| item.part == Part::Comma) && !clause.words.iter().any(|word| word.is(Class::Verb)) {
+        if is_phrase && !self.traits.get().asks && !clause.has_anything && !items.iter().any(|item| item.part == Part::Comma) && !clause.words.iter().any(|word| word.is(Class::Verb)) {
             return Err(Miss::at(items, "this names no tool"));
         }
         if clause.has_anything || context.role == Role::Restriction {

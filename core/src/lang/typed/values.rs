@@ -32,7 +32,7 @@ impl Value<'_> {
 
     /// Whether nothing in its spelling shows it to be a value.
     fn is_plain(&self) -> bool {
-        !self.item.is_quoted && self.shape() == Shape::Plain && !self.text.starts_with(char::is_uppercase) && self.words.len() == 1
+        !self.item.is_quoted && (self.shape() == Shape::Plain || self.text.contains('-') && self.item.word.is_adjective() && !self.text.contains(char::is_numeric)) && !self.text.starts_with(char::is_uppercase) && self.words.len() == 1
     }
 
     /// The value of an enum that it stands for.
@@ -145,9 +145,9 @@ impl<'a> Scan<'a> {
         if argument.category.is_some() && !is_part && !value.item.is_quoted && is_unlike {
             return value.is_folder && !word.is_adjective() || self.inferred_for(value, comparison).iter().any(|it| it.path == argument.path);
         }
-        let is_known = KNOWN_VALUES.iter().any(|(values, _)| word.is_among(values)) || examples(argument).any(|own| own == word.text);
+        let is_known = KNOWN_VALUES.iter().any(|(values, _)| word.is_among(values)) && (is_exact || takes_words(argument)) || examples(argument).any(|own| own == word.text);
         // A word that is not plainly a noun may describe the value, as in `the table is full`.
-        let is_name = word.is_plural() || word.is_among(COMMON_NAMES) || leaves::role(&word.text, self.attempt.language).is_some();
+        let is_name = word.is_plural() && !word.means("name") && !word.is(Class::Generic) || word.is_among(COMMON_NAMES) || leaves::role(&word.text, self.attempt.language).is_some();
         let is_spelt = matches!(comparison, Some(Comparison::Starts | Comparison::Ends | Comparison::Named))
             || self.items[..self.at].last().is_some_and(|it| it.says("= != word palabra"));
         !value.is_plain() || is_spelt || is_known && !argument.is_prose() || takes_words(argument) && !word.is_adjective() && (is_name || self.is_apposed(&self.items[self.index(value.item)..]) || self.follows_apposed(value))
@@ -178,6 +178,11 @@ impl<'a> Scan<'a> {
         if paths.iter().any(|it| is_named_so(it)) {
             paths.retain(|it| is_named_so(it) || !it.has_word(Class::Named));
         }
+        // The `host` beside a `url` is where the tool runs.
+        let mut urls = of(Category::Url);
+        if urls.iter().any(|it| it.says("url")) {
+            urls.retain(|it| it.path != "host");
+        }
         let listing = texts(&|it| it.category.is_none() && examples(it).any(|own| own == value.text));
         let choices = [
             entry.those(|it| value.choice(it).is_some()),
@@ -186,7 +191,7 @@ impl<'a> Scan<'a> {
             when(is_path && is_file, paths.clone()),
             when((is_host || value.shape() == Shape::Address) && self.preposition.is_some_and(|it| it.part == Part::From), texts(&|it| it.says("from sender"))),
             when(value.shape() == Shape::Address || value.text.starts_with(['@', '+']), of(Category::Recipient)),
-            when(is_host || value.shape() == Shape::Url || word.is_among("https http"), of(Category::Url)),
+            when(is_host || value.shape() == Shape::Url || word.is_among("https http"), urls),
             when(is_host, of(Category::Recipient)),
             when(is_host || value.shape() == Shape::Address, texts(&|it| it.says("host hostname domain email") && !it.is_identifier())),
             when(is_path && !is_host || is_path && value.shape() == Shape::Dotted && !forms::is_domain(&value.text), paths),
@@ -328,12 +333,15 @@ impl<'a> Scan<'a> {
         let subject = self.subject.clone();
         let is_direct = self.preposition.is_none_or(|it| matches!(it.part, Part::Has | Part::Of | Part::Word) || it.part == Part::To && subject.as_ref().is_some_and(|it| it.is_given && self.is_giving || !it.is_given && it.mention.precision == Precision::Exact && !it.is_incidental));
         let of_subject = subject.as_ref().map(|subject| {
-            let is_open = !subject.is_tested && is_direct && (comparison.is_some() || inferred.is_empty() || !subject.is_incidental && subject.mention.precision > Precision::Category);
+            let is_open = !subject.is_tested && is_direct && (comparison.is_some() || inferred.is_empty() || !subject.is_incidental && (subject.mention.precision > Precision::Category || !subject.mention.is_all && subject.is_linked));
             let is_inferred = |it: &Parameter| inferred.iter().any(|own| own.path == it.path) && (!subject.is_tested || comparison.is_some());
             let goes_on = subject.is_tested && comparison.is_some() && inferred.is_empty();
             let fits = |it: &&Parameter| self.could_be(value, it, comparison) && (is_open || goes_on || is_inferred(it));
             subject.mention.arguments.iter().copied().filter(fits).collect::<Vec<_>>()
         });
+        // In `production flags`, the value is no `flag_key`, since it is plainly an environment.
+        let is_apt = |it: &Mention<'_>| it.precision != Precision::Partial || inferred.is_empty() || it.arguments.iter().any(|own| inferred.iter().any(|it| it.path == own.path));
+        let (noun, subject) = (noun.filter(is_apt), subject.filter(|it| is_apt(&it.mention) || it.is_linked));
         let is_sharper = |noun: &Mention<'_>| noun.precision >= Precision::Partial || of_subject.as_ref().is_none_or(Vec::is_empty);
         match (noun.filter(is_sharper), subject.zip(of_subject.clone()).filter(|(_, arguments)| !arguments.is_empty())) {
             (noun, Some((subject, arguments))) if noun.as_ref().is_none_or(|noun| noun.arguments.iter().any(|it| it.path == arguments[0].path)) => {

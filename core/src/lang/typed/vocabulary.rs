@@ -148,6 +148,10 @@ impl<'a> Vocabulary<'a> {
         self.catalog.index_of(text).map_or_else(|| self.those(fits), |only| vec![only])
     }
 
+    pub(super) fn has_argument(&self, name: &str) -> bool {
+        self.tools.iter().any(|entry| entry.has_any(|it| it.path == name))
+    }
+
     /// The words of a tool's name that some capitals are the initials of, as `POs` is of `purchase orders`.
     pub(super) fn spelt_out(&self, text: &str) -> Option<Vec<String>> {
         let initials = Some(text.trim_end_matches('s')).filter(|it| it.len() > 1 && it.bytes().all(|byte| byte.is_ascii_uppercase()))?;
@@ -254,7 +258,7 @@ impl<'a> Entry<'a> {
     /// Whether a word is the `move` or `mark` of `move a deal to won`, and this tool sets such a state.
     pub(super) fn is_moved_by(&self, word: &Word) -> bool {
         let is_update = self.verb.as_ref().is_some_and(|verb| verb.means("update") || verb.folded == "transition");
-        (word.means("move") || word.means("mark")) && is_update && self.has_any(|it| !it.choices.is_empty())
+        (word.means("move") || word.means("mark") || word.is_among("make making made")) && is_update && self.has_any(|it| !it.choices.is_empty())
     }
 
     pub(super) fn is_named(&self, word: &Word) -> bool {

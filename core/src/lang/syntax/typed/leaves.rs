@@ -29,7 +29,7 @@ const ROLE_NOUNS: [&str; 2] = [
 ];
 
 /// The words that make another role of a role noun, as in `compliance officer`.
-const RANKS: &str = "senior junior team shift tech compliance finance security sales support risk account project product \
+const RANKS: &str = "privacy senior junior team shift tech compliance finance security sales support risk account project product \
                      store warehouse hr office release billing claims portfolio data site";
 
 const FIGURES: [&str; 2] = [
@@ -134,7 +134,7 @@ pub(crate) fn time(word: &str) -> Option<(u8, u8)> {
         "noon" | "midday" | "mediodia" => Some((12, 0)),
         "midnight" | "medianoche" => Some((0, 0)),
         _ => {
-            let (hour, minute) = word.split_once(':').filter(|(_, minute)| minute.len() == 2)?;
+            let (hour, minute) = word.split_once([':', 'h']).filter(|(_, minute)| minute.len() == 2)?;
             Some((hour.parse().ok()?, minute.parse().ok()?))
         }
     }

@@ -14,7 +14,7 @@ const DAY: u64 = 24 * HOUR;
 #[rustfmt::skip]
 pub(super) const COMPARISONS: &[Production] = &[
     ("Part", P(Compare(AtMost)),
-        &["at most", "up to", "<=", "no|not more|greater|higher|larger|bigger than", "not exceeding|over|above",
+        &["at most", "up to", "up to and including", "<=", "no|not more|greater|higher|larger|bigger than", "not exceeding|over|above",
           "less|fewer|lower|smaller than or equal to", "at or below|under", "equal to or less than",
           "?a|the max|maximum|cap|ceiling|limit !<End> ?of|:|is|at", "at a maximum of"],
         &["hasta", "<=", "como máximo|mucho", "a lo sumo", "no más de", "?un|el máximo|máx|tope|límite !<End> ?de|:",
@@ -27,7 +27,7 @@ pub(super) const COMPARISONS: &[Production] = &[
     ("Part", P(Compare(Over)),
         &["over|above|>|exceeding|exceeds|exceed|beyond|past|surpass|surpasses", "in excess of", "top|tops|pass|passes =<Figure>", "go|goes over|above|past|beyond",
           "more|greater|higher|larger|bigger|hotter|warmer|heavier than", "more expensive than"],
-        &["más de|que", ">", "mayor|mayores|superior|superiores que|a|de", "por encima de", "arriba de",
+        &["más de|que", ">", "mayor|mayores|superior|superiores que|a|de", "por encima de", "sobre ?los =<Figure>", "arriba de",
           "supera|superan|supere|superen|superar|superes|excede|exceden|exceda|excedan|exceder|rebase|rebasar|sobrepasar|sobrepase ?de|a",
           "pasa|pasan|pase|pasen|pases|pasar|pasarse de"]),
     ("Part", P(Compare(Under)),
@@ -136,7 +136,7 @@ pub(super) const AMOUNTS: &[Production] = &[
     ("Part", P(Period), &["{Period}"], &["{Period}"]),
     ("Period", P(Group),
         &["per|a|an|each|every|/ ?rolling|single {Window}", "in|within|over a|an|any|one|each ?single|given|rolling|one {Window}",
-          "in|within|during the|this|that ?same|current|whole {Session}", "for|across the ?whole {Session}", "this {Session}",
+          "in|within|during the|this|that ?same|current|whole {Session}", "for|across the ?whole {Session}", "this|that {Session}",
           "in|within the same {Window}", "{Daily}", "{Ever}", "{Session} =<Sum>", "?the {Session} 's =<Sum>"],
         &["por|al|cada|/ {Window}", "por cada {Window}", "a la {Window}", "en un|una|cada|cualquier ?mismo|misma|solo|sola {Window}",
           "en|durante ?toda la|esta|esa ?misma {Session}", "en el mismo {Window}", "{Daily}"]),
