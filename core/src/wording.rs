@@ -85,3 +85,9 @@ pub(crate) fn shortened_to(text: &str, characters: usize) -> String {
 pub(crate) fn counted(count: usize, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
 }
+
+/// Whether a list of words with single spaces between them has this one.
+pub(crate) fn lists(list: &str, word: &str) -> bool {
+    // Searching for the text is much faster than splitting, and most words are in no list.
+    list.contains(word) && list.split(' ').any(|listed| listed == word)
+}

@@ -1,14 +1,16 @@
 //! Finds every way in which a symbol matches the tokens from some place on, and works each out only once.
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
+
+use foldhash::HashMap;
 
 use super::forest::{Chain, Entry, EntryId, Forest, MOST_READINGS, TooMuch};
 use super::grammar::{Grammar, Symbol};
 use super::language::Language;
 use super::lexer::{Token, TokenKind};
 use super::pattern::{Element, Pattern, Slot, SymbolId, Word};
+use super::starts::Starts;
 use super::tree::Form;
 use crate::limits;
 
@@ -64,7 +66,7 @@ impl<'a> Chart<'a> {
             is_lenient: false,
             tokens,
             start,
-            known: HashMap::new(),
+            known: HashMap::default(),
             none: Rc::new([]),
             reported_as: None,
             depth: 0,
@@ -124,7 +126,10 @@ impl<'a> Chart<'a> {
 
     fn alternatives(&mut self, symbol: &'static Symbol, at: usize) -> Matches {
         let (mut all, mut found) = (Vec::new(), Vec::new());
-        for (index, pattern) in symbol.patterns.iter().enumerate() {
+        let likely = symbol.starts.as_ref().map(|starts| self.likely(starts, at));
+        for place in 0..likely.as_ref().map_or(symbol.patterns.len(), Vec::len) {
+            let index = likely.as_ref().map_or(place, |likely| likely[place]);
+            let pattern = &symbol.patterns[index];
             if pattern.form == Form::NoTest && !self.is_lenient {
                 continue;
             }
@@ -154,6 +159,20 @@ impl<'a> Chart<'a> {
             }
         };
         all.chunk_by(|a, b| a.0 == b.0).map(pack).collect()
+    }
+
+    /// The patterns that can start with the token at hand, in the order of the tables.
+    fn likely(&mut self, starts: &'static Starts, at: usize) -> Vec<usize> {
+        let by_word = self.word(at).and_then(|word| starts.by_word.get(word));
+        let mut likely: Vec<_> = by_word.into_iter().flatten().chain(&starts.always).copied().collect();
+        for (leaf, patterns) in &starts.by_leaf {
+            if !self.matches(*leaf, at).is_empty() {
+                likely.extend(patterns);
+            }
+        }
+        likely.sort_unstable();
+        likely.dedup();
+        likely
     }
 
     /// Adds to `found` each way in which `elements` match from `at` on, after the children in `chain`.
@@ -212,7 +231,7 @@ impl<'a> Chart<'a> {
         let first = self.matches_of(slot.symbol, slot.optional, at);
         let Some(separator) = slot.separator.filter(|_| !first.is_empty()) else { return first };
         let mut open: Vec<_> = first.iter().map(|(end, item)| (*end, self.forest.link(None, *item))).collect();
-        let (mut lists, mut ways) = (Vec::new(), HashMap::<usize, usize>::new());
+        let (mut lists, mut ways) = (Vec::new(), HashMap::<usize, usize>::default());
         while let Some((end, chain)) = open.pop().filter(|(end, _)| self.step(*end)) {
             let count = ways.entry(end).or_default();
             *count += 1;
@@ -232,15 +251,17 @@ impl<'a> Chart<'a> {
     }
 
     fn is_word(&self, word: &Word, at: usize) -> bool {
+        self.word(at).is_some_and(|text| word.choices.iter().any(|choice| choice == text))
+    }
+
+    /// A token as patterns have it, if it is a word or a mark.
+    fn word(&self, at: usize) -> Option<&'a str> {
         let token = &self.tokens[at];
-        let text = match token.kind {
-            TokenKind::Word => &token.folded,
-            TokenKind::Comma | TokenKind::Colon | TokenKind::Open | TokenKind::Close | TokenKind::FullStop => {
-                token.text
-            }
-            _ => return false,
-        };
-        word.choices.iter().any(|choice| choice == text)
+        match token.kind {
+            TokenKind::Word => Some(&token.folded),
+            TokenKind::Comma | TokenKind::Colon | TokenKind::Open | TokenKind::Close | TokenKind::FullStop => Some(token.text),
+            _ => None,
+        }
     }
 
     /// Counts one step, and says whether to go on.

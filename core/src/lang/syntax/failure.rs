@@ -17,15 +17,17 @@ pub(crate) struct Failure {
     /// The trees of the words before that token, if they make a sentence. A fault in them is the better error,
     /// as it comes first. They serve no other purpose: they are not what the sentence means.
     pub(crate) beginnings: Vec<Parse>,
+    /// Whether it starts as some sentence of the fixed grammar does.
+    pub(crate) has_opener: bool,
 }
 
 pub(super) fn too_much(bound: TooMuch, tokens: &[Token<'_>], at: usize) -> Failure {
-    Failure { fault: Fault::new(tokens[at].span.clone(), bound.message()).final_if(true), at, beginnings: Vec::new() }
+    Failure { fault: Fault::new(tokens[at].span.clone(), bound.message()).final_if(true), at, beginnings: Vec::new(), has_opener: true }
 }
 
 pub(super) fn explain(charts: [Chart<'_>; Language::ALL.len()], tokens: &[Token<'_>], start: usize) -> Failure {
-    let alone = |fault, at| Failure { fault, at, beginnings: Vec::new() };
     let first = opener(tokens, start);
+    let alone = |fault, at| Failure { fault, at, beginnings: Vec::new(), has_opener: first.is_some() };
     let best = charts.into_iter().max_by_key(|chart| (chart.furthest, Some(chart.grammar.language) == first));
     let Some(mut chart) = best.filter(|_| first.is_some()) else {
         let fault = if tokens[start].is_name() {
@@ -54,7 +56,7 @@ pub(super) fn explain(charts: [Chart<'_>; Language::ALL.len()], tokens: &[Token<
         _ => fault,
     };
     let beginnings = [false, true].into_iter().find_map(|lenient| beginnings(language, tokens, start, at, lenient));
-    Failure { fault, at, beginnings: beginnings.unwrap_or_default() }
+    Failure { fault, at, beginnings: beginnings.unwrap_or_default(), has_opener: true }
 }
 
 /// The forms that a guarantee can take.

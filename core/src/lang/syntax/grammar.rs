@@ -1,13 +1,15 @@
 //! The tables, compiled once for each language.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
+
+use foldhash::{HashMap, HashSet};
 
 use super::language::Language;
 use super::mistakes::{MISTAKES, Mistake};
 use super::pattern::{Element, Pattern, SymbolId};
 use super::phrases::{DESCRIPTIONS, PHRASES};
 use super::productions::{CONDITIONS, Production, SENTENCES, SEPARATORS, TERMS, TIMES, TOOLS};
+use super::starts::Starts;
 use super::tree::Form;
 use super::typed::leaves;
 use super::words::{self, OPERATORS};
@@ -23,6 +25,8 @@ pub(super) struct Symbol {
     pub(super) test: Option<leaves::Test>,
     /// Whether its readings go into one node, so that the resolver chooses among them there.
     pub(super) keeps_rivals: bool,
+    /// Which of its patterns are worth trying at a token. Without this, all are, and each says what it expected.
+    pub(super) starts: Option<Starts>,
 }
 
 pub(super) struct Grammar {
@@ -67,12 +71,14 @@ impl Grammar {
             grammar.intern(symbol);
             language.pick(english, spanish).iter().for_each(|pattern| grammar.add(symbol, *form, &[pattern]));
         }
+        let starts: Vec<_> = (0..grammar.symbols.len()).map(|id| Starts::new(&grammar.symbols, id)).collect();
+        grammar.symbols.iter_mut().zip(starts).for_each(|(symbol, starts)| symbol.starts = Some(starts));
         grammar
     }
 
     fn empty(language: Language) -> Self {
         let symbols = vec![Symbol::default()];
-        Self { language, symbols, mistakes: Vec::new(), ids: HashMap::new(), words: HashSet::new() }
+        Self { language, symbols, mistakes: Vec::new(), ids: HashMap::default(), words: HashSet::default() }
     }
 
     fn new(language: Language) -> Self {
@@ -129,7 +135,7 @@ impl Grammar {
             let is_leaf = name.starts_with(char::is_lowercase);
             let description = is_leaf.then(|| name.replace('_', " "));
             let (test, keeps_rivals) = (leaves::test(name), name == "Test");
-            self.symbols.push(Symbol { patterns: Vec::new(), description, is_leaf, test, keeps_rivals });
+            self.symbols.push(Symbol { patterns: Vec::new(), description, is_leaf, test, keeps_rivals, starts: None });
             self.symbols.len() - 1
         })
     }

@@ -20,6 +20,7 @@ pub(crate) mod printer;
 mod productions;
 mod sentence;
 mod source;
+mod starts;
 mod tree;
 pub(crate) mod typed;
 mod words;

@@ -60,6 +60,9 @@ pub(crate) fn written_name(name: &str) -> String {
 
 /// Text in the first kind of quotes that it does not hold itself. `None` if a sentence cannot hold it.
 pub(crate) fn written_text(text: &str) -> Option<String> {
+    if !text.is_empty() && text.bytes().all(|byte| (b' '..=b'~').contains(&byte) && byte != b'"') {
+        return Some(format!("\"{text}\""));
+    }
     let reads_back = |quoted: &String| {
         let source = SourceText::new(quoted);
         let tokens = lexer::tokens(source.text());

@@ -15,6 +15,9 @@ use crate::value::Number;
 /// `refund: 3 per hour` counts calls. A larger number with no unit could as well be a budget.
 const MOST_CALLS_WITH_NO_NOUN: i64 = 20;
 
+/// Likewise for `200 transfers per hour`, where the tool takes a number.
+const MOST_CALLS_BY_A_NOUN: i64 = 100;
+
 /// A bound on the calls of a period.
 #[derive(Debug, Clone)]
 pub(super) struct Tally {
@@ -261,7 +264,12 @@ impl<'a> Scan<'a> {
                 return Err(noun.miss("this could be a number of calls or an amount; write `calls`, or name the argument"));
             }
         }
-        if unit.is_none() && is_tally && (is_own || is_adjective) && (mention.as_ref().is_some_and(|it| it.precision <= Precision::Category) || !arguments.iter().any(|it| it.is_list || !self.entry.is_called(word))) {
+        let is_argument = mention.as_ref().is_some_and(|it| it.precision >= Precision::Whole) && arguments.iter().any(|it| it.is_number());
+        let has_numbers = self.entry.has_any(|it| it.is_number() && !it.is_identifier());
+        if unit.is_none() && is_tally && is_thing && !is_argument && has_numbers && number > MOST_CALLS_BY_A_NOUN.into() {
+            return Err(noun.miss("this could be a number of calls or an amount; write `calls`, or name the argument"));
+        }
+        if unit.is_none() && is_tally && !is_argument && (is_own || is_adjective) && (mention.as_ref().is_some_and(|it| it.precision <= Precision::Category) || !arguments.iter().any(|it| it.is_list || !self.entry.is_called(word))) {
             self.settle()?;
             return Ok(Some(Measure::Calls));
         }

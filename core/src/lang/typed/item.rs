@@ -195,7 +195,8 @@ impl Attempt<'_> {
         let item = |text: &str| self.word_item(text, token.span.clone(), token.kind == TokenKind::Quoted, is_first);
         let whole = item(verb.filter(is_verb).unwrap_or(token.text));
         // `force-push` is two words of the catalog, and `kube-system` is one value.
-        let pieces: Vec<_> = token.text.split(['-', '.']).map(item).collect();
+        let is_compound = whole.plain().is_some() && token.text.contains(['-', '.']);
+        let pieces: Vec<_> = token.text.split(['-', '.']).filter(|_| is_compound).map(item).collect();
         let is_known = |piece: &Item| piece.word.shape == Shape::Plain && piece.presence != Presence::Nowhere;
         // `refund.amount` is a tool and its argument.
         let qualified = token.text.rsplit_once('.').map(|(tool, argument)| (self.vocabulary.named(tool), argument));
@@ -206,7 +207,7 @@ impl Attempt<'_> {
         let initials = (whole.plain().is_some() && whole.presence != Presence::InTools).then(|| self.vocabulary.spelt_out(token.text)).flatten();
         if let Some(words) = initials.filter(|_| whole.presence == Presence::Nowhere || self.choose(2) == 0) {
             items.extend(words.iter().map(|word| item(word)));
-        } else if whole.plain().is_some() && pieces.len() > 1 && pieces.iter().all(is_known) && self.choose(2) == 1 {
+        } else if is_compound && pieces.iter().all(is_known) && self.choose(2) == 1 {
             items.extend(pieces);
         } else {
             items.push(whole);

@@ -1,5 +1,7 @@
 //! What the reader knows of words outside its grammar: synonyms, and classes of words. Any inflection counts.
 
+pub(super) use crate::wording::lists;
+
 /// A name for one sense, and its English and Spanish words.
 pub(super) type Sense = (&'static str, &'static str, &'static str);
 
@@ -571,8 +573,3 @@ pub(super) const PROGRAMS: &str = "sudo su rm curl wget ssh scp chmod chown dd m
     terraform pytest cargo ls cat grep pwd shutdown reboot nc";
 
 pub(super) const SQL_KEYWORDS: &str = "SELECT INSERT UPDATE DELETE DROP TRUNCATE ALTER CREATE GRANT REVOKE";
-
-/// Whether a list of words with spaces between them has this one.
-pub(super) fn lists(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
-}

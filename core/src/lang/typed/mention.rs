@@ -76,6 +76,9 @@ pub(super) fn find<'a>(entry: &'a Entry<'_>, items: &[Item]) -> Option<Mention<'
         let is_category = likeness == Likeness::Synonym && word.means("recipient");
         // `the number` of a tool is any of its numbers, though only one has `count` in its name.
         let arguments = if length == 1 && !is_whole && word.means("count") && arguments[0].is_number() { entry.those(Parameter::is_number) } else { arguments };
+        // `the code` is no more `student_code` than a `course` whose description starts with `Code of`.
+        let is_rival = |it: &Parameter| length == 1 && !is_whole && it.kind == arguments[0].kind && it.described.first().is_some_and(|own| word.fits(own)) && arguments.iter().all(|own| own.path != it.path);
+        let arguments = [arguments.clone(), entry.those(|it| is_rival(it) && !arguments[0].is_identifier())].concat();
         if !is_category {
             return mention(arguments, length, precision).map(|mention| Mention { is_all, ..mention });
         }

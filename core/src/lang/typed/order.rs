@@ -4,6 +4,7 @@
 
 use super::Outcome;
 use super::item::Item;
+use super::lexicon::Class;
 use crate::lang::syntax::typed::Comparison;
 use crate::lang::syntax::typed::Part::{self, *};
 
@@ -57,7 +58,7 @@ fn can_precede(before: Option<&Item>, item: &Item, next: Option<&Item>) -> bool 
     let is_negative = matches!(next.part, Not | No | Without) && !next.says("non neither ningun ninguna nada");
     match item.part {
         // In `that call`, the first word points at something that the sentence does not name.
-        Which if before.is_none_or(|it| is_verb(it.part) || it.part == Limit) => false,
+        Which if before.is_none_or(|it| is_verb(it.part) || it.part == Limit || it.word.is(Class::Using) && it.word.folded != "call" && !it.word.is_plural()) => false,
         _ if is_argument && !matches!(next.part, Word | The | Any) => true,
         // `Never delete some files` does not say which.
         Any if item.says("some unos unas") && !before.is_some_and(|it| matches!(it.part, If | Unless)) => false,

@@ -350,6 +350,7 @@ fn check_reach(statement: &Statement, grounded: &Grounded) -> Outcome<()> {
     let scope = |findings: &Findings| findings.tests.iter().filter(|it| it.zone == Zone::Scope).map(|it| it.span.clone()).collect::<Vec<_>>();
     let has_halves = grounded.iter().any(|(_, it)| scope(it) != scope(&grounded[0].1)) || statement.act.windows(2).any(|pair| pair[0].part == Part::And && pair[1].part == Part::No);
     match joiners[..] {
+        [.., last] if has_halves && is_mixed => Err(last.miss("it is not clear how far this word reaches; write two sentences")),
         [.., last] if has_halves && (has_exception || has_unless) => Err(last.miss("it is not clear whether the exception reaches back past this word; write two sentences")),
         [.., last] if has_loose_or && (joiners.len() > 1 || is_qualified) || has_exception && joiners.len() > 1 || has_unless && is_mixed => {
             Err(last.miss("it is not clear how far this word reaches; write two sentences"))

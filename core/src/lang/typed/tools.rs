@@ -141,7 +141,7 @@ impl Attempt<'_> {
         let entry = |tool: &usize| &self.vocabulary.tools[*tool];
         let is_noun = |item: &Item| item.plain().is_some_and(|word| !word.is_plural() && grounded.iter().all(|(tool, _)| entry(tool).words.iter().any(|own| word.fits(own))));
         let is_definite = items.windows(2).any(|pair| pair[0].part == Part::The && is_noun(&pair[1]));
-        let is_one_tool = words.iter().any(|word| word.is(Class::Tool) && !word.is_plural());
+        let is_one_tool = words.iter().any(|word| word.is(Class::Tool) && !word.is_plural()) || names_one_call(items);
         let is_plural = words.iter().any(|word| word.is(Class::Tool) && word.is_plural());
         let is_wide = match role {
             Role::Restriction | Role::Trigger => true,
@@ -181,12 +181,16 @@ impl Attempt<'_> {
         let clause = Wording {
             borrowed: borrowed.into_iter().chain(named).collect(),
             has_anything: naming(items).any(|item| item.part == Part::Anything),
+            names_one_call: names_one_call(items),
             is_strict: matches!(context.role, Role::Restriction | Role::Trigger),
             words,
         };
         let mut tiers = BTreeMap::<_, Vec<usize>>::new();
-        for (index, entry) in vocabulary.tools.iter().enumerate() {
-            if let Some(rank) = clause.rank(entry) {
+        let mut near: Vec<_> = clause.words.iter().flat_map(|word| vocabulary.near(word)).copied().collect();
+        near.sort_unstable();
+        near.dedup();
+        for index in near {
+            if let Some(rank) = clause.rank(&vocabulary.tools[index]) {
                 tiers.entry(rank).or_default().push(index);
             }
         }
@@ -209,6 +213,11 @@ impl Attempt<'_> {
     }
 }
 
+/// Whether a clause has words such as `the invoice call`, which are for one tool whatever its verb.
+fn names_one_call(items: &[Item]) -> bool {
+    items.windows(3).any(|run| run[0].part == Part::The && run[1].names_tool() && run[2].word.is_among("call operation action"))
+}
+
 /// Whether a clause gives this tool's exact name.
 fn is_named(items: &[Item], tool: usize) -> bool {
     naming(items).any(|item| item.tools() == [tool])
@@ -219,6 +228,7 @@ struct Wording<'a> {
     words: Vec<&'a Word>,
     borrowed: Vec<&'a Word>,
     has_anything: bool,
+    names_one_call: bool,
     /// Whether taking in one more tool makes the rule stricter.
     is_strict: bool,
 }
@@ -248,7 +258,7 @@ impl Wording<'_> {
 
         // `billing tools`, and `never touch invoices`, mean each tool of that name.
         let has_verb = self.words.iter().any(|word| word.is(Class::Verb) && !word.is(Class::Using) && !word.is_plural());
-        let is_about_tools = self.words.iter().any(|word| word.is(Class::Tool));
+        let is_about_tools = self.names_one_call || self.words.iter().any(|word| word.is(Class::Tool));
         let is_used = self.words.iter().any(|word| word.is(Class::Using) && !word.is(Class::Making) && !word.is(Class::Giving) && !word.means("call"));
         if is_about_tools || is_used && !has_verb && self.is_strict && !self.has_anything {
             let has_it = |word: &&Word| is_name(word) || is_about_tools && entry.prefix.iter().any(|own| word.fits(own));

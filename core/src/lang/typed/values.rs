@@ -167,7 +167,7 @@ impl<'a> Scan<'a> {
         let is_path = matches!(value.shape(), Shape::Path | Shape::Dotted) || is_extension;
         let is_file = value.shape() == Shape::Path && !forms::is_host_and_path(&value.text) || !forms::is_domain(&value.text);
         let when = |is_so: bool, arguments: Vec<&'a Parameter>| if is_so { arguments } else { Vec::new() };
-        let is_program = word.is_among(PROGRAMS) || value.item.is_quoted && !value.text.starts_with(['/', '.', '~']) || value.words.len() > 1;
+        let is_program = word.is_among(PROGRAMS) || value.item.is_quoted && !value.text.starts_with(['/', '.', '~']) || value.words.len() > 1 && !value.text.starts_with(char::is_uppercase);
         let mut paths = of(Category::Path);
         // The folder that a tool works in is no file that it works on.
         if !value.text.starts_with(['/', '~']) || paths.iter().any(|it| !it.says("repo cwd workdir working")) {
@@ -354,6 +354,13 @@ impl<'a> Scan<'a> {
                 self.settle()?;
                 let arguments: Vec<_> = noun.arguments.iter().copied().filter(|it| self.could_be(value, it, comparison)).collect();
                 let is_category = noun.precision == Precision::Category && !inferred.is_empty();
+                // `Python packages` are a kind of package, where `the Payroll table` is one by its name.
+                let follows_the = self.index(value.item).checked_sub(1).is_some_and(|at| self.items[at].part == Part::The);
+                let is_one = follows_the && !self.items[self.at - 1].word.is_plural() || noun.span.start < value.item.span.start;
+                let is_letters = !value.item.is_quoted && value.text.chars().all(|c| c.is_alphabetic() || c == ' ');
+                if is_letters && !is_one && inferred.is_empty() {
+                    return Err(Miss::unknown(value.item));
+                }
                 let arguments = if is_category { inferred } else { arguments };
                 if arguments.is_empty() { Err(Miss::unknown(value.item)) } else { Ok((arguments, noun.is_all || is_category, false, false)) }
             }

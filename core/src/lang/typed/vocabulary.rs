@@ -1,8 +1,9 @@
 //! The words of a catalog: those of each tool's name, of its arguments and of their values.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::rc::Rc;
+
+use foldhash::{HashMap, HashSet};
 
 use super::lexicon::{Class, lists};
 use super::units;
@@ -30,7 +31,10 @@ pub(super) struct Vocabulary<'a> {
     tool_words: Words,
     other_words: Words,
     /// The words of sentences, so that each is stemmed and looked for only once.
-    seen: RefCell<HashMap<(String, bool), (Rc<Word>, Presence)>>,
+    seen: [RefCell<HashMap<String, (Rc<Word>, Presence)>>; 2],
+    /// By their names in small letters.
+    by_name: HashMap<String, Vec<usize>>,
+    argument_names: HashSet<String>,
 }
 
 /// Where a catalog has a word.
@@ -102,7 +106,7 @@ impl Interner {
 impl<'a> Vocabulary<'a> {
     pub(super) fn new(catalog: &'a Catalog) -> Self {
         // For each server, how many tools it has, and how many of their names start with each word.
-        let mut starts = HashMap::<(&str, Option<String>), usize>::new();
+        let mut starts = HashMap::<(&str, Option<String>), usize>::default();
         for tool in catalog.tools() {
             *starts.entry((tool.server(), None)).or_default() += 1;
             *starts.entry((tool.server(), parts(tool.name()).next().or(Some(String::new())))).or_default() += 1;
@@ -120,7 +124,12 @@ impl<'a> Vocabulary<'a> {
         let arguments = tools.iter().flat_map(|entry| &entry.arguments);
         let others = arguments.flat_map(|it| it.words.iter().chain(it.choices.iter().flat_map(|(_, words)| words)));
         let tool_words = different(tools.iter().flat_map(|entry| entry.words.iter().chain(&entry.prefix)).collect());
-        Self { catalog, other_words: different(others.collect()), tool_words, tools, seen: RefCell::default() }
+        let mut by_name = HashMap::<_, Vec<_>>::default();
+        for (index, tool) in catalog.tools().enumerate() {
+            [tool.name(), tool.full_name()].iter().for_each(|name| by_name.entry(name.to_lowercase()).or_default().push(index));
+        }
+        let argument_names = tools.iter().flat_map(|entry| &entry.arguments).map(|it| it.path.clone()).collect();
+        Self { catalog, other_words: different(others.collect()), tool_words, tools, seen: Default::default(), by_name, argument_names }
     }
 
     /// A word of a sentence, and where the catalog has it or a synonym of it.
@@ -135,21 +144,31 @@ impl<'a> Vocabulary<'a> {
             };
             (Rc::new(word), presence)
         };
-        self.seen.borrow_mut().entry((text.to_owned(), language == Language::Spanish)).or_insert_with(look_up).clone()
+        let mut seen = self.seen[language as usize].borrow_mut();
+        seen.get(text).cloned().unwrap_or_else(|| seen.entry(text.to_owned()).or_insert_with(look_up).clone())
+    }
+
+    /// The tools that a word from [`Self::word`] could have a part in naming.
+    pub(super) fn near<'w>(&self, word: &'w Word) -> &'w [usize] {
+        let is_value = |it: &Parameter| it.path == word.folded || it.choices.iter().flat_map(|(_, words)| words).any(|own| word.fits(own));
+        let is_near = |entry: &Entry<'_>| {
+            entry.is_called(word) || entry.changes_files_by(word) || entry.is_moved_by(word) || word.is(Class::Verb) && entry.has_any(is_value)
+        };
+        word.near_tools.get_or_init(|| self.those(is_near))
     }
 
     /// The tools of this name, or whose names fit a pattern such as `delete_*`.
     pub(super) fn named(&self, text: &str) -> Vec<usize> {
-        let is_it = |name: &str| match text.contains('*') {
-            true => crate::text::matches_pattern(name, text),
-            false => name.eq_ignore_ascii_case(text),
-        };
-        let fits = |entry: &Entry<'_>| is_it(entry.tool.name()) || is_it(entry.tool.full_name());
-        self.catalog.index_of(text).map_or_else(|| self.those(fits), |only| vec![only])
+        let fits = |name| crate::text::matches_pattern(name, text);
+        match self.catalog.index_of(text) {
+            Some(only) => vec![only],
+            None if text.contains('*') => (0..self.tools.len()).filter(|at| fits(self.tools[*at].tool.name()) || fits(self.tools[*at].tool.full_name())).collect(),
+            None => self.by_name.get(&text.to_lowercase()).cloned().unwrap_or_default(),
+        }
     }
 
     pub(super) fn has_argument(&self, name: &str) -> bool {
-        self.tools.iter().any(|entry| entry.has_any(|it| it.path == name))
+        self.argument_names.contains(name)
     }
 
     /// The words of a tool's name that some capitals are the initials of, as `POs` is of `purchase orders`.

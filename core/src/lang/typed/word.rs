@@ -1,12 +1,18 @@
 //! One word of a sentence or of a catalog: its stems, its senses and its shape.
 
-use std::collections::HashMap;
+use std::cell::OnceCell;
+use std::hash::BuildHasher;
 use std::sync::LazyLock;
 
+use foldhash::HashMap;
+use foldhash::fast::FixedState;
 use rust_stemmers::{Algorithm, Stemmer};
 
 use super::lexicon::{self, ADJECTIVE_ENDINGS, CLASSES, Class, IRREGULAR, NOUNS, VAGUE, VERBS, lists};
 use crate::lang::syntax::{Language, fold};
+
+/// The letters with which a Spanish stem and an English one must both start to be taken for one word.
+const COGNATE_LETTERS: usize = 5;
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Word {
@@ -19,6 +25,11 @@ pub(super) struct Word {
     is_spanish: bool,
     senses: Vec<&'static str>,
     classes: Vec<Class>,
+    is_vague: bool,
+    /// Of its stems and senses. Two words whose sets share no bit have nothing in common.
+    marks: u128,
+    /// Kept here by the vocabulary that it came from.
+    pub(super) near_tools: OnceCell<Vec<usize>>,
 }
 
 /// What a word looks like, which says what it can be a value of.
@@ -51,7 +62,7 @@ static INDEXES: [LazyLock<Index>; 2] =
     [LazyLock::new(|| index(Language::English)), LazyLock::new(|| index(Language::Spanish))];
 
 fn index(language: Language) -> Index {
-    let mut index = Index::new();
+    let mut index = Index::default();
     let stems = |english: &'static str, spanish| {
         language.pick(english, spanish).split_whitespace().map(move |word| stem(&fold(word), language))
     };
@@ -96,7 +107,8 @@ impl Word {
         // The stemmer leaves the `s` of `VMs` and `DMs`.
         let is_acronym = text.len() > 2 && text.strip_suffix('s').is_some_and(|start| start.chars().all(|c| c.is_ascii_uppercase()));
         let base = if is_acronym { &folded[..folded.len() - 1] } else { &folded };
-        let stem_in = |own| if own == Language::English || language != Some(Language::English) { stem(base, own) } else { String::new() };
+        let is_word = folded.chars().all(|c| c.is_alphabetic() || c == '-');
+        let stem_in = |own| if own == Language::English || language != Some(Language::English) { if is_word { stem(base, own) } else { folded.clone() } } else { String::new() };
         let stems = Language::ALL.map(stem_in);
         // Spanish sentences borrow English words, and a catalog may be in either language.
         let order = if language == Some(Language::Spanish) { [1, 0] } else { [0, 1] };
@@ -107,7 +119,11 @@ impl Word {
         });
         let (senses, classes) = known.cloned().unwrap_or_default();
         let is_spanish = language == Some(Language::Spanish);
-        Self { text: text.to_owned(), folded, shape: Shape::of(text), stems, is_spanish, senses, classes }
+        let mark = |text: &str| 1_u128 << (FixedState::default().hash_one(text) % 128);
+        let starts = stems.iter().filter(|stem| !stem.is_empty()).map(|stem| stem.get(..COGNATE_LETTERS).unwrap_or(stem));
+        let marks = starts.chain(senses.iter().copied()).fold(0, |marks, text| marks | mark(text));
+        let is_vague = lists(VAGUE, &folded);
+        Self { text: text.to_owned(), folded, shape: Shape::of(text), stems, is_spanish, senses, classes, is_vague, marks, near_tools: OnceCell::new() }
     }
 
     pub(super) fn is_capitalised(text: &str) -> bool {
@@ -140,7 +156,7 @@ impl Word {
     }
 
     pub(super) fn is_vague(&self) -> bool {
-        lists(VAGUE, &self.folded)
+        self.is_vague
     }
 
     pub(super) fn is_adjective(&self) -> bool {
@@ -154,7 +170,9 @@ impl Word {
 
     /// How well this word of a sentence stands for a word of a catalog.
     pub(super) fn likeness(&self, name: &Self) -> Likeness {
-        if self.stems[0] == name.stems[0] && (self.folded == name.folded || !self.is_vague()) || self.is_spanish && self.stems[1] == name.stems[1] {
+        if self.marks & name.marks == 0 {
+            Likeness::None
+        } else if self.stems[0] == name.stems[0] && (self.folded == name.folded || !self.is_vague()) || self.is_spanish && self.stems[1] == name.stems[1] {
             Likeness::Same
         } else if self.senses.iter().any(|sense| name.senses.contains(sense)) || self.is_cognate_of(name) {
             Likeness::Synonym
@@ -171,7 +189,7 @@ impl Word {
     fn is_cognate_of(&self, name: &Self) -> bool {
         let (own, theirs) = (&self.stems[1], &name.stems[0]);
         let shared = own.bytes().zip(theirs.bytes()).take_while(|(a, b)| a == b).count();
-        self.is_spanish && !self.is_vague() && shared >= 5 && shared + 2 >= own.len().max(theirs.len())
+        self.is_spanish && !self.is_vague() && shared >= COGNATE_LETTERS && shared + 2 >= own.len().max(theirs.len())
     }
 }
 

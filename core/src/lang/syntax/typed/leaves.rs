@@ -1,8 +1,13 @@
 //! The kinds of single word that a typed phrase can ask for, such as `{a_figure}`.
 
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+
 use crate::calendar::Moment;
 use crate::lang::syntax::language::Language;
 use crate::lang::syntax::lexer::{Token, TokenKind, fold};
+use crate::wording::lists;
 
 /// The nouns that name a role with no word such as `role` beside them, in the singular.
 const ROLE_NOUNS: [&str; 2] = [
@@ -88,7 +93,7 @@ pub(in crate::lang::syntax) fn test(leaf: &str) -> Option<Test> {
         "a_date" => |token, _| token.folded.len() == 10 && matches!(Moment::parse(token.text), Some(Moment::Day(_))),
         "a_zone" => |token, _| is_zone(token),
         "a_role_noun" => |token, language| role(token.text, language).is_some(),
-        "a_rank" => |token, _| RANKS.split(' ').any(|rank| rank == token.folded),
+        "a_rank" => |token, _| lists(RANKS, &token.folded),
         "a_participle" => |token, _| token.folded.ends_with("ed") || ["sent", "written", "paid"].contains(&&*token.folded),
         "a_gerund" => |token, _| token.folded.ends_with("ing"),
         "a_word" => |token, language| {
@@ -104,7 +109,7 @@ pub(in crate::lang::syntax) fn test(leaf: &str) -> Option<Test> {
 }
 
 fn is_open_word(token: &Token<'_>) -> bool {
-    token.folded.starts_with(char::is_alphabetic) && !SMALL_WORDS.split(' ').any(|word| word == token.folded)
+    token.folded.starts_with(char::is_alphabetic) && !lists(SMALL_WORDS, &token.folded)
 }
 
 fn is_digits(word: &str) -> bool {
@@ -115,7 +120,7 @@ fn is_digits(word: &str) -> bool {
 }
 
 fn value_in(table: &'static str, word: &str) -> Option<&'static str> {
-    table.split(' ').find_map(|entry| entry.strip_prefix(word)?.strip_prefix('='))
+    table.contains(word).then(|| table.split(' ').find_map(|entry| entry.strip_prefix(word)?.strip_prefix('=')))?
 }
 
 /// Whether a word is a number, a day, a month, a time or a role.
@@ -142,12 +147,12 @@ pub(crate) fn time(word: &str) -> Option<(u8, u8)> {
 
 /// The place of a day from Monday on.
 pub(crate) fn day(word: &str) -> Option<usize> {
-    DAYS.iter().position(|names| names.split(' ').any(|name| name == word))
+    DAYS.iter().position(|names| lists(names, word))
 }
 
 /// The number of a month.
 pub(crate) fn month(word: &str) -> Option<usize> {
-    MONTHS.iter().position(|names| names.split(' ').any(|name| name == word)).map(|index| index + 1)
+    MONTHS.iter().position(|names| lists(names, word)).map(|index| index + 1)
 }
 
 /// Abbreviations count too, so that the error for one says what to write.
@@ -159,8 +164,9 @@ fn is_zone(token: &Token<'_>) -> bool {
 
 /// The role that a noun names: `Managers` is `manager`.
 pub(crate) fn role(noun: &str, language: Language) -> Option<&'static str> {
-    let noun = if noun.eq_ignore_ascii_case("children") { "child".to_owned() } else { fold(noun) };
-    let forms = [Some(&*noun), noun.strip_suffix('s'), noun.strip_suffix("es")];
-    let is_it = |role: &&str| forms.contains(&Some(role)) || (!role.is_ascii() && forms.contains(&Some(&fold(role))));
-    ROLE_NOUNS[language as usize].split(' ').find(is_it)
+    static ROLES: LazyLock<[HashMap<String, &str>; 2]> = LazyLock::new(|| {
+        let forms = |role| ["es", "s", ""].map(|ending| (fold(role) + ending, role));
+        ROLE_NOUNS.map(|roles| roles.split(' ').flat_map(forms).chain([("children".to_owned(), "child")]).collect())
+    });
+    ROLES[language as usize].get(&fold(noun)).copied()
 }

@@ -19,6 +19,7 @@ use super::grammar::Grammar;
 use super::language::Language;
 use super::lexer::{Token, TokenKind};
 use super::tree::Node;
+use crate::wording::lists;
 
 /// Words after which a line cannot end, or with which one cannot start, so that the sentence goes on.
 const JOINING: &str = "and or but nor unless except than to of with without from in into by for per the a an that which \
@@ -84,9 +85,9 @@ pub(super) fn end(tokens: &[Token<'_>], start: usize) -> usize {
 /// Whether the line that starts at `at` is the rest of the sentence that starts at `start`.
 pub(super) fn goes_on(tokens: &[Token<'_>], start: usize, at: usize) -> bool {
     let (last, next) = (&tokens[at - 1], &tokens[at]);
-    let joins = |token: &Token<'_>| JOINING.split(' ').any(|word| word == token.folded);
+    let joins = |token: &Token<'_>| lists(JOINING, &token.folded);
     let is_small = !next.text.starts_with(char::is_uppercase);
-    let is_wrapped = is_small && tokens[start].text.starts_with(char::is_uppercase) && !next.text.contains('_') && next.kind == TokenKind::Word && !OPENING.split(' ').any(|word| word == next.folded);
+    let is_wrapped = is_small && tokens[start].text.starts_with(char::is_uppercase) && !next.text.contains('_') && next.kind == TokenKind::Word && !lists(OPENING, &next.folded);
     !(next.starts_item || next.starts_sentence)
         && (last.kind == TokenKind::Comma || joins(last) || is_wrapped || (is_small && joins(next)))
 }
