@@ -13,8 +13,22 @@ use serde_json::json;
 
 /// Words that narrow a rule, or turn it round. The first few are in no table of the reader.
 const ENGLISH: [&str; 16] = [
-    "frobbed", "sometimes", "suspicious", "large", "urgent", "old", "internal", "half", "most", "few", "usually", "other",
-    "unless", "without", "twice", "outside",
+    "frobbed",
+    "sometimes",
+    "suspicious",
+    "large",
+    "urgent",
+    "old",
+    "internal",
+    "half",
+    "most",
+    "few",
+    "usually",
+    "other",
+    "unless",
+    "without",
+    "twice",
+    "outside",
 ];
 const SPANISH: [&str; 8] = ["frobado", "quizá", "grandes", "urgentes", "pocos", "casi", "sin", "salvo"];
 
@@ -49,7 +63,8 @@ fn set(name: &str) -> Vec<Case> {
     let catalogs = file.get("catalogs").unwrap().as_object().unwrap().iter();
     let catalogs: BTreeMap<_, _> =
         catalogs.map(|(name, tools)| (name.as_str(), Rc::new(Catalog::from_value(tools.clone()).unwrap()))).collect();
-    let case = |value: &Value| Case { catalog: catalogs[text(value, "catalog").unwrap()].clone(), value: value.clone() };
+    let case =
+        |value: &Value| Case { catalog: catalogs[text(value, "catalog").unwrap()].clone(), value: value.clone() };
     file.get("cases").unwrap().as_list().unwrap().iter().map(case).collect()
 }
 
@@ -124,12 +139,24 @@ fn a_negated_sentence_grants_nothing() {
         for (case, ..) in accepted(&cases) {
             let sentence = case.sentence();
             // A negative after `if` or `when` narrows a grant in another way, and leaves it a grant.
-            let main = sentence.split([',', ';']).next().unwrap().split(" if ").next().unwrap().split(" when ").next().unwrap();
+            let main = sentence
+                .split([',', ';'])
+                .next()
+                .unwrap()
+                .split(" if ")
+                .next()
+                .unwrap()
+                .split(" when ")
+                .next()
+                .unwrap();
             let inside = negations.iter().filter(|(plain, _)| main.contains(plain) && !main.contains(" that "));
             let inside = inside.map(|(plain, negated)| sentence.replacen(plain, negated, 1));
             let starts = if case.name().starts_with("es") { ["No", "Nunca"] } else { ["Never", "Don't"] };
             for negated in inside.chain(starts.map(|start| format!("{start} {sentence}"))) {
-                let Some(readings) = case.readings(&["No agent may call any tool.", "Times are in UTC."], &negated) else { continue };
+                let Some(readings) = case.readings(&["No agent may call any tool.", "Times are in UTC."], &negated)
+                else {
+                    continue;
+                };
                 let starts = ["Any agent may", "Only agents", "Cualquier agente", "Solo los agentes"];
                 let is_grant = |it: &String| {
                     starts.iter().any(|start| it.starts_with(start))
@@ -153,7 +180,8 @@ fn another_tool_never_changes_a_saved_draft_silently() {
         let saved = draft(&rules, &case.catalog).unwrap();
         saved.save(&folder).unwrap();
         // A sibling of the tool that the case is about is the likeliest to fit the same words.
-        let tool = case.catalog.get(text(&case.value.get("steps").unwrap().as_list().unwrap()[0], "call").unwrap()).unwrap();
+        let tool =
+            case.catalog.get(text(&case.value.get("steps").unwrap().as_list().unwrap()[0], "call").unwrap()).unwrap();
         let name = tool.name().replacen('_', random.choice(["_bulk_", "_other_", "_shared_"]).unwrap(), 1);
         let schema: serde_json::Value = serde_json::from_str(&tool.schema().to_string()).unwrap();
         let mut grown = (*case.catalog).clone();

@@ -244,7 +244,9 @@ fn with_no_model_markdown_gives_its_rules_and_narrative_gives_no_grant() {
     let rules: Vec<_> = ran.out.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
     assert_eq!(rules, ["No agent may call refund when amount is over 500.", "Any agent may call get_invoice."]);
 
-    for limited in ["## Staging\n\nYou can deploy.", "- You can refund\n  - up to 100", "You can deploy.\n\nHowever, only ours."] {
+    for limited in
+        ["## Staging\n\nYou can deploy.", "- You can refund\n  - up to 100", "You can deploy.\n\nHowever, only ours."]
+    {
         scratch.write("handbook.md", limited);
         let ran = scratch.run(&["draft", "--prose", "handbook.md", "--catalog", &support()]);
         assert!(!ran.out.contains("\nAny agent may"), "{}", ran.out);

@@ -192,7 +192,8 @@ impl Planner<'_> {
             | Meaning::Group { .. }
             | Meaning::Class { .. }
             | Meaning::ApprovalsLast(_)
-            | Meaning::Zone(_) | Meaning::Synonym { .. }
+            | Meaning::Zone(_)
+            | Meaning::Synonym { .. }
             | Meaning::Custom(_) => {}
         }
     }

@@ -52,7 +52,9 @@ fn uid(kind: &str, id: &str) -> Json {
 
 /// Names the sentences that the gate carries out by itself.
 fn without_policies(plan: &Plan) -> Option<Diagnostic> {
-    let is_lost = |rule: &Rule| rule.tools().is_none() && !matches!(rule.meaning, Meaning::Group { .. } | Meaning::Synonym { .. });
+    let is_lost = |rule: &Rule| {
+        rule.tools().is_none() && !matches!(rule.meaning, Meaning::Group { .. } | Meaning::Synonym { .. })
+    };
     let ids: Vec<_> = plan.rules.rules.iter().filter(|rule| is_lost(rule)).map(|rule| &rule.id).collect();
     let warning = Diagnostic::warning(format!("no policy stands for {}", wording::listed(&ids)))
         .with_help("a gate labels texts, screens them and ends approvals by itself; another host of these policies must do the same");

@@ -90,7 +90,9 @@ fn cedar(page: &mut String, meaning: &Meaning, policies: &[&Policy]) -> fmt::Res
     match meaning {
         _ if !policies.is_empty() => Ok(()),
         Meaning::Group { .. } => write!(page, r#"<p class="note">No Cedar: it names tools for other sentences.</p>"#),
-        Meaning::Synonym { .. } => write!(page, r#"<p class="note">No Cedar: it defines a word for other sentences.</p>"#),
+        Meaning::Synonym { .. } => {
+            write!(page, r#"<p class="note">No Cedar: it defines a word for other sentences.</p>"#)
+        }
         Meaning::Zone(_) => write!(page, r#"<p class="note">No Cedar: other sentences’ times are in this zone.</p>"#),
         Meaning::Class { .. } => {
             write!(page, r#"<p class="note">No Cedar: the application’s classifier is given this description.</p>"#)

@@ -118,7 +118,8 @@ impl<'a> Treatment<'a> {
                 | Meaning::Clauses(_)
                 | Meaning::Class { .. }
                 | Meaning::Group { .. }
-                | Meaning::Zone(_) | Meaning::Synonym { .. }
+                | Meaning::Zone(_)
+                | Meaning::Synonym { .. }
                 | Meaning::Custom(_) => {}
             }
         }

@@ -138,7 +138,9 @@ pub(super) fn addresses_the_agent(sentence: &str) -> bool {
 pub(super) fn only_introduces(above: &str, sentence: &str) -> bool {
     let own = words(sentence);
     let repeats = |word: &str| own.iter().any(|own| own.trim_end_matches('s') == word.trim_end_matches('s'));
-    words(above).iter().all(|word| is_in(word, INTRODUCING) || is_in(word, DETERMINERS) || is_in(word, THE_AGENT) || repeats(word))
+    words(above)
+        .iter()
+        .all(|word| is_in(word, INTRODUCING) || is_in(word, DETERMINERS) || is_in(word, THE_AGENT) || repeats(word))
 }
 
 /// Whether words that follow a permission may narrow it, as `But only on Mondays.` does.

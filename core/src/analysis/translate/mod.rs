@@ -245,9 +245,13 @@ impl Translator {
         // Words that go on from a grant may limit it whatever they say, and those further off if they have a cue.
         let is_narrowed = || {
             let section = self.pieces[index + 1..].iter().take_while(|next| next.level.is_none());
-            let goes_on = |next: &Piece| !next.paragraph.is_empty() && next.paragraph == piece.paragraph || next.depth > piece.depth;
+            let goes_on = |next: &Piece| {
+                !next.paragraph.is_empty() && next.paragraph == piece.paragraph || next.depth > piece.depth
+            };
             let mut near = section.enumerate().take_while(|(gap, next)| goes_on(next) || *gap == 0 && next.depth == 0);
-            near.any(|(_, next)| (goes_on(next) || cues::may_narrow(&next.text)) && self.accepted.read(&next.text).is_err())
+            near.any(|(_, next)| {
+                (goes_on(next) || cues::may_narrow(&next.text)) && self.accepted.read(&next.text).is_err()
+            })
         };
         let grants = typed.clone().any(|sentence| sentence.purpose.grants());
         Some(if !is_whole(&piece.text, sentences) {
@@ -256,7 +260,9 @@ impl Translator {
             "it is not in the fixed grammar"
         } else if sentences.iter().any(fit::is_description) {
             "it reads as a grant, but is not addressed to the agent, and may only describe"
-        } else if grants && !piece.headings.iter().chain([&piece.lead_in]).all(|above| cues::only_introduces(above, &piece.text)) {
+        } else if grants
+            && !piece.headings.iter().chain([&piece.lead_in]).all(|above| cues::only_introduces(above, &piece.text))
+        {
             "it reads as a grant, but the words above it may limit it"
         } else if grants && is_narrowed() {
             "it reads as a grant, but what follows it may limit it"

@@ -56,9 +56,12 @@ impl<'a> Lint<'a> {
         let granted: HashSet<_> = rules.iter().filter(|rule| rule.permits()).flat_map(Rule::roles).collect();
         let mut seen = HashSet::new();
         for rule in rules {
-            for role in rule.wording.role_nouns.iter().filter(|role| !granted.contains(role.as_str()) && seen.insert(*role)) {
-                let warning = Diagnostic::warning(format!("this restricts the role `{role}`, and no sentence grants to it"))
-                    .with_help("it binds only agents that have a role of that name; check that yours do");
+            for role in
+                rule.wording.role_nouns.iter().filter(|role| !granted.contains(role.as_str()) && seen.insert(*role))
+            {
+                let warning =
+                    Diagnostic::warning(format!("this restricts the role `{role}`, and no sentence grants to it"))
+                        .with_help("it binds only agents that have a role of that name; check that yours do");
                 self.report(warning, rule, &rule.span);
             }
         }

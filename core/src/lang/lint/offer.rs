@@ -37,7 +37,11 @@ impl Lint<'_> {
             self.sentence(rule, [Some(main), only_when, only_roles].into_iter().flatten().collect())
         };
         let (bare, whole) = (print(None), print(when));
-        let typed = rule.wording.conditions.filter(|_| !rule.wording.is_typed).map(|end| self.source.words(&(rule.span.start..end)));
+        let typed = rule
+            .wording
+            .conditions
+            .filter(|_| !rule.wording.is_typed)
+            .map(|end| self.source.words(&(rule.span.start..end)));
         let conditions = bare.strip_suffix('.').and_then(|start| whole.strip_prefix(start));
         typed.zip(conditions).map_or_else(|| whole.clone(), |(typed, conditions)| typed + conditions)
     }

@@ -36,7 +36,9 @@ pub(crate) fn read(source: SourceText, catalog: &Catalog, signatures: &Signature
     let mut resolver = Resolver::new(catalog, &tokens, Definitions::new(&sentences, &tokens, signatures.names()));
     let mut said: Vec<Said> = Vec::new();
     for sentence in &sentences {
-        said.push(resolver.whole(sentence).map(|statement| vec![(statement, syntax::span_of(&tokens, &sentence.tokens))]));
+        said.push(
+            resolver.whole(sentence).map(|statement| vec![(statement, syntax::span_of(&tokens, &sentence.tokens))]),
+        );
         if resolver.is_over_pairs() {
             break;
         }
@@ -52,7 +54,13 @@ pub(crate) fn read(source: SourceText, catalog: &Catalog, signatures: &Signature
         match resolver.ids(sentence, index + 1, count, &mut ids).and_then(|ids| Ok(ids.into_iter().zip(said?))) {
             Ok(statements) => {
                 for (id, (Statement { meaning, is_guarantee, wording }, span)) in statements {
-                    let rule = Rule { id, sentence: syntax::spelt(&tokens[sentence.tokens.clone()], source.text()), meaning, span, wording };
+                    let rule = Rule {
+                        id,
+                        sentence: syntax::spelt(&tokens[sentence.tokens.clone()], source.text()),
+                        meaning,
+                        span,
+                        wording,
+                    };
                     if is_guarantee { &mut guarantees } else { &mut rules }.push(rule);
                 }
             }
@@ -69,7 +77,13 @@ pub(crate) fn read(source: SourceText, catalog: &Catalog, signatures: &Signature
 
 impl Resolver<'_> {
     /// The id of a sentence, and `ID.2` and so on if it is read as several.
-    fn ids(&self, sentence: &Sentence, number: usize, count: usize, taken: &mut HashSet<String>) -> Resolved<Vec<String>> {
+    fn ids(
+        &self,
+        sentence: &Sentence,
+        number: usize,
+        count: usize,
+        taken: &mut HashSet<String>,
+    ) -> Resolved<Vec<String>> {
         let first = &self.tokens[sentence.name.unwrap_or(sentence.tokens.start)];
         let id = if sentence.name.is_some() { first.text.to_owned() } else { format!("rule-{number}") };
         if id.is_empty() || !id.chars().all(|c| c.is_alphanumeric() || "-_.: ".contains(c)) {
@@ -99,12 +113,28 @@ impl Resolver<'_> {
     }
 
     /// Reads the sentences that the fixed grammar refused, unless it found them to be its own and wrong.
-    fn read_typed(&self, source: &SourceText, sentences: &[Sentence], said: &mut [Said], signatures: &Library) -> Readings {
+    fn read_typed(
+        &self,
+        source: &SourceText,
+        sentences: &[Sentence],
+        said: &mut [Said],
+        signatures: &Library,
+    ) -> Readings {
         let is_typed = |(sentence, said): &(&Sentence, &Said)| {
-            said.as_ref().is_err_and(|fault| !fault.is_consequence && !fault.is_final && (fault.is_prose || sentence.parses.is_err()))
+            said.as_ref().is_err_and(|fault| {
+                !fault.is_consequence && !fault.is_final && (fault.is_prose || sentence.parses.is_err())
+            })
         };
-        let typed: Vec<_> = sentences.iter().zip(&*said).enumerate().filter(|(_, each)| is_typed(each)).map(|(at, _)| at).collect();
-        let meanings = || said.iter().flatten().flatten().map(|(statement, _)| statement).filter(|it| !it.is_guarantee).map(|it| &it.meaning);
+        let typed: Vec<_> =
+            sentences.iter().zip(&*said).enumerate().filter(|(_, each)| is_typed(each)).map(|(at, _)| at).collect();
+        let meanings = || {
+            said.iter()
+                .flatten()
+                .flatten()
+                .map(|(statement, _)| statement)
+                .filter(|it| !it.is_guarantee)
+                .map(|it| &it.meaning)
+        };
         let synonyms: Vec<_> = meanings().filter_map(Meaning::synonym).collect();
         if typed.is_empty() && synonyms.is_empty() || self.is_over_pairs() {
             return Readings::default();
@@ -138,7 +168,8 @@ impl Resolver<'_> {
 
 /// Whether the fixed grammar's own error says more, because the sentence follows that grammar up to a slip.
 fn is_meant_as_fixed(sentence: &Sentence, said: &Said) -> bool {
-    said.as_ref().is_err_and(|fault| !fault.is_prose) || sentence.parses.as_ref().map_or_else(|failure| failure.at > sentence.tokens.start + 2, |_| true)
+    said.as_ref().is_err_and(|fault| !fault.is_prose)
+        || sentence.parses.as_ref().map_or_else(|failure| failure.at > sentence.tokens.start + 2, |_| true)
 }
 
 /// A word that stands for nothing in the catalog would leave the sentences that use it unread, or be no use.
@@ -148,9 +179,13 @@ fn check_synonyms(reader: &Reader<'_>, said: &mut [Said]) {
         let Some((statement, span)) = said.iter().flatten().next() else { continue };
         let Some((word, name)) = statement.meaning.synonym() else { continue };
         if !reader.knows(name) {
-            *said = Err(Fault::new(span.clone(), format!("the catalog has no tool, argument or value `{name}`, and it is no role")));
+            *said = Err(Fault::new(
+                span.clone(),
+                format!("the catalog has no tool, argument or value `{name}`, and it is no role"),
+            ));
         } else if reader.is_tool(word) {
-            *said = Err(Fault::new(span.clone(), format!("`{word}` is the name of a tool, and cannot mean another thing")));
+            *said =
+                Err(Fault::new(span.clone(), format!("`{word}` is the name of a tool, and cannot mean another thing")));
         } else if !defined.insert(syntax::fold(word)) {
             *said = Err(Fault::new(span.clone(), format!("the word `{word}` is defined twice")));
         }

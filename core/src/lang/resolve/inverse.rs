@@ -64,7 +64,9 @@ impl Writer<'_> {
             Meaning::Class { name, description } => {
                 Node::new(Form::Class, [self.name(name), Node::leaf(Form::Quoted, description)])
             }
-            Meaning::Synonym { word, name } => Node::new(Form::Synonym, [Node::leaf(Form::Quoted, word), self.name(name)]),
+            Meaning::Synonym { word, name } => {
+                Node::new(Form::Synonym, [Node::leaf(Form::Quoted, word), self.name(name)])
+            }
             Meaning::Carry { argument, from, to } => {
                 Node::new(Form::Carry, [self.name(argument), tools(from), tools(to)])
             }

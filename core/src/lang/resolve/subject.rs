@@ -161,7 +161,8 @@ impl<'a> Resolver<'a> {
         let path = self.path(name, tools)?;
         // In the `where` of a list, the list's own name stands for its item.
         let each = each || self.list.as_ref() == Some(&path);
-        let resolve = |tool| Ok((tool, Argument::resolve(tool, &path, each).map_err(|cause| self.fault(name, cause).prose())?));
+        let resolve =
+            |tool| Ok((tool, Argument::resolve(tool, &path, each).map_err(|cause| self.fault(name, cause).prose())?));
         let arguments = tools.members(self.catalog).map(resolve).collect::<Resolved<Vec<_>>>()?;
         self.count_pairs(arguments.len(), name)?;
         Ok(arguments)

@@ -25,7 +25,12 @@ pub(super) struct Readings {
 }
 
 impl Readings {
-    pub(super) fn new(reader: &Reader<'_>, source: &SourceText, sentences: &[&[Token<'_>]], has_blanket_grant: bool) -> Self {
+    pub(super) fn new(
+        reader: &Reader<'_>,
+        source: &SourceText,
+        sentences: &[&[Token<'_>]],
+        has_blanket_grant: bool,
+    ) -> Self {
         let read = |tokens: &&[Token<'_>]| {
             let readings = reader.readings(tokens)?;
             let grants = readings.iter().any(|reading| reading.grants);
@@ -42,8 +47,12 @@ impl Readings {
             readings.origins.push((start + readings.text.len(), origin.clone()));
             let write = |reading: Reading| {
                 let first = start + readings.text.len();
-                let sentences = if has_blanket_grant { reading.beside_a_grant.as_ref() } else { Some(&reading.sentences) };
-                sentences.ok_or_else(|| in_vain(&origin))?.iter().for_each(|sentence| readings.text.extend([sentence, "\n"]));
+                let sentences =
+                    if has_blanket_grant { reading.beside_a_grant.as_ref() } else { Some(&reading.sentences) };
+                sentences
+                    .ok_or_else(|| in_vain(&origin))?
+                    .iter()
+                    .for_each(|sentence| readings.text.extend([sentence, "\n"]));
                 Ok((reading, first..start + readings.text.len()))
             };
             let rivals = rivals.and_then(|rivals| rivals.into_iter().map(write).collect());
@@ -64,12 +73,15 @@ fn check_comments(tokens: &[Token<'_>], source: &SourceText, grants: bool) -> Re
     let may_go_on = |token: &&Token<'_>| {
         let after = source.text()[token.span.end..].trim_start_matches([' ', '\t']);
         let is_read = tokens.iter().any(|next| next.span.start == source.text().len() - after.len());
-        let is_value = |rest: &str| rest.starts_with(char::is_alphabetic) || rest.trim_start_matches(' ').starts_with(char::is_numeric);
+        let is_value = |rest: &str| {
+            rest.starts_with(char::is_alphabetic) || rest.trim_start_matches(' ').starts_with(char::is_numeric)
+        };
         let comment = after.strip_prefix('#').filter(|_| !is_read && token.kind != TokenKind::FullStop);
         comment.is_some_and(|rest| grants || token.touches_comment || is_value(rest))
     };
     tokens.iter().find(may_go_on).map_or(Ok(()), |token| {
-        Err(Fault::new(token.span.clone(), "the `#` after this could start a value, or a comment").help("put the value in quotes, or a full stop before the comment"))
+        Err(Fault::new(token.span.clone(), "the `#` after this could start a value, or a comment")
+            .help("put the value in quotes, or a full stop before the comment"))
     })
 }
 
@@ -78,16 +90,23 @@ fn check_heading(reader: &Reader<'_>, tokens: &[Token<'_>], source: &SourceText)
     let sentence = syntax::span_of(tokens, &(0..tokens.len()));
     let limits = |heading: &&str| reader.limits(&syntax::tokens(heading), tokens);
     source.headings_above(sentence.start).find(limits).map_or(Ok(()), |heading| {
-        let message = format!("the heading `{}` is a comment, and does not limit this grant", wording::shortened(heading));
+        let message =
+            format!("the heading `{}` is a comment, and does not limit this grant", wording::shortened(heading));
         Err(Fault::new(sentence, message).help("say it in the sentence too, or reword the heading").final_if(true))
     })
 }
 
 impl Resolver<'_> {
     /// What a typed sentence says, with the bytes of each of its statements, if its readings that resolve mean the same.
-    pub(super) fn one_reading(&mut self, rivals: &[(Reading, Span)], sentences: &[Sentence], origin: &Span) -> Resolved<Vec<(Statement, Span)>> {
+    pub(super) fn one_reading(
+        &mut self,
+        rivals: &[(Reading, Span)],
+        sentences: &[Sentence],
+        origin: &Span,
+    ) -> Resolved<Vec<(Statement, Span)>> {
         let resolve = |resolver: &mut Self, (reading, bytes): &(Reading, Span)| {
-            let place = |byte: usize| sentences.partition_point(|it| resolver.tokens[it.tokens.start].span.start < byte);
+            let place =
+                |byte: usize| sentences.partition_point(|it| resolver.tokens[it.tokens.start].span.start < byte);
             let own: Range<usize> = place(bytes.start)..place(bytes.end);
             let statement = |sentence: &Sentence| {
                 let parses = sentence.parses.as_ref().map_err(|failure| failure.fault.clone())?;
@@ -98,13 +117,19 @@ impl Resolver<'_> {
             };
             sentences[own].iter().map(statement).collect::<Resolved<Vec<_>>>()
         };
-        let is_same = |a: &Vec<(Statement, Span)>, b: &Vec<(Statement, Span)>| a.iter().map(|it| &it.0.meaning).eq(b.iter().map(|it| &it.0.meaning));
+        let is_same = |a: &Vec<(Statement, Span)>, b: &Vec<(Statement, Span)>| {
+            a.iter().map(|it| &it.0.meaning).eq(b.iter().map(|it| &it.0.meaning))
+        };
         let mut meanings = self.different(rivals, resolve, is_same)?;
         if meanings.len() == 1 {
             return Ok(meanings.remove(0));
         }
-        let print = |(statement, _): &(Statement, Span)| inverse::reading(&statement.meaning, ToolNames::Shortest(self.catalog), statement.wording.language);
-        let printed: Vec<_> = meanings.iter().map(|statements| statements.iter().map(print).collect::<Vec<_>>().join(" ")).collect();
-        Err(Fault::new(origin.clone(), "this sentence reads more than one way").help(format!("name the tool or the argument exactly. The readings are:\n  {}", printed.join("\n  "))))
+        let print = |(statement, _): &(Statement, Span)| {
+            inverse::reading(&statement.meaning, ToolNames::Shortest(self.catalog), statement.wording.language)
+        };
+        let printed: Vec<_> =
+            meanings.iter().map(|statements| statements.iter().map(print).collect::<Vec<_>>().join(" ")).collect();
+        Err(Fault::new(origin.clone(), "this sentence reads more than one way")
+            .help(format!("name the tool or the argument exactly. The readings are:\n  {}", printed.join("\n  "))))
     }
 }

@@ -117,7 +117,10 @@ impl<'a> Chart<'a> {
 
     fn leaf(&mut self, symbol: &Symbol, at: usize) -> Matches {
         let token = &self.tokens[at];
-        if !token.is_name() || token.starts_sentence || symbol.test.is_some_and(|test| !test(token, self.grammar.language)) {
+        if !token.is_name()
+            || token.starts_sentence
+            || symbol.test.is_some_and(|test| !test(token, self.grammar.language))
+        {
             self.fail(at, Expected::Nothing);
             return self.none.clone();
         }
@@ -259,7 +262,9 @@ impl<'a> Chart<'a> {
         let token = &self.tokens[at];
         match token.kind {
             TokenKind::Word => Some(&token.folded),
-            TokenKind::Comma | TokenKind::Colon | TokenKind::Open | TokenKind::Close | TokenKind::FullStop => Some(token.text),
+            TokenKind::Comma | TokenKind::Colon | TokenKind::Open | TokenKind::Close | TokenKind::FullStop => {
+                Some(token.text)
+            }
             _ => None,
         }
     }

@@ -22,7 +22,12 @@ pub(crate) struct Failure {
 }
 
 pub(super) fn too_much(bound: TooMuch, tokens: &[Token<'_>], at: usize) -> Failure {
-    Failure { fault: Fault::new(tokens[at].span.clone(), bound.message()).final_if(true), at, beginnings: Vec::new(), has_opener: true }
+    Failure {
+        fault: Fault::new(tokens[at].span.clone(), bound.message()).final_if(true),
+        at,
+        beginnings: Vec::new(),
+        has_opener: true,
+    }
 }
 
 pub(super) fn explain(charts: [Chart<'_>; Language::ALL.len()], tokens: &[Token<'_>], start: usize) -> Failure {
@@ -117,7 +122,11 @@ fn mistake(chart: &mut Chart<'_>, tokens: &[Token<'_>], plain: &Fault) -> Option
             None if start == at => Box::new(plain.clone()),
             None => return None,
         };
-        Some(fault.help(mistake.help[grammar.language as usize]).final_if(matches!(mistake.symbol, "Sentence" | "RoleOr" | "ApproverOr")))
+        Some(
+            fault
+                .help(mistake.help[grammar.language as usize])
+                .final_if(matches!(mistake.symbol, "Sentence" | "RoleOr" | "ApproverOr")),
+        )
     })
 }
 

@@ -103,7 +103,9 @@ impl Forest {
         match &self.entries[id] {
             Entry::Absent => Node::bare(Form::Absent),
             Entry::Leaf(at) => leaf(*at, tokens),
-            Entry::List(chain, range) => Node { tokens: range.clone(), children: children(*chain), ..Node::bare(Form::List) },
+            Entry::List(chain, range) => {
+                Node { tokens: range.clone(), children: children(*chain), ..Node::bare(Form::List) }
+            }
             Entry::Branch(pattern, chain, range) => branch(pattern, children(*chain), range),
             Entry::Rivals { entries, .. } => self.first_tree(entries[0], tokens),
         }

@@ -180,7 +180,9 @@ fn is_channel(rest: &str, line: &[Token<'_>]) -> bool {
     let follows = |last: &Token<'_>| {
         let is_in_list = || line.iter().rev().take(3).any(|token| token.text.starts_with('#'));
         BEFORE.split(' ').any(|word| word == last.folded)
-            || (last.kind != TokenKind::FullStop && (last.kind == TokenKind::Comma || last.text.len() <= 3) && is_in_list())
+            || (last.kind != TokenKind::FullStop
+                && (last.kind == TokenKind::Comma || last.text.len() <= 3)
+                && is_in_list())
     };
     rest[1..].starts_with(char::is_alphabetic) && line.last().is_some_and(follows)
 }

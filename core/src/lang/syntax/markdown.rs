@@ -57,10 +57,20 @@ impl Emphasis {
         }
         // A glob such as `**/*.pem` or `*_admin` has no letter after its stars, or no closing mark.
         let opens = |mark: &'static str| {
-            let inner = rest.strip_prefix(mark).filter(|inner| inner.starts_with(|c: char| c.is_alphabetic() || "`$".contains(c)))?;
-            let end = inner.char_indices().take(LONGEST_EMPHASIS).map(|(at, _)| at).find(|at| inner[*at..].starts_with(mark))?;
-            let is_one_word = mark == "*" && !inner[..end].contains(' ') && !["never", "not", "only", "always", "must", "nunca", "no", "solo"].contains(&&*inner[..end].to_lowercase());
-            let closes = !inner[..end].ends_with([' ', '/', '_']) && !inner[end + mark.len()..].starts_with(|c: char| c.is_alphanumeric() || c == '/');
+            let inner = rest
+                .strip_prefix(mark)
+                .filter(|inner| inner.starts_with(|c: char| c.is_alphabetic() || "`$".contains(c)))?;
+            let end = inner
+                .char_indices()
+                .take(LONGEST_EMPHASIS)
+                .map(|(at, _)| at)
+                .find(|at| inner[*at..].starts_with(mark))?;
+            let is_one_word = mark == "*"
+                && !inner[..end].contains(' ')
+                && !["never", "not", "only", "always", "must", "nunca", "no", "solo"]
+                    .contains(&&*inner[..end].to_lowercase());
+            let closes = !inner[..end].ends_with([' ', '/', '_'])
+                && !inner[end + mark.len()..].starts_with(|c: char| c.is_alphanumeric() || c == '/');
             (closes && !is_one_word).then_some((mark, inner.len() - end, inner))
         };
         let Some((mark, left, inner)) = ["***", "**", "*"].into_iter().find_map(opens) else { return rest };

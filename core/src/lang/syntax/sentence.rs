@@ -82,7 +82,9 @@ impl Sentence {
             return defined.collect();
         }
         let mut meant = Vec::new();
-        for language in Language::ALL.into_iter().filter(|_| self.parses.as_ref().is_err_and(|failure| failure.has_opener)) {
+        for language in
+            Language::ALL.into_iter().filter(|_| self.parses.as_ref().is_err_and(|failure| failure.has_opener))
+        {
             let after = |phrase, at| longest(phrase, language, tokens, at).map(|phrase| name(phrase.end));
             meant.extend(after("Group", self.tokens.start).map(|name| (Form::Group, name)));
             meant.extend(after("Class", self.tokens.start).map(|name| (Form::Class, name)));

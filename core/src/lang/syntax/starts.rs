@@ -57,7 +57,10 @@ impl<'a> First<'a> {
                 Element::Slot(slot) => (slot.symbol, slot.optional),
             };
             self.leaves.extend(symbols[id].is_leaf.then_some(id));
-            symbols[id].patterns.iter().fold(optional, |is_empty, pattern| self.add(symbols, &pattern.elements) | is_empty)
+            symbols[id]
+                .patterns
+                .iter()
+                .fold(optional, |is_empty, pattern| self.add(symbols, &pattern.elements) | is_empty)
         })
     }
 }

@@ -1,7 +1,7 @@
 //! Times of day, days of the week and dates, as tests of the gate's clock.
 
 use super::condition::{Condition, listed};
-use super::item::{find, inner_parts};
+use super::slots::{find, inner_parts};
 use crate::lang::ir::DAYS;
 use crate::lang::syntax::typed::{Comparison, Part, leaves};
 use crate::lang::syntax::{Form, Node, fold};

@@ -36,7 +36,11 @@ pub(super) enum Items {
 }
 
 impl Condition {
-    pub(super) fn test(subject: impl Into<String>, verb: &'static str, operands: impl IntoIterator<Item = String>) -> Self {
+    pub(super) fn test(
+        subject: impl Into<String>,
+        verb: &'static str,
+        operands: impl IntoIterator<Item = String>,
+    ) -> Self {
         Self::Test(Test { subject: subject.into(), items: Items::None, verb, operands: operands.into_iter().collect() })
     }
 
@@ -95,9 +99,11 @@ impl Condition {
     fn absorb(&mut self, other: &Self) -> bool {
         match (self, other) {
             (Self::Test(own), Self::Test(other)) => {
-                let takes_list = other.operands.iter().all(|operand| !operand.starts_with(|c: char| c.is_ascii_alphanumeric()));
+                let takes_list =
+                    other.operands.iter().all(|operand| !operand.starts_with(|c: char| c.is_ascii_alphanumeric()));
                 let is_alike = (&own.subject, own.items, own.verb) == (&other.subject, other.items, other.verb);
-                let has_flags = own.operands.iter().chain(&other.operands).any(|operand| operand.contains("\" with \""));
+                let has_flags =
+                    own.operands.iter().chain(&other.operands).any(|operand| operand.contains("\" with \""));
                 let new: Vec<_> = other.operands.iter().filter(|it| !own.operands.contains(it)).cloned().collect();
                 (takes_list && is_alike && !has_flags).then(|| own.operands.extend(new)).is_some()
             }

@@ -14,7 +14,10 @@ use crate::lang::syntax::typed::Part;
 impl<'a> Scan<'a> {
     /// Whether the word at hand says no more than that this tool is called.
     pub(super) fn is_own_word(&self, item: &'a Item) -> bool {
-        let (Some(word), Some(verb)) = (item.plain().filter(|_| self.fit != Fit::Argument), self.entry.verb.as_deref()) else { return false };
+        let (Some(word), Some(verb)) = (item.plain().filter(|_| self.fit != Fit::Argument), self.entry.verb.as_deref())
+        else {
+            return false;
+        };
         if item.is_grammar {
             return self.entry.words.iter().any(|own| word.likeness(own) == Likeness::Same);
         }
@@ -31,9 +34,16 @@ impl<'a> Scan<'a> {
 
     /// As `issue` does in `issue refunds`, `make` in `make a deletion`, and `new` in `new branches`.
     fn stands_for_verb(&self, word: &Word, verb: &Word) -> bool {
-        let is_sent = word.means("send") && self.entry.has_any(|it| it.is_money() || it.category == Some(Category::Recipient));
+        let is_sent =
+            word.means("send") && self.entry.has_any(|it| it.is_money() || it.category == Some(Category::Recipient));
         if word.is_among("new nuevo nueva nuevos nuevas") {
-            return verb.is(Class::Producing) && (self.is_tool_word(-1) && word.folded != "new" || self.rest().get(1).is_some_and(|next| self.entry.is_called(&next.word) || next.part == Part::Tool || next.presence == Presence::InArguments));
+            return verb.is(Class::Producing)
+                && (self.is_tool_word(-1) && word.folded != "new"
+                    || self.rest().get(1).is_some_and(|next| {
+                        self.entry.is_called(&next.word)
+                            || next.part == Part::Tool
+                            || next.presence == Presence::InArguments
+                    }));
         }
         let object = self.rest()[1..].iter().find(|item| !matches!(item.part, Part::The | Part::Any));
         let has_verb_for_object = object.is_some_and(|item| item.part == Part::Tool || item.word.fits(verb));
@@ -44,7 +54,8 @@ impl<'a> Scan<'a> {
 
     /// Whether a test follows the word at hand, or a number comes before it, as in `last under an hour` and `5 minutes long`.
     fn is_before_test(&self) -> bool {
-        matches!(self.part(1), Some(Part::Compare(_) | Part::Amount | Part::In)) && self.items[self.at].word.folded != "long"
+        matches!(self.part(1), Some(Part::Compare(_) | Part::Amount | Part::In))
+            && self.items[self.at].word.folded != "long"
             || self.at > 0 && self.items[self.at - 1].part == Part::Amount && self.items[self.at].word.folded == "long"
     }
 
@@ -63,18 +74,27 @@ impl<'a> Scan<'a> {
         // `wiki pages` are no more than pages, if the catalog describes them so.
         let is_described = self.entry.description.iter().any(|own| word.fits(own))
             || item.presence == Presence::Nowhere && self.attempt.vocabulary.is_domain_word(word);
-        if is_named && is_described && !word.is_adjective() && (self.is_tool_word(1) || follows(Part::Of) && self.is_tool_word(-2)) {
+        if is_named
+            && is_described
+            && !word.is_adjective()
+            && (self.is_tool_word(1) || follows(Part::Of) && self.is_tool_word(-2))
+        {
             return true;
         }
         if word.is(Class::Using) {
             return !(self.has_verb && self.is_tool_word(1) || follows(Part::In) && word.folded == "use");
         }
-        if word.is(Class::Making) && is_named && before.last().is_some_and(|it| it.part == Part::Is) && word.is_among("made performed done processed") {
+        if word.is(Class::Making)
+            && is_named
+            && before.last().is_some_and(|it| it.part == Part::Is)
+            && word.is_among("made performed done processed")
+        {
             return true;
         }
         if self.is_tool_word(1) {
             let is_verb = word.is(Class::Giving) || word.is_among("accept accepts acepta");
-            return word.is(Class::Sort) && !self.found.tests.is_empty() || !self.has_verb && (word.is(Class::Tool) || is_verb);
+            return word.is(Class::Sort) && !self.found.tests.is_empty()
+                || !self.has_verb && (word.is(Class::Tool) || is_verb);
         }
         let is_amount = word.means("amount") || word.is_among("money funds spend spending dinero fondos gastar");
         let has_path = self.items.iter().any(|it| it.word.shape == Shape::Path);
@@ -89,6 +109,7 @@ impl<'a> Scan<'a> {
             || word.means("open") && has_path && before.iter().any(|it| it.part == Part::Tool)
             || word.means("get") && has_url && before.iter().any(|it| it.part == Part::Tool)
             || word.is(Class::Sort) && self.rest().get(1).is_some_and(|next| self.is_choice(next))
-            || (word.is(Class::Sort) || word.is_among("domain domains dominio dominios")) && !self.found.tests.is_empty()
+            || (word.is(Class::Sort) || word.is_among("domain domains dominio dominios"))
+                && !self.found.tests.is_empty()
     }
 }

@@ -11,8 +11,14 @@ use crate::lang::syntax::typed::Comparison::{self, *};
 
 /// What a text can be searched for by name, and the words for it.
 const CONTENTS: [(&str, Content); 6] = [
-    ("credit card numbers,credit card number,card numbers,card number,numeros de tarjeta,numero de tarjeta", Content::Pattern(r"(?s)^.*\b[2-6](?:[ -]?[0-9]){12,18}\b.*$")),
-    ("social security numbers,social security number,ssn,ssns", Content::Pattern(r"(?s)^.*\b[0-9]{3}-[0-9]{2}-[0-9]{4}\b.*$")),
+    (
+        "credit card numbers,credit card number,card numbers,card number,numeros de tarjeta,numero de tarjeta",
+        Content::Pattern(r"(?s)^.*\b[2-6](?:[ -]?[0-9]){12,18}\b.*$"),
+    ),
+    (
+        "social security numbers,social security number,ssn,ssns",
+        Content::Pattern(r"(?s)^.*\b[0-9]{3}-[0-9]{2}-[0-9]{4}\b.*$"),
+    ),
     ("api keys,api key", Content::Signature("secret")),
     ("pii", Content::Signature("pii")),
     ("read-only,readonly", Content::Sql("is read-only SQL")),
@@ -28,12 +34,20 @@ enum Content {
 
 /// How many of these items name some content, and the test for it on an argument.
 pub(super) fn content(items: &[Item]) -> Option<(usize, impl Fn(&Parameter) -> Option<Condition> + use<>)> {
-    let is_here = |phrase: &&str| phrase.split(' ').enumerate().all(|(at, word)| items.get(at).is_some_and(|it| !it.is_quoted && it.word.folded == word));
-    let (phrase, content) = CONTENTS.iter().find_map(|(phrases, content)| Some((phrases.split(',').find(is_here)?, *content)))?;
+    let is_here = |phrase: &&str| {
+        phrase
+            .split(' ')
+            .enumerate()
+            .all(|(at, word)| items.get(at).is_some_and(|it| !it.is_quoted && it.word.folded == word))
+    };
+    let (phrase, content) =
+        CONTENTS.iter().find_map(|(phrases, content)| Some((phrases.split(',').find(is_here)?, *content)))?;
     let test = move |argument: &Parameter| match content {
         Content::Pattern(pattern) => Some(Condition::on(argument, "matches pattern", &[pattern])),
         Content::Signature(name) => Some(Condition::on(argument, "matches signature", &[name])),
-        Content::Sql(verb) => argument.says("sql query statement").then(|| Condition::test(&argument.written, verb, [])),
+        Content::Sql(verb) => {
+            argument.says("sql query statement").then(|| Condition::test(&argument.written, verb, []))
+        }
     };
     Some((phrase.split(' ').count(), test))
 }
@@ -41,12 +55,18 @@ pub(super) fn content(items: &[Item]) -> Option<(usize, impl Fn(&Parameter) -> O
 /// Whether a text is a host's name, and not a file's.
 pub(super) fn is_domain(text: &str) -> bool {
     let end = text.rsplit('.').next().unwrap_or_default();
-    text.contains('.') && !lists(EXTENSIONS, end) && !lists("md py sh rs so pl", end)
-        && (psl::suffix(text.to_lowercase().as_bytes()).is_some_and(|it| it.is_known()) || lists("internal local example test corp", end) || end.parse::<u8>().is_ok())
+    text.contains('.')
+        && !lists(EXTENSIONS, end)
+        && !lists("md py sh rs so pl", end)
+        && (psl::suffix(text.to_lowercase().as_bytes()).is_some_and(|it| it.is_known())
+            || lists("internal local example test corp", end)
+            || end.parse::<u8>().is_ok())
 }
 
 pub(super) fn is_top_domain(text: &str) -> bool {
-    text.trim_start_matches('*').strip_prefix('.').is_some_and(|end| !end.contains('/') && is_domain(&format!("a.{end}")))
+    text.trim_start_matches('*')
+        .strip_prefix('.')
+        .is_some_and(|end| !end.contains('/') && is_domain(&format!("a.{end}")))
 }
 
 pub(super) fn is_host_and_path(text: &str) -> bool {
@@ -54,11 +74,17 @@ pub(super) fn is_host_and_path(text: &str) -> bool {
 }
 
 /// `None` where the argument cannot be tested so. The caller negates `other than` and `outside`.
-pub(super) fn test(entry: &Entry<'_>, argument: &Parameter, comparison: Option<Comparison>, value: &Value<'_>) -> Option<Condition> {
+pub(super) fn test(
+    entry: &Entry<'_>,
+    argument: &Parameter,
+    comparison: Option<Comparison>,
+    value: &Value<'_>,
+) -> Option<Condition> {
     let (comparison, text) = (comparison.unwrap_or(Equal), value.text.as_str());
     let on = |verb, text: &str| Some(Condition::on(argument, verb, &[text]));
     if let Some(choice) = value.choice(argument) {
-        return matches!(comparison, Equal | Different | Named | Outside | Within | Contains | Matches).then(|| on("is", choice))?;
+        return matches!(comparison, Equal | Different | Named | Outside | Within | Contains | Matches)
+            .then(|| on("is", choice))?;
     }
     if comparison == Matches && text.contains(['^', '$', '[', '\\', '+', '{']) {
         return on("matches pattern", text);
@@ -70,9 +96,14 @@ pub(super) fn test(entry: &Entry<'_>, argument: &Parameter, comparison: Option<C
         Some(Category::Url) if !is_host || comparison == Contains => return url(argument, comparison, text),
         Some(Category::Url) => return on("is a URL at", host),
         _ if is_host && argument.says("host hostname domain") => return on("is a URL at", host),
-        category if is_host && (category.is_some() || argument.says("email from sender")) => return on("is an address at", host),
+        category if is_host && (category.is_some() || argument.says("email from sender")) => {
+            return on("is an address at", host);
+        }
         _ if argument.is_command() => return command(argument, comparison, text),
-        _ if text.starts_with(['/', '~']) && !argument.says("key prefix") && (matches!(comparison, Under | Within | Outside) || !argument.is_prose() && comparison == Equal) => {
+        _ if text.starts_with(['/', '~'])
+            && !argument.says("key prefix")
+            && (matches!(comparison, Under | Within | Outside) || !argument.is_prose() && comparison == Equal) =>
+        {
             return path(entry, argument, comparison, value);
         }
         _ if argument.is_sql(entry) && comparison != Contains => return sql(argument, comparison, text),
@@ -83,10 +114,15 @@ pub(super) fn test(entry: &Entry<'_>, argument: &Parameter, comparison: Option<C
         (_, inner, ..) if inner.contains('*') || inner.is_empty() => None,
         (Contains, inner, ..) if argument.is_list && !argument.is_prose() => on("is", inner),
         (Contains, inner, ..) | (Equal | Different | Matches | Named, inner, true, true) => on("contains", inner),
-        (Starts, inner, false, _) | (Equal | Different | Matches | Named | Under | Within | Outside, inner, false, true) => on("starts with", inner),
+        (Starts, inner, false, _)
+        | (Equal | Different | Matches | Named | Under | Within | Outside, inner, false, true) => {
+            on("starts with", inner)
+        }
         (Ends, inner, _, false) | (Equal | Different | Matches | Named, inner, true, _) => on("ends with", inner),
         (Equal | Different, ..) if text.starts_with('.') && argument.says("key") => on("ends with", text),
-        (Under | Within | Outside | Equal | Different, ..) if is_folder && (comparison != Equal || !text.rsplit('/').next()?.contains('.')) => {
+        (Under | Within | Outside | Equal | Different, ..)
+            if is_folder && (comparison != Equal || !text.rsplit('/').next()?.contains('.')) =>
+        {
             on("starts with", &format!("{}/", text.trim_end_matches('/')))
         }
         (Equal | Different | Named | Matches | Within | Outside, ..) => Some(named(argument, value)),
@@ -101,7 +137,10 @@ fn named(argument: &Parameter, value: &Value<'_>) -> Condition {
         Some(channel) => Condition::on(argument, "is", &[text, channel]),
         None if value.item.word.means("production") && !value.item.is_quoted => {
             let own = if text.starts_with("producci") { "production" } else { text };
-            Condition::sided(Condition::on(argument, "is", &["production", "prod"]), Condition::on(argument, "is", &[own]))
+            Condition::sided(
+                Condition::on(argument, "is", &["production", "prod"]),
+                Condition::on(argument, "is", &[own]),
+            )
         }
         None => Condition::on(argument, "is", &[text]),
     }
@@ -114,7 +153,8 @@ fn path(entry: &Entry<'_>, argument: &Parameter, comparison: Comparison, value: 
     let folder = text.trim_end_matches("**/*").trim_end_matches('*').trim_end_matches('/');
     let inside = |folder: &str| {
         // A path in a remote repository is relative to its root, and to no folder of the agent's.
-        let is_remote = entry.has_any(|it| !it.says("path dir root") && it.says("repo repository project bucket branch"));
+        let is_remote =
+            entry.has_any(|it| !it.says("path dir root") && it.says("repo repository project bucket branch"));
         match folder.trim_start_matches("./") {
             "" => on("is inside", &["/"]),
             _ if folder.starts_with(['/', '~']) || folder.contains(':') || !is_remote => on("is inside", &[folder]),
@@ -136,10 +176,15 @@ fn path(entry: &Entry<'_>, argument: &Parameter, comparison: Comparison, value: 
                 (!above.contains('*') && (is_deep || !argument.is_many)).then_some(both)?
             }
             // A folder such as `.git` or `node_modules` is meant wherever it is.
-            _ if is_place && !folder.contains(['/', '*']) && (is_anywhere || folder.starts_with('.') && folder.len() > 2) => {
+            _ if is_place
+                && !folder.contains(['/', '*'])
+                && (is_anywhere || folder.starts_with('.') && folder.len() > 2) =>
+            {
                 Condition::sided(on("contains", &[&format!("/{folder}/")]), inside(folder))
             }
-            None if !is_place && text == ".env" => Condition::sided(on("is named", &["*.env", ".env.*"]), on("is named", &[text])),
+            None if !is_place && text == ".env" => {
+                Condition::sided(on("is named", &["*.env", ".env.*"]), on("is named", &[text]))
+            }
             None if !is_place && text.starts_with('.') && !text.contains('*') => on("is named", &[&format!("*{text}")]),
             None if !is_place && text.contains(['.', '*']) => on("is named", &[text]),
             _ if folder.contains('*') || is_anywhere || !is_place && !text.contains(['/', '\\']) => return None,
@@ -162,12 +207,16 @@ fn url(argument: &Parameter, comparison: Comparison, text: &str) -> Option<Condi
         Contains => on("contains", text),
         Ends => on("ends with", text.trim_start_matches('*')),
         Equal | Different | Starts | Under | Within | Outside | Matches => match path.trim_end_matches('*') {
-            _ if host.is_empty() || host.eq_ignore_ascii_case(&scheme) => on("matches pattern", &format!("(?i)^{}://", regex::escape(&scheme))),
+            _ if host.is_empty() || host.eq_ignore_ascii_case(&scheme) => {
+                on("matches pattern", &format!("(?i)^{}://", regex::escape(&scheme)))
+            }
             "" if text.starts_with(['.', '*']) && scheme.is_empty() => on("ends with", text.trim_start_matches('*')),
             _ if !is_domain(host.split(':').next()?) && host != "localhost" => None,
             "" if scheme.is_empty() => on("is a URL at", host),
             "" => Some(Condition::sided(on("is a URL at", host)?, on("starts with", &format!("{scheme}://{host}/"))?)),
-            path => on("starts with", &format!("{}://{host}/{path}", if scheme.is_empty() { "https" } else { &scheme })),
+            path => {
+                on("starts with", &format!("{}://{host}/{path}", if scheme.is_empty() { "https" } else { &scheme }))
+            }
         },
         _ => None,
     }
@@ -179,12 +228,18 @@ fn command(argument: &Parameter, comparison: Comparison, text: &str) -> Option<C
     let runs = match &flags[..] {
         _ if program.is_empty() || text.contains(['|', ';', '&', '>', '/']) => contains.clone(),
         [] => Condition::on(argument, "runs", &[text]),
-        [flag] => Condition::test(&argument.written, "runs", [format!("{} with {}", quoted(&program.join(" ")), quoted(flag))]),
+        [flag] => Condition::test(
+            &argument.written,
+            "runs",
+            [format!("{} with {}", quoted(&program.join(" ")), quoted(flag))],
+        ),
         _ => contains.clone(),
     };
     match comparison {
         Contains => Some(contains),
-        Equal | Different | Starts | Named => Some(Condition::sided(runs, Condition::on(argument, "runs only", &[text.trim_end()]))),
+        Equal | Different | Starts | Named => {
+            Some(Condition::sided(runs, Condition::on(argument, "runs only", &[text.trim_end()])))
+        }
         _ => None,
     }
 }
@@ -194,7 +249,11 @@ fn sql(argument: &Parameter, comparison: Comparison, text: &str) -> Option<Condi
     if words == ["SELECT"] {
         let reads = Condition::test(&argument.written, "is read-only SQL", []);
         let starts = Condition::on(argument, "matches pattern", &[r"(?i)^\s*SELECT\b"]);
-        return Some(if comparison == Starts { Condition::sided(starts.clone(), Condition::All(vec![starts, reads])) } else { reads });
+        return Some(if comparison == Starts {
+            Condition::sided(starts.clone(), Condition::All(vec![starts, reads]))
+        } else {
+            reads
+        });
     }
     lists(SQL_KEYWORDS, words.first()?).then_some(())?;
     let keywords = words.iter().map(|word| regex::escape(word)).collect::<Vec<_>>().join(r"\b.*\b");

@@ -13,17 +13,31 @@
 //! way. It is for [`super::resolve`] to check those readings, and to accept them only if they mean the same.
 
 mod amounts;
+mod clauses;
 mod clock;
+mod comparisons;
 mod condition;
+mod conjuncts;
+mod earlier;
 mod filler;
 mod forms;
+mod inference;
 mod item;
+mod joining;
+mod keys;
 mod lexicon;
+mod marks;
+mod measure;
 mod mention;
 mod order;
+mod ranking;
+mod roles;
 mod scan;
 mod sentences;
+mod slots;
 mod statement;
+mod subject;
+mod synonyms;
 mod tools;
 mod units;
 mod values;
@@ -109,7 +123,9 @@ impl<'a> Reader<'a> {
     /// Whether the catalog has a tool, an argument or a value of this name, or it is a role's.
     pub(super) fn knows(&self, name: &str) -> bool {
         let is_known = |word: String| self.vocabulary.word(&word, Language::English).1 != Presence::Nowhere;
-        !self.vocabulary.named(name).is_empty() || parts(name).all(is_known) || typed::leaves::role(name, Language::English).is_some()
+        !self.vocabulary.named(name).is_empty()
+            || parts(name).all(is_known)
+            || typed::leaves::role(name, Language::English).is_some()
     }
 
     pub(super) fn is_tool(&self, name: &str) -> bool {
@@ -120,19 +136,36 @@ impl<'a> Reader<'a> {
     pub(super) fn limits(&self, heading: &[Token<'_>], sentence: &[Token<'_>]) -> bool {
         let words = typed::words(&heading[..heading.len() - 1]);
         let limits_in = |language| {
-            let Ok(items) = Attempt::new(self, language).items(&words, &mut Phrases::new(&words, language)) else { return false };
+            let Ok(items) = Attempt::new(self, language).items(&words, &mut Phrases::new(&words, language)) else {
+                return false;
+            };
             let is_said = |item: &Item| {
                 let own = |text| self.vocabulary.word(text, language).0;
                 item.word.folded.split(' ').any(|word| sentence.iter().any(|token| own(token.text).fits(&own(word))))
             };
             let is_value = |item: &Item| {
                 lexicon::KNOWN_VALUES.iter().any(|(values, _)| item.word.is_among(values))
-                    || self.vocabulary.tools.iter().any(|entry| entry.has_any(|it| it.choices.iter().any(|(choice, _)| choice.eq_ignore_ascii_case(&item.word.text))))
+                    || self.vocabulary.tools.iter().any(|entry| {
+                        entry.has_any(|it| {
+                            it.choices.iter().any(|(choice, _)| choice.eq_ignore_ascii_case(&item.word.text))
+                        })
+                    })
             };
             let limits = |item: &&Item| match item.part {
                 Part::Roles => item.word.is_plural() || items.len() > 1,
                 Part::Word => item.presence != Presence::InTools && is_value(item),
-                part => matches!(part, Part::Never | Part::No | Part::Only | Part::If | Part::Unless | Part::After | Part::Ask | Part::WithApproval | Part::Clock(_)),
+                part => matches!(
+                    part,
+                    Part::Never
+                        | Part::No
+                        | Part::Only
+                        | Part::If
+                        | Part::Unless
+                        | Part::After
+                        | Part::Ask
+                        | Part::WithApproval
+                        | Part::Clock(_)
+                ),
             };
             items.iter().filter(limits).any(|item| !is_said(item))
         };
@@ -144,13 +177,21 @@ impl<'a> Reader<'a> {
         let span = tokens.first().zip(tokens.last()).map_or(0..0, |(first, last)| first.span.start..last.span.end);
         let words = typed::words(&tokens[..tokens.len().min(limits::TYPED_WORDS + 1)]);
         if tokens.len() > limits::TYPED_WORDS || words.len() > limits::TYPED_WORDS {
-            return Err(Fault::new(span, format!("this is no sentence of the fixed grammar, and is over the limit of {} words for any other", limits::TYPED_WORDS)));
+            return Err(Fault::new(
+                span,
+                format!(
+                    "this is no sentence of the fixed grammar, and is over the limit of {} words for any other",
+                    limits::TYPED_WORDS
+                ),
+            ));
         }
         let count = |kind| tokens.iter().filter(|token| token.kind == kind).count();
         if count(TokenKind::Open) != count(TokenKind::Close) {
             return Err(Fault::new(span, "a parenthesis here is not closed, or not opened"));
         }
-        if let [.., comma, _, _] = &words[..] && comma.kind == TokenKind::Comma {
+        if let [.., comma, _, _] = &words[..]
+            && comma.kind == TokenKind::Comma
+        {
             return Err(Fault::new(comma.span.clone(), "a sentence may not end in a comma"));
         }
         if words.len() <= 2 {
@@ -171,7 +212,9 @@ impl<'a> Reader<'a> {
         let attempt = Attempt::new(self, language);
         let (mut readings, mut best) = (Vec::<(bool, Reading)>::new(), None::<Miss>);
         for _ in 0..limits::READINGS {
-            let statements = attempt.items(words, &mut phrases).and_then(|items| order::check(&items).and_then(|()| statement::statements(items, language)));
+            let statements = attempt
+                .items(words, &mut phrases)
+                .and_then(|items| order::check(&items).and_then(|()| clauses::statements(items, language)));
             match statements.and_then(|statements| attempt.reading(&statements)) {
                 Ok(reading) => readings.push((attempt.splits_a_phrase.get(), Reading { language, ..reading })),
                 Err(miss) => best = Some(best.map_or(miss.clone(), |best| best.or(miss))),
@@ -182,19 +225,39 @@ impl<'a> Reader<'a> {
             // Several words of the grammar in a row are hardly there by chance.
             let keeps_phrases = readings.iter().any(|(splits, _)| !splits);
             let mut different = Vec::new();
-            for (_, reading) in readings.into_iter().filter(|(splits, it)| *splits != keeps_phrases && !it.sentences.is_empty()) {
+            for (_, reading) in
+                readings.into_iter().filter(|(splits, it)| *splits != keeps_phrases && !it.sentences.is_empty())
+            {
                 different.extend((!different.contains(&reading)).then_some(reading));
             }
-            return if different.is_empty() { Err(self.fault(best, words, language, span.clone())) } else { Ok(different) };
+            return if different.is_empty() {
+                Err(self.fault(best, words, language, span.clone()))
+            } else {
+                Ok(different)
+            };
         }
-        Err(Fault::new(span.clone(), format!("this sentence is over the limit of {} readings", limits::READINGS)).help("name its tools and arguments exactly"))
+        Err(Fault::new(span.clone(), format!("this sentence is over the limit of {} readings", limits::READINGS))
+            .help("name its tools and arguments exactly"))
     }
 
     /// The languages whose grammar has some word of a sentence that the other lacks, the likelier first.
     fn languages(&self, words: &[Token<'_>]) -> Vec<Language> {
         let has = |word: &Token<'_>, language| typed::is_grammar(&word.folded, language);
-        let count = |own, other| words.iter().filter(|word| has(word, own) && !has(word, other) && self.vocabulary.word(word.text, Language::English).1 == Presence::Nowhere).count();
-        let is_spanish = |word: &Token<'_>| word.kind == TokenKind::Word && Word::new(word.text, Some(Language::Spanish)).is_known() && !Word::new(word.text, Some(Language::English)).is_known();
+        let count = |own, other| {
+            words
+                .iter()
+                .filter(|word| {
+                    has(word, own)
+                        && !has(word, other)
+                        && self.vocabulary.word(word.text, Language::English).1 == Presence::Nowhere
+                })
+                .count()
+        };
+        let is_spanish = |word: &Token<'_>| {
+            word.kind == TokenKind::Word
+                && Word::new(word.text, Some(Language::Spanish)).is_known()
+                && !Word::new(word.text, Some(Language::English)).is_known()
+        };
         match (count(Language::English, Language::Spanish), count(Language::Spanish, Language::English)) {
             (0, 0) if words.iter().any(is_spanish) => vec![Language::Spanish, Language::English],
             (0, 0) => Language::ALL.into(),
@@ -210,26 +273,46 @@ impl<'a> Reader<'a> {
         let miss = miss.unwrap_or_else(|| Miss::new(sentence.clone(), "this says nothing of any call"));
         let is_unknown = |token: &&Token<'_>| {
             let (word, presence) = self.vocabulary.word(token.text, language);
-            let is_open = token.kind == TokenKind::Word && word.folded.starts_with(char::is_alphabetic) && (word.shape == Shape::Plain || word.text.contains('_'));
+            let is_open = token.kind == TokenKind::Word
+                && word.folded.starts_with(char::is_alphabetic)
+                && (word.shape == Shape::Plain || word.text.contains('_'));
             let is_leaf = typed::leaves::is_leaf(&word.folded, language);
-            is_open && presence == Presence::Nowhere && !word.is_known() && !is_leaf && !typed::is_grammar(&word.folded, language) && self.vocabulary.named(token.text).is_empty()
+            is_open
+                && presence == Presence::Nowhere
+                && !word.is_known()
+                && !is_leaf
+                && !typed::is_grammar(&word.folded, language)
+                && self.vocabulary.named(token.text).is_empty()
                 && !self.vocabulary.has_argument(token.text)
         };
-        let is_missed = |token: &&Token<'_>| miss.cause == Cause::UnknownWord && token.span == miss.span && words.iter().any(|it| it.span.start > token.span.start && is_unknown(&it));
+        let is_missed = |token: &&Token<'_>| {
+            miss.cause == Cause::UnknownWord
+                && token.span == miss.span
+                && words.iter().any(|it| it.span.start > token.span.start && is_unknown(&it))
+        };
         let unknown: Vec<_> = words.iter().filter(|token| is_unknown(token) || is_missed(token)).collect();
         let is_whole = miss.span.len() * 2 > sentence.len();
-        let first = unknown.iter().find(|token| miss.cause == Cause::UnknownWord && token.span.start >= miss.span.start || is_whole && miss.span.contains(&token.span.start));
+        let first = unknown.iter().find(|token| {
+            miss.cause == Cause::UnknownWord && token.span.start >= miss.span.start
+                || is_whole && miss.span.contains(&token.span.start)
+        });
         let Some(first) = first else { return Fault::new(miss.span, miss.message) };
-        let names = wording::listed(unknown.iter().filter(|it| it.span.start >= first.span.start).map(|token| token.text));
+        let names =
+            wording::listed(unknown.iter().filter(|it| it.span.start >= first.span.start).map(|token| token.text));
         let start = if miss.cause == Cause::UnknownWord { miss.span.start } else { first.span.start };
-        let nearest = wording::nearest(first.text, self.vocabulary.tools.iter().map(|entry| entry.tool.name())).filter(|_| first.text.contains('_'));
+        let nearest = wording::nearest(first.text, self.vocabulary.tools.iter().map(|entry| entry.tool.name()))
+            .filter(|_| first.text.contains('_'));
         let help = nearest.map_or(
             "a rule can test only a call's tool and arguments, its caller, the clock and earlier calls.\n\
              Say it with those, put a value in quotes, or define a word: `\"WORD\" means NAME.`"
                 .to_owned(),
             |name| format!("did you mean `{name}`?"),
         );
-        Fault::new(start..unknown[unknown.len() - 1].span.end, format!("not understood, as the catalog has no such tool, argument or value: {names}")).help(help)
+        Fault::new(
+            start..unknown[unknown.len() - 1].span.end,
+            format!("not understood, as the catalog has no such tool, argument or value: {names}"),
+        )
+        .help(help)
     }
 }
 
@@ -264,7 +347,13 @@ impl<'a> Attempt<'a> {
     fn spend(&self, items: &[Item]) -> Outcome<()> {
         match self.work.replace(self.work.get() + 1) < limits::RULE_TOOL_PAIRS {
             true => Ok(()),
-            false => Err(Miss::at(items, format!("the rules are over the limit of {} pairs of a rule or test and a tool", limits::RULE_TOOL_PAIRS))),
+            false => Err(Miss::at(
+                items,
+                format!(
+                    "the rules are over the limit of {} pairs of a rule or test and a tool",
+                    limits::RULE_TOOL_PAIRS
+                ),
+            )),
         }
     }
 }
@@ -284,7 +373,11 @@ impl Miss {
     }
 
     fn no_argument(item: &Item, entry: &Entry<'_>) -> Self {
-        let message = format!("it is not clear which argument of `{}` this is about; name one of {}", entry.tool.name(), wording::listed(entry.tool.fields().names()));
+        let message = format!(
+            "it is not clear which argument of `{}` this is about; name one of {}",
+            entry.tool.name(),
+            wording::listed(entry.tool.fields().names())
+        );
         Self { cause: Cause::NoArgument, ..item.miss(message) }
     }
 

@@ -59,20 +59,29 @@ pub(super) fn converted(number: &Number, unit: Unit, argument: &Parameter) -> Re
         let [from, to] = [from, to].map(|scale| Number::from(i64::try_from(scale).unwrap_or(i64::MAX)));
         let (whole, path) = (number.times(&from), &argument.path);
         let quotient = whole.floor_of_quotient(&to, 3);
-        (quotient.times(&to) == whole).then_some(quotient).ok_or(format!("this is no exact number in the unit of `{path}`"))
+        (quotient.times(&to) == whole)
+            .then_some(quotient)
+            .ok_or(format!("this is no exact number in the unit of `{path}`"))
     };
     let named_currency = || {
         let words: Vec<_> = parts(&argument.path).chain(parts(&argument.description)).collect();
         let is_named = |(signs, _): &&(&str, Unit)| words.iter().any(|word| lists(signs, word));
-        UNITS.iter().filter(is_named).find_map(|(_, unit)| if let Unit::Money(code) = unit { Some(*code) } else { None })
+        UNITS
+            .iter()
+            .filter(is_named)
+            .find_map(|(_, unit)| if let Unit::Money(code) = unit { Some(*code) } else { None })
     };
     let contradiction = || Err(format!("`{}` counts in another unit, by its name or description", argument.path));
     match (unit, argument.unit) {
         (Unit::Money(code), _) if named_currency().is_some_and(|own| !could_be(code, own)) => contradiction(),
         (Unit::Money(_), Some(Unit::Cents)) => ratio(100, 1),
         (Unit::Cents, Some(Unit::Money(_))) => ratio(1, 100),
-        (Unit::Money(_), None | Some(Unit::Money(_))) | (Unit::Degrees(None), None | Some(Unit::Degrees(_))) => Ok(number.clone()),
-        (Unit::Milliseconds(from), Some(Unit::Milliseconds(to))) | (Unit::Bytes(from), Some(Unit::Bytes(to))) => ratio(from, to),
+        (Unit::Money(_), None | Some(Unit::Money(_))) | (Unit::Degrees(None), None | Some(Unit::Degrees(_))) => {
+            Ok(number.clone())
+        }
+        (Unit::Milliseconds(from), Some(Unit::Milliseconds(to))) | (Unit::Bytes(from), Some(Unit::Bytes(to))) => {
+            ratio(from, to)
+        }
         (_, Some(own)) if own == unit => Ok(number.clone()),
         (_, Some(_)) => contradiction(),
         (_, None) => Err(format!("the catalog does not say what `{}` counts in; write the bare number", argument.path)),
@@ -82,12 +91,15 @@ pub(super) fn converted(number: &Number, unit: Unit, argument: &Parameter) -> Re
 /// Whether a currency as a sentence names it can be the one that an argument names.
 fn could_be(written: &str, own: &str) -> bool {
     let is_peso = |code| code == "peso" || lists(PESOS, code);
-    written == own || written == "$" && (own == "USD" || is_peso(own)) || is_peso(written) && is_peso(own) && [written, own].contains(&"peso")
+    written == own
+        || written == "$" && (own == "USD" || is_peso(own))
+        || is_peso(written) && is_peso(own) && [written, own].contains(&"peso")
 }
 
 /// That a call is in the currency of an amount, if the tool takes one.
 pub(super) fn in_currency(unit: Unit, entry: &Entry<'_>, language: Language) -> Result<Option<Condition>, String> {
-    let currencies = entry.those(|it| it.kind == crate::catalog::Kind::Text && !it.is_many && it.says("currency moneda"));
+    let currencies =
+        entry.those(|it| it.kind == crate::catalog::Kind::Text && !it.is_many && it.says("currency moneda"));
     let (Unit::Money(code), [currency, others @ ..]) = (unit, &currencies[..]) else { return Ok(None) };
     if !others.is_empty() {
         return Err("this tool takes several currencies, so write the bare number and a test of each".to_owned());
@@ -100,7 +112,10 @@ pub(super) fn in_currency(unit: Unit, entry: &Entry<'_>, language: Language) -> 
         _ => listed.filter(|choice| could_be(code, &choice.to_uppercase())).collect(),
     };
     if values.is_empty() || (values.len() > 1 && !currency.choices.is_empty()) {
-        return Err(format!("it is not clear which value of `{}` this currency is; write its code, as in `500 USD`", currency.path));
+        return Err(format!(
+            "it is not clear which value of `{}` this currency is; write its code, as in `500 USD`",
+            currency.path
+        ));
     }
     Ok(Some(Condition::on(currency, "is", &values)))
 }

@@ -17,7 +17,8 @@ const MOST_DEPTH: usize = 3;
 const MOST_ARGUMENTS: usize = 200;
 
 /// The words that end the first phrase of a name or of a description.
-const PHRASE_ENDS: &str = "by to for with from of in on into at as that which so if when between via using por de a en para con";
+const PHRASE_ENDS: &str =
+    "by to for with from of in on into at as that which so if when between via using por de a en para con";
 /// The verbs that end a name whose noun comes first, as in `label_write`.
 const LAST_VERBS: &str = "get list read write create update delete search send set add fetch edit";
 const SMALL_WORDS: &str = "a an the s is be or and up out its their your one el la los las un una y o";
@@ -91,7 +92,8 @@ struct Interner(HashMap<String, Rc<Word>>);
 
 impl Interner {
     fn words(&mut self, words: impl IntoIterator<Item = String>) -> Words {
-        let intern = |word: String| self.0.entry(word).or_insert_with_key(|word| Rc::new(Word::new(word, None))).clone();
+        let intern =
+            |word: String| self.0.entry(word).or_insert_with_key(|word| Rc::new(Word::new(word, None))).clone();
         words.into_iter().map(intern).collect()
     }
 
@@ -119,17 +121,32 @@ impl<'a> Vocabulary<'a> {
         };
         let tools: Vec<_> = catalog.tools().map(entry).collect();
         let different = |words: Vec<&Rc<Word>>| {
-            words.into_iter().map(|word| (&word.folded, word.clone())).collect::<HashMap<_, _>>().into_values().collect()
+            words
+                .into_iter()
+                .map(|word| (&word.folded, word.clone()))
+                .collect::<HashMap<_, _>>()
+                .into_values()
+                .collect()
         };
         let arguments = tools.iter().flat_map(|entry| &entry.arguments);
         let others = arguments.flat_map(|it| it.words.iter().chain(it.choices.iter().flat_map(|(_, words)| words)));
         let tool_words = different(tools.iter().flat_map(|entry| entry.words.iter().chain(&entry.prefix)).collect());
         let mut by_name = HashMap::<_, Vec<_>>::default();
         for (index, tool) in catalog.tools().enumerate() {
-            [tool.name(), tool.full_name()].iter().for_each(|name| by_name.entry(name.to_lowercase()).or_default().push(index));
+            [tool.name(), tool.full_name()]
+                .iter()
+                .for_each(|name| by_name.entry(name.to_lowercase()).or_default().push(index));
         }
         let argument_names = tools.iter().flat_map(|entry| &entry.arguments).map(|it| it.path.clone()).collect();
-        Self { catalog, other_words: different(others.collect()), tool_words, tools, seen: Default::default(), by_name, argument_names }
+        Self {
+            catalog,
+            other_words: different(others.collect()),
+            tool_words,
+            tools,
+            seen: Default::default(),
+            by_name,
+            argument_names,
+        }
     }
 
     /// A word of a sentence, and where the catalog has it or a synonym of it.
@@ -150,9 +167,14 @@ impl<'a> Vocabulary<'a> {
 
     /// The tools that a word from [`Self::word`] could have a part in naming.
     pub(super) fn near<'w>(&self, word: &'w Word) -> &'w [usize] {
-        let is_value = |it: &Parameter| it.path == word.folded || it.choices.iter().flat_map(|(_, words)| words).any(|own| word.fits(own));
+        let is_value = |it: &Parameter| {
+            it.path == word.folded || it.choices.iter().flat_map(|(_, words)| words).any(|own| word.fits(own))
+        };
         let is_near = |entry: &Entry<'_>| {
-            entry.is_called(word) || entry.changes_files_by(word) || entry.is_moved_by(word) || word.is(Class::Verb) && entry.has_any(is_value)
+            entry.is_called(word)
+                || entry.changes_files_by(word)
+                || entry.is_moved_by(word)
+                || word.is(Class::Verb) && entry.has_any(is_value)
         };
         word.near_tools.get_or_init(|| self.those(is_near))
     }
@@ -162,7 +184,9 @@ impl<'a> Vocabulary<'a> {
         let fits = |name| crate::text::matches_pattern(name, text);
         match self.catalog.index_of(text) {
             Some(only) => vec![only],
-            None if text.contains('*') => (0..self.tools.len()).filter(|at| fits(self.tools[*at].tool.name()) || fits(self.tools[*at].tool.full_name())).collect(),
+            None if text.contains('*') => (0..self.tools.len())
+                .filter(|at| fits(self.tools[*at].tool.name()) || fits(self.tools[*at].tool.full_name()))
+                .collect(),
             None => self.by_name.get(&text.to_lowercase()).cloned().unwrap_or_default(),
         }
     }
@@ -173,12 +197,21 @@ impl<'a> Vocabulary<'a> {
 
     /// The words of a tool's name that some capitals are the initials of, as `POs` is of `purchase orders`.
     pub(super) fn spelt_out(&self, text: &str) -> Option<Vec<String>> {
-        let initials = Some(text.trim_end_matches('s')).filter(|it| it.len() > 1 && it.bytes().all(|byte| byte.is_ascii_uppercase()))?;
-        let fits = |words: &&[Rc<Word>]| words.iter().zip(initials.chars()).all(|(word, c)| word.folded.starts_with(c.to_ascii_lowercase()));
+        let initials = Some(text.trim_end_matches('s'))
+            .filter(|it| it.len() > 1 && it.bytes().all(|byte| byte.is_ascii_uppercase()))?;
+        let fits = |words: &&[Rc<Word>]| {
+            words.iter().zip(initials.chars()).all(|(word, c)| word.folded.starts_with(c.to_ascii_lowercase()))
+        };
         let is_value = self.tools.iter().any(|entry| entry.has_any(|it| it.says("country state region")));
-        let mut all = self.tools.iter().flat_map(|entry| entry.words.get(1..).unwrap_or_default().windows(initials.len())).filter(fits);
+        let mut all = self
+            .tools
+            .iter()
+            .flat_map(|entry| entry.words.get(1..).unwrap_or_default().windows(initials.len()))
+            .filter(fits);
         let mut words: Vec<_> = all.next()?.iter().map(|word| word.folded.clone()).collect();
-        let is_one = all.all(|other| other.iter().zip(&words).all(|(word, own)| word.folded.trim_end_matches('s') == own.trim_end_matches('s')));
+        let is_one = all.all(|other| {
+            other.iter().zip(&words).all(|(word, own)| word.folded.trim_end_matches('s') == own.trim_end_matches('s'))
+        });
         words.last_mut()?.push_str(&text[initials.len()..]);
         (is_one && !(is_value && ["US", "UK", "CA"].contains(&text))).then_some(words)
     }
@@ -186,7 +219,9 @@ impl<'a> Vocabulary<'a> {
     /// Whether a word is one for the whole catalog's subject, as `wiki` is where many descriptions have it.
     pub(super) fn is_domain_word(&self, word: &Word) -> bool {
         let has_it = |entry: &&Entry<'_>| entry.description.iter().any(|own| word.fits(own));
-        !word.is_adjective() && (self.tools.iter().filter(has_it).count() >= 3 || self.tools.iter().any(|it| it.prefix.iter().any(|own| word.fits(own))))
+        !word.is_adjective()
+            && (self.tools.iter().filter(has_it).count() >= 3
+                || self.tools.iter().any(|it| it.prefix.iter().any(|own| word.fits(own))))
     }
 
     pub(super) fn those(&self, is_meant: impl Fn(&Entry<'_>) -> bool) -> Vec<usize> {
@@ -201,7 +236,12 @@ impl<'a> Entry<'a> {
         let mut prefix = interner.words(parts(tool.server()).filter(|_| tool.server() != LOCAL));
         let is_prefix = |first: &Rc<Word>| {
             let is_usual = sharing > 1 && (2 * sharing > tools || !words[words.len() - 1].is_among(LAST_VERBS));
-            !first.is(Class::Verb) && (is_usual && (words[1].is(Class::Verb) || 2 * sharing > tools || sharing > 2 && words.len() == 2 && !first.is_known()) || words[1].is(Class::Verb) && words.len() > 2 && !first.is_known())
+            !first.is(Class::Verb)
+                && (is_usual
+                    && (words[1].is(Class::Verb)
+                        || 2 * sharing > tools
+                        || sharing > 2 && words.len() == 2 && !first.is_known())
+                    || words[1].is(Class::Verb) && words.len() > 2 && !first.is_known())
         };
         if words.len() > 1 && is_prefix(&words[0]) {
             prefix.push(words.remove(0));
@@ -215,7 +255,17 @@ impl<'a> Entry<'a> {
         let nouns = if phrase.is_empty() && !is_last { words.get(1..).unwrap_or_default() } else { &phrase[..] };
         let noun = nouns.iter().rfind(|word| !word.is(Class::Tail)).or(nouns.last()).cloned();
         let summary = interner.described(tool.description().unwrap_or_default(), true);
-        let mut entry = Self { tool, written: written(catalog.short_name(tool)), words, prefix, verb, noun, summary, description: interner.described(tool.description().unwrap_or_default(), false), arguments: Vec::new() };
+        let mut entry = Self {
+            tool,
+            written: written(catalog.short_name(tool)),
+            words,
+            prefix,
+            verb,
+            noun,
+            summary,
+            description: interner.described(tool.description().unwrap_or_default(), false),
+            arguments: Vec::new(),
+        };
         entry.add_arguments(tool.fields(), &[], false, interner);
         entry
     }
@@ -269,15 +319,23 @@ impl<'a> Entry<'a> {
     /// A rule on editing a file would protect nothing if the file could be overwritten.
     pub(super) fn changes_files_by(&self, word: &Word) -> bool {
         let writes = |word: &Word| word.means("update") || word.means("write");
-        let is_any_change = word.is_among("modify modifying modified change changing changed changes alter modificar modifique cambiar cambie");
-        let does = |verb: &Rc<Word>| writes(verb) || verb.folded == "append" || is_any_change && ["delete", "move", "rename"].iter().any(|sense| verb.means(sense));
+        let is_any_change = word.is_among(
+            "modify modifying modified change changing changed changes alter modificar modifique cambiar cambie",
+        );
+        let does = |verb: &Rc<Word>| {
+            writes(verb)
+                || verb.folded == "append"
+                || is_any_change && ["delete", "move", "rename"].iter().any(|sense| verb.means(sense))
+        };
         writes(word) && self.verb.as_ref().is_some_and(does) && self.has_any(|it| it.category == Some(Category::Path))
     }
 
     /// Whether a word is the `move` or `mark` of `move a deal to won`, and this tool sets such a state.
     pub(super) fn is_moved_by(&self, word: &Word) -> bool {
         let is_update = self.verb.as_ref().is_some_and(|verb| verb.means("update") || verb.folded == "transition");
-        (word.means("move") || word.means("mark") || word.is_among("make making made")) && is_update && self.has_any(|it| !it.choices.is_empty())
+        (word.means("move") || word.means("mark") || word.is_among("make making made"))
+            && is_update
+            && self.has_any(|it| !it.choices.is_empty())
     }
 
     pub(super) fn is_named(&self, word: &Word) -> bool {
@@ -325,7 +383,9 @@ impl Parameter {
     }
 
     pub(super) fn is_date(&self) -> bool {
-        let is_said = self.has_word(Class::Date) || self.says("check checkin checkout arrival departure") || ["ISO", "YYYY"].iter().any(|sign| self.description.contains(sign));
+        let is_said = self.has_word(Class::Date)
+            || self.says("check checkin checkout arrival departure")
+            || ["ISO", "YYYY"].iter().any(|sign| self.description.contains(sign));
         self.is_free_text() && is_said
     }
 
@@ -336,7 +396,8 @@ impl Parameter {
     pub(super) fn is_sql(&self, entry: &Entry<'_>) -> bool {
         let is_about_sql = entry.tool.description().is_some_and(|text| text.contains("SQL"))
             || entry.words.iter().any(|word| word.is_among("sql query db"));
-        self.is_free_text() && (self.says("sql") || self.description.contains("SQL") || self.says("query statement") && is_about_sql)
+        self.is_free_text()
+            && (self.says("sql") || self.description.contains("SQL") || self.says("query statement") && is_about_sql)
     }
 }
 

@@ -8,7 +8,8 @@ use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use rust_stemmers::{Algorithm, Stemmer};
 
-use super::lexicon::{self, ADJECTIVE_ENDINGS, CLASSES, Class, IRREGULAR, NOUNS, VAGUE, VERBS, lists};
+use super::lexicon::{self, ADJECTIVE_ENDINGS, CLASSES, Class, IRREGULAR, VAGUE, lists};
+use super::synonyms::{NOUNS, VERBS};
 use crate::lang::syntax::{Language, fold};
 
 /// The letters with which a Spanish stem and an English one must both start to be taken for one word.
@@ -90,7 +91,8 @@ fn stem(folded: &str, language: Language) -> String {
             // The stemmer would make one word of `reviewers` and `review`.
             let doer = Some(folded.strip_suffix('s').unwrap_or(folded)).filter(|word| word.ends_with("er"));
             let stem = Stemmer::create(Algorithm::English).stem(base.unwrap_or(folded));
-            doer.filter(|doer| !["transfer", "register", "deliver", "trigger"].contains(doer)).map_or(stem.into_owned(), str::to_owned)
+            doer.filter(|doer| !["transfer", "register", "deliver", "trigger"].contains(doer))
+                .map_or(stem.into_owned(), str::to_owned)
         }
         Language::Spanish => {
             // The stemmer knows this ending only with its accent, which people often leave out.
@@ -105,10 +107,17 @@ impl Word {
     pub(super) fn new(text: &str, language: Option<Language>) -> Self {
         let folded = fold(text);
         // The stemmer leaves the `s` of `VMs` and `DMs`.
-        let is_acronym = text.len() > 2 && text.strip_suffix('s').is_some_and(|start| start.chars().all(|c| c.is_ascii_uppercase()));
+        let is_acronym =
+            text.len() > 2 && text.strip_suffix('s').is_some_and(|start| start.chars().all(|c| c.is_ascii_uppercase()));
         let base = if is_acronym { &folded[..folded.len() - 1] } else { &folded };
         let is_word = folded.chars().all(|c| c.is_alphabetic() || c == '-');
-        let stem_in = |own| if own == Language::English || language != Some(Language::English) { if is_word { stem(base, own) } else { folded.clone() } } else { String::new() };
+        let stem_in = |own| {
+            if own == Language::English || language != Some(Language::English) {
+                if is_word { stem(base, own) } else { folded.clone() }
+            } else {
+                String::new()
+            }
+        };
         let stems = Language::ALL.map(stem_in);
         // Spanish sentences borrow English words, and a catalog may be in either language.
         let order = if language == Some(Language::Spanish) { [1, 0] } else { [0, 1] };
@@ -120,10 +129,22 @@ impl Word {
         let (senses, classes) = known.cloned().unwrap_or_default();
         let is_spanish = language == Some(Language::Spanish);
         let mark = |text: &str| 1_u128 << (FixedState::default().hash_one(text) % 128);
-        let starts = stems.iter().filter(|stem| !stem.is_empty()).map(|stem| stem.get(..COGNATE_LETTERS).unwrap_or(stem));
+        let starts =
+            stems.iter().filter(|stem| !stem.is_empty()).map(|stem| stem.get(..COGNATE_LETTERS).unwrap_or(stem));
         let marks = starts.chain(senses.iter().copied()).fold(0, |marks, text| marks | mark(text));
         let is_vague = lists(VAGUE, &folded);
-        Self { text: text.to_owned(), folded, shape: Shape::of(text), stems, is_spanish, senses, classes, is_vague, marks, near_tools: OnceCell::new() }
+        Self {
+            text: text.to_owned(),
+            folded,
+            shape: Shape::of(text),
+            stems,
+            is_spanish,
+            senses,
+            classes,
+            is_vague,
+            marks,
+            near_tools: OnceCell::new(),
+        }
     }
 
     pub(super) fn is_capitalised(text: &str) -> bool {
@@ -172,7 +193,9 @@ impl Word {
     pub(super) fn likeness(&self, name: &Self) -> Likeness {
         if self.marks & name.marks == 0 {
             Likeness::None
-        } else if self.stems[0] == name.stems[0] && (self.folded == name.folded || !self.is_vague()) || self.is_spanish && self.stems[1] == name.stems[1] {
+        } else if self.stems[0] == name.stems[0] && (self.folded == name.folded || !self.is_vague())
+            || self.is_spanish && self.stems[1] == name.stems[1]
+        {
             Likeness::Same
         } else if self.senses.iter().any(|sense| name.senses.contains(sense)) || self.is_cognate_of(name) {
             Likeness::Synonym
@@ -197,14 +220,17 @@ impl Shape {
     fn of(text: &str) -> Self {
         let host = text.trim_start_matches(['*', '@']).trim_start_matches('.');
         let is_host = |name: &str| {
-            let is_label = |label: &str| !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+            let is_label =
+                |label: &str| !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
             name.contains('.') && name.split('.').all(is_label)
         };
         if text.contains("://") {
             Self::Url
         } else if text.starts_with('#') && !text.contains(' ') {
             Self::Channel
-        } else if is_host(host) && (host == text || text.contains('@') || psl::suffix(host.as_bytes()).is_some_and(|it| it.is_known())) {
+        } else if is_host(host)
+            && (host == text || text.contains('@') || psl::suffix(host.as_bytes()).is_some_and(|it| it.is_known()))
+        {
             Self::Dotted
         } else if text.split_once('@').is_some_and(|(name, host)| !name.is_empty() && is_host(host)) {
             Self::Address

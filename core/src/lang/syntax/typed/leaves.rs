@@ -83,7 +83,9 @@ pub(in crate::lang::syntax) type Test = fn(&Token<'_>, Language) -> bool;
 pub(in crate::lang::syntax) fn test(leaf: &str) -> Option<Test> {
     Some(match leaf {
         "a_percentage" => |token, _| token.folded.ends_with('%'),
-        "a_figure" => |token, language| is_digits(&token.folded) || value_in(FIGURES[language as usize], &token.folded).is_some(),
+        "a_figure" => {
+            |token, language| is_digits(&token.folded) || value_in(FIGURES[language as usize], &token.folded).is_some()
+        }
         "a_repetition" => |token, _| ["once", "twice", "thrice"].contains(&&*token.folded),
         "a_one" => |token, _| ["un", "una"].contains(&&*token.folded),
         "an_hour" => |token, _| token.folded.parse().is_ok_and(|hour: u8| hour <= 24),
@@ -94,7 +96,9 @@ pub(in crate::lang::syntax) fn test(leaf: &str) -> Option<Test> {
         "a_zone" => |token, _| is_zone(token),
         "a_role_noun" => |token, language| role(token.text, language).is_some(),
         "a_rank" => |token, _| lists(RANKS, &token.folded),
-        "a_participle" => |token, _| token.folded.ends_with("ed") || ["sent", "written", "paid"].contains(&&*token.folded),
+        "a_participle" => {
+            |token, _| token.folded.ends_with("ed") || ["sent", "written", "paid"].contains(&&*token.folded)
+        }
         "a_gerund" => |token, _| token.folded.ends_with("ing"),
         "a_word" => |token, language| {
             let is_free = || !super::is_grammar(&token.folded, language) || role(token.text, language).is_some();
@@ -125,7 +129,10 @@ fn value_in(table: &'static str, word: &str) -> Option<&'static str> {
 
 /// Whether a word is a number, a day, a month, a time or a role.
 pub(crate) fn is_leaf(word: &str, language: Language) -> bool {
-    figure(word, language).is_some() || day(word).or(month(word)).is_some() || time(word).is_some() || role(word, language).is_some()
+    figure(word, language).is_some()
+        || day(word).or(month(word)).is_some()
+        || time(word).is_some()
+        || role(word, language).is_some()
 }
 
 /// The digits of a number that is written as a word.

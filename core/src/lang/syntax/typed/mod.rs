@@ -87,7 +87,11 @@ pub(super) fn goes_on(tokens: &[Token<'_>], start: usize, at: usize) -> bool {
     let (last, next) = (&tokens[at - 1], &tokens[at]);
     let joins = |token: &Token<'_>| lists(JOINING, &token.folded);
     let is_small = !next.text.starts_with(char::is_uppercase);
-    let is_wrapped = is_small && tokens[start].text.starts_with(char::is_uppercase) && !next.text.contains('_') && next.kind == TokenKind::Word && !lists(OPENING, &next.folded);
+    let is_wrapped = is_small
+        && tokens[start].text.starts_with(char::is_uppercase)
+        && !next.text.contains('_')
+        && next.kind == TokenKind::Word
+        && !lists(OPENING, &next.folded);
     !(next.starts_item || next.starts_sentence)
         && (last.kind == TokenKind::Comma || joins(last) || is_wrapped || (is_small && joins(next)))
 }

@@ -59,22 +59,31 @@ pub(crate) fn words<'a>(tokens: &[Token<'a>]) -> Vec<Token<'a>> {
                 let mut inner = lexer::tokens(token.text);
                 inner.pop();
                 inner.iter_mut().for_each(|word| word.span = start + word.span.start..start + word.span.end);
-                inner.into_iter().for_each(|word| if word.kind == TokenKind::Word { split(word, &mut words) } else { words.push(word) });
+                inner.into_iter().for_each(|word| {
+                    if word.kind == TokenKind::Word { split(word, &mut words) } else { words.push(word) }
+                });
             }
             _ => words.push(token.clone()),
         }
     }
     words.iter_mut().for_each(|word| word.starts_sentence = false);
     if let Some(last) = tokens.last() {
-        let stop = Token { kind: TokenKind::FullStop, text: ".", folded: String::new(), starts_sentence: false, ..last.clone() };
+        let stop = Token {
+            kind: TokenKind::FullStop,
+            text: ".",
+            folded: String::new(),
+            starts_sentence: false,
+            ..last.clone()
+        };
         words.extend([stop.clone(), Token { kind: TokenKind::End, starts_sentence: true, ..stop }]);
     }
     words
 }
 
 fn is_test(text: &str) -> bool {
-    static TEST: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"^[a-z][A-Za-z_.]* ?(?:(?:[<>=!]=|[<>]) ?[0-9.,]+|(?:==?|:) ?(?:true|false))$").ok());
+    static TEST: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"^[a-z][A-Za-z_.]* ?(?:(?:[<>=!]=|[<>]) ?[0-9.,]+|(?:==?|:) ?(?:true|false))$").ok()
+    });
     TEST.as_ref().is_some_and(|test| test.is_match(text))
 }
 
@@ -100,7 +109,8 @@ fn split<'a>(token: Token<'a>, words: &mut Vec<Token<'a>>) {
     // The `=` of `--force=yes` or of a URL's query is part of that value.
     let is_value = text.starts_with("--") || text.contains("://");
     let signs = SIGNS.iter().filter(|(sign, _)| !is_value || (*sign == ";" && text.ends_with(';')));
-    let first = signs.filter_map(|(sign, written)| Some((text.find(sign)?, *sign, *written))).min_by_key(|found| found.0);
+    let first =
+        signs.filter_map(|(sign, written)| Some((text.find(sign)?, *sign, *written))).min_by_key(|found| found.0);
     if let Some((at, sign, written)) = first {
         split(piece(&token, 0..at), words);
         words.push(Token { folded: written.to_owned(), ..piece(&token, at..at + sign.len()) });
