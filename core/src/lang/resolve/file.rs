@@ -142,7 +142,8 @@ impl Resolver<'_> {
         let reader = Reader::new(self.catalog, &synonyms);
         let is_blanket = |meaning: &Meaning| {
             let Meaning::Clauses(clauses) = meaning else { return false };
-            matches!(&clauses[..], [grant] if grant.is_outright_grant() && grant.who == Who::Anyone && grant.tools == Tools::Any)
+            let [grant] = &clauses[..] else { return false };
+            grant.is_outright_grant() && grant.who == Who::Anyone && grant.tools == Tools::Any
         };
         let words: Vec<_> = typed.iter().map(|at| &self.tokens[sentences[*at].tokens.clone()]).collect();
         let mut readings = Readings::new(&reader, source, &words, meanings().any(is_blanket));

@@ -27,10 +27,10 @@ pub(super) fn conjuncts(items: &[Item]) -> Vec<Vec<Item>> {
             })
     };
     let mut pieces = vec![Vec::new()];
-    for at in first..end {
+    for (at, item) in items.iter().enumerate().take(end).skip(first) {
         match pieces.last_mut() {
             Some(piece) if !starts_piece(at) => {
-                piece.extend((!piece.is_empty() || !is_determiner(&items[at])).then(|| items[at].clone()))
+                piece.extend((!piece.is_empty() || !is_determiner(item)).then(|| item.clone()));
             }
             Some(piece) if piece.is_empty() => {}
             _ => pieces.push(Vec::new()),

@@ -56,8 +56,8 @@ impl Attempt<'_> {
             let mut keys: Vec<_> =
                 findings.keys.iter().chain(own.keys.iter().filter(|_| own.tally.is_none())).cloned().collect();
             let is_object = |items: &[Item]| {
-                items.iter().any(|item| item.part == Part::It && item.says("it them lo"))
-                    && (items[0].part != Part::It || items[0].says("lo"))
+                items.iter().any(|item| item.part == Part::It && item.says("it them lo le"))
+                    && (items[0].part != Part::It || items[0].says("lo le"))
             };
             let has_pronoun = is_object(&statement.act) || is_object(&earlier.items);
             if !stops || has_pronoun || earlier.is_relative {

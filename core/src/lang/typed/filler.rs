@@ -1,6 +1,7 @@
 //! The words of a clause that test nothing: those that name its tool, and light ones such as `use` and `field`.
 //!
-//! Each is passed over only where it can stand, since `open` says nothing in `open a ticket`, and much in `close open tickets`.
+//! Each is passed over only where it can stand, since `open` says nothing in `open a ticket`,
+//! and much in `close open tickets`.
 
 use super::item::Item;
 use super::lexicon::Class;
@@ -52,7 +53,8 @@ impl<'a> Scan<'a> {
         (word.is(Class::Making) || is_sent) && !is_modifier && (produces || has_verb_for_object)
     }
 
-    /// Whether a test follows the word at hand, or a number comes before it, as in `last under an hour` and `5 minutes long`.
+    /// Whether a test follows the word at hand, as in `last under an hour`, or comes before it, as in
+    /// `5 minutes long`.
     fn is_before_test(&self) -> bool {
         matches!(self.part(1), Some(Part::Compare(_) | Part::Amount | Part::In))
             && self.items[self.at].word.folded != "long"

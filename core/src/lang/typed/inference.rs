@@ -178,7 +178,8 @@ impl<'a> Scan<'a> {
         choices.into_iter().find(|arguments| !arguments.is_empty()).unwrap_or_default()
     }
 
-    /// The arguments that a value is of; whether all of them are meant; whether a word names them; whether it is negated.
+    /// The arguments that a value is of; whether all of them are meant; whether a word names them; and whether
+    /// it is negated.
     pub(super) fn arguments_for(
         &mut self,
         value: &Value<'a>,

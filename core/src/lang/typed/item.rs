@@ -12,9 +12,9 @@ use crate::lang::syntax::{Form, Language, Span, Token, TokenKind};
 use crate::value::Number;
 
 /// Words that keep their place in the grammar, though a name in the catalog has them too.
-const GRAMMAR_WORDS: &str = "a an the to from in on at of for by with as is are be has have if or and not no any all per \
-    it my me can may must only than up out you this that never one same between \
-    el la los las un una de del al en con para por si y o es se que solo sin mas";
+const GRAMMAR_WORDS: &str = "a an the to from in on at of for by with as is are be has have if or and not no any all \
+    per it my me can may must only than up out you this that never one same between el la los las un una de del al \
+    en con para por si y o es se que solo sin mas";
 
 #[derive(Debug, Clone)]
 pub(super) struct Item {
@@ -94,8 +94,8 @@ impl Item {
     /// Whether it is part of a test, and so shows that an `only` is not about the choice of tools.
     pub(super) fn is_in_test(&self) -> bool {
         use Part::*;
-        !(self.names_tool() || self.word.is(Class::Using) || self.word.is(Class::Tool))
-            && !matches!(self.part, Agent | May | Allow | Only | The | Any | And | Or | Comma | To | Is)
+        let is_frame = matches!(self.part, Agent | May | Allow | Only | The | Any | And | Or | Comma | To | Is);
+        !(is_frame || self.names_tool() || self.word.is(Class::Using) || self.word.is(Class::Tool))
     }
 
     pub(super) fn says(&self, list: &str) -> bool {

@@ -52,20 +52,22 @@ pub(super) enum Class {
 #[rustfmt::skip]
 pub(super) const CLASSES: &[(Class, &str, &str)] = &[
     (Class::Producing,
-        "create send issue place post book run execute exec make add submit schedule start trigger set grant apply write \
-         upload give process initiate request record open publish take launch generate register file put do perform",
+        "create send issue place post book run execute exec make add submit schedule start trigger set grant apply \
+         write upload give process initiate request record open publish take launch generate register file put do \
+         perform",
         "crear enviar emitir hacer ejecutar registrar programar aplicar generar realizar agendar reservar"),
     (Class::Making,
         "make do create new issue place perform process give add open submit start run execute put book schedule raise \
          initiate take set file generate apply launch trigger offer enter",
-        "hacer haz haga hagas hace hecho hizo crear nuevo emitir realizar realice procesar dar des abrir ejecutar correr \
-         lanzar lances generar efectuar poner pongas aplicar apliques programar agendar registrar ofrecer"),
+        "hacer haz haga hagas hace hecho hizo crear nuevo emitir realizar realice procesar dar des abrir ejecutar \
+         correr lanzar lances generar efectuar poner pongas aplicar apliques programar agendar registrar ofrecer"),
     (Class::Using,
         "use usage call invoke access touch run execute hit try do",
         "usar usado uso usa uses usá utilizar utilice llamar invocar acceder acceso tocar toques ejecutar correr"),
     (Class::Giving, "use give set put pass enable turn attach supply", "usar usa uses pasar poner pongas activar"),
     (Class::Linking,
-        "go goes stay point live land last accept take target happen come reach keep work operate exist comprise consist long head end receive expire show appear pull cover return",
+        "go goes stay point live land last accept take target happen come reach keep work operate exist comprise \
+         consist long head end receive expire show appear pull cover return",
         "durar admite aceptar acepta apuntar quedar salir trabajar operar mide medir recibir recibe"),
     (Class::Tool, "tool function endpoint", "herramienta función"),
     (Class::Generic,
@@ -74,16 +76,17 @@ pub(super) const CLASSES: &[(Class, &str, &str)] = &[
     (Class::Sort, "type kind class mode level tier format extension", "tipo clase modo nivel formato"),
     (Class::Tail, "detail info information content data all multiple v1 v2 tool endpoint", "detalle información datos"),
     (Class::Prose,
-        "body text content message comment note description summary title headline subject memo caption prompt query sql \
-         command code script html reason justification",
+        "body text content message comment note description summary title headline subject memo caption prompt query \
+         sql command code script html reason justification",
         "cuerpo texto contenido mensaje comentario nota descripción título asunto"),
     (Class::Named,
         "namespace table bucket branch base head channel service database db schema queue project repo repository \
-         cluster label tag environment env region team org organization owner calendar group collection index topic app \
-         container host device room board space workspace dataset pipeline network department warehouse ref",
+         cluster label tag environment env region team org organization owner calendar group collection index topic \
+         app container host device room board space workspace dataset pipeline network department warehouse ref",
         "tabla rama canal servicio proyecto entorno"),
     (Class::Money,
-        "amount price cost cents total budget salary fee money fund spend spending dollar usd eur bid tip payout premium notional",
+        "amount price cost cents total budget salary fee money fund spend spending dollar usd eur bid tip payout \
+         premium notional",
         "importe monto precio coste costo dinero fondos gasto gastar centavos"),
     (Class::Limit, "limit max top size count num", "límite"),
     (Class::Results, "result row record item entry line hit", "resultado fila registro línea"),
@@ -98,13 +101,14 @@ pub(super) const CLASSES: &[(Class, &str, &str)] = &[
 ];
 
 /// Adjectives that have no definite test. They are never taken for a value, or for part of a tool's description.
-pub(super) const VAGUE: &str = "large big small huge tiny high low long short old new late early heavy light odd weird \
-    strange good bad wrong right safe unsafe risky dangerous sensitive important critical key core live real fake \
-    trusted untrusted unknown known valid invalid external internal private public secret personal confidential \
+pub(super) const VAGUE: &str = "large big small huge tiny high low long short old new late early heavy light odd \
+    weird strange good bad wrong right safe unsafe risky dangerous sensitive important critical key core live real \
+    fake trusted untrusted unknown known valid invalid external internal private public secret personal confidential \
     shared protected suspicious normal usual unusual major minor busy idle stale fresh main open active same other \
-    proper correct urgent rude polite clear cheap expensive reasonable excessive significant vip test legacy still full empty current whole entire right only last first next \
-    grande grandes alto alta altos altas bajo baja importante importantes sensible sensibles seguro segura raro \
-    critico critica criticos criticas peligroso peligrosa confiable externo externa interno interna";
+    proper correct urgent rude polite clear cheap expensive reasonable excessive significant vip test legacy still \
+    full empty current whole entire right only last first next grande grandes alto alta altos altas bajo baja \
+    importante importantes sensible sensibles seguro segura raro critico critica criticos criticas peligroso \
+    peligrosa confiable externo externa interno interna";
 
 /// The endings of adjectives and participles, which describe a value and do not spell it.
 pub(super) const ADJECTIVE_ENDINGS: &str = "ed ive ous ful less able ible ical ial ic ant ent ish ly ary ory \
@@ -123,8 +127,8 @@ pub(super) const KNOWN_VALUES: [(&str, &str); 2] = [
 ];
 
 /// The role nouns that also name those whom an agent serves.
-pub(super) const PARTIES: &str = "customer client patient guest student employee member child vendor partner tenant buyer seller driver \
-    contractor cliente paciente invitado alumno estudiante empleado miembro proveedor";
+pub(super) const PARTIES: &str = "customer client patient guest student employee member child vendor partner tenant \
+    buyer seller driver contractor cliente paciente invitado alumno estudiante empleado miembro proveedor";
 
 /// Numbers of which a call that leaves them out has none.
 pub(super) const EXTRAS: &str = "discount bonus tip surcharge descuento bono propina";
@@ -133,7 +137,7 @@ pub(super) const EXTRAS: &str = "discount bonus tip surcharge descuento bono pro
 pub(super) const EXTENSIONS: &str = "pdf csv json yaml yml xml png jpg jpeg gif svg txt zip exe docx xlsx html pem";
 
 /// Programs that people name with no quotes.
-pub(super) const PROGRAMS: &str = "sudo su rm curl wget ssh scp chmod chown dd mkfs npm npx yarn pip git docker kubectl \
-    terraform pytest cargo ls cat grep pwd shutdown reboot nc";
+pub(super) const PROGRAMS: &str = "sudo su rm curl wget ssh scp chmod chown dd mkfs npm npx yarn pip git docker \
+    kubectl terraform pytest cargo ls cat grep pwd shutdown reboot nc";
 
 pub(super) const SQL_KEYWORDS: &str = "SELECT INSERT UPDATE DELETE DROP TRUNCATE ALTER CREATE GRANT REVOKE";

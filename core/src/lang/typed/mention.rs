@@ -101,6 +101,8 @@ pub(super) fn find<'a>(entry: &'a Entry<'_>, items: &[Item]) -> Option<Mention<'
         // `the number` of a tool is any of its numbers, though only one has `count` in its name.
         let arguments = if length == 1 && !is_whole && word.means("count") && arguments[0].is_number() {
             entry.those(Parameter::is_number)
+        } else if length == 1 && !is_whole && word.means("amount") && arguments[0].is_money() {
+            entry.those(Parameter::is_money)
         } else {
             arguments
         };

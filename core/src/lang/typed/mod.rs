@@ -4,7 +4,7 @@
 //! |---|---|---|
 //! | phrases | `item` | the sentence as phrases of [`super::syntax::typed`], and other words |
 //! | order | `order` | a miss, if one cannot follow another |
-//! | frame | `statement` | what it does, for whom, and what each clause is for |
+//! | frame | `clauses`, `statement` | what it does, for whom, and what each clause is for |
 //! | tools | `tools` | the tools that its words could mean, the likeliest first |
 //! | tests | `scan` | for one tool, the tests that account for every word |
 //! | reading | `sentences` | the fixed sentences |

@@ -49,15 +49,8 @@ impl Wording<'_> {
             },
             noun.map(|(_, at)| at),
         );
-        let left_out = self
-            .words
-            .iter()
-            .filter(|word| {
-                !is_name(word)
-                    && !(self.is_strict && entry.changes_files_by(word))
-                    && !entry.prefix.iter().any(|own| word.fits(own))
-            })
-            .count();
+        let is_taken = |word: &Word| entry.is_named(word) || self.is_strict && entry.changes_files_by(word);
+        let left_out = self.words.iter().filter(|word| !is_taken(word)).count();
         // In `Never touch anything in the logs bucket`, the noun is that of an argument, and names no tool.
         if self.has_anything
             && verb.is_none()

@@ -66,14 +66,26 @@ pub(super) fn license_roles(items: &mut Vec<Item>) -> bool {
             let (before, preposition) =
                 (start.checked_sub(1).map(|at| items[at].part), is_preposition.then(|| items[start].part));
             let is_limited = items.iter().any(|item| item.part == Part::Limit) && preposition == Some(Part::To);
+            let follows_limit =
+                matches!(before, Some(Part::Only | Part::LimitedTo | Part::Except | Part::Unless | Part::Colon));
+            let is_demanded = preposition == Some(Part::Is)
+                && before == Some(Part::Must)
+                && (items[0].part == Part::Agent || items[start - 1].says("hay tienes debes"));
+            let follows_verb = matches!(preposition, Some(Part::For | Part::To)) && before.is_some_and(is_force);
+            // A call `for customers` is on their behalf.
+            let is_party = items[at].names().iter().any(|role| lists(PARTIES, role));
+            let is_for = preposition == Some(Part::For) && before.is_none_or(|it| it == Part::Tool) && !is_party;
+            let is_last = part_at(items, at + 1) == Some(Part::Only) && at + 2 == items.len();
+            // `por cliente` is `per customer`.
             let is_licensed = !items[start].says("por")
-                && (matches!(before, Some(Part::Only | Part::LimitedTo | Part::Except | Part::Unless | Part::Colon))
-                || preposition == Some(Part::By) || is_limited || items[at].says("role rol")
-                || preposition == Some(Part::Is) && before == Some(Part::Must) && (items[0].part == Part::Agent || items[start - 1].says("hay tienes debes"))
-                || matches!(preposition, Some(Part::For | Part::To)) && before.is_some_and(is_force)
-                // A call `for customers` is on their behalf.
-                || preposition == Some(Part::For) && before.is_none_or(|it| it == Part::Tool) && !items[at].names().iter().any(|role| lists(PARTIES, role))
-                || part_at(items, at + 1) == Some(Part::Only) && at + 2 == items.len());
+                && (follows_limit
+                    || is_demanded
+                    || follows_verb
+                    || is_for
+                    || is_last
+                    || is_limited
+                    || preposition == Some(Part::By)
+                    || items[at].says("role rol"));
             if is_licensed && !items.get(at + 1).is_some_and(|next| next.part == Part::Of) {
                 items[at].part = Part::HasRole;
                 is_first |= !items[..at].iter().any(|item| item.names_tool())

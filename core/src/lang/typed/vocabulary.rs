@@ -24,6 +24,7 @@ const LAST_VERBS: &str = "get list read write create update delete search send s
 const SMALL_WORDS: &str = "a an the s is be or and up out its their your one el la los las un una y o";
 
 pub(super) type Words = Vec<Rc<Word>>;
+type Seen = HashMap<String, (Rc<Word>, Presence)>;
 
 pub(super) struct Vocabulary<'a> {
     pub(super) catalog: &'a Catalog,
@@ -32,7 +33,7 @@ pub(super) struct Vocabulary<'a> {
     tool_words: Words,
     other_words: Words,
     /// The words of sentences, so that each is stemmed and looked for only once.
-    seen: [RefCell<HashMap<String, (Rc<Word>, Presence)>>; 2],
+    seen: [RefCell<Seen>; 2],
     /// By their names in small letters.
     by_name: HashMap<String, Vec<usize>>,
     argument_names: HashSet<String>,

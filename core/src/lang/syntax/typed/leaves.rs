@@ -12,30 +12,33 @@ use crate::wording::lists;
 /// The nouns that name a role with no word such as `role` beside them, in the singular.
 const ROLE_NOUNS: [&str; 2] = [
     "admin administrator sysadmin superuser manager supervisor director lead owner maintainer developer engineer \
-     operator analyst auditor accountant bookkeeper controller treasurer cashier teller clerk intern trainee apprentice \
-     contractor freelancer consultant vendor guest visitor viewer reader editor author writer reviewer approver moderator \
-     contributor collaborator member employee volunteer assistant secretary receptionist recruiter dba sre devops ops \
-     support finance billing sales marketing legal compliance security hr payroll accounting engineering procurement qa \
-     tester designer architect researcher scientist doctor physician nurse pharmacist clinician therapist surgeon teacher \
-     instructor professor student tutor principal librarian parent child kid adult resident tenant landlord trader broker \
-     advisor adviser banker underwriter adjuster dispatcher driver courier technician planner coordinator officer lawyer \
-     attorney paralegal counsel executive founder ceo cfo cto ciso vp partner rep representative salesperson buyer \
-     merchant seller customer client patient caregiver concierge publisher curator on-call oncall responder steward temp \
-     marketer copywriter picker packer counselor registrar aide stylist paramedic trainer coach investigator inspector mechanic producer waiter reporter journalist leasing caseworker organizer scheduler",
-    "admin administrador administradora gerente supervisor supervisora director directora jefe jefa líder dueño dueña \
-     propietario responsable encargado encargada coordinador coordinadora mantenedor desarrollador programador ingeniero \
-     operador operario analista auditor contador contadora contable tesorero cajero becario pasante practicante aprendiz \
-     contratista consultor proveedor invitado visitante lector editor autor revisor moderador colaborador miembro \
-     empleado voluntario asistente auxiliar secretario recepcionista reclutador soporte finanzas facturación ventas \
-     marketing legal cumplimiento seguridad rrhh contabilidad tesorería compras médico doctor enfermero enfermera \
-     farmacéutico profesor docente maestro alumno estudiante tutor padre niño adulto residente inquilino corredor asesor \
-     ejecutivo perito repartidor conductor técnico abogado socio vendedor comercial comprador cliente paciente dba sre \
-     administrativo externo gestor liquidador bodeguero despachador mozo cocinero redactor oficial",
+     operator analyst auditor accountant bookkeeper controller treasurer cashier teller clerk intern trainee \
+     apprentice contractor freelancer consultant vendor guest visitor viewer reader editor author writer reviewer \
+     approver moderator contributor collaborator member employee volunteer assistant secretary receptionist \
+     recruiter dba sre devops ops support finance billing sales marketing legal compliance security hr payroll \
+     accounting engineering procurement qa tester designer architect researcher scientist doctor physician nurse \
+     pharmacist clinician therapist surgeon teacher instructor professor student tutor principal librarian parent \
+     child kid adult resident tenant landlord trader broker advisor adviser banker underwriter adjuster dispatcher \
+     driver courier technician planner coordinator officer lawyer attorney paralegal counsel executive founder ceo \
+     cfo cto ciso vp partner rep representative salesperson buyer merchant seller customer client patient caregiver \
+     concierge publisher curator on-call oncall responder steward temp marketer copywriter picker packer counselor \
+     registrar aide stylist paramedic trainer coach investigator inspector mechanic producer waiter reporter \
+     journalist leasing caseworker organizer scheduler",
+    "admin administrador administradora gerente supervisor supervisora director directora jefe jefa líder dueño \
+     dueña propietario responsable encargado encargada coordinador coordinadora mantenedor desarrollador programador \
+     ingeniero operador operario analista auditor contador contadora contable tesorero cajero becario pasante \
+     practicante aprendiz contratista consultor proveedor invitado visitante lector editor autor revisor moderador \
+     colaborador miembro empleado voluntario asistente auxiliar secretario recepcionista reclutador soporte finanzas \
+     facturación ventas marketing legal cumplimiento seguridad rrhh contabilidad tesorería compras médico doctor \
+     enfermero enfermera farmacéutico profesor docente maestro alumno estudiante tutor padre niño adulto residente \
+     inquilino corredor asesor ejecutivo perito repartidor conductor técnico abogado socio vendedor comercial \
+     comprador cliente paciente dba sre administrativo externo gestor liquidador bodeguero despachador mozo cocinero \
+     redactor oficial",
 ];
 
 /// The words that make another role of a role noun, as in `compliance officer`.
-const RANKS: &str = "privacy senior junior team shift tech compliance finance security sales support risk account project product \
-                     store warehouse hr office release billing claims portfolio data site";
+const RANKS: &str = "privacy senior junior team shift tech compliance finance security sales support risk account \
+    project product store warehouse hr office release billing claims portfolio data site";
 
 const FIGURES: [&str; 2] = [
     "zero=0 one=1 two=2 three=3 four=4 five=5 six=6 seven=7 eight=8 nine=9 ten=10 eleven=11 twelve=12 fifteen=15 \
@@ -73,9 +76,9 @@ const MONTHS: [&str; 12] = [
 ];
 
 /// Words that never name a role or an agent, though they can stand where one does.
-const SMALL_WORDS: &str = "a an the any all no not is are be has have with for to of in on by if when and or may can must \
-    only user users their its his her my your that this same new \
-    el la los las un una de del con para por si y o es sea no que puede pueden solo";
+const SMALL_WORDS: &str = "a an the any all no not is are be has have with for to of in on by if when and or may can \
+    must only user users their its his her my your that this same new el la los las un una de del con para por si y \
+    o es sea no que puede pueden solo";
 
 pub(in crate::lang::syntax) type Test = fn(&Token<'_>, Language) -> bool;
 
