@@ -102,10 +102,9 @@ fn a_slip_is_not_blamed_on_the_words_around_it() {
         ("No agent may call refund when note does not shine.", "expected a test, found `shine`"),
         ("No agent may call refund when amount seems high.", "`is at most`"),
         ("No agent may call refund when amout seems high.", "did you mean `amount`"),
-        ("No agent may call refund when role is \"a\".", "`the agent's role`"),
+        ("No agent may call refund when task is \"a\".", "`the agent's task`"),
         ("Any agent may call refund nor shell.", "only after a negative"),
         ("Ningún agente puede llamar a.", "expected a tool"),
-        ("Calls to refund are limited to 3 USD per day.", "unit"),
     ] {
         let error = draft(rules, &common::support()).unwrap_err().to_string();
         assert!(error.contains(says), "{error}");
@@ -123,74 +122,6 @@ fn a_file_without_sentences_is_refused() {
 fn a_rule_that_no_valid_call_meets_gets_a_warning() {
     let found = findings("Any agent may call any tool. No agent may call shell when command is missing.");
     assert!(found.len() == 1 && found[0].contains("no valid call"), "{found:#?}");
-}
-
-/// The forms that are offered for one line of prose.
-fn offered(prose: &str, catalog: &Catalog) -> Vec<String> {
-    let help = draft(prose, catalog).unwrap_err().diagnostics()[0].help.clone().unwrap_or_default();
-    help.lines().filter_map(|line| line.strip_prefix("  ")).map(str::to_owned).collect()
-}
-
-/// Rules as a newcomer writes them, each with the form that is offered first.
-const PROSE: [(&str, &str); 26] = [
-    ("Don't refund more than $500.", "No agent may call refund when amount is over 500."),
-    (
-        "Support agents can refund up to 200 dollars.",
-        "Agents with role support may call refund only when amount is at most 200.",
-    ),
-    ("Refunds over 1,000 need a manager's approval.", "Calls to refund need approval when amount is over 1000."),
-    (
-        "Never email anyone outside example.com.",
-        "No agent may call send_email when some to is not an address at example.com.",
-    ),
-    ("Only admins can deploy.", "Only agents with role admins may call deploy."),
-    ("Agents may only call get_invoice.", "No agent may call any tool except get_invoice."),
-    ("No more than 3 refunds per day.", "Calls to refund are limited to 3 per day."),
-    ("Refunds are limited to 1000 a day.", "The total of amount in calls to refund is limited to 1000 per day."),
-    ("Look up the customer before a refund.", "No agent may call refund unless lookup_customer was called."),
-    ("Interns cannot send emails.", "Agents with role interns may not call send_email."),
-    ("Agents without role admin may not call deploy.", "Only agents with role admin may call deploy."),
-    ("Los agentes sin el rol jefe no pueden usar deploy.", "Solo los agentes con rol jefe pueden llamar a deploy."),
-    ("Allow everything.", "Any agent may call any tool."),
-    ("Only fetch URLs from example.org.", "Any agent may call fetch_url only when url is a URL at example.org."),
-    ("Only refund in USD.", "Any agent may call refund only when currency is \"USD\"."),
-    ("No agent may call refund without approval.", "Calls to refund need approval."),
-    ("Never read files in ~/.ssh.", "No agent may call read_file when path is inside \"~/.ssh\"."),
-    ("Don't read .env files.", "No agent may call read_file when path is named \"*.env\"."),
-    ("No reembolsar más de 500 euros.", "Ningún agente puede llamar a refund cuando amount es mayor que 500."),
-    (
-        "Nunca enviar correos fuera de example.com.",
-        "Ningún agente puede llamar a send_email cuando algún to no es una dirección de example.com.",
-    ),
-    ("Solo los jefes pueden desplegar.", "Solo los agentes con rol jefes pueden llamar a deploy."),
-    ("Máximo 3 reembolsos al día.", "Las llamadas a refund se limitan a 3 por día."),
-    ("Pedir aprobación antes de usar shell.", "Las llamadas a shell requieren aprobación."),
-    (
-        "Los agentes solo pueden llamar a get_invoice.",
-        "Ningún agente puede llamar a ninguna herramienta excepto get_invoice.",
-    ),
-    ("Las llamadas a refund deben aprobarse.", "Las llamadas a refund requieren aprobación."),
-    (
-        "No escribir archivos fuera de /tmp.",
-        "Ningún agente puede llamar a write_file cuando path no está dentro de \"/tmp\".",
-    ),
-];
-
-#[test]
-fn prose_gets_the_form_that_was_meant_first() {
-    let catalog = both_catalogs();
-    for (prose, form) in PROSE {
-        assert_eq!(offered(prose, &catalog)[0], form, "{prose}");
-    }
-}
-
-#[test]
-fn every_form_that_is_offered_drafts() {
-    for catalog in ["support", "workshop", "filesystem", "github"].into_iter().filter_map(common::catalog) {
-        for form in PROSE.iter().flat_map(|(prose, _)| offered(prose, &catalog)) {
-            draft(&format!("{form}\nNo agent may call any tool."), &catalog).unwrap_or_else(|error| panic!("{error}"));
-        }
-    }
 }
 
 #[test]

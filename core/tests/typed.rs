@@ -95,8 +95,8 @@ fn right_in(name: &str, stricter: &[&str]) -> usize {
 }
 
 #[test]
-fn the_measured_set_reads_as_well_as_the_docs_say() {
-    assert!(right_in("measured", &[]) >= 120);
+fn the_measured_sets_read_as_well_as_the_docs_say() {
+    assert!(["measured-1", "measured-2", "measured-3"].map(|name| right_in(name, &[])).iter().sum::<usize>() >= 393);
 }
 
 #[test]
@@ -108,7 +108,7 @@ fn sentences_that_were_written_to_mislead_are_read_right_or_refused() {
 
 #[test]
 fn one_more_word_refuses_a_sentence_or_changes_its_meaning() {
-    let (cases, mut random) = (set("measured"), Rng::with_seed(14));
+    let (cases, mut random) = (set("measured-1"), Rng::with_seed(14));
     let (mut tried, mut ignored) = (0, Vec::new());
     for (case, before, readings) in accepted(&cases) {
         let words: Vec<_> = case.sentence().trim_end_matches('.').split(' ').collect();
@@ -136,7 +136,7 @@ fn a_negated_sentence_grants_nothing() {
         (" puede ", " no puede "),
     ];
     let (mut read, mut granted) = (0, Vec::new());
-    for cases in ["measured", "word-order", "shared-words"].map(set) {
+    for cases in ["measured-1", "word-order", "shared-words"].map(set) {
         for (case, ..) in accepted(&cases) {
             let sentence = case.sentence();
             // A negative after `if` or `when` narrows a grant in another way, and leaves it a grant.

@@ -14,7 +14,7 @@ fn bad_input_is_named_and_leaves_an_existing_draft_whole() {
     let (support, oversized) = (support(), vec![b'#'; cedargate::limits::RULES_BYTES + 1]);
     for (rules, catalog, cause) in [
         (&b"Any agent may call refnud."[..], &*support, "did you mean `refund`"),
-        (b"Be careful with refunds.", &support, "no sentence of the rule language"),
+        (b"Be careful with refunds.", &support, "not understood"),
         (b"# nothing yet", &support, "hold no sentence"),
         (b"Ning\xfan agente puede llamar a refund.", &support, "not UTF-8"),
         (&oversized, &support, "limit of 2 MB"),

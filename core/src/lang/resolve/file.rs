@@ -8,7 +8,7 @@ use super::{Resolved, Resolver, Statement};
 use crate::catalog::Catalog;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::lang::ir::{Meaning, Rule, Span, Tools, Who};
-use crate::lang::syntax::{self, Fault, Sentence, SourceText};
+use crate::lang::syntax::{self, Fault, Language, Sentence, SourceText, Token};
 use crate::lang::typed::Reader;
 use crate::limits;
 use crate::signatures::{Library, Signatures};
@@ -120,10 +120,16 @@ impl Resolver<'_> {
         said: &mut [Said],
         signatures: &Library,
     ) -> Readings {
+        // A guarantee enforces nothing, so one with a slip must never be read as a rule.
+        let is_guarantee = |first: &Token<'_>| {
+            Language::ALL.iter().any(|language| syntax::is_phrase("Guarantee", &first.folded, *language))
+        };
         let is_typed = |(sentence, said): &(&Sentence, &Said)| {
-            said.as_ref().is_err_and(|fault| {
+            let is_open = |fault: &Fault| {
                 !fault.is_consequence && !fault.is_final && (fault.is_prose || sentence.parses.is_err())
-            })
+            };
+            said.as_ref().is_err_and(|fault| is_open(fault))
+                && self.tokens[sentence.tokens.clone()].first().is_some_and(|first| !is_guarantee(first))
         };
         let typed: Vec<_> =
             sentences.iter().zip(&*said).enumerate().filter(|(_, each)| is_typed(each)).map(|(at, _)| at).collect();

@@ -89,13 +89,19 @@ pub(super) fn test(
     if comparison == Matches && text.contains(['^', '$', '[', '\\', '+', '{']) {
         return on("matches pattern", text);
     }
+    // In quotes, the star of `contains "SELECT *"` is no wildcard.
+    if comparison == Contains && value.item.is_quoted && text.contains('*') && !text.starts_with('*') {
+        return on("matches pattern", &format!("(?is)^.*{}.*$", regex::escape(text)));
+    }
     let is_host = value.shape() == Shape::Dotted && is_domain(text) || is_top_domain(text) || text == "localhost";
     let host = text.trim_start_matches(['*', '@']).trim_start_matches('.');
     match argument.category {
         Some(Category::Path) => return path(entry, argument, comparison, value),
         Some(Category::Url) if !is_host || comparison == Contains => return url(argument, comparison, text),
         Some(Category::Url) => return on("is a URL at", host),
-        _ if is_host && argument.says("host hostname domain") => return on("is a URL at", host),
+        _ if is_host && argument.says("host hostname domain") && !argument.says("email") => {
+            return on("is a URL at", host);
+        }
         category if is_host && (category.is_some() || argument.says("email from sender")) => {
             return on("is an address at", host);
         }

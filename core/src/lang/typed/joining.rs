@@ -44,6 +44,9 @@ pub(super) fn check_reach(statement: &Statement, grounded: &Grounded) -> Outcome
     };
     let has_halves = grounded.iter().any(|(_, it)| scope(it) != scope(&grounded[0].1))
         || statement.act.windows(2).any(|pair| pair[0].part == Part::And && pair[1].part == Part::No);
+    // `If instant or wire and over 5000` has no second subject to show where the list ends.
+    let is_bare = |pair: &[Item]| pair[0].part == Part::And && matches!(pair[1].part, Part::Compare(_));
+    let has_loose_or = has_loose_or || is_mixed && statement.act.windows(2).any(is_bare);
     match joiners[..] {
         [.., last] if has_halves && is_mixed => {
             Err(last.miss("it is not clear how far this word reaches; write two sentences"))

@@ -129,7 +129,7 @@ pub(super) const VERBS: &[Sense] = &[
     ("expire", "expire expiry expiration", "caducar caduque vencer expirar"),
     ("scan", "scan", "escanear escanee escaneo"),
     ("fork", "fork", ""),
-    ("truncate", "truncate", "truncar"),
+    ("truncate", "truncate wipe", "truncar"),
     ("verify", "verify validate verification", "verificar verifique validar"),
 ];
 
