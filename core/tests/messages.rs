@@ -235,3 +235,24 @@ fn a_denial_leads_with_its_cause_and_says_what_to_send() {
         assert_eq!(reason(rule, tool, args), format!("{lead} Prohibited by rule-2: {rule}"));
     }
 }
+
+#[test]
+fn a_restriction_in_a_heading_alone_is_refused() {
+    let drafted = |rest: &str| draft(&format!("Any agent may call any tool.\n{rest}"), &common::support());
+    for rest in
+        ["## Never call refund", "### Refunds need approval\n## Mail\nNever call shell.", "## Nunca llames a shell"]
+    {
+        let error = drafted(rest).unwrap_err().to_string();
+        assert!(error.contains("this heading reads as a rule"), "{error}");
+    }
+    for rest in ["## No refunds\n### Ever\nNever call refund.", "# Never call refund", "## Refunds", "## ", "## ..."] {
+        drafted(rest).unwrap();
+    }
+}
+
+#[test]
+fn a_grant_under_a_heading_that_seems_to_limit_it_is_refused() {
+    let error = draft("## Admins only\n- You can issue refunds", &common::support()).unwrap_err().to_string();
+    assert!(error.contains("does not limit this grant"), "{error}");
+    draft("## Billing\n- You can issue refunds", &common::support()).unwrap();
+}

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::definitions::{self, Definitions};
-use super::typed::Readings;
+use super::typed::{self, Readings};
 use super::{Resolved, Resolver, Statement};
 use crate::catalog::Catalog;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
@@ -70,6 +70,8 @@ pub(crate) fn read(source: SourceText, catalog: &Catalog, signatures: &Signature
             }
         }
     }
+    let starts = sentences.iter().map(|sentence| tokens[sentence.tokens.start].span.start);
+    errors.extend(typed::rules_in_headings(catalog, &source, starts));
     // One mistake gives one error. What follows from it is reported only if the mistake itself was never reached.
     let errors = if errors.is_empty() { consequences } else { errors };
     Ok(File { source: whole, rules, guarantees, errors, signatures })

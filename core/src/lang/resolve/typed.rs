@@ -2,10 +2,13 @@
 //!
 //! Their readings are text that follows the file's own, so that they are resolved, linted and proved like any other.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use super::inverse::{self, ToolNames};
 use super::{Resolved, Resolver, Statement};
+use crate::catalog::Catalog;
+use crate::error::Diagnostic;
 use crate::lang::syntax::{self, Fault, Sentence, SourceText, Span, Token, TokenKind};
 use crate::lang::typed::{Reader, Reading};
 use crate::wording;
@@ -94,6 +97,27 @@ fn check_heading(reader: &Reader<'_>, tokens: &[Token<'_>], source: &SourceText)
             format!("the heading `{}` is a comment, and does not limit this grant", wording::shortened(heading));
         Err(Fault::new(sentence, message).help("say it in the sentence too, or reword the heading").final_if(true))
     })
+}
+
+/// `## Never delete files` with no sentence under it is meant as a rule, and as a comment it would protect nothing.
+pub(super) fn rules_in_headings(
+    catalog: &Catalog,
+    source: &SourceText,
+    starts: impl Iterator<Item = usize>,
+) -> Vec<Diagnostic> {
+    let reader = LazyCell::new(|| Reader::new(catalog, &[]));
+    let restricts = |heading: &&Span| {
+        let tokens = syntax::tokens(&source.text()[(*heading).clone()]);
+        reader
+            .readings(&tokens[..tokens.len() - 1])
+            .is_ok_and(|readings| readings.iter().any(|reading| !reading.grants))
+    };
+    let error = |heading: &Span| {
+        let fault = Fault::new(heading.clone(), "this heading reads as a rule, but a heading is a comment")
+            .help("take out the `#` marks to enforce it, or leave just one to keep it as a comment");
+        source.locate(fault.diagnostic, heading, heading)
+    };
+    source.headings_above_none(starts).filter(restricts).map(error).collect()
 }
 
 impl Resolver<'_> {

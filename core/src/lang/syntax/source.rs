@@ -1,5 +1,7 @@
 //! The text of a rules file, and places in it.
 
+use std::collections::HashSet;
+
 use unicode_normalization::UnicodeNormalization;
 
 use super::Span;
@@ -46,8 +48,18 @@ impl SourceText {
 
     /// The headings that a byte stands under, the nearest first.
     pub(crate) fn headings_above(&self, byte: usize) -> impl Iterator<Item = &str> {
+        self.places_above(byte).map(|at| &self.text[self.headings[at].0.clone()])
+    }
+
+    /// The words of each heading under which none of these bytes stand.
+    pub(crate) fn headings_above_none(&self, bytes: impl Iterator<Item = usize>) -> impl Iterator<Item = &Span> {
+        let used: HashSet<_> = bytes.flat_map(|byte| self.places_above(byte)).collect();
+        self.headings.iter().enumerate().filter(move |(at, _)| !used.contains(at)).map(|(_, (words, _))| words)
+    }
+
+    fn places_above(&self, byte: usize) -> impl Iterator<Item = usize> {
         let nearest = self.headings.partition_point(|(words, _)| words.start < byte).checked_sub(1);
-        std::iter::successors(nearest, |at| self.headings[*at].1).map(|at| &self.text[self.headings[at].0.clone()])
+        std::iter::successors(nearest, |at| self.headings[*at].1)
     }
 
     /// The byte at which the first reading starts.
