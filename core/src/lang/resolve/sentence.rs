@@ -49,7 +49,7 @@ impl Resolver<'_> {
                 return Err(self.expected(second, "a description in quotes"));
             }
             Form::Class => Meaning::Class { name: self.name(first)?.to_owned(), description: second.text.clone() },
-            Form::Synonym if first.form != Form::Quoted || first.text.trim().is_empty() => {
+            Form::Synonym if first.text.trim().is_empty() => {
                 return Err(self.expected(first, "a word in quotes"));
             }
             Form::Synonym => Meaning::Synonym { word: first.text.clone(), name: self.name(second)?.to_owned() },

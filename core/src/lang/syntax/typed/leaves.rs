@@ -85,6 +85,7 @@ pub(in crate::lang::syntax) type Test = fn(&Token<'_>, Language) -> bool;
 /// What a word must be like to stand for the leaf of this name.
 pub(in crate::lang::syntax) fn test(leaf: &str) -> Option<Test> {
     Some(match leaf {
+        "a_word_in_quotes" => |token, _| token.kind == TokenKind::Quoted,
         "a_percentage" => |token, _| token.folded.ends_with('%'),
         "a_figure" => {
             |token, language| is_digits(&token.folded) || value_in(FIGURES[language as usize], &token.folded).is_some()
