@@ -256,3 +256,10 @@ fn a_grant_under_a_heading_that_seems_to_limit_it_is_refused() {
     assert!(error.contains("does not limit this grant"), "{error}");
     draft("## Billing\n- You can issue refunds", &common::support()).unwrap();
 }
+
+#[test]
+fn a_name_with_no_sentence_after_it_is_refused() {
+    for rules in ["[last]", "Any agent may call refund.\n[last] "] {
+        assert!(draft(rules, &common::support()).unwrap_err().to_string().contains("expected a sentence"));
+    }
+}
