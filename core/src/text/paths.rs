@@ -52,7 +52,6 @@ impl Resolved {
         Self::absolute(folder).filter(|_| folder.trim() == folder).or_else(relative)
     }
 
-    #[cfg(feature = "content")]
     pub(crate) fn parts(&self) -> &[String] {
         &self.parts
     }
