@@ -10,6 +10,7 @@ import { buildStep, Queue } from "./queue.js";
 import { Session } from "./session.js";
 import { type GateState, SessionSteps } from "./session-steps.js";
 import { runAsync, runNow, type Steps } from "./steps.js";
+import type { ToolNames } from "./tool-names.js";
 import type { Diagnostic, Principal, Rules, Tools } from "./types.js";
 import { Wrapper } from "./wrap.js";
 
@@ -22,8 +23,8 @@ export interface LoadOptions extends GateOptions {
 // biome-ignore lint/suspicious/noExplicitAny: each framework has its own context, which the caller may annotate
 export interface WrapOptions<Context = any> extends Omit<AdapterOptions<Context>, "hideTools"> {}
 
-/** Enforces proven rules. */
-export class Gate {
+/** Enforces proven rules. `Names` are its tools' names, where the catalog's type gives them. */
+export class Gate<Names extends string = string> {
   readonly #state: GateState;
   /** Where the rules came from, if that is a file. */
   #file: URL | undefined;
@@ -37,12 +38,16 @@ export class Gate {
   }
 
   /** Drafts Cedar policies from sentences, proves them, and builds a gate. */
-  static fromRules(rules: Rules, tools: Tools, options: GateOptions = {}): Gate {
+  static fromRules<const T extends Tools>(rules: Rules, tools: T, options: GateOptions = {}): Gate<ToolNames<T>> {
     return runNow(Gate.#fromRules(rules, tools, options));
   }
 
   /** Proves, and connects to the store, on another thread. */
-  static fromRulesAsync(rules: Rules, tools: Tools, options: GateOptions = {}): Promise<Gate> {
+  static fromRulesAsync<const T extends Tools>(
+    rules: Rules,
+    tools: T,
+    options: GateOptions = {},
+  ): Promise<Gate<ToolNames<T>>> {
     return runAsync(Gate.#fromRules(rules, tools, options));
   }
 
@@ -77,7 +82,7 @@ export class Gate {
   }
 
   /** Opens or resumes a conversation. With no principal, each of its calls is denied. */
-  session(id: string, principal: Principal | null | undefined): Session {
+  session(id: string, principal: Principal | null | undefined): Session<Names> {
     return new Session(SessionSteps.open(this.#state, id ?? "", principal));
   }
 

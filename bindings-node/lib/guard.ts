@@ -16,6 +16,10 @@ import { snapshot } from "./values.js";
 /** A value, or a function that finds it in the framework's context. */
 export type FromContext<T, Context> = T | null | undefined | ((context: Context) => T | null | undefined);
 
+/** The type of the host's own part of a context, until the host states it as an adapter's type argument. */
+// biome-ignore lint/suspicious/noExplicitAny: an adapter is built apart from the run that is given the context, so nothing can be inferred
+export type Unstated = any;
+
 type OnAskAnswer = boolean | Approver | readonly Approver[];
 
 /** Who calls, and in which conversation, come from the host and never from the model. */

@@ -8,6 +8,7 @@ export { Gate, type LoadOptions, type WrapOptions } from "./gate.js";
 export type { AdapterOptions } from "./guard.js";
 export type { GateOptions } from "./options.js";
 export type { Session } from "./session.js";
+export type { ToolNames } from "./tool-names.js";
 export { type Passage, type TranslateOptions, type Translation, translate, translateAsync } from "./translate.js";
 export type {
   Approver,

@@ -5,6 +5,7 @@ import { CedarGateError } from "./errors.js";
 import { checkOptions } from "./inputs.js";
 import type { SessionSteps } from "./session-steps.js";
 import { runAsync, runNow } from "./steps.js";
+import type { ToolName } from "./tool-names.js";
 import type { Decision, PastCall, Principal, Recorded } from "./types.js";
 
 interface RecordOptions {
@@ -18,7 +19,7 @@ interface AnswerOptions {
 }
 
 /** One conversation, as one principal takes part in it. */
-export class Session {
+export class Session<Names extends string = string> {
   readonly #steps: SessionSteps;
 
   /** @internal */
@@ -55,29 +56,35 @@ export class Session {
   }
 
   /** A sub-agent's session. It shares this one's state, and its calls must pass for both principals. */
-  child(principal: Principal | null | undefined): Session {
+  child(principal: Principal | null | undefined): Session<Names> {
     return new Session(runNow(this.#steps.child(principal)));
   }
 
-  async childAsync(principal: Principal | null | undefined): Promise<Session> {
+  async childAsync(principal: Principal | null | undefined): Promise<Session<Names>> {
     return new Session(await runAsync(this.#steps.child(principal)));
   }
 
   /** Decides a call to `tool`, named as in rules, and reserves its share. Every failure is a deny with a reason. */
-  check<Args>(tool: string, args: Args): Decision<Args> {
+  check<Args, Given extends string = string>(tool: ToolName<Names, Given>, args: Args): Decision<Args> {
     return runNow(this.#steps.check("Check", tool, args));
   }
 
-  async checkAsync<Args>(tool: string, args: Args): Promise<Decision<Args>> {
+  async checkAsync<Args, Given extends string = string>(
+    tool: ToolName<Names, Given>,
+    args: Args,
+  ): Promise<Decision<Args>> {
     return runAsync(this.#steps.check("Check", tool, args));
   }
 
   /** Says what `check` would. It reserves nothing, asks nothing and is not logged. */
-  peek<Args>(tool: string, args: Args): Decision<Args> {
+  peek<Args, Given extends string = string>(tool: ToolName<Names, Given>, args: Args): Decision<Args> {
     return runNow(this.#steps.check("Peek", tool, args));
   }
 
-  async peekAsync<Args>(tool: string, args: Args): Promise<Decision<Args>> {
+  async peekAsync<Args, Given extends string = string>(
+    tool: ToolName<Names, Given>,
+    args: Args,
+  ): Promise<Decision<Args>> {
     return runAsync(this.#steps.check("Peek", tool, args));
   }
 

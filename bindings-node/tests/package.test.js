@@ -70,8 +70,8 @@ test("the types serve a consumer of either module system", () => {
   const tsc = join(root, "node_modules", "typescript", "bin", "tsc");
   // The package's own declarations are checked in full. The frameworks' need packages that they do not install.
   for (const files of [
-    ["consumer.cts", "consumer.mts"],
-    ["--skipLibCheck", "ai-consumer.mts", "adapters.mts"],
+    ["consumer.cts", "consumer.mts", "tool-names.mts"],
+    ["--skipLibCheck", "ai-consumer.mts", "adapters.mts", "contexts.mts"],
   ]) {
     const flags = ["--ignoreConfig", "--noEmit", "--strict", "--module", "node16", "--target", "es2022"];
     const { status, stdout } = runNode([tsc, ...flags, ...files], { cwd: new URL("types", import.meta.url) });

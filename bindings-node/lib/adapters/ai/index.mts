@@ -4,7 +4,7 @@ import * as sdk from "ai";
 import { type Definition, fieldsOf, isBody } from "../../catalog.js";
 import { CedarGateError } from "../../errors.js";
 import type { Gate } from "../../gate.js";
-import { type AdapterOptions, Guard, runToken } from "../../guard.js";
+import { type AdapterOptions, Guard, runToken, type Unstated } from "../../guard.js";
 import type { Run } from "../../run.js";
 import { isPromise, runAsync } from "../../steps.js";
 import { isCaller, isRunElsewhere, type Loose, settingsOf, testAgent, testSdk, withSettings } from "./compat.js";
@@ -24,16 +24,28 @@ import { startGated, watchInside } from "./nested.js";
 import { gatedTool, type Route, requestFor } from "./tools.js";
 
 /** The settings of one call. An agent's also hold the call's `options`. */
-// biome-ignore lint/suspicious/noExplicitAny: the SDK's settings are generic in the user's tools and context
-export type CallSettings = Record<string, any>;
+export type CallSettings<Context = Unstated, Options = Context> = Omit<
+  Parameters<typeof sdk.generateText>[0] & Pick<sdk.ToolLoopAgentSettings, "id" | "instructions">,
+  "runtimeContext" | "experimental_context" | "toolsContext"
+> & {
+  runtimeContext: Context;
+  /** What version 6 has in the place of `runtimeContext`. */
+  experimental_context: Context;
+  options: Options;
+  /** Each tool's own context. */
+  toolsContext: Record<string, Unstated>;
+};
 
 /** How many gates have been put on each set of tools, so that each keeps its own run's name in the history. */
 const layers = new WeakMap<object, number>();
 
 /** Gives a gated copy of `generateText`, of `streamText` or of a `ToolLoopAgent`. */
-export function withGate(gate: Gate, options: AdapterOptions<CallSettings>): <T extends object>(target: T) => T {
+export function withGate<Context = Unstated, Options = Context>(
+  gate: Gate,
+  options: AdapterOptions<CallSettings<Context, Options>>,
+): <T extends object>(target: T) => T {
   testSdk(sdk);
-  const guard = new Guard(gate, options);
+  const guard = new Guard(gate, options as AdapterOptions<Loose>);
   const gated = (start: (loop: Loop) => unknown) => {
     const loop = new Loop(guard);
     const result = startGated(guard.gate, () => start(loop));
@@ -61,10 +73,10 @@ export function withGate(gate: Gate, options: AdapterOptions<CallSettings>): <T 
 
 /** One call of the SDK. */
 class Loop {
-  readonly #guard: Guard<CallSettings>;
+  readonly #guard: Guard<Loose>;
   #run: Run | undefined;
 
-  constructor(guard: Guard<CallSettings>) {
+  constructor(guard: Guard<Loose>) {
     this.#guard = guard;
   }
 
@@ -78,7 +90,7 @@ class Loop {
     return withSettings(agent, { ...own, ...this.#endings(own), prepareCall });
   }
 
-  gate(settings: Loose, context: CallSettings): Loose {
+  gate(settings: Loose, context: Loose): Loose {
     const given: string | SdkMessage[] = settings.messages ?? settings.prompt ?? [];
     const messages = typeof given === "string" ? [{ role: "user", content: given }] : given;
     const own = Object.entries<Definition>(settings.tools ?? {});

@@ -8,7 +8,7 @@ import { z } from "zod/v4";
 import { hostedName } from "../../declarations.js";
 import { CedarGateError } from "../../errors.js";
 import type { Gate } from "../../gate.js";
-import { type AdapterOptions, Guard, runToken } from "../../guard.js";
+import { type AdapterOptions, Guard, runToken, type Unstated } from "../../guard.js";
 import type { Run } from "../../run.js";
 import type { RunningCall } from "../../running-call.js";
 import { runAsync } from "../../steps.js";
@@ -21,8 +21,7 @@ import { patchLangChain, watcher } from "./inner-agents.mjs";
 import { awaitingLayers, gatedTool, isNotice } from "./tools.js";
 
 /** The run's configuration, with the `context` and `configurable` that were given to `invoke`. */
-// biome-ignore lint/suspicious/noExplicitAny: each agent has its own context
-export type RunConfig = LangGraphRunnableConfig & { context?: any };
+export type RunConfig<Context = Unstated> = Omit<LangGraphRunnableConfig, "context"> & { context: Context };
 
 /** The tools of an agent and of its middleware, such as those that Deep Agents adds, for `Gate.fromRules`. */
 export function toolsOf(
@@ -33,13 +32,13 @@ export function toolsOf(
   return [...new Map(tools.map((tool) => [tool.name, tool])).values()];
 }
 
-export interface MiddlewareOptions extends AdapterOptions<RunConfig> {
+export interface MiddlewareOptions<Context = Unstated> extends AdapterOptions<RunConfig<Context>> {
   /** For a second gate of the same mode on one agent. Checkpoints hold it, so it must be the same in every process. */
   name?: string | undefined;
 }
 
 /** List it after any middleware that supplies tools, and before any that handles their errors. */
-export function gateMiddleware(gate: Gate, options: MiddlewareOptions): AgentMiddleware {
+export function gateMiddleware<Context = Unstated>(gate: Gate, options: MiddlewareOptions<Context>): AgentMiddleware {
   const guard = new Guard(gate, options, { ownOptions: ["name"] });
   const { name = savedName(guard.gate) } = options;
   if (typeof name !== "string" || !/^\w+$/.test(name))
@@ -51,7 +50,12 @@ export function gateMiddleware(gate: Gate, options: MiddlewareOptions): AgentMid
     state: { messages: Message[] },
     more: { callId?: string; token?: string; isHistoryComplete?: boolean } = {},
     config = getConfig(),
-  ) => guard.open(config, { ...placeOf(config, state.messages, more.callId), token: Object(state)[tokenKey], ...more });
+  ) =>
+    guard.open(config as RunConfig<Context>, {
+      ...placeOf(config, state.messages, more.callId),
+      token: Object(state)[tokenKey],
+      ...more,
+    });
 
   /** The model's calls that this middleware has dealt with. Their results are marked too, for a later process. */
   const seen = new WeakSet<object>();

@@ -13,7 +13,7 @@ import {
 import { overriding } from "../../compat.js";
 import { CedarGateError } from "../../errors.js";
 import type { Gate } from "../../gate.js";
-import { type AdapterOptions, Guard, runToken } from "../../guard.js";
+import { type AdapterOptions, Guard, runToken, type Unstated } from "../../guard.js";
 import type { Run } from "../../run.js";
 import { savedName } from "../gates.js";
 import { catchUp, type Entry, screenEach } from "../history.js";
@@ -63,7 +63,10 @@ export async function toolsOf(...roots: AnyAgent[]): Promise<object[]> {
 }
 
 /** Gives a gated copy of `run` or of a `Runner`. Every agent that a run reaches is gated. */
-export function withGate(gate: Gate, options: AdapterOptions<AgentContext>): <T extends object>(target: T) => T {
+export function withGate<Context = Unstated>(
+  gate: Gate,
+  options: AdapterOptions<AgentContext<Context>>,
+): <T extends object>(target: T) => T {
   const guard = new Guard(gate, options);
   return <T extends object>(target: T) => {
     if ("initialAgent" in Object(target)) {

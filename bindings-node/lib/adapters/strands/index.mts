@@ -12,7 +12,7 @@ import {
 } from "@strands-agents/sdk";
 import { CedarGateError } from "../../errors.js";
 import type { Gate } from "../../gate.js";
-import { type AdapterOptions, Guard } from "../../guard.js";
+import { type AdapterOptions, Guard, type Unstated } from "../../guard.js";
 import type { Run } from "../../run.js";
 import { pluginName } from "../gates.js";
 import { screenAnswer, screenEach } from "../history.js";
@@ -33,13 +33,13 @@ export async function toolsOf(agent: Agent): Promise<object[]> {
 }
 
 /** An intervention's own hooks come before other middleware, so this one puts the gate around each tool's body. */
-export class GateIntervention extends InterventionHandler {
+export class GateIntervention<State = Record<string, Unstated>> extends InterventionHandler {
   readonly name = pluginName();
   readonly #guard: Guard<Invocation>;
 
-  constructor(gate: Gate, options: AdapterOptions<Invocation>) {
+  constructor(gate: Gate, options: AdapterOptions<Invocation<State>>) {
     super();
-    this.#guard = new Guard(gate, options);
+    this.#guard = new Guard(gate, options as AdapterOptions<Invocation>);
     compat.verifyStrands();
     compat.patchStarts((agent) => sourcesOf(agent).length > 0 && attach(agent));
   }

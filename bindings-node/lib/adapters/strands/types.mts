@@ -1,10 +1,10 @@
 /** The public types, apart from the modules that only the adapter uses. */
 
 import type { LocalAgent } from "@strands-agents/sdk";
+import type { Unstated } from "../../guard.js";
 
 /** One invocation of an agent or a sub-agent. */
-export interface Invocation {
+export interface Invocation<State = Record<string, Unstated>> {
   agent: LocalAgent;
-  // biome-ignore lint/suspicious/noExplicitAny: each host has its own state
-  invocationState: Record<string, any>;
+  invocationState: State;
 }
