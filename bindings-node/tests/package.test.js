@@ -31,6 +31,12 @@ test("no lock file names a registry", () => {
   }
 });
 
+// npm resolves an optional peer's own peers too, so even a range of `*` refuses some apps. pnpm and Yarn take each name
+// in `peerDependenciesMeta` as an optional peer of any version, and npm passes over it.
+test("the package asks npm for no version of anything", () => {
+  assert.deepEqual([manifest.dependencies, manifest.peerDependencies], [undefined, undefined]);
+});
+
 test("a missing native module says how to build it", (t) => {
   const folder = scratchFolder(t);
   cpSync(join(root, "bindings-node", "dist"), folder, { recursive: true, filter: (path) => !path.endsWith(".node") });
