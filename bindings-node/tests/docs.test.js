@@ -134,6 +134,18 @@ const READERS = {
     assert.deepEqual(ran, [120, 900]);
   },
 
+  async "docs/node/mastra.md"(run) {
+    const { RequestContext } = await import("@mastra/core/request-context");
+    const { createTool } = await import("@mastra/core/tools");
+    const { agentOf } = await import("./frameworks/mastra.js");
+    const { ran, execute, script } = await desk("mastra");
+    const tools = { refund: createTool({ id: name, description, inputSchema: schema, execute }) };
+    await run("gateAgent(", { RequestContext, agent: agentOf(script, { tools }) });
+    assert.deepEqual(ran, [120]);
+    await run("suspendPayload");
+    assert.deepEqual(ran, [120, 900]);
+  },
+
   async "docs/node/adk.md"(run) {
     const { FunctionTool, getFunctionCalls, InMemoryRunner, LlmAgent } = await import("@google/adk");
     const { ran, execute, model } = await desk("adk");

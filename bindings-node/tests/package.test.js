@@ -92,6 +92,7 @@ for (const [name, node] of Object.entries({
   "openai-agents": 20,
   strands: 22,
   adk: 20,
+  mastra: 22,
 })) {
   test(`the ${name} example runs one refund, and tells the model why not the other`, { skip: needsNode(node) }, () => {
     const path = join(root, "examples", "node", `${name}.js`);

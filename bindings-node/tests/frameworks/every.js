@@ -12,5 +12,6 @@ export const FRAMEWORKS = [
   { name: "openai-agents", title: "OpenAI Agents", packages: ["@openai/agents"], node: 20 },
   { name: "strands", title: "Strands", packages: ["@strands-agents/sdk"], node: 22 },
   { name: "adk", title: "ADK", packages: ["@google/adk"], node: 20 },
+  { name: "mastra", title: "Mastra", packages: ["@mastra/core"], node: 22 },
   { name: "functions", title: "Functions", packages: [], node: 20 },
 ];

@@ -82,8 +82,8 @@ class Player {
     this.setup = setup;
     this.framework = await import(`./${this.name}.js`);
     this.helper = new Script().load();
-    let [rules, gates] = [setup.rules.join("\n"), []];
-    if (setup.helper === "handoff") rules = rules.replaceAll("helper", this.framework.handoff[0]);
+    let gates = [];
+    const rules = setup.rules.join("\n").replaceAll("helper", this.callOfHelper({})[0]);
     const open = async (catalog) => {
       this.gate = await Gate.fromRulesAsync(rules, setup.catalog ?? catalog, this.gateOptions());
       gates = [this.gate];
@@ -265,10 +265,15 @@ class Player {
   }
 
   turns(turns, copies = 1) {
-    const isHandoff = (name) => name === "helper" && this.setup.helper === "handoff";
-    const call = ([name, args]) => structuredClone(isHandoff(name) ? this.framework.handoff : [name, args]);
+    const call = ([name, args]) => structuredClone(name === "helper" ? this.callOfHelper(args) : [name, args]);
     const calls = (turn) => Array(copies).fill(turn).flat().flatMap(Object.entries).map(call);
     return turns.filter((turn) => !isReply(turn)).map(calls);
+  }
+
+  /** Some frameworks choose the name and the arguments of the tool that starts another agent. */
+  callOfHelper(args) {
+    if (this.setup.helper === "handoff") return this.framework.handoff;
+    return this.framework.delegation?.(args) ?? ["helper", args];
   }
 
   session() {

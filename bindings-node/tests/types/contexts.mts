@@ -1,9 +1,12 @@
 // Compiled and never run. Each adapter's context has its framework's type, and the host's where the host states it.
 
-import type { Gate, Principal } from "cedargate";
+import { Agent } from "@mastra/core/agent";
+import { createTool } from "@mastra/core/tools";
+import { Gate, type Principal } from "cedargate";
 import { GatePlugin } from "cedargate/adk";
 import * as ai from "cedargate/ai";
 import { gateMiddleware, type RunConfig } from "cedargate/langchain";
+import { gateAgent, toolsOf } from "cedargate/mastra";
 import * as openai from "cedargate/openai-agents";
 import { GateIntervention } from "cedargate/strands";
 
@@ -47,6 +50,20 @@ openai.withGate<Desk>(gate, { principal: null, onAsk: (_, { context }) => contex
 new GateIntervention<Desk>(gate, { principal: ({ invocationState }) => invocationState.user });
 // @ts-expect-error the host's state has no such field
 new GateIntervention<Desk>(gate, { principal: ({ invocationState }) => invocationState.usr });
+
+const tools = { refund: createTool({ id: "refund", description: "", execute: async () => "done" }) };
+const agent = new Agent({ id: "desk", name: "desk", instructions: "", model: "a/b", tools });
+gateAgent(agent, Gate.fromRules("", await toolsOf(agent)), {
+  principal: ({ requestContext }) => requestContext.get("user"),
+});
+gateAgent<Desk>(agent, gate, {
+  principal: ({ requestContext }) => requestContext.get("user"),
+  session: ({ threadId }) => threadId,
+});
+// @ts-expect-error the host's request context has no such key
+gateAgent<Desk>(agent, gate, { principal: ({ requestContext }) => requestContext.get("usr") });
+// @ts-expect-error the keys of Mastra's tools are their names
+Gate.fromRules("", tools).session("s", null).check("refnud", {});
 
 new GatePlugin(gate, { principal: ({ userId }) => ({ id: userId }), session: ({ sessionId }) => sessionId });
 // @ts-expect-error ADK's context has no such field

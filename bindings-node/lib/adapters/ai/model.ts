@@ -6,7 +6,7 @@ import type { Loose } from "./compat.js";
 import { screened } from "./messages.js";
 
 /** With no conversation id, what a later run must know travels in the provider metadata of the model's parts. */
-interface Marks {
+export interface Marks {
   /** Names the run, so that an approval finds its session. */
   onCalls: object;
   /** True until the conversation makes a call. */
