@@ -46,6 +46,7 @@ fn a_bad_catalog_is_refused_with_its_cause_and_adds_nothing() {
         (json!([{"name": "a"}, {"description": "b"}]), "tool 2 of server `local`: it has no `name`"),
         (json!([{"name": "a"}, {"name": "first"}]), "two tools named `first`"),
         (json!([{"type": "web_search"}]), "the model's provider runs"),
+        (json!([{"name": "a", "arguments": [{"name": "path", "type": "string", "desc": ""}]}]), "Docker's catalogs"),
         (json!([{"name": "a\n"}]), "control character"),
         (json!([{"name": "a", "inputSchema": "{}"}]), "not a JSON Schema"),
         (json!([{"name": "a", "inputSchema": {"type": "string"}}]), "must be an object"),

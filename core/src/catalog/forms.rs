@@ -74,6 +74,13 @@ fn read_tool(server: &str, definition: &Value) -> Result<Tool, Diagnostic> {
     for key in SCHEMA_KEYS {
         schema = schema.or(only(definition, key)?.filter(|schema| **schema != Value::Null));
     }
+    if schema.is_none() && lists_arguments(definition) {
+        let message = format!(
+            "`{name}` has `arguments` and no schema, as in Docker's catalogs, which leave out defaults and fields"
+        );
+        let help = "list the server's own tools: `cedargate catalog --out tools.json -- docker run -i --rm IMAGE`";
+        return Err(Diagnostic::error(message).with_help(help));
+    }
     let readable = schema.map_or(Ok(()), Value::check_readable);
     readable.map_err(|cause| format!("the schema of `{name}` cannot be read: {cause}"))?;
     let unwritten = || Value::object(kind.map(|_| ("additionalProperties", Value::Bool(true))));
@@ -89,6 +96,11 @@ fn read_tool(server: &str, definition: &Value) -> Result<Tool, Diagnostic> {
         fields,
         outline: Default::default(),
     })
+}
+
+/// Docker's form has no defaults, and calls every union a `string`. A rule would judge other values than the tool uses.
+fn lists_arguments(definition: &Value) -> bool {
+    definition.get("arguments").is_some_and(|listed| *listed != Value::Null && listed.as_list() != Some(&[]))
 }
 
 /// MCP's annotation, as it is sent or as its Python SDK names it.
