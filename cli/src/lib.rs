@@ -4,7 +4,14 @@ mod commands;
 mod console;
 pub mod hook;
 mod http;
+#[cfg(feature = "mcp")]
+mod jsonrpc;
 mod model;
+#[cfg(feature = "mcp")]
+mod proxy;
+mod state;
+#[cfg(feature = "mcp")]
+mod upstream;
 
 use std::ffi::OsString;
 use std::panic::{AssertUnwindSafe, catch_unwind};

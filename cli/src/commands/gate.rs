@@ -74,14 +74,7 @@ pub(super) fn run(arguments: Arguments, prover: &Prover, console: &mut Console) 
         return Err(usage("a `--store` that keeps sessions needs `--session`, to name the conversation"));
     }
     let options = options(&arguments)?;
-    let mut principal = Principal::new(arguments.agent);
-    principal.roles = arguments.role;
-    principal.task = arguments.task;
-    for (name, value) in arguments.attr {
-        if principal.attributes.insert(name.clone(), value).is_some() {
-            return Err(usage(format!("`--attr` sets `{}` twice", inline(name))));
-        }
-    }
+    let principal = principal(&arguments.agent, &arguments.role, arguments.task.as_deref(), &arguments.attr)?;
 
     let proven = proven(&arguments.draft, prover)?;
     let checks = Checks::new(&proven);
@@ -121,6 +114,23 @@ pub(super) fn run(arguments: Arguments, prover: &Prover, console: &mut Console) 
         Verdict::Deny => Exit::Deny,
         Verdict::Ask => Exit::Ask,
     })
+}
+
+pub(super) fn principal(
+    id: &str,
+    roles: &[String],
+    task: Option<&str>,
+    attributes: &[(String, String)],
+) -> Result<Principal> {
+    let mut principal = Principal::new(id);
+    principal.roles = roles.to_vec();
+    principal.task = task.map(str::to_owned);
+    for (name, value) in attributes {
+        if principal.attributes.insert(name.clone(), value.clone()).is_some() {
+            return Err(usage(format!("`--attr` sets `{}` twice", inline(name))));
+        }
+    }
+    Ok(principal)
 }
 
 fn options(arguments: &Arguments) -> Result<Options> {

@@ -1,6 +1,7 @@
 //! One module for each command.
 
 mod approvers;
+#[cfg(feature = "mcp")]
 mod catalog;
 mod checks;
 mod classifier;
@@ -13,8 +14,12 @@ pub(crate) mod hook;
 mod log;
 #[cfg(feature = "mcp")]
 mod mcp;
+#[cfg(feature = "mcp")]
+mod pins;
 mod prose;
 mod prove;
+#[cfg(feature = "mcp")]
+mod proxy;
 mod replay;
 mod report;
 mod score;
@@ -31,6 +36,7 @@ use crate::console::Console;
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Write the catalog of a live MCP server
+    #[cfg(feature = "mcp")]
     Catalog(catalog::Arguments),
     /// Draft Cedar policies from rules and a catalog of tools, or write rules from prose
     #[command(after_help = "Exit code: 0 written, 2 written but some prose is not enforced, 1 any error")]
@@ -42,6 +48,13 @@ pub(crate) enum Command {
     /// Serve drafting, proving and gating to an agent, as MCP tools on standard input and output
     #[cfg(feature = "mcp")]
     Mcp(mcp::Arguments),
+    /// Gate any MCP server: serve it on standard input and output, and put each tool call to the rules
+    #[cfg(feature = "mcp")]
+    #[command(after_help = "The key for the store and the log is read from CEDARGATE_KEY.")]
+    Proxy(Box<proxy::Arguments>),
+    /// Show the tools that a proxy holds because they are new or have changed, or accept them
+    #[cfg(feature = "mcp")]
+    Pins(pins::Arguments),
     /// Prove that a draft's Cedar says what its sentences do, and that its guarantees hold
     #[command(after_help = "Exit code: 0 accepted, 1 rejected")]
     Prove(prove::Arguments),
@@ -94,10 +107,15 @@ impl Command {
         match self {
             Self::Draft(arguments) => draft::run(&arguments, console),
             Self::Explain(arguments) => explain::run(&arguments, console),
+            #[cfg(feature = "mcp")]
             Self::Catalog(arguments) => catalog::run(&arguments, console),
             Self::Score(arguments) => score::run(&arguments, console),
             #[cfg(feature = "mcp")]
             Self::Mcp(arguments) => mcp::run(&arguments, prover),
+            #[cfg(feature = "mcp")]
+            Self::Proxy(arguments) => proxy::run(&arguments, prover),
+            #[cfg(feature = "mcp")]
+            Self::Pins(arguments) => pins::run(&arguments, console),
             Self::Prove(arguments) => Ok(prove::run(&arguments, prover, console)),
             Self::Diff(arguments) => diff::run(&arguments, prover, console),
             Self::Gate(arguments) => gate::run(*arguments, prover, console),

@@ -6,7 +6,8 @@ use cedargate::Gate;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::project::{Failure, digest};
+use super::project::Failure;
+use crate::state::digest;
 
 /// How long a conversation's latest reply is remembered.
 const REPLY_SECONDS: f64 = 366.0 * 24.0 * 60.0 * 60.0;

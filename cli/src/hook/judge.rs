@@ -9,9 +9,10 @@ use super::conversations::Conversations;
 use super::event::{Answer, Event, Kind};
 use super::hosts::Host;
 use super::paths::Places;
-use super::project::{Failure, Project, digest};
+use super::project::{Failure, Project};
 use super::tools::{HookCall, Use};
 use super::{migration, unchecked};
+use crate::state::digest;
 
 const NOBODY_TO_ASK: &str = "Nobody can be asked from here, so ask the user to do it.";
 

@@ -4,10 +4,10 @@ use std::error::Error as StdError;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use cedargate::{Diagnostic, Draft, Error, ErrorKind, Gate, Mode, Options, Proven, Prover, Signatures};
-use sha2::{Digest, Sha256};
+use cedargate::{Diagnostic, Error, ErrorKind, Gate, Mode, Options, Prover, Signatures};
 
 use super::{paths, tools};
+use crate::state::{digest, home_and_state, make_private, prove};
 
 /// Why the hook could not do its work.
 pub(super) type Failure = Box<dyn StdError + Send + Sync>;
@@ -46,10 +46,7 @@ pub(crate) struct Project {
 impl Folders {
     pub(super) fn of(project: &Path) -> cedargate::Result<Self> {
         let misuse = |cause: String| Error::new(ErrorKind::Usage, cause);
-        let home = std::env::home_dir().filter(|home| home.is_absolute());
-        let home = home.ok_or_else(|| misuse("the user's home folder is not known: set HOME".to_owned()))?;
-        let chosen = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
-        let store = chosen.unwrap_or_else(|| home.join(".local/state")).join("cedargate");
+        let (home, store) = home_and_state()?;
         let project = std::path::absolute(project).map_err(|cause| misuse(format!("the project's folder: {cause}")))?;
         let real = paths::resolve(&project).map_err(misuse)?;
         let name = real.file_name().unwrap_or_default().to_string_lossy();
@@ -94,38 +91,6 @@ impl Project {
         let mut comments = above.iter().rev().map_while(|line| Some(line.strip_prefix('#')?.trim()));
         comments.find(|comment| comment.starts_with("Instead:"))
     }
-}
-
-/// Proves a draft, and saves it. So the solver runs only after a change, and a sentence cannot come to mean something
-/// else unseen when the tools or cedargate change.
-fn prove(draft: Draft, folder: &Path, prover: &Prover) -> cedargate::Result<Proven> {
-    let saved = Draft::load(folder).ok();
-    saved.iter().try_for_each(|saved| draft.check_readings(saved))?;
-    let saved = saved.filter(|saved| *saved == draft);
-    let proof = prover.clone().findings(false).prove(saved.as_ref().unwrap_or(&draft));
-    if proof.accepted {
-        // Hooks may race here, and the next call makes up for a failure.
-        if saved.is_none() {
-            let _ = std::fs::remove_dir_all(folder);
-            let _ = draft.save(folder);
-        }
-        let _ = proof.save(folder);
-    }
-    proof.into_proven()
-}
-
-/// A file name for any texts.
-pub(super) fn digest(parts: &[&str]) -> String {
-    let add = |hash: Sha256, part: &&str| hash.chain_update((part.len() as u64).to_be_bytes()).chain_update(part);
-    hex::encode(&parts.iter().fold(Sha256::new(), add).finalize()[..16])
-}
-
-/// Makes a folder that only its owner can enter.
-pub(super) fn make_private(folder: &Path) -> io::Result<()> {
-    let mut builder = std::fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)
 }
 
 /// Another hook may have removed a file a moment ago.

@@ -8,7 +8,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::conversations::Conversations;
-use super::project::{Failure, digest, make_private, unless_missing};
+use super::project::{Failure, unless_missing};
+use crate::state::{digest, make_private};
 
 pub(super) fn note(state: &Path, host: &str, conversation: &str, cause: &str) -> io::Result<()> {
     let folder = folder(state, host);

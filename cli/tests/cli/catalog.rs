@@ -9,11 +9,17 @@ fn reply(request: &Request, result: Value) -> String {
     json!({"jsonrpc": "2.0", "id": request.body["id"], "result": result}).to_string()
 }
 
+fn failure(request: &Request, message: &str) -> Value {
+    json!({"jsonrpc": "2.0", "id": request.body["id"], "error": {"code": -32601, "message": message}})
+}
+
 /// A server that shakes hands, and has `list` answer for each page.
 fn server(list: impl Fn(&Request) -> String + Send + 'static) -> Endpoint {
     Endpoint::new(move |request| match request.body["method"].as_str() {
         Some("initialize") => {
-            response(200, "Mcp-Session-Id: s1\r\n", reply(request, json!({"protocolVersion": "2025-06-18"})))
+            let info = json!({"name": "scripted", "version": "1"});
+            let result = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": info});
+            response(200, "Mcp-Session-Id: s1\r\n", reply(request, result))
         }
         Some("tools/list") => list(request),
         _ => response(202, "", ""),
@@ -50,11 +56,39 @@ fn pages_are_followed_in_one_session_and_numbers_keep_their_digits() {
 }
 
 #[test]
+fn an_empty_cursor_is_followed_unless_it_starts_the_list_again() {
+    let first = json!({"tools": [{"name": "a"}], "nextCursor": ""});
+    for (second, tools) in [(json!({"tools": [{"name": "b"}]}), 2), (first.clone(), 1)] {
+        let first = first.clone();
+        let endpoint = server(move |request| {
+            let page = if request.body["params"]["cursor"] == "" { &second } else { &first };
+            response(200, "", reply(request, page.clone()))
+        });
+        assert_eq!(catalog(&endpoint, &[]).exits(0).json()["tools"].as_array().unwrap().len(), tools);
+    }
+}
+
+#[test]
+fn a_server_with_no_handshake_is_listed() {
+    let endpoint = Endpoint::new(|request| {
+        let version = &request.body["params"]["_meta"]["io.modelcontextprotocol/protocolVersion"];
+        let mut result = json!({"resultType": "complete", "ttlMs": 0, "cacheScope": "private"});
+        match request.body["method"].as_str() {
+            _ if version != "2026-07-28" => return response(400, "", failure(request, "no handshake here")),
+            Some("tools/list") => result["tools"] = json!([{"name": "a"}]),
+            _ => (result["supportedVersions"], result["capabilities"]) = (json!([version]), json!({})),
+        }
+        response(200, "", reply(request, result))
+    });
+    assert_eq!(catalog(&endpoint, &[]).exits(0).json(), json!({"tools": [{"name": "a"}]}));
+}
+
+#[test]
 fn a_list_that_is_not_whole_is_an_error() {
     let page = |result: Value| server(move |request| response(200, "", reply(request, result.clone())));
     let fails_later = server(|request| match request.body["params"]["cursor"].as_str() {
         None => response(200, "", reply(request, json!({"tools": [{"name": "a"}], "nextCursor": "2"}))),
-        Some(_) => response(200, "", json!({"jsonrpc": "2.0", "id": 2, "error": {"message": "token-0123456789?"}})),
+        Some(_) => response(200, "", failure(request, "token-0123456789?")),
     });
     for (endpoint, cause) in [
         (page(json!({"tools": [], "nextCursor": "same"})), "go round in a circle"),

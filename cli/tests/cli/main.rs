@@ -4,6 +4,7 @@
 mod api;
 mod case_studies;
 mod cases;
+#[cfg(feature = "mcp")]
 mod catalog;
 mod classifier;
 mod conversations;
@@ -21,6 +22,8 @@ mod mcp;
 mod process;
 mod prose;
 mod prove;
+#[cfg(all(unix, feature = "mcp"))]
+mod proxy;
 mod real_catalogs;
 mod report;
 mod score;
