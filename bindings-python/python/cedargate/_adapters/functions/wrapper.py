@@ -13,13 +13,22 @@ from ..._errors import CatalogError
 from ..._guard import Guard
 from ..._values import Unreadable
 from .catalog import Function
+from .served import refuse_served, tool_error_class
 
 
 def gated(function: Callable[..., Any], guard: Guard) -> Callable[..., Any]:
     tool = Function(function)
     if inspect.isgeneratorfunction(tool.source) or inspect.isasyncgenfunction(tool.source):
         raise CatalogError(f"`{tool.name}` is a generator, and only a function that returns its result can be wrapped")
+    refuse_served(function, tool.name)
     name = guard.name_of(function, tool.name)
+    error: type[Exception] | None = None
+
+    def denied(stop: Refused) -> str:
+        nonlocal error
+        if error := error or tool_error_class(wrapper, tool.name):
+            raise error(str(stop)) from None
+        return str(stop)
 
     def call(*args: Any, **kwargs: Any) -> Any:
         try:
@@ -27,7 +36,7 @@ def gated(function: Callable[..., Any], guard: Guard) -> Callable[..., Any]:
             with running:
                 result = function(*args, **kwargs)
         except Refused as stop:
-            return str(stop)
+            return denied(stop)
         return (
             finish_later(running, result) if inspect.iscoroutine(result) else run_sync(running.finish(result)).content
         )
@@ -36,7 +45,7 @@ def gated(function: Callable[..., Any], guard: Guard) -> Callable[..., Any]:
         try:
             running, args, kwargs = await _admit(tool, guard, name, args, kwargs, is_async=True)
         except Refused as stop:
-            return str(stop)
+            return denied(stop)
 
         async def body() -> Any:
             return await function(*args, **kwargs)
@@ -49,7 +58,7 @@ def gated(function: Callable[..., Any], guard: Guard) -> Callable[..., Any]:
             async with running:
                 result = await body
         except Refused as stop:
-            return str(stop)
+            return denied(stop)
         return (await running.finish(result)).content
 
     wrapper: Any = acall if inspect.iscoroutinefunction(tool.source) else call
