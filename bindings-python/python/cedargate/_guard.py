@@ -62,6 +62,9 @@ class GateParts(Protocol):
 class Guard:
     """A gate with an adapter's options."""
 
+    # Whether it stands in front of an MCP server, whose tools may be wrapped functions or another server's.
+    serves = False
+
     def __init__(
         self,
         gate: GateParts,
@@ -231,7 +234,8 @@ class Run:
             args = Unreadable(f"they cannot be copied: {type(error).__name__}")
         # A wrapped tool in a gated agent meets the gate twice, and is one call.
         outer = held or (guard._enclosing() if guard.wraps else None)
-        is_waiting = outer and outer.is_open and not outer.has_inner and (held or not outer.guard.wraps)
+        is_first_layer = outer and (not outer.guard.wraps or (outer.guard.serves and outer.guard is not guard))
+        is_waiting = outer and outer.is_open and not outer.has_inner and (held or is_first_layer)
         if outer and is_waiting and not fault and core.is_same_call(outer.decision, tool, args):
             outer.has_inner = True
             return RunningCall(guard, self.session, self.is_async, outer.decision, args, is_inner=True)

@@ -22,7 +22,7 @@ _TEXTS_KEY = "(shown as)"
 # No collection of more items fits within the gate's limit of 32 MB.
 _MOST_ITEMS = 2**24
 _ESCAPE = re.compile(r"\\(?:[nrt]|x[0-9a-f]{2}|u[0-9a-f]{4})")
-_MARK = "[redacted: "
+REDACTION = "[redacted: "
 
 
 class _Texts(list[object]):
@@ -154,7 +154,7 @@ def _text(form: Any, value: object) -> str:
 
 def _best_text(texts: list[Any]) -> str:
     """An object's redacted `str`, or that without its escapes if they hid a match."""
-    return max(map(str, texts[:2]), key=lambda text: text.count(_MARK))
+    return max(map(str, texts[:2]), key=lambda text: text.count(REDACTION))
 
 
 def _own_texts(record: Any) -> list[object]:

@@ -33,6 +33,9 @@ _HOLDERS = {
     ("pydantic_ai", "AbstractAgent"): "pydantic_ai",
     ("pydantic_ai", "FunctionToolset"): "pydantic_ai",
     ("pydantic_ai", "ExternalToolset"): "pydantic_ai",
+    ("mcp", "MCPServer"): "mcp",
+    ("mcp", "Server"): "mcp",
+    ("fastmcp", "FastMCP"): "mcp",
 }
 
 
