@@ -1,5 +1,6 @@
 /** Tools as JavaScript programs hold them, turned into the JSON forms that the core reads. */
 
+import { toolsOfServer } from "./adapters/mcp/compat.js";
 import { declaredBy } from "./declarations.js";
 import { CatalogError, messageOf, translating } from "./errors.js";
 import { pathOf } from "./inputs.js";
@@ -78,7 +79,8 @@ function annotationsOf(tool: unknown): object {
   return readOnlyHint === undefined ? {} : { annotations: { readOnlyHint } };
 }
 
-function asJson(tools: unknown): unknown {
+function asJson(given: unknown): unknown {
+  const tools = toolsOfServer(given) ?? given;
   if (Array.isArray(tools)) return tools.map((tool) => (hasSchema(tool) ? definitionOf(tool) : tool));
   if (!isToolSet(tools)) return tools;
   return Object.entries(fieldsOf(tools)).map(([name, tool]) => {

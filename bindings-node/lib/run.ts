@@ -35,6 +35,8 @@ export interface Attempt {
   askId?: string | undefined;
   /** For a framework that pauses by throwing, and later starts the call again: this then gives that turn's answer. */
   interrupt?: ((ask: Decision, turn: number) => unknown) | undefined;
+  /** For a host in which an ask stays pending when its call ends: this gets the ask, and throws. */
+  pause?: ((ask: Decision) => never) | undefined;
   controlFlow?: ControlFlow | undefined;
   signal?: AbortSignal | undefined;
 }
@@ -112,11 +114,12 @@ export class Run implements Caller {
 
     const { onAsk } = this.#settings;
     const interrupt = onAsk ? undefined : attempt.interrupt;
-    const canAsk = onAsk || interrupt;
+    const canAsk = onAsk || interrupt || attempt.pause;
     const admit = (more: Partial<Circumstances>) => session.admit(tool, args, { ...circumstances, ...more });
     let admission = yield* admit(canAsk ? { interrupts: Boolean(interrupt) } : { whyNoAsk: NO_ONE });
     // An interrupt throws once it has no more answers, and any other way to ask has one turn.
     for (let turn = (attempt.turn ?? 0) + 1; !admission.decision.allowed && admission.stop === null; turn++) {
+      attempt.pause?.(admission.decision);
       const answer = yield* this.#answerTo(session, admission, interrupt, turn);
       admission = yield* admit({ answer, ...(interrupt ? { interrupts: true } : { whyNoAsk: NO_ONE }) });
     }
@@ -134,6 +137,13 @@ export class Run implements Caller {
   /** The same, for an adapter that answers a denial with a value. Only a pause or an abort is thrown. */
   tryAdmit(attempt: Attempt): Promise<RunningCall | CedarGateError> {
     return runAsync(this.admit(attempt)).catch((thrown) => (isDenial(thrown) ? thrown : Promise.reject(thrown)));
+  }
+
+  /** The next round of a call that is still running, if this attempt is that very call. It takes no second share. */
+  *carryOn(decision: Decision, attempt: Attempt): Steps<RunningCall | undefined> {
+    const { session, args, circumstances } = yield* this.#prepare(attempt);
+    if (circumstances.fault !== undefined || !session.isSameCall(decision, attempt.tool, args)) return undefined;
+    return new RunningCall(this, session, decision, { name: attempt.tool, args, controlFlow: attempt.controlFlow });
   }
 
   /** A call that was admitted earlier, perhaps in another process, so that it can be finished. */

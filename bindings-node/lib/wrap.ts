@@ -6,6 +6,7 @@ import { watchInside } from "./adapters/ai/nested.js";
 import { gatedTool, gatesOf, type ToolOptions } from "./adapters/ai/tools.js";
 import { controlFlowOf, isLangChainTool } from "./adapters/langchain/compat.js";
 import { wrapLangChainTool } from "./adapters/langchain/tools.js";
+import { isHighLevel, isLowLevel, isRegisteredTool } from "./adapters/mcp/compat.js";
 import {
   BODY_KEYS,
   type Definition,
@@ -43,6 +44,7 @@ export class Wrapper<Context> {
   }
 
   #server(server: string | undefined, tools: unknown): unknown {
+    refuseServed([tools, ...Object.values(Object(tools))]);
     if (Array.isArray(tools)) {
       return tools.map((tool) => this.#tool(server, isBody(tool) ? tool.name : declarationOf(tool).name, tool));
     }
@@ -111,4 +113,11 @@ function refuseUnseen(name: string, tool: Definition, bodyKeys: string[]): void 
     const help = "use the framework's adapter, or leave it out of `wrap` and call `session.check` where it runs";
     throw new CatalogError(`\`${name}\` has no \`execute\`, \`run\` or \`handler\` function to gate`, { help });
   }
+}
+
+/** An MCP server keeps the tools that it was given, so gated copies would guard nothing. */
+function refuseServed(found: unknown[]): void {
+  if (!found.some((each) => isHighLevel(each) || isLowLevel(each) || isRegisteredTool(each))) return;
+  const help = "use `gateServer` from `cedargate/mcp`";
+  throw new CatalogError("an MCP server would go on calling its own tools, with no gate", { help });
 }

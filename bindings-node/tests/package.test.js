@@ -77,7 +77,7 @@ test("the types serve a consumer of either module system", () => {
   // The package's own declarations are checked in full. The frameworks' need packages that they do not install.
   for (const files of [
     ["consumer.cts", "consumer.mts", "tool-names.mts"],
-    ["--skipLibCheck", "ai-consumer.mts", "adapters.mts", "contexts.mts"],
+    ["--skipLibCheck", "ai-consumer.mts", "adapters.mts", "contexts.mts", "mcp.mts"],
   ]) {
     const flags = ["--ignoreConfig", "--noEmit", "--strict", "--module", "node16", "--target", "es2022"];
     const { status, stdout } = runNode([tsc, ...flags, ...files], { cwd: new URL("types", import.meta.url) });
@@ -93,6 +93,7 @@ for (const [name, node] of Object.entries({
   strands: 22,
   adk: 20,
   mastra: 22,
+  mcp: 20,
 })) {
   test(`the ${name} example runs one refund, and tells the model why not the other`, { skip: needsNode(node) }, () => {
     const path = join(root, "examples", "node", `${name}.js`);
