@@ -80,6 +80,17 @@ const READERS = {
     assert.equal(answer.hookSpecificOutput.permissionDecision, "deny");
   },
 
+  async "docs/mcp-servers.md"(run) {
+    const { desk, withClient } = await import("./frameworks/gated-servers.js");
+    const ran = [];
+    const { gatedServer } = await run("gateServer(", { buildServer: () => desk("2", ran) });
+    const authInfo = { token: "t", clientId: "app", scopes: [], extra: { sub: "bo", roles: ["support"] } };
+    await withClient(gatedServer, { protocol: "newest", authInfo }, async (client) => {
+      for (const amount of [120, 9000]) await client.callTool({ name, arguments: { amount } });
+    });
+    assert.deepEqual(ran, [120]);
+  },
+
   async "docs/node/ai.md"(run) {
     const { generateText, tool } = await import("ai");
     const { ran, execute, script, model } = await desk("ai");

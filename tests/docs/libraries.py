@@ -2,10 +2,12 @@
 
 import asyncio
 import json
+import re
 from pathlib import Path
 
 import agents
 import pydantic_ai
+import pytest
 import strands
 from google.adk.agents import LlmAgent
 from google.adk.apps import App
@@ -17,10 +19,13 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Command
+from mcp.server.auth.middleware.auth_context import auth_context_var
+from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
+from mcp.server.auth.provider import AccessToken
 
 from cedargate import Gate, Principal, draft
 from cedargate.langchain import GateMiddleware
-from frameworks import on_adk, on_langchain, on_openai, on_pydantic, on_strands
+from frameworks import gated_servers, on_adk, on_langchain, on_openai, on_pydantic, on_strands
 from frameworks.base import Script
 from pages import SUPPORT, reads, write
 from support import LIMIT, ME
@@ -100,6 +105,26 @@ def _(page):
     call = {"session_id": "s", "tool_name": "Bash", "tool_input": {"command": "git push --force"}}
     answer = asyncio.run(hook(call | {"hook_event_name": "PreToolUse"}, None, {"signal": None}))
     assert answer["hookSpecificOutput"]["permissionDecision"] == "deny"
+
+
+@reads("docs/mcp-servers.md")
+def _(page):
+    server = gated_servers.desk("high", ran := [])
+    page.python("import gate_server", server=server, rules=page.take("rules"), me=ME)
+    asyncio.run(server.call_tool("refund", {"amount": 120}))
+    with pytest.raises(Exception, match="waits for approval") as waits:
+        asyncio.run(server.call_tool("refund", {"amount": 900}))
+    page.excerpt("text", "as ask", str(waits.value))
+    ask_id, manager = re.search(r"as ask (\w+)", str(waits.value))[1], Principal("ana", roles=["manager"])
+    page.python("approve(", ask_id=ask_id, manager=manager)
+    asyncio.run(server.call_tool("refund", {"amount": 900}))
+
+    names = page.python("claims", server=gated_servers.desk("high", ran), Principal=Principal)
+    token = AccessToken(token="t", client_id="app", scopes=[], claims={"sub": "bo", "roles": ["support"]})
+    reset = auth_context_var.set(AuthenticatedUser(token))
+    asyncio.run(names["server"].call_tool("refund", {"amount": 30}))
+    auth_context_var.reset(reset)
+    assert ran == [120, 900, 30]
 
 
 @reads("docs/python/functions.md")
