@@ -40,6 +40,8 @@ pub enum Code {
     UnknownTool,
     /// Its arguments do not fit the tool's schema.
     InvalidArguments,
+    /// An operator has suspended the agent, the session or everything.
+    Suspended,
     /// It could not be decided.
     Error,
 }
@@ -51,7 +53,7 @@ pub enum Code {
 pub struct Decision {
     /// What should happen to the call.
     pub verdict: Verdict,
-    /// Whether to run it. In monitor mode it is always true.
+    /// Whether to run it. In monitor mode it is true unless the call is suspended.
     pub allowed: bool,
     /// Why, for programs.
     pub code: Code,
@@ -121,6 +123,7 @@ impl Code {
             Self::NoGrant => "no_grant",
             Self::UnknownTool => "unknown_tool",
             Self::InvalidArguments => "invalid_arguments",
+            Self::Suspended => "suspended",
             Self::Error => "error",
         }
     }

@@ -41,6 +41,7 @@ mod calendar;
 mod checks;
 mod decision;
 mod seal;
+mod suspension;
 
 mod catalog;
 mod signatures;
@@ -93,11 +94,13 @@ pub use gate::{
     Question, Recorded, Replay, Session,
 };
 pub use gate::{ConversationReplay, HeldCall, HiddenText, MessagePlace, RuleTotal};
+pub use gate::{Operator, PendingAsk, TELEMETRY_SCOPE, Telemetry, WATCH_INTERVAL};
 pub use plan::Access;
 pub use principal::Principal;
 pub use prove::prover::Prover;
 pub use prove::{Guarantee, GuaranteeStatus, Proof, Proven, Stage, StageStatus};
 pub use signatures::Signatures;
+pub use suspension::{Suspension, Target};
 pub use value::{Number, Value};
 
 /// The version of this crate, and of the packages that are built from it.

@@ -56,6 +56,10 @@ pub const CHECK_REASON_CHARACTERS: usize = 300;
 pub const KEY_RECIPIENTS: usize = 500;
 /// Asks that wait in one session. Past it, the oldest is withdrawn, and its call must ask again.
 pub const PENDING_ASKS: usize = 1_000;
+/// Agents and sessions that one namespace may have suspended at once.
+pub const SUSPENSIONS: usize = 1_000;
+/// The id, the `by` or the `reason` of a suspension.
+pub const SUSPENSION_TEXT_BYTES: usize = 1_000;
 /// People whose approval one sentence may want.
 pub const APPROVERS: usize = 100;
 

@@ -1,7 +1,7 @@
 //! A draft on disk.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Draft;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
@@ -43,6 +43,16 @@ impl Draft {
             signatures: Signatures::of_draft(folder)?,
             findings: Vec::new(),
         })
+    }
+
+    /// The files that [`Draft::load`] reads, or would read if they were there.
+    pub(crate) fn paths(folder: &Path) -> Vec<PathBuf> {
+        let signatures = folder.join(crate::signatures::FOLDER).read_dir().into_iter().flatten().flatten();
+        let mut paths =
+            [MANIFEST, CUSTOM, RECORD, RULES, CATALOG, POLICIES, SCHEMA].map(|name| folder.join(name)).to_vec();
+        paths.extend(signatures.map(|entry| entry.path()));
+        paths.sort();
+        paths
     }
 
     /// Writes the draft's files into `folder`, and leaves any others there alone.

@@ -62,6 +62,9 @@ pub enum OnAsk {
     /// The same, for a framework that gives its answer only when it is asked again. An ask that is open for this
     /// call comes back before anything is decided, so that a no holds whatever the rules say by then.
     Interrupt,
+    /// The call is stopped with a text that names its ask, which stays pending for an operator. The next equal call
+    /// carries that ask on, or runs by its approval.
+    Leave,
     /// Nobody can be asked, for this reason. An ask that has had an answer and wants more stays pending.
     Refuse(String),
     /// The host's own prompt will decide, and it will not tell the answer. The call takes its share now, and the
@@ -119,9 +122,9 @@ impl Session {
             return self.refused(attempt, &no);
         }
         let interrupts = attempt.on_ask == OnAsk::Interrupt && attempt.answer.is_none();
-        let Checked { decision, closed, is_new, asked } = self.decide(attempt, Purpose::Check);
-        let asked = asked.map(|ask| self.observed(ask));
-        let decision = if is_new { self.observed(decision) } else { decision };
+        let Checked { decision, closed, is_new, asked, measurement } = self.decide(attempt, Purpose::Check);
+        let asked = asked.map(|ask| self.observed(ask, measurement.as_ref()));
+        let decision = if is_new { self.observed(decision, measurement.as_ref()) } else { decision };
         let text = match (closed, asked) {
             (_, Some(ask)) if decision.allowed => return Admission::Ask(Decision { id: decision.id, ..ask }),
             _ if decision.allowed => return Admission::Run(decision),
@@ -137,9 +140,9 @@ impl Session {
     /// or opens one if the call needs approval. Otherwise it changes and logs nothing.
     pub fn ask(&self, attempt: Attempt) -> Option<Decision> {
         let attempt = Attempt { answer: None, on_ask: OnAsk::Wait, ..attempt };
-        let Checked { decision, is_new, .. } = self.decide(attempt, Purpose::Ask);
+        let Checked { decision, is_new, measurement, .. } = self.decide(attempt, Purpose::Ask);
         let is_ask = !decision.allowed && decision.verdict == Verdict::Ask;
-        is_ask.then(|| if is_new { self.observed(decision) } else { decision })
+        is_ask.then(|| if is_new { self.observed(decision, measurement.as_ref()) } else { decision })
     }
 
     /// Whether `decision` is about this very call. A second layer of the gate around one body then need not check it.

@@ -7,6 +7,7 @@ use super::answers::answered;
 use super::host_checks::HostChecks;
 use super::reason::{self, Judgement};
 use super::session::{Session, Step, logged_name};
+use super::telemetry::Measurement;
 use crate::approver::Approver;
 use crate::cedar::request::Caller;
 use crate::content::Inspector;
@@ -18,6 +19,8 @@ use crate::plan::Ruling;
 use crate::principal::Principal;
 use crate::safety;
 use crate::state::{self, Approval, CallRef, Ledger, Past, Query, Start, StateAccess, Wanted};
+use crate::suspension::Target;
+use crate::time::Time;
 use crate::value::Value;
 
 const STILL_PENDING: &str = "It stays pending, and can be made again once they have answered.";
@@ -51,12 +54,14 @@ pub struct Question {
 /// A decision, with what a host must know of how it came about.
 pub(super) struct Checked {
     pub(super) decision: Decision,
-    /// Why a call that needs approval is not left waiting for one.
+    /// Why a call that needs approval is stopped, and not paused.
     pub(super) closed: Option<String>,
     /// False where the decision only repeats an ask that is open.
     pub(super) is_new: bool,
     /// The ask that [`OnAsk::Approve`] answered.
     pub(super) asked: Option<Decision>,
+    /// Set where the gate gives telemetry.
+    pub(super) measurement: Option<Measurement>,
 }
 
 /// What deciding a call with valid arguments starts from.
@@ -93,14 +98,14 @@ impl Session {
     ///
     /// An allowed call has its share of counts and totals from now on, and an ask is pending.
     pub fn check(&self, tool: &str, args: impl Into<Value>) -> Decision {
-        self.observed(self.decide(Attempt::new(tool, args), Purpose::Check).decision)
+        self.decide_observed(Attempt::new(tool, args), Purpose::Check)
     }
 
     /// For an adapter that cannot put a call to the rules, as when its tool's schema has changed. It gives a deny
     /// with the code `error`, which is logged and shown to `on_decision`. In monitor mode it is `allowed`.
     pub fn deny(&self, tool: &str, args: impl Into<Value>, cause: &str) -> Decision {
         let attempt = Attempt { fault: Some(cause.to_owned()), ..Attempt::new(tool, args) };
-        self.observed(self.decide(attempt, Purpose::Check).decision)
+        self.decide_observed(attempt, Purpose::Check)
     }
 
     /// Says what [`Session::check`] would. It reserves nothing, asks nothing and is not logged.
@@ -126,9 +131,18 @@ impl Session {
             .collect()
     }
 
-    /// Shows a decision to the gate's `on_decision`.
-    pub(super) fn observed(&self, decision: Decision) -> Decision {
-        if let Some(observer) = &self.gate().shared.options.on_decision {
+    pub(super) fn decide_observed(&self, attempt: Attempt, purpose: Purpose) -> Decision {
+        let Checked { decision, measurement, .. } = self.decide(attempt, purpose);
+        self.observed(decision, measurement.as_ref())
+    }
+
+    /// Shows a decision to the gate's telemetry and to its `on_decision`.
+    pub(super) fn observed(&self, decision: Decision, measurement: Option<&Measurement>) -> Decision {
+        let options = self.gate().options();
+        if let Some((observer, measurement)) = options.on_telemetry.as_ref().zip(measurement) {
+            let _ = safety::catching(|| observer(&measurement.of(&decision)));
+        }
+        if let Some(observer) = &options.on_decision {
             let _ = safety::catching(|| observer(&decision));
         }
         decision
@@ -155,6 +169,7 @@ impl Session {
     /// An attempt's answer must be a yes, if it has one.
     pub(super) fn decide(&self, mut attempt: Attempt, purpose: Purpose) -> Checked {
         let args = std::mem::take(&mut attempt.args);
+        let start = self.gate().options().on_telemetry.is_some().then(Time::now);
         self.with_step(|step, clock| {
             let mode = if purpose == Purpose::Report { Mode::Monitor } else { step.mode };
             let mut check = Check {
@@ -184,7 +199,9 @@ impl Session {
                 check.conclude(Judgement::error(cause));
                 let _ = safety::catching(|| step.with_stack(|| check.log()));
             }
-            Checked { decision: check.decision, closed: check.closed, is_new: check.is_new, asked: check.asked }
+            let Check { decision, closed, is_new, asked, .. } = check;
+            let measurement = start.map(|start| Measurement::new(start, step, &attempt.tool));
+            Checked { decision, closed, is_new, asked, measurement }
         })
     }
 }
@@ -207,7 +224,7 @@ impl Check<'_> {
             }
             // A slow check must not date the call back, and so shorten its stay in a window.
             if !self.checks.answers.is_empty() {
-                self.step.now = step.gate.now()?;
+                self.step.now = step.gate.options.now()?;
             }
             step.with_stack(|| self.run_locked(tool, callers, validity.clone()))?;
             if !self.checks.are_outdated {
@@ -235,6 +252,9 @@ impl Check<'_> {
         let mut ledger = step.open_for_call(|| access.partitions())?;
         if !self.checks.confirm(&step, &mut ledger, tool, &self.decision.args)? {
             return Ok(());
+        }
+        if let Some(target) = self.suspension(&mut ledger)? {
+            return self.deny_suspended(ledger, &target);
         }
         self.has_lapsed = ledger.close_lapsed(self.call(), step.approval_seconds())?;
         if self.repeats_open_ask(&mut ledger)? {
@@ -271,6 +291,12 @@ impl Check<'_> {
             }
             _ if is_stale => self.close(&mut ledger, step.why_stale())?,
             OnAsk::Wait | OnAsk::Interrupt => {}
+            OnAsk::Leave => {
+                let id = &self.decision.id;
+                self.closed =
+                    Some(format!("It waits for an answer as the ask {id}. Make it again once that is given."));
+                ledger.detach_ask(id)?;
+            }
             OnAsk::Refuse(_) if wants_more || !self.decision.approved_by.is_empty() => {
                 self.closed = Some(STILL_PENDING.to_owned());
                 ledger.detach_ask(&self.decision.id)?;
@@ -291,6 +317,34 @@ impl Check<'_> {
         if self.is_ask() && !self.rejections.is_empty() {
             self.decision.reason.insert_str(0, &format!("Somebody answered, but {}. ", self.rejections.join("; ")));
         }
+        ledger.commit()
+    }
+
+    /// A call that has run already counts and labels as any other.
+    fn suspension(&self, ledger: &mut Ledger<'_>) -> Result<Option<Target>> {
+        if self.purpose == Purpose::Report {
+            return Ok(None);
+        }
+        ledger.suspended(self.step.session_id(), self.step.session.agents.iter().map(|agent| agent.id.as_str()))
+    }
+
+    /// No rule has denied the call, so it adds to no count. Its ask and its approval wait until it is resumed.
+    fn deny_suspended(&mut self, mut ledger: Ledger<'_>, target: &Target) -> Result<()> {
+        let whom = match target {
+            Target::Everything => "all tool calls",
+            Target::Agent(_) => "this agent",
+            Target::Session(_) => "this conversation",
+        };
+        let reason = format!("An operator has suspended {whom}. No call will run until that ends, so stop and say so.");
+        self.conclude(Judgement::denial(Code::Suspended, reason));
+        self.decision.allowed = false;
+        if self.purpose != Purpose::Check {
+            return Ok(());
+        }
+        if self.step.enforced.keeps_history() {
+            ledger.note_history()?;
+        }
+        self.log()?;
         ledger.commit()
     }
 
@@ -447,7 +501,8 @@ impl Check<'_> {
         } else if !self.is_new {
             return Ok(());
         } else if self.is_ask() {
-            ledger.ask(&self.decision, self.call().id, self.wanted.clone())?;
+            let terms = self.step.gate.options.ask_terms(self.step.now, self.step.approval_seconds());
+            ledger.ask(&self.decision, self.call().id, self.wanted.clone(), terms)?;
         }
         self.describe_new_ask();
         self.log()

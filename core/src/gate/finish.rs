@@ -57,7 +57,7 @@ impl Session {
         })?;
         let id = match running {
             Some(id) => id,
-            None => match self.observed(self.decide(attempt, Purpose::Report).decision) {
+            None => match self.decide_observed(attempt, Purpose::Report) {
                 failed if failed.code == Code::Error => return Err(Error::new(ErrorKind::Store, failed.reason)),
                 counted => counted.id,
             },

@@ -25,7 +25,7 @@ impl Gate {
         let (gate, options) = (&self.shared, &self.shared.options);
         let partition = Digest::of(&[b"memo", options.namespace.as_bytes(), key.as_bytes()]);
         let update = || {
-            let (now, place) = (gate.now()?, Place { partition, key: FIRST_KEY });
+            let (now, place) = (gate.options.now()?, Place { partition, key: FIRST_KEY });
             let mut records = Transaction::begin(&*gate.store, vec![partition], now)?;
             let Some(text) = change(records.get::<String>(place)?.as_deref().map(String::as_str)) else {
                 return Ok(());

@@ -14,14 +14,18 @@ mod host_checks;
 mod inspect;
 mod memo;
 mod monitor;
+mod operator;
 mod options;
 mod reason;
 mod record;
 mod replay;
 mod session;
+mod source;
+mod telemetry;
+mod watcher;
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
@@ -32,12 +36,16 @@ pub use conversations::{ConversationReplay, HeldCall, HiddenText, MessagePlace, 
 pub use denial::NOT_RUN;
 pub use finish::Ending;
 pub use history::{History, Message, PastCall};
+pub use operator::{Operator, PendingAsk};
 #[cfg(feature = "solver")]
 pub(crate) use options::APPROVAL_SECONDS;
 pub use options::{Call, Options};
 pub use record::Recorded;
 pub use replay::{Difference, Replay};
 pub use session::Session;
+pub(crate) use source::Source;
+pub use telemetry::{TELEMETRY_SCOPE, Telemetry};
+pub use watcher::WATCH_INTERVAL;
 
 use crate::catalog::Catalog;
 use crate::decision::Mode;
@@ -48,9 +56,8 @@ use crate::principal::Principal;
 use crate::prove::{Origin, Proven};
 use crate::seal::Sealer;
 use crate::state::{Renames, Succession};
-use crate::store::Store;
-use crate::time::Time;
-use crate::{log, safety, state, store, wording};
+use crate::store::{Opening, Store};
+use crate::{log, safety, state, wording};
 
 /// Starts the id of the session that an agent has outside any conversation.
 const AGENT_SESSION: &str = "cedargate:agent:";
@@ -63,10 +70,13 @@ pub struct Gate {
 
 struct Shared {
     enforced: ArcSwap<Enforced>,
-    reloading: Mutex<()>,
-    folder: Option<PathBuf>,
+    /// False for a lazy gate until a step has reached its store.
+    has_started: AtomicBool,
+    reloading: ArcSwap<Mutex<()>>,
+    source: ArcSwap<Source>,
+    watcher: OnceLock<watcher::Watcher>,
     store: Arc<dyn Store>,
-    log: Option<log::Writer>,
+    log: Option<Arc<log::Writer>>,
     sealer: Sealer,
     /// Refusals that came while the store or the log was down.
     unstored: Mutex<Vec<admit::Refusal>>,
@@ -77,6 +87,7 @@ struct Shared {
 }
 
 /// What a reload swaps. Each step of a session uses one from its start to its end.
+#[derive(Clone)]
 struct Enforced {
     plan: Arc<Plan>,
     origin: Origin,
@@ -87,40 +98,50 @@ struct Enforced {
 impl Gate {
     /// A gate for rules that have been proved.
     pub fn new(proven: Proven, options: Options) -> Result<Self> {
-        Self::build(Enforced::of(proven), None, options)
-    }
-
-    /// A gate that loaded its rules from this folder, and reloads them from there.
-    pub(crate) fn of_folder(proven: Proven, folder: &Path, options: Options) -> Result<Self> {
-        Self::build(Enforced::of(proven), std::path::absolute(folder).ok(), options)
+        Self::build(proven, Source::default(), options)
     }
 
     /// A gate in memory, for the solver's examples and for saved conversations. It guards no tool, and reads no disk.
     pub(crate) fn simulated(plan: Arc<Plan>, options: Options) -> Result<Self> {
-        Self::build(
-            Enforced::of(Proven { plan, origin: Origin::default() }),
-            None,
-            Options { is_simulated: true, ..options.store("memory") },
-        )
+        Self::new(Proven { plan, origin: Origin::default() }, Options { is_simulated: true, ..options.store("memory") })
     }
 
     pub(crate) fn options(&self) -> &Options {
         &self.shared.options
     }
 
-    /// Swaps in the rules that `prove` gives, from the present ones and from the draft's folder if there is one.
-    pub(crate) fn replace_rules(
-        &self,
-        prove: impl FnOnce(&Plan, &Origin, Option<&Path>) -> Result<Proven>,
-    ) -> Result<()> {
-        let _one_at_a_time = self.shared.reloading.lock();
-        let present = self.shared.enforced.load_full();
-        let mut next = Enforced::of(prove(&present.plan, &present.origin, self.shared.folder.as_deref())?);
-        next.check(&self.shared.options)?;
-        let Shared { store, sealer, options, .. } = &*self.shared;
-        next.take_over(Some(&present.plan), &**store, sealer, options)?;
-        self.shared.enforced.store(Arc::new(next));
+    /// The rules in force.
+    pub(crate) fn proven(&self) -> Proven {
+        let enforced = self.shared.enforced.load();
+        Proven { plan: enforced.plan.clone(), origin: enforced.origin.clone() }
+    }
+
+    pub(crate) fn source(&self) -> Arc<Source> {
+        self.shared.source.load_full()
+    }
+
+    /// Runs one reload at a time.
+    pub(crate) fn reloading<T>(&self, reload: impl FnOnce(Source) -> Result<T>) -> Result<T> {
+        let lock = self.shared.reloading.load_full();
+        let _one_at_a_time = lock.lock();
+        reload(Source::clone(&self.source()))
+    }
+
+    /// Swaps in other rules, inside [`Gate::reloading`].
+    pub(crate) fn replace_rules(&self, proven: Proven, source: Source) -> Result<()> {
+        let Shared { store, sealer, options, enforced, .. } = &*self.shared;
+        let mut next = Enforced::of(proven);
+        next.check(options)?;
+        self.shared.start()?;
+        next.take_over(Some(&enforced.load().plan), &**store, sealer, options)?;
+        enforced.store(Arc::new(next));
+        self.keep_rules(source);
         Ok(())
+    }
+
+    /// Notes what a reload has read, and leaves the rules as they are.
+    pub(crate) fn keep_rules(&self, source: Source) {
+        self.shared.source.store(Arc::new(source));
     }
 
     /// Refuses a tool whose schema differs from the proven one where a rule reads it.
@@ -162,7 +183,7 @@ impl Gate {
         self.session(format!("{AGENT_SESSION}{}", principal.id), principal)
     }
 
-    fn build(mut enforced: Enforced, folder: Option<PathBuf>, options: Options) -> Result<Self> {
+    pub(crate) fn build(proven: Proven, source: Source, options: Options) -> Result<Self> {
         let misuse = |cause: &str| Err(Error::new(ErrorKind::Usage, cause));
         if options.idle_seconds() == 0 {
             return misuse("the idle time-out is at least a second");
@@ -170,34 +191,23 @@ impl Gate {
         if options.log_content && options.log.is_none() {
             return misuse("content is to be logged, and no log is named");
         }
-        if options.signatures.as_ref().is_some_and(|given| *given != enforced.plan.rules.signatures.own) {
+        if options.watch && source.path().is_none() {
+            return misuse("the rules are to be watched, and are given as text: give their file, or a draft's folder");
+        }
+        if options.signatures.as_ref().is_some_and(|given| *given != proven.plan.rules.signatures.own) {
             return misuse("a draft holds its own signatures, and these are others; give them when you draft");
         }
+        let mut enforced = Enforced::of(proven);
         enforced.check(&options)?;
         let sealer = Sealer::new(options.key.as_deref())?;
-        let open_store = || {
-            let (address, remainder) = (options.store.as_deref(), state::remainder(options.idle_timeout.is_some()));
-            let store = store::open(address.unwrap_or("memory"), &options.namespace, &sealer, remainder)?;
-            enforced.take_over(None, &*store, &sealer, &options).map(|()| store)
-        };
-        let store = safety::catching(open_store).map_err(|cause| Error::new(ErrorKind::Store, cause))??;
-        let open_log = |path: &PathBuf| log::Writer::open(path, sealer.clone(), options.log_content, store.timeout());
-        let (log, workers) = (options.log.as_ref().map(open_log).transpose()?, Arc::default());
-        let (enforced, reloading) = (ArcSwap::from_pointee(enforced), Mutex::new(()));
-        Ok(Self {
-            shared: Arc::new(Shared {
-                enforced,
-                reloading,
-                folder,
-                store,
-                log,
-                sealer,
-                unstored: Mutex::default(),
-                workers,
-                namespace: options.state_namespace(),
-                options,
-            }),
-        })
+        let store = safety::catching(|| options.open_store(&sealer, Opening::Create))
+            .map_err(|cause| Error::new(ErrorKind::Store, cause))??;
+        let mut shared = Shared::new(enforced, store, sealer, options)?;
+        shared.source = ArcSwap::from_pointee(source);
+        if !shared.options.is_lazy {
+            shared.start()?;
+        }
+        Ok(Self { shared: Arc::new(shared) })
     }
 }
 
@@ -208,11 +218,43 @@ impl std::fmt::Debug for Gate {
 }
 
 impl Shared {
-    fn now(&self) -> Result<Time> {
-        let Some(clock) = &self.options.clock else { return Ok(Time::now()) };
-        let read = |seconds| Time::from_seconds(seconds).ok_or_else(|| format!("{seconds} is no time in Unix seconds"));
-        let time = safety::catching(|| clock()).flatten().and_then(read);
-        time.map_err(|cause| Error::new(ErrorKind::Usage, format!("the clock failed: {cause}")))
+    fn new(enforced: Enforced, store: Arc<dyn Store>, sealer: Sealer, options: Options) -> Result<Self> {
+        Ok(Self {
+            enforced: ArcSwap::from_pointee(enforced),
+            has_started: AtomicBool::new(false),
+            reloading: ArcSwap::default(),
+            source: ArcSwap::default(),
+            watcher: OnceLock::new(),
+            log: options.open_log(&sealer, &*store)?,
+            store,
+            sealer,
+            unstored: Mutex::default(),
+            workers: Arc::default(),
+            namespace: options.state_namespace(),
+            options,
+        })
+    }
+
+    /// Opens the store and the log, and takes over what earlier rules have left, unless that has been done.
+    ///
+    /// It takes no lock, so that steps which meet a store that is down do not wait for each other too.
+    fn start(&self) -> Result<()> {
+        if self.has_started.load(Ordering::Acquire) {
+            return Ok(());
+        }
+        let present = self.enforced.load_full();
+        let mut started = Enforced::clone(&present);
+        let start = || {
+            state::mark_in_use(&*self.store)?;
+            started.take_over(None, &*self.store, &self.sealer, &self.options)?;
+            self.log.as_ref().map_or(Ok(()), |log| log.check())
+        };
+        safety::catching(start).map_err(|cause| Error::new(ErrorKind::Store, cause))??;
+        if !self.has_started.load(Ordering::Acquire) {
+            self.enforced.compare_and_swap(&present, Arc::new(started));
+        }
+        self.has_started.store(true, Ordering::Release);
+        Ok(())
     }
 }
 

@@ -5,13 +5,20 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::Telemetry;
 use crate::checks::{CheckOutcome, EarlierResults};
 use crate::content::{Answers, Classifier, Targets};
 use crate::decision::{Decision, Mode};
+use crate::error::{Diagnostic, Error, ErrorKind};
 use crate::principal::Principal;
 use crate::prove::prover::Prover;
+use crate::seal::Sealer;
 use crate::signatures::Signatures;
+use crate::state::{self, AskTerms};
+use crate::store::{self, Opening, Store};
+use crate::time::Time;
 use crate::value::Value;
+use crate::{log, safety};
 
 const DAY_SECONDS: u64 = 24 * 60 * 60;
 
@@ -24,7 +31,8 @@ const IDLE_SECONDS: u64 = 7 * DAY_SECONDS;
 type Clock = dyn Fn() -> Result<f64, String> + Send + Sync;
 type Answering = dyn Fn(&Call<'_>) -> Result<CheckOutcome, String> + Send + Sync;
 type Recall = dyn Fn() -> (Answers, Targets) + Send + Sync;
-type Observer = dyn Fn(&Decision) + Send + Sync;
+type Observer<T> = dyn Fn(&T) + Send + Sync;
+type Reloaded = dyn Fn(Result<&[Diagnostic], &Error>) + Send + Sync;
 
 /// A call with valid arguments, as a check of the host's sees it.
 #[derive(Debug, Clone, Copy)]
@@ -63,7 +71,11 @@ pub struct Options {
     pub(super) key: Option<Vec<u8>>,
     pub(super) clock: Option<Arc<Clock>>,
     pub(super) checks: BTreeMap<String, Check>,
-    pub(super) on_decision: Option<Arc<Observer>>,
+    pub(super) on_decision: Option<Arc<Observer<Decision>>>,
+    pub(super) on_telemetry: Option<Arc<Observer<Telemetry>>>,
+    pub(super) watch: bool,
+    pub(super) on_reload: Option<Arc<Reloaded>>,
+    pub(super) is_lazy: bool,
     pub(super) classifier: Option<Arc<Classifier>>,
     pub(crate) signatures: Option<Signatures>,
     pub(crate) prover: Prover,
@@ -87,6 +99,10 @@ impl Default for Options {
             clock: None,
             checks: BTreeMap::new(),
             on_decision: None,
+            on_telemetry: None,
+            watch: false,
+            on_reload: None,
+            is_lazy: false,
             classifier: None,
             signatures: None,
             prover: Prover::default(),
@@ -187,6 +203,60 @@ impl Options {
     /// Shows `observer` the decision of every check. It cannot change one.
     pub fn on_decision(self, observer: impl Fn(&Decision) + Send + Sync + 'static) -> Self {
         Self { on_decision: Some(Arc::new(observer)), ..self }
+    }
+
+    /// Gives a span and counts for every decision to the global providers of the `opentelemetry` crate.
+    #[cfg(feature = "telemetry")]
+    pub fn telemetry(self, is_on: bool) -> Self {
+        Self { on_telemetry: is_on.then(|| Arc::new(Telemetry::emit) as _), ..self }
+    }
+
+    /// Gives them to `observer` instead, for a host with another SDK or with another version of that crate.
+    pub fn on_telemetry(self, observer: impl Fn(&Telemetry) + Send + Sync + 'static) -> Self {
+        Self { on_telemetry: Some(Arc::new(observer)), ..self }
+    }
+
+    /// Reloads the rules, on a thread of its own, when their file or their draft changes. After an error the old ones stay.
+    pub fn watch(self, watch: bool) -> Self {
+        Self { watch, ..self }
+    }
+
+    /// Shows `observer` the warnings or the error of each such reload. Without one, an error goes to standard error.
+    pub fn on_reload(self, observer: impl Fn(Result<&[Diagnostic], &Error>) + Send + Sync + 'static) -> Self {
+        Self { on_reload: Some(Arc::new(observer)), ..self }
+    }
+
+    /// Opens the store and the log at the first step, and not when the gate is built. Until that works, calls are denied.
+    pub fn lazy(self, is_lazy: bool) -> Self {
+        Self { is_lazy, ..self }
+    }
+
+    pub(super) fn open_store(&self, sealer: &Sealer, opening: Opening) -> Result<Arc<dyn Store>, Error> {
+        let settings = store::Settings {
+            namespace: &self.namespace,
+            sealer,
+            remainder: state::remainder(self.idle_timeout.is_some()),
+            shared_partition: state::partition_of_suspensions(sealer, &self.namespace),
+            opening,
+        };
+        store::open(self.store.as_deref().unwrap_or("memory"), &settings)
+    }
+
+    pub(super) fn open_log(&self, sealer: &Sealer, store: &dyn Store) -> Result<Option<Arc<log::Writer>>, Error> {
+        let open = |path: &PathBuf| log::Writer::new(path, sealer.clone(), self.log_content, store.timeout());
+        Ok(self.log.as_ref().map(open).transpose()?.map(Arc::new))
+    }
+
+    pub(super) fn now(&self) -> Result<Time, Error> {
+        let Some(clock) = &self.clock else { return Ok(Time::now()) };
+        let read = |seconds| Time::from_seconds(seconds).ok_or_else(|| format!("{seconds} is no time in Unix seconds"));
+        let time = safety::catching(|| clock()).flatten().and_then(read);
+        time.map_err(|cause| Error::new(ErrorKind::Usage, format!("the clock failed: {cause}")))
+    }
+
+    pub(super) fn ask_terms(&self, at: Time, approval_seconds: u64) -> AskTerms {
+        let (idle_seconds, keeps_restrictions) = (self.idle_seconds(), self.idle_timeout.is_none());
+        AskTerms { at, approval_seconds, idle_seconds, keeps_restrictions }
     }
 
     /// The seconds after which an idle session is forgotten, or else loses its texts, results and asks.

@@ -5,7 +5,6 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use serde::Serialize;
 
@@ -19,8 +18,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::log::{self, Adoption, CheckAnswer, Entry, Event, Line};
 use crate::prove::Proven;
 use crate::seal::Sealer;
-use crate::state;
-use crate::store::{self, Store};
+use crate::store::{Opening, Store};
 use crate::value::Value;
 
 /// What other rules would have made of a log.
@@ -29,7 +27,7 @@ use crate::value::Value;
 pub struct Replay {
     /// How many calls were decided again.
     pub calls: usize,
-    /// How many were not, as they had been denied for an error and not by any rule.
+    /// How many were not, as they had been denied for an error or a suspension, and not by any rule.
     pub errors: usize,
     /// How many lines were passed over, as a writer had died in the middle of them.
     pub torn_lines: usize,
@@ -73,7 +71,13 @@ struct Player {
 #[derive(Default)]
 struct Open {
     running: HashMap<String, String>,
-    asks: HashMap<String, String>,
+    asks: HashMap<String, Ask>,
+}
+
+struct Ask {
+    id: String,
+    /// The people whose approvals have been played.
+    heard: Vec<String>,
 }
 
 impl Replay {
@@ -84,7 +88,7 @@ impl Replay {
     /// The classifier and scripts' files answer as checks do, and the disk has the symbolic links that the gate met.
     /// A log with no content or no call is an error.
     pub fn run(proven: Proven, log: impl AsRef<Path>) -> Result<Self> {
-        let store = store::open("memory", "", &Sealer::new(None)?, state::remainder(true))?;
+        let store = Options::default().idle_timeout(Duration::MAX).open_store(&Sealer::new(None)?, Opening::Create)?;
         let (moment, gates, open) = Default::default();
         let mut player = Player { proven, store, moment, gates, open, replay: Self::default() };
         let torn_lines = log::each_with_content(log.as_ref(), |line| player.play(line))?;
@@ -128,9 +132,12 @@ impl Player {
             // These rules may not have asked.
             Event::Approval(log::Answered { id, by, roles, is_unnamed }) => {
                 let by = by.filter(|_| !is_unnamed).map(|id| Approver { id, roles });
-                drop(open.asks.get(&id).map(|id| session.approve_as(id, by)));
+                if let Some(ask) = open.asks.get_mut(&id) {
+                    ask.heard.extend(by.iter().map(|person| person.id.clone()));
+                    let _ = session.approve_as(&ask.id, by);
+                }
             }
-            Event::Refusal(answer) => drop(open.asks.remove(&answer.id).map(|id| session.refuse(&id, None))),
+            Event::Refusal(answer) => drop(open.asks.remove(&answer.id).map(|ask| session.refuse(&ask.id, None))),
             Event::Adoption(Adoption { prompt: Some(prompt), .. }) => {
                 drop(session.screen_prompt(prompt.text.unwrap_or_default())?)
             }
@@ -154,7 +161,7 @@ impl Player {
             }
             Event::Note(note) => session.note(&note.kind)?,
             Event::End {} if entry.ancestors.is_empty() => return session.end(),
-            Event::End {} | Event::Child {} | Event::Error(_) => {}
+            Event::End {} | Event::Child {} | Event::Error(_) | Event::Suspension(_) | Event::Resumption(_) => {}
         }
         if !(open.running.is_empty() && open.asks.is_empty()) {
             self.open.insert(place, open);
@@ -163,13 +170,18 @@ impl Player {
     }
 
     fn call(&mut self, line: usize, recorded: log::Call, session: &Session, open: &mut Open) -> Result<()> {
-        if recorded.code == Code::Error {
+        if matches!(recorded.code, Code::Error | Code::Suspended) {
             self.replay.errors += 1;
             // The store failed after the call's first entry had been written.
             return open.running.remove(&recorded.id).map_or(Ok(()), |id| session.release(&id));
         }
         if let Some(approval) = &recorded.approval {
-            open.asks.remove(&approval.id);
+            // An operator's answer may be in another machine's log, or in none.
+            if let Some(Ask { id, heard }) = open.asks.remove(&approval.id) {
+                let unheard = recorded.approvers.iter().filter(|person| !heard.contains(&person.id)).cloned().map(Some);
+                let unnamed = recorded.approvers.is_empty().then_some(None);
+                unheard.chain(unnamed).for_each(|person| drop(session.approve_as(&id, person)));
+            }
             // Rules that do not ask have allowed this call already, and it must count once.
             open.running.remove(&approval.id).map_or(Ok(()), |id| session.release(&id))?;
         }
@@ -180,7 +192,7 @@ impl Player {
         if replayed.allowed && (recorded.approval.is_some() || leaves_state(session, &replayed.tool)) {
             open.running.insert(recorded.id.clone(), replayed.id.clone());
         } else if !replayed.allowed && replayed.verdict == Verdict::Ask && recorded.verdict == Verdict::Ask {
-            open.asks.insert(recorded.id.clone(), replayed.id.clone());
+            open.asks.insert(recorded.id.clone(), Ask { id: replayed.id.clone(), heard: Vec::new() });
         }
         if replayed.verdict != recorded.verdict {
             self.replay.differences.push(Difference { line, recorded, replayed });
@@ -227,22 +239,10 @@ impl Player {
         }
         let mut enforced = Enforced::of(self.proven.clone());
         enforced.check(&options)?;
-        let enforced = ArcSwap::from_pointee(enforced);
-        let store = self.store.clone();
-        Ok(Gate {
-            shared: Arc::new(Shared {
-                enforced,
-                reloading: Mutex::new(()),
-                folder: None,
-                store,
-                log: None,
-                sealer: Sealer::new(None)?,
-                unstored: Mutex::default(),
-                workers: Arc::default(),
-                namespace: options.state_namespace(),
-                options,
-            }),
-        })
+        let mut shared = Shared::new(enforced, self.store.clone(), Sealer::new(None)?, options)?;
+        // No earlier rules have used this store.
+        shared.has_started = true.into();
+        Ok(Gate { shared: Arc::new(shared) })
     }
 }
 

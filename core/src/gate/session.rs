@@ -119,14 +119,17 @@ impl Session {
         })
     }
 
-    /// `work` is also told whether the clock worked. If not, the step's time serves the log alone.
+    /// `work` is also told whether the gate has started and the clock worked. If not, the step serves the log alone.
     pub(super) fn with_step<T>(&self, work: impl FnOnce(&Step<'_>, Result<()>) -> T) -> T {
         let gate = &*self.0.gate.shared;
-        let enforced = gate.enforced.load();
-        let clock = gate.now();
-        let now = clock.as_ref().map_or_else(|_| Time::now(), |now| *now);
-        let step = Step { session: &self.0, gate, enforced: &enforced, now, mode: gate.options.mode };
-        self.0.gate.after_waiting(std::time::Duration::ZERO, || work(&step, clock.map(drop)))
+        self.0.gate.after_waiting(std::time::Duration::ZERO, || {
+            let started = self.0.gate.keep_watching().and_then(|()| gate.start());
+            let enforced = gate.enforced.load();
+            let clock = gate.options.now();
+            let now = clock.as_ref().map_or_else(|_| Time::now(), |now| *now);
+            let step = Step { session: &self.0, gate, enforced: &enforced, now, mode: gate.options.mode };
+            work(&step, started.and(clock).map(drop))
+        })
     }
 }
 

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::approver::Approver;
 use crate::decision::{Code, Mode, Verdict};
 use crate::principal::Principal;
+use crate::suspension::Suspension;
 use crate::value::{Value, marked};
 
 /// One event, with when, where and by whom.
@@ -30,7 +31,7 @@ pub struct Entry {
     /// Whether it then keeps its labels and counts. If not, as always in format 1, it is forgotten.
     #[serde(default)]
     pub keeps_restrictions: bool,
-    /// A digest of the sentences, catalog and signatures that were in force.
+    /// A digest of the sentences, catalog and signatures that were in force. It is empty where an operator had no rules.
     pub draft: String,
     /// The session's id.
     pub session: String,
@@ -43,6 +44,13 @@ pub struct Entry {
     pub has_content: bool,
     /// What happened.
     pub event: Event,
+}
+
+impl Event {
+    /// Whether it is one that an operator may write, which is whole without content.
+    pub(super) fn is_operators(&self) -> bool {
+        matches!(self, Self::Approval(_) | Self::Refusal(_) | Self::Suspension(_) | Self::Resumption(_))
+    }
 }
 
 /// One line of a cedargate audit log.
@@ -87,6 +95,10 @@ pub enum Event {
     End {},
     /// A step other than a call failed, and had no effect.
     Error(Failure),
+    /// An operator suspended calls. The entry's session and agent are empty, unless one is the target.
+    Suspension(Suspension),
+    /// An operator ended a suspension.
+    Resumption(Suspension),
 }
 
 /// A prompt or a reply.

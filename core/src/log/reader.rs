@@ -52,7 +52,7 @@ pub(crate) fn each_with_content(path: &Path, mut take: impl FnMut(Line) -> Resul
     for line in read(path)? {
         match line {
             Err(error) if has_help(&error, TORN) => torn += 1,
-            Ok(line) if !line.entry.has_content => {
+            Ok(line) if !(line.entry.has_content || line.entry.event.is_operators()) => {
                 let cause = Diagnostic::error("it has no content, only digests of arguments and results").with_help(
                     "record the log with the gate's option `log_content` (`logContent` in Node, `--log-content` here)",
                 );

@@ -33,17 +33,20 @@ struct Tail {
 impl Writer {
     pub(crate) const FORMAT: u64 = FORMAT;
 
-    /// Fails now where the file cannot be written, or holds something else.
-    pub(crate) fn open(path: &Path, sealer: Sealer, has_content: bool, timeout: Duration) -> Result<Self> {
-        let writer = Self {
+    pub(crate) fn new(path: &Path, sealer: Sealer, has_content: bool, timeout: Duration) -> Result<Self> {
+        Ok(Self {
             path: std::path::absolute(path).map_err(|cause| failed(path, &cause))?,
             sealer,
             timeout: Timeout::new(timeout),
             has_content,
-        };
-        writer.with_tail(|_, _| Ok(()))?;
-        super::read(path)?.next().filter(|line| line.as_ref().is_err_and(super::reader::is_newer)).transpose()?;
-        Ok(writer)
+        })
+    }
+
+    /// Fails where the file cannot be written, or holds something else.
+    pub(crate) fn check(&self) -> Result<()> {
+        self.with_tail(|_, _| Ok(()))?;
+        let first = super::read(&self.path)?.next();
+        first.filter(|line| line.as_ref().is_err_and(super::reader::is_newer)).transpose().map(drop)
     }
 
     /// A digest of some content, and the content if it is to be logged. A key keeps short values from being guessed.

@@ -19,7 +19,7 @@ pub(crate) struct Read {
     pub(crate) same: Option<String>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct CheckReads {
     /// By check, and then by the tool's name as that check gave it.
     pub(crate) by_check: BTreeMap<String, BTreeMap<String, Read>>,
@@ -27,7 +27,7 @@ pub(crate) struct CheckReads {
     pub(crate) by_tool: BTreeMap<usize, ToolReads>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct ToolReads {
     pub(crate) kept: BTreeSet<Read>,
     pub(crate) changes: Vec<Changed>,

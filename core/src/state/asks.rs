@@ -92,6 +92,18 @@ struct Ask {
     wanted: Wanted,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     yeses: Vec<Yes>,
+    /// Format 1 had none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    terms: Option<AskTerms>,
+}
+
+/// When an ask was made, and those settings of its gate that someone without the rules needs to answer it.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct AskTerms {
+    pub(crate) at: Time,
+    pub(crate) approval_seconds: u64,
+    pub(crate) idle_seconds: u64,
+    pub(crate) keeps_restrictions: bool,
 }
 
 /// What came of one person's yes.
@@ -268,13 +280,22 @@ impl Ledger<'_> {
         self.put_ask(&approval.ask, ask)
     }
 
-    pub(crate) fn ask(&mut self, decision: &Decision, call_id: Option<&str>, wanted: Wanted) -> Result<()> {
+    pub(crate) fn ask(
+        &mut self,
+        decision: &Decision,
+        call_id: Option<&str>,
+        wanted: Wanted,
+        terms: AskTerms,
+    ) -> Result<()> {
         let call = key_of_call(CallRef::new(decision, call_id));
         self.records.update(self.place(call), |asks: &mut Asks| asks.waiting.push(decision.id.clone()))?;
         let mut bare = decision.clone();
         let args = Stored(Arc::new(std::mem::take(&mut bare.args)));
         let call_id = call_id.map(str::to_owned);
-        self.put_ask(&decision.id, Ask { call, decision: bare, args, call_id, wanted, yeses: Vec::new() })?;
+        self.put_ask(
+            &decision.id,
+            Ask { call, decision: bare, args, call_id, wanted, yeses: Vec::new(), terms: Some(terms) },
+        )?;
         self.list_as_waiting(&decision.id)
     }
 
@@ -336,8 +357,15 @@ impl Ledger<'_> {
     }
 
     pub(crate) fn pending(&mut self, seconds: u64) -> Result<Vec<Decision>> {
-        let waiting = self.records.read::<Waiting>(self.waiting_place())?;
-        waiting.iter().map(|id| self.asked(id, seconds)).collect()
+        self.waiting_asks()?.iter().map(|id| self.asked(id, seconds)).collect()
+    }
+
+    pub(super) fn waiting_asks(&mut self) -> Result<Arc<Waiting>> {
+        self.records.read(self.waiting_place())
+    }
+
+    pub(super) fn terms_of(&mut self, id: &str) -> Result<Option<AskTerms>> {
+        Ok(self.open_ask(id)?.terms)
     }
 
     /// The decision of an ask that is known to be open, with those who approved it less than `seconds` ago.
@@ -389,8 +417,7 @@ impl Ledger<'_> {
             asks.waiting.retain(|other| other != id);
             asks.begun.retain(|other| other != id);
         })?;
-        self.records.update(self.waiting_place(), |waiting: &mut Waiting| waiting.retain(|other| other != id))?;
-        Ok(true)
+        self.remove_id(self.waiting_place(), id).map(|()| true)
     }
 
     fn open_ask(&mut self, id: &str) -> Result<Arc<Ask>> {
@@ -398,7 +425,7 @@ impl Ledger<'_> {
     }
 
     fn ask_place(&self, id: &str) -> Place {
-        self.place(Digest::of(&[b"ask", id.as_bytes()]))
+        self.place(key_of_ask(id))
     }
 
     /// Where the ids of the asks for one of the framework's calls are listed.
@@ -407,8 +434,17 @@ impl Ledger<'_> {
     }
 
     fn waiting_place(&self) -> Place {
-        self.place(Digest::of(&[b"waiting"]))
+        self.place(key_of_waiting())
     }
+}
+
+pub(super) fn key_of_ask(id: &str) -> Digest {
+    Digest::of(&[b"ask", id.as_bytes()])
+}
+
+/// A session has this record while any of its asks waits.
+pub(super) fn key_of_waiting() -> Digest {
+    Digest::of(&[b"waiting"])
 }
 
 /// Whether an approval still serves. One that a wrong clock dated far ahead must not last until then.

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
+use arc_swap::ArcSwapOption;
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{Change, Contents, Expiry, Found, Locked, Place, Record, Remainder, Store, busy, sibling};
+use super::{Change, Contents, Expiry, FIRST_KEY, Found, Locked, Place, Record, Remainder, Store, busy, sibling};
 use crate::error::Result;
 use crate::seal::Digest;
 use crate::time::Time;
@@ -20,6 +21,9 @@ pub(super) struct Memory {
     expiry: Expiry,
     /// That of the latest sweep. Each shard is swept when it is next locked, so that no step pays for all.
     cutoff: AtomicI64,
+    shared_partition: Digest,
+    /// A copy of that partition's first record, which no reader waits for.
+    shared_record: ArcSwapOption<Arc<dyn Record>>,
 }
 
 #[derive(Default)]
@@ -34,15 +38,20 @@ struct Partition {
     records: HashMap<Digest, Arc<dyn Record>>,
 }
 
-struct Held<'a>(Vec<(u8, MutexGuard<'a, Shard>)>);
+struct Held<'a> {
+    memory: &'a Memory,
+    shards: Vec<(u8, MutexGuard<'a, Shard>)>,
+}
 
 impl Memory {
-    pub(super) fn new(expiry: Expiry) -> Self {
+    pub(super) fn new(expiry: Expiry, shared_partition: Digest) -> Self {
         Self {
             shards: std::array::from_fn(|_| Mutex::default()),
             timeout: Timeout::default(),
             expiry,
             cutoff: AtomicI64::new(i64::MIN),
+            shared_partition,
+            shared_record: ArcSwapOption::empty(),
         }
     }
 
@@ -62,7 +71,7 @@ impl Store for Memory {
             shard.sweep(Time(self.cutoff.load(Ordering::Relaxed)), self.expiry.remainder);
             held.push((neighbours[0].0[0], shard));
         }
-        Ok(Box::new(Held(held)))
+        Ok(Box::new(Held { memory: self, shards: held }))
     }
 
     fn forget(&self, partition: Digest) -> Result<()> {
@@ -75,6 +84,21 @@ impl Store for Memory {
     fn sweep(&self, cutoff: Time) -> Result<bool> {
         self.cutoff.store(cutoff.0, Ordering::Relaxed);
         Ok(false)
+    }
+
+    fn partitions_with(&self, key: Digest) -> Result<Vec<Digest>> {
+        let mut found = Vec::new();
+        for first_byte in 0..=u8::MAX {
+            let shard = self.shard(&Digest([first_byte; 32]))?;
+            let has_it =
+                |partition: &Partition| partition.expires != Time::NEVER && partition.records.contains_key(&key);
+            found.extend(shard.partitions.iter().filter(|(_, partition)| has_it(partition)).map(|(id, _)| *id));
+        }
+        Ok(found)
+    }
+
+    fn shared_partition(&self) -> Digest {
+        self.shared_partition
     }
 
     fn expiry(&self) -> &Expiry {
@@ -114,14 +138,15 @@ impl Partition {
 
 impl Held<'_> {
     fn partitions_beside(&mut self, partition: &Digest) -> &mut HashMap<Digest, Partition> {
-        let index = self.0.partition_point(|(first_byte, _)| *first_byte < partition.0[0]);
-        &mut self.0[index].1.partitions
+        let index = self.shards.partition_point(|(first_byte, _)| *first_byte < partition.0[0]);
+        &mut self.shards[index].1.partitions
     }
 }
 
 impl Locked for Held<'_> {
     fn expiry(&self, partition: Digest) -> Option<Time> {
-        let (_, shard) = self.0.get(self.0.partition_point(|(first_byte, _)| *first_byte < partition.0[0]))?;
+        let (_, shard) =
+            self.shards.get(self.shards.partition_point(|(first_byte, _)| *first_byte < partition.0[0]))?;
         shard.partitions.get(&partition).map(|partition| partition.expires)
     }
 
@@ -134,7 +159,12 @@ impl Locked for Held<'_> {
         Ok(self.partitions_beside(&partition).get(&partition).map(Partition::contents).unwrap_or_default())
     }
 
+    fn shared_record(&mut self) -> Result<Option<Found>> {
+        Ok(self.memory.shared_record.load().as_deref().cloned().map(Found::Live))
+    }
+
     fn commit(mut self: Box<Self>, changes: Vec<Change>) -> Result<()> {
+        let memory = self.memory;
         for change in changes {
             let partitions = self.partitions_beside(&change.partition);
             if change.is_cleared {
@@ -152,6 +182,9 @@ impl Locked for Held<'_> {
                     None => partition.records.remove(&key),
                 };
             }
+            if change.partition == memory.shared_partition {
+                memory.shared_record.store(partition.records.get(&FIRST_KEY).cloned().map(Arc::new));
+            }
         }
         Ok(())
     }
@@ -160,11 +193,11 @@ impl Locked for Held<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::{FIRST_KEY, Transaction};
+    use crate::store::Transaction;
 
     #[test]
     fn partitions_that_nobody_returns_to_are_freed() {
-        let memory = Memory::new(Expiry::new("", |_| Vec::new()));
+        let memory = Memory::new(Expiry::new("", |_| Vec::new()), Digest::ZERO);
         let fill = |round: u8, now: Time| {
             for number in 0..5_000_u32 {
                 let partition = Digest::of(&[&[round], &number.to_be_bytes()]);

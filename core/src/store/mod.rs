@@ -120,6 +120,12 @@ pub(crate) trait Store: Send + Sync {
         Ok(Matches::default())
     }
 
+    /// The namespace's partitions that have an expiry, and a record with this key. It looks into each of them.
+    fn partitions_with(&self, key: Digest) -> Result<Vec<Digest>>;
+
+    /// The one partition whose first record any transaction can read without its lock.
+    fn shared_partition(&self) -> Digest;
+
     fn expiry(&self) -> &Expiry;
 
     /// Whether its calls wait on a disk or a network.
@@ -138,24 +144,44 @@ pub(crate) trait Locked {
 
     fn contents(&mut self, partition: Digest) -> Result<Contents>;
 
+    /// The first record of [`Store::shared_partition`], as it was committed when these locks were taken, or later.
+    fn shared_record(&mut self) -> Result<Option<Found>>;
+
     /// Makes all the changes, durably, or none.
     fn commit(self: Box<Self>, changes: Vec<Change>) -> Result<()>;
 }
 
-/// Opens the store at an address. The address is never shown, as it may hold a password.
-#[cfg_attr(not(all(feature = "postgres", feature = "sqlite")), allow(unused_variables))]
-pub(crate) fn open(address: &str, namespace: &str, sealer: &Sealer, remainder: Remainder) -> Result<Arc<dyn Store>> {
-    let expiry = Expiry::new(namespace, remainder);
+/// What the first connection may do to a database.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Opening {
+    /// It makes the tables, or raises their format.
+    Create,
+    /// It changes nothing.
+    Existing,
+}
+
+/// The part of a store that one gate uses.
+pub(crate) struct Settings<'a> {
+    pub(crate) namespace: &'a str,
+    pub(crate) sealer: &'a Sealer,
+    pub(crate) remainder: Remainder,
+    pub(crate) shared_partition: Digest,
+    pub(crate) opening: Opening,
+}
+
+/// The store at an address. A database is connected to at its first use. The address is never shown, as it may hold a password.
+pub(crate) fn open(address: &str, settings: &Settings<'_>) -> Result<Arc<dyn Store>> {
+    let expiry = Expiry::new(settings.namespace, settings.remainder);
     // An address that was read from a file ends in a line break.
     let address = address.trim();
     let (scheme, rest) = address.split_once(':').unwrap_or((address, ""));
     // SQLAlchemy names its driver too, as in `postgresql+psycopg`.
     match (scheme.split_once('+').map_or(scheme, |(kind, _)| kind), rest) {
-        ("memory", "") => Ok(Arc::new(memory::Memory::new(expiry))),
+        ("memory", "") => Ok(Arc::new(memory::Memory::new(expiry, settings.shared_partition))),
         #[cfg(feature = "sqlite")]
-        ("sqlite", path) => sql::open(sql::sqlite::File::new(path)?, namespace, sealer, expiry),
+        ("sqlite", path) => Ok(sql::open(sql::sqlite::File::new(path)?, settings, expiry)),
         #[cfg(feature = "postgres")]
-        ("postgres" | "postgresql", _) => sql::open(sql::postgres::Server::new(rest)?, namespace, sealer, expiry),
+        ("postgres" | "postgresql", _) => Ok(sql::open(sql::postgres::Server::new(rest)?, settings, expiry)),
         #[allow(unreachable_patterns, reason = "it is reached in a build without a store's feature")]
         (kind @ ("sqlite" | "postgres" | "postgresql"), _) => {
             Err(failure(format!("this build lacks the cargo feature for {kind} stores")))

@@ -67,6 +67,12 @@ impl<'a> Transaction<'a> {
         record.map(typed).transpose().map_err(|_| damaged("a record is of another kind"))
     }
 
+    /// The store's [shared record](Locked::shared_record).
+    pub(crate) fn shared_record<T: Record + DeserializeOwned>(&mut self) -> Result<Option<Arc<T>>> {
+        let typed = |found: Found| found.decode().ok_or_else(|| damaged("a record is of another kind"));
+        self.locked.shared_record()?.map(typed).transpose()
+    }
+
     /// A record that another one points to.
     pub(crate) fn need<T: Record + DeserializeOwned>(&mut self, place: Place) -> Result<Arc<T>> {
         self.get(place)?.ok_or_else(|| damaged("a record is missing"))

@@ -17,8 +17,9 @@ const RULES: &str = "Any agent may call any tool.
 const KEY: &str = "a key of at least sixteen bytes";
 const INVOICES: [&str; 5] = ["a", "b", "c", "d", "e"];
 
-/// Leaves out the rows that hold the store's time and the names that its rules use.
-const OF_SESSIONS: &str = "coalesce(body, '') NOT LIKE '{\"trusted%' AND coalesce(body, '') NOT LIKE '{\"layouts%'";
+/// Leaves out the rows that hold the store's time, the names that its rules use, and the suspensions.
+const OF_SESSIONS: &str = "coalesce(body, '') NOT LIKE '{\"trusted%' AND coalesce(body, '') NOT LIKE '{\"layouts%'
+    AND coalesce(body, '') NOT LIKE '{\"suspensions%'";
 
 type Harm = fn(&Used);
 
@@ -73,7 +74,8 @@ fn no_edit_or_deletion_of_a_row_lets_a_call_through() {
         "UPDATE cedargate_records SET shelf = zeroblob(32)",
     ] {
         for row in 0..used.rows() {
-            used.sql(&format!("{change} WHERE key = (SELECT key FROM intact ORDER BY key LIMIT 1 OFFSET {row})"));
+            let key = format!("(SELECT key FROM intact ORDER BY key LIMIT 1 OFFSET {row})");
+            used.sql(&format!("{change} WHERE key = {key} AND {OF_SESSIONS}"));
             let session = open(&used.gate, "s");
             let codes: Vec<_> = INVOICES
                 .iter()
@@ -94,7 +96,7 @@ fn no_edit_or_deletion_of_a_row_lets_a_call_through() {
 fn damage_stays_within_its_session_until_the_host_ends_it() {
     let clock = Clock::default();
     let used = Used::new(clock.drive(Options::default()));
-    used.sql("UPDATE cedargate_records SET expires = 1 WHERE expires IS NOT NULL");
+    used.sql("UPDATE cedargate_records SET expires = 1 WHERE expires IS NOT NULL AND body NOT LIKE '{\"suspensions%'");
     clock.set(1_000.0);
     expect_code(look_up(&open(&used.gate, "other")), Code::Permitted);
     let session = open(&used.gate, "s");

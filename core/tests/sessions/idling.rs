@@ -105,7 +105,8 @@ fn a_sweep_erases_the_bulk_and_the_sessions_that_hold_nothing_else() {
     assert!(!has_canary());
 
     // The session that is kept, the one that swept, and the store's time. The names that the rules use stay too.
-    let sizes = "SELECT count(DISTINCT shelf), sum(length(body)) FROM cedargate_records WHERE coalesce(body, '') NOT LIKE '{\"layouts%'";
+    let sizes = "SELECT count(DISTINCT shelf), sum(length(body)) FROM cedargate_records WHERE coalesce(body, '') NOT LIKE '{\"layouts%'
+        AND coalesce(body, '') NOT LIKE '{\"suspensions%'";
     let sizes = Connection::open(&path).unwrap().query_row(sizes, [], |row| Ok((row.get(0)?, row.get(1)?)));
     let (partitions, bytes): (i64, i64) = sizes.unwrap();
     assert!(partitions == 3 && bytes < 800, "{partitions} partitions, {bytes} bytes");

@@ -21,6 +21,7 @@ mod idling;
 mod keys;
 mod monitor;
 mod naive;
+mod operator;
 mod options;
 mod postgres;
 mod privacy;
@@ -29,7 +30,9 @@ mod results;
 mod scopes;
 mod stale;
 mod stalls;
+mod telemetry;
 mod upgrade;
+mod watch;
 
 use cedargate::{Code, Decision, Gate, Options, Principal, Session};
 use serde_json::json;

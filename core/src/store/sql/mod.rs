@@ -14,7 +14,9 @@ use std::time::Duration;
 use chain::Chain;
 use pool::{Lease, Pool};
 
-use super::{Change, Contents, Expiry, Found, Locked, Matches, Place, Store, damaged, failure, sibling};
+use super::{
+    Change, Contents, Expiry, FIRST_KEY, Found, Locked, Matches, Place, Settings, Store, damaged, failure, sibling,
+};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::seal::{Digest, Sealer};
 use crate::time::Time;
@@ -81,13 +83,15 @@ pub(super) trait Connection: Send {
     fn rows(&mut self, partition: Digest) -> Result<Vec<Row>>;
     /// The rows of the partitions that [`Store::search`] looks for, in the order of partition and key.
     fn search(&mut self, namespace: &Digest, prefix: &str) -> Result<Vec<([u8; 32], Row)>>;
+    /// The partitions that [`Store::partitions_with`] looks for.
+    fn partitions_with(&mut self, namespace: &Digest, key: Digest) -> Result<Vec<[u8; 32]>>;
     /// The latest partitions to have expired.
     fn expired(&mut self, namespace: &Digest, now: Time, most: i64) -> Result<Vec<[u8; 32]>>;
     fn execute(&mut self, statement: &str) -> Result<()>;
     fn commit(&mut self, namespace: &Digest, writes: &Writes) -> Result<()>;
     fn rollback(&mut self) -> Result<()>;
 
-    /// Runs once, when the gate is built and the database has proved to be a store.
+    /// Runs once, when the database has proved to be a store.
     fn protect(&mut self) -> Result<()> {
         Ok(())
     }
@@ -98,30 +102,31 @@ struct Database {
     namespace: Digest,
     sealer: Sealer,
     expiry: Expiry,
+    shared_partition: Digest,
 }
 
 struct Held<'a> {
     database: &'a Database,
     lease: Lease,
     chains: BTreeMap<Digest, Chain<'a>>,
+    /// Its seal is checked when it is read, so that damage to it fails no step but those that need it.
+    shared_row: Option<Row>,
 }
 
-pub(super) fn open(driver: impl Driver, namespace: &str, sealer: &Sealer, expiry: Expiry) -> Result<Arc<dyn Store>> {
-    let digest = Digest::of(&[namespace.as_bytes()]);
-    Ok(Arc::new(Database {
-        pool: Pool::open(Box::new(driver), digest, sealer)?,
-        namespace: digest,
-        sealer: sealer.clone(),
-        expiry,
-    }))
+pub(super) fn open(driver: impl Driver, settings: &Settings<'_>, expiry: Expiry) -> Arc<dyn Store> {
+    let (namespace, sealer) = (Digest::of(&[settings.namespace.as_bytes()]), settings.sealer.clone());
+    let pool = Pool::new(Box::new(driver), namespace, sealer.clone(), settings.opening);
+    Arc::new(Database { pool, namespace, sealer, expiry, shared_partition: settings.shared_partition })
 }
 
 impl Store for Database {
     fn lock(&self, partitions: &[Digest]) -> Result<Box<dyn Locked + '_>> {
         let mut lease = self.pool.begin(partitions)?;
-        let rows = partitions.iter().zip(lease.connection()?.first_rows(partitions)?);
+        let mut rows = lease.connection()?.first_rows(&[partitions, &[self.shared_partition]].concat())?;
+        let shared_row = rows.pop().flatten();
+        let rows = partitions.iter().zip(rows);
         let chains = rows.map(|(&partition, first)| Ok((partition, Chain::open(partition, &self.sealer, first)?)));
-        Ok(Box::new(Held { database: self, lease, chains: chains.collect::<Result<_>>()? }))
+        Ok(Box::new(Held { database: self, lease, chains: chains.collect::<Result<_>>()?, shared_row }))
     }
 
     fn forget(&self, partition: Digest) -> Result<()> {
@@ -166,6 +171,15 @@ impl Store for Database {
         Ok(found)
     }
 
+    fn partitions_with(&self, key: Digest) -> Result<Vec<Digest>> {
+        let found = self.pool.begin(&[])?.connection()?.partitions_with(&self.namespace, key)?;
+        Ok(found.into_iter().map(Digest).collect())
+    }
+
+    fn shared_partition(&self) -> Digest {
+        self.shared_partition
+    }
+
     fn expiry(&self) -> &Expiry {
         &self.expiry
     }
@@ -191,6 +205,11 @@ impl Locked for Held<'_> {
 
     fn contents(&mut self, partition: Digest) -> Result<Contents> {
         Ok(Chain::whole(partition, &self.database.sealer, self.lease.connection()?.rows(partition)?)?.contents())
+    }
+
+    fn shared_record(&mut self) -> Result<Option<Found>> {
+        let mut chain = Chain::open(self.database.shared_partition, &self.database.sealer, self.shared_row.clone())?;
+        Ok(chain.get(FIRST_KEY, self.lease.connection()?)?.map(Found::Json))
     }
 
     fn commit(mut self: Box<Self>, changes: Vec<Change>) -> Result<()> {
@@ -240,6 +259,16 @@ impl Header {
             },
         )?;
         Ok(Self { format: FORMAT, ..header })
+    }
+
+    /// Reads the header, and leaves a store of an earlier release as it is, since that release's gates may be running.
+    fn unchanged(connection: &mut dyn Connection, namespace: &Digest) -> Result<Self> {
+        let found = connection.begin(namespace, &[])?;
+        connection.rollback()?;
+        if found.as_ref().is_some_and(|header| header.format == 1) {
+            return Err(failure("the store has format 1: upgrade cedargate in its gates, and start one, first"));
+        }
+        Self::checked(found)
     }
 
     fn checked(found: Option<Self>) -> Result<Self> {

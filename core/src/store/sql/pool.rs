@@ -1,7 +1,7 @@
 //! Connections that are reused, replaced when they break, and never shared with a forked child.
 
 use std::process;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arc_swap::ArcSwap;
 use parking_lot::{Condvar, Mutex};
@@ -9,13 +9,16 @@ use parking_lot::{Condvar, Mutex};
 use super::{Connection, Driver, Header, Writes};
 use crate::error::Result;
 use crate::seal::{Digest, Sealer};
-use crate::store::{busy, damaged, failure};
+use crate::store::{Opening, busy, damaged, failure};
 use crate::timeout::Timeout;
 
 pub(super) struct Pool {
     driver: Box<dyn Driver>,
     namespace: Digest,
-    identity: String,
+    sealer: Sealer,
+    opening: Opening,
+    /// That of the store which the first connection found.
+    identity: OnceLock<String>,
     own: ArcSwap<Connections>,
 }
 
@@ -40,12 +43,23 @@ pub(super) struct Lease {
 }
 
 impl Pool {
-    /// Only this first connection may make tables: a store that vanishes later is never started clean.
-    pub(super) fn open(driver: Box<dyn Driver>, namespace: Digest, sealer: &Sealer) -> Result<Self> {
-        let mut connection = driver.connect(Some(&Header::new()))?;
-        let identity = Header::upgraded(&mut *connection, &namespace, sealer)?.identity;
-        connection.protect()?;
-        Ok(Self { driver, namespace, identity, own: ArcSwap::new(Connections::new(vec![connection])) })
+    pub(super) fn new(driver: Box<dyn Driver>, namespace: Digest, sealer: Sealer, opening: Opening) -> Self {
+        Self { driver, namespace, sealer, opening, identity: OnceLock::new(), own: ArcSwap::new(Connections::new()) }
+    }
+
+    /// Only the first connection may make tables: a store that vanishes later is never started clean.
+    fn connect(&self) -> Result<Box<dyn Connection>> {
+        let may_create = self.opening == Opening::Create && self.identity.get().is_none();
+        let mut connection = self.driver.connect(may_create.then(Header::new).as_ref())?;
+        if may_create {
+            let header = Header::upgraded(&mut *connection, &self.namespace, &self.sealer)?;
+            connection.protect()?;
+            self.identity.get_or_init(|| header.identity);
+        } else if self.identity.get().is_none() {
+            let header = Header::unchanged(&mut *connection, &self.namespace)?;
+            self.identity.get_or_init(|| header.identity);
+        }
+        Ok(connection)
     }
 
     pub(super) fn timeout(&self) -> &Timeout {
@@ -70,21 +84,22 @@ impl Pool {
                 }
             }
         }
-        let mut connection = self.driver.connect(None)?;
+        let mut connection = self.connect()?;
         self.begin_on(&mut *connection, partitions)?;
         lease.connection = Some(connection);
         Ok(lease)
     }
 
     fn begin_on(&self, connection: &mut dyn Connection, partitions: &[Digest]) -> Result<()> {
-        let is_ours = Header::checked(connection.begin(&self.namespace, partitions)?)?.identity == self.identity;
+        let header = Header::checked(connection.begin(&self.namespace, partitions)?)?;
+        let is_ours = self.identity.get() == Some(&header.identity);
         if is_ours { Ok(()) } else { Err(damaged("another store has taken its place")) }
     }
 
     fn lease(&self) -> Result<Lease> {
         let known = self.own.load();
         if known.process != process::id() {
-            self.own.compare_and_swap(&known, Connections::new(Vec::new()));
+            self.own.compare_and_swap(&known, Connections::new());
         }
         let from = self.own.load_full();
         let mut stock = from.stock.lock();
@@ -106,12 +121,8 @@ impl Pool {
 }
 
 impl Connections {
-    fn new(idle: Vec<Box<dyn Connection>>) -> Arc<Self> {
-        Arc::new(Self {
-            process: process::id(),
-            stock: Mutex::new(Stock { idle, leased: 0 }),
-            returned: Condvar::new(),
-        })
+    fn new() -> Arc<Self> {
+        Arc::new(Self { process: process::id(), stock: Mutex::default(), returned: Condvar::new() })
     }
 }
 

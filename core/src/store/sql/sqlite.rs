@@ -243,6 +243,14 @@ impl Connection for Sqlite {
         rows.and_then(Iterator::collect).map_err(failed)
     }
 
+    fn partitions_with(&mut self, namespace: &Digest, key: Digest) -> Result<Vec<[u8; 32]>> {
+        let query = "SELECT shelf FROM cedargate_records AS head WHERE namespace = ? AND expires < ?
+                     AND EXISTS (SELECT 1 FROM cedargate_records WHERE shelf = head.shelf AND key = ?)";
+        let mut query = self.database.prepare_cached(query).map_err(failed)?;
+        let found = query.query_map(params![namespace.0, Time::NEVER.0, key.0], |row| row.get(0));
+        found.and_then(Iterator::collect).map_err(failed)
+    }
+
     fn execute(&mut self, statement: &str) -> Result<()> {
         self.database.execute_batch(statement).map_err(failed)
     }

@@ -202,6 +202,18 @@ impl Connection for Postgres {
         rows.iter().map(|row| Ok((key_at(row, 5)?, read_row(row)?))).collect()
     }
 
+    fn partitions_with(&mut self, namespace: &Digest, key: Digest) -> Result<Vec<[u8; 32]>> {
+        let query = "SELECT shelf FROM cedargate_records AS head WHERE namespace = $1 AND expires < $2
+                     AND EXISTS (SELECT FROM cedargate_records WHERE shelf = head.shelf AND key = $3)";
+        let (namespace, key) = (namespace.0.as_slice(), key.0.as_slice());
+        let rows = self.clock.run(async {
+            self.client
+                .query_typed(query, &[(&namespace, Type::BYTEA), (&Time::NEVER.0, Type::INT8), (&key, Type::BYTEA)])
+                .await
+        })?;
+        rows.iter().map(|row| key_at(row, 0)).collect()
+    }
+
     fn execute(&mut self, statement: &str) -> Result<()> {
         self.clock.run(self.client.batch_execute(statement))
     }
