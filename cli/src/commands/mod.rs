@@ -14,6 +14,7 @@ pub(crate) mod hook;
 mod log;
 #[cfg(feature = "mcp")]
 mod mcp;
+mod operator;
 #[cfg(feature = "mcp")]
 mod pins;
 mod prose;
@@ -65,6 +66,16 @@ pub(crate) enum Command {
     #[command(after_help = "The key for the store and the log is read from CEDARGATE_KEY.\n\
         Exit code: 0 allow, 2 deny, 3 ask, 1 any error")]
     Gate(Box<gate::Arguments>),
+    /// List the asks that wait for a person in a store, or answer one
+    #[command(after_help = "The key for the store and the log is read from CEDARGATE_KEY.\n\
+        Exit code: 0 done, 3 the ask waits for more approvals, 1 any error")]
+    Approvals(operator::Approvals),
+    /// Stop the calls of an agent, of a session or of everything, in every gate on a store
+    Suspend(operator::Suspend),
+    /// End a suspension
+    Resume(operator::Order),
+    /// List the suspensions in force
+    Suspensions(operator::Listing),
     /// Check a draft against calls and the decisions that you expect
     #[command(after_help = "Exit code: 0 every case passed, 1 otherwise")]
     Test(test::Arguments),
@@ -119,6 +130,10 @@ impl Command {
             Self::Prove(arguments) => Ok(prove::run(&arguments, prover, console)),
             Self::Diff(arguments) => diff::run(&arguments, prover, console),
             Self::Gate(arguments) => gate::run(*arguments, prover, console),
+            Self::Approvals(arguments) => operator::approvals(arguments, console),
+            Self::Suspend(arguments) => operator::suspend(arguments, console),
+            Self::Resume(arguments) => operator::resume(arguments, console),
+            Self::Suspensions(arguments) => operator::suspensions(&arguments, console),
             Self::Test(arguments) => test::run(&arguments, prover, console),
             Self::Log(arguments) => log::run(&arguments, console),
             Self::Replay(arguments) => replay::run(&arguments, prover, console),

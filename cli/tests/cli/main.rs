@@ -19,6 +19,7 @@ mod hook;
 mod log;
 #[cfg(feature = "mcp")]
 mod mcp;
+mod operator;
 mod process;
 mod prose;
 mod prove;

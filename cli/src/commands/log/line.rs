@@ -1,7 +1,7 @@
 //! An entry in words, on one line.
 
 use cedargate::log::{Answered, Call, Event, Line, Text};
-use cedargate::{Code, Value, Verdict};
+use cedargate::{Code, Suspension, Value, Verdict};
 use chrono::DateTime;
 
 const LONGEST_CONTENT: usize = 200;
@@ -9,8 +9,7 @@ const LONGEST_CONTENT: usize = 200;
 const ID_CHARACTERS: usize = 8;
 
 pub(super) fn describe(Line { number, entry, .. }: &Line) -> String {
-    let time = DateTime::from_timestamp(entry.time.floor() as i64, 0);
-    let time = time.map_or_else(|| entry.time.to_string(), |time| format!("{time:?}"));
+    let time = date(entry.time);
     let agents: Vec<_> = entry.ancestors.iter().rev().chain([&entry.agent]).map(|agent| word(&agent.id)).collect();
     let (kind, details) = match &entry.event {
         Event::Prompt(text) => ("prompt", of_text(text)),
@@ -31,11 +30,18 @@ pub(super) fn describe(Line { number, entry, .. }: &Line) -> String {
         Event::Note(note) => ("note", vec![Some(word(&note.kind))]),
         Event::End {} => ("end", Vec::new()),
         Event::Error(failure) => ("error", vec![Some(word(&failure.step)), Some(word(&failure.cause))]),
+        Event::Suspension(order) => ("suspend", of_order(order)),
+        Event::Resumption(order) => ("resume", of_order(order)),
         _ => ("other", Vec::new()),
     };
     let details = details.into_iter().flatten().collect::<Vec<_>>().join(" ");
     let line = format!("{number} {time} {} {} {kind:<8} {details}", word(&entry.session), agents.join(">"));
     line.trim_end().to_owned()
+}
+
+/// Unix seconds as a date and a time in UTC.
+pub(crate) fn date(seconds: f64) -> String {
+    DateTime::from_timestamp(seconds.floor() as i64, 0).map_or_else(|| seconds.to_string(), |time| format!("{time:?}"))
 }
 
 /// `(forbidden: ceiling, budget)`.
@@ -60,6 +66,11 @@ fn of_call(call: &Call) -> Vec<Option<String>> {
         call.reason.as_deref().filter(|_| call.code == Code::Error).map(word),
         call.args.as_ref().map(brief),
     ]
+}
+
+fn of_order(Suspension { target, by, reason, .. }: &Suspension) -> Vec<Option<String>> {
+    let kind = if target.agent().is_some() { "agent" } else { target.session().map_or("everything", |_| "session") };
+    vec![Some(kind.to_owned()), by.as_deref().map(|by| format!("by {}", word(by))), reason.as_deref().map(word)]
 }
 
 fn of_text(text: &Text) -> Vec<Option<String>> {

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::Exit;
 use crate::console::{Console, inline};
-pub(super) use line::{brief, ruling};
+pub(super) use line::{brief, date, ruling};
 
 /// Past these, the file is hardly a log.
 const MOST_BAD_LINES: usize = 100;

@@ -61,7 +61,10 @@ fn show(replay: &Replay, console: &mut Console) {
         }
     }
     if replay.errors > 0 {
-        console.say(format_args!("Left out: {} that no rule decided, after an error", counted(replay.errors, "call")));
+        console.say(format_args!(
+            "Left out: {} that no rule decided, after an error or a suspension",
+            counted(replay.errors, "call")
+        ));
     }
     if replay.torn_lines > 0 {
         console.say(format_args!("Left out: {} that a writer did not finish", counted(replay.torn_lines, "line")));
