@@ -1,10 +1,11 @@
 /** Decides tool calls in the caller's own process. */
 
 import { catalogOf } from "./catalog.js";
-import { CedarGateError, translating, warn } from "./errors.js";
+import { CedarGateError, messageOf, RuleError, translated, translating, warn } from "./errors.js";
 import { type AdapterOptions, Guard, gateStates } from "./guard.js";
 import { checkOptions, pathOf, textOf } from "./inputs.js";
-import { type Building, type NativeGate, native } from "./native.js";
+import { type Building, type NativeGate, native, type Source } from "./native.js";
+import { Operator } from "./operator.js";
 import { type GateOptions, type Host, OPTIONS, readOptions } from "./options.js";
 import { buildStep, Queue } from "./queue.js";
 import { Session } from "./session.js";
@@ -24,17 +25,18 @@ export interface LoadOptions extends GateOptions {
 export interface WrapOptions<Context = any> extends Omit<AdapterOptions<Context>, "hideTools"> {}
 
 /** Enforces proven rules. `Names` are its tools' names, where the catalog's type gives them. */
-export class Gate<Names extends string = string> {
+export class Gate<Names extends string = string> extends Operator {
   readonly #state: GateState;
-  /** Where the rules came from, if that is a file. */
-  #file: URL | undefined;
   #reloads: Promise<unknown> = Promise.resolve();
 
   private constructor(inner: NativeGate, host: Host) {
     if (host === undefined) throw new CedarGateError("build a gate with `Gate.fromRules` or `Gate.load`");
-    this.#state = { ...host, native: inner, canBlock: inner.canBlock(), reloads: 0, queue: new Queue() };
-    gateStates.set(this, this.#state);
-    this.#warn();
+    const state = { ...host, native: inner, canBlock: inner.canBlock(), reloads: 0, queue: new Queue() };
+    super(state);
+    this.#state = state;
+    gateStates.set(this, state);
+    warnOfFindings(state);
+    if (host.watches) watch(new WeakRef(state));
   }
 
   /** Drafts Cedar policies from sentences, proves them, and builds a gate. */
@@ -99,16 +101,18 @@ export class Gate<Names extends string = string> {
   static *#fromRules(rules: Rules, tools: Tools, options: GateOptions): Steps<Gate> {
     checkOptions(options, OPTIONS);
     const [settings, host] = readOptions(options);
-    const gate = yield* Gate.#build([textOf(rules), false, catalogOf(tools), settings], host);
-    gate.#file = fileOf(rules);
-    return gate;
+    const source = sourceOf(rules);
+    if (host.watches && source.kind === "Text") {
+      throw new CedarGateError("the rules are to be watched, and are given as text: give the `URL` of their file");
+    }
+    return yield* Gate.#build([source, catalogOf(tools), settings], host);
   }
 
   static *#load(folder: string | URL, options: LoadOptions): Steps<Gate> {
     checkOptions(options, ["tools", ...OPTIONS]);
     const [settings, host] = readOptions(options);
     const catalog = options.tools === undefined ? undefined : catalogOf(options.tools);
-    return yield* Gate.#build([pathOf(folder), true, catalog, settings], host);
+    return yield* Gate.#build([{ kind: "Folder", path: pathOf(folder) }, catalog, settings], host);
   }
 
   static *#build(building: Building, host: Host): Steps<Gate> {
@@ -119,26 +123,44 @@ export class Gate<Names extends string = string> {
     return new Gate(inner, host);
   }
 
-  *#reload(given: Rules | undefined, tools: Tools | undefined): Steps<void> {
-    const rules = given === undefined && tools === undefined ? this.#file : given;
-    const text = rules === undefined ? undefined : textOf(rules);
+  *#reload(rules: Rules | undefined, tools: Tools | undefined): Steps<void> {
+    const source = rules === undefined ? undefined : sourceOf(rules);
     const catalog = tools === undefined ? undefined : catalogOf(tools);
     yield* buildStep(
-      () => this.#state.native.reload(text, catalog),
-      () => this.#state.native.reloadAsync(text, catalog),
+      () => this.#state.native.reload(source, catalog),
+      () => this.#state.native.reloadAsync(source, catalog),
     );
-    this.#state.reloads++;
-    this.#state.canBlock = this.#state.native.canBlock();
-    // The file stays the gate's source through a reload from text, as a draft's folder does.
-    this.#file = fileOf(rules) ?? this.#file;
-    this.#warn();
-  }
-
-  #warn(): void {
-    for (const warning of this.#state.native.warnings()) warn(warning);
+    noteReload(this.#state);
   }
 }
 
-function fileOf(rules: Rules | undefined): URL | undefined {
-  return rules instanceof URL ? new URL(rules) : undefined;
+function sourceOf(rules: Rules): Source {
+  return rules instanceof URL
+    ? { kind: "File", path: pathOf(rules, RuleError) }
+    : { kind: "Text", text: textOf(rules) };
+}
+
+function noteReload(state: GateState): void {
+  state.reloads++;
+  state.canBlock = state.native.canBlock();
+  warnOfFindings(state);
+}
+
+function warnOfFindings(state: GateState): void {
+  for (const warning of state.native.warnings()) warn(warning);
+}
+
+/** The timer keeps neither the process nor the gate alive. */
+function watch(watched: WeakRef<GateState>): void {
+  const look = async () => {
+    const state = watched.deref();
+    if (!state) return;
+    try {
+      if (await state.native.reloadIfChanged()) noteReload(state);
+    } catch (cause) {
+      warn(messageOf(translated(cause)));
+    }
+    watch(watched);
+  };
+  setTimeout(look, native.WATCH_INTERVAL).unref();
 }

@@ -28,8 +28,11 @@ export interface AdapterOptions<Context> {
   principal: FromContext<Principal, Context>;
   /** The conversation's id. Without this option it is the framework's own, or else one run is one session. */
   session?: FromContext<string, Context>;
-  /** Asks a person, in place of the framework's own approval. Only `true`, or who approves, approves the call. */
-  onAsk?: ((decision: Decision, context: Context) => OnAskAnswer | PromiseLike<OnAskAnswer>) | undefined;
+  /**
+   * Asks a person, in place of the framework's own approval. Only `true`, or who approves, approves the call.
+   * With `"wait"` the call is stopped, and its ask waits for `gate.approve`.
+   */
+  onAsk?: ((decision: Decision, context: Context) => OnAskAnswer | PromiseLike<OnAskAnswer>) | "wait" | undefined;
   /** Keeps from the model the tools that the principal can never call. */
   hideTools?: boolean | undefined;
   /** Names of agents, or of the tools that start them, which may run with no gate. */
@@ -74,7 +77,8 @@ export class Guard<Context> {
     if (!state) throw new CedarGateError("expected a gate, from `Gate.fromRules` or `Gate.load`");
     checkOptions(options, ["principal", "session", "onAsk", "hideTools", "trusted", ...ownOptions]);
     const { principal, session, onAsk, hideTools = false, trusted = [] } = options;
-    if (onAsk !== undefined && typeof onAsk !== "function") throw new CedarGateError("`onAsk` must be a function");
+    if (onAsk !== undefined && onAsk !== "wait" && typeof onAsk !== "function")
+      throw new CedarGateError('`onAsk` must be a function, or "wait"');
     if (typeof hideTools !== "boolean") throw new CedarGateError("`hideTools` must be true or false");
     if (!Array.isArray(trusted) || !trusted.every(isText))
       throw new CedarGateError("`trusted` must be a list of names");
@@ -89,7 +93,7 @@ export class Guard<Context> {
   /** Where the host cannot say who calls or where, this is a run of nobody, whose calls are denied and logged. */
   open(context: Context, place: Place = {}): Run {
     const { principal: who, session: where, onAsk: ask } = this.options;
-    const onAsk = ask && ((decision: Decision) => ask(decision, context));
+    const onAsk = typeof ask === "function" ? (decision: Decision) => ask(decision, context) : ask;
     const own = lookUp(() => SessionSteps.open(this.gate, undefined, read(who, context)));
     const principal = own?.principal;
 

@@ -6,6 +6,7 @@ export { type Draft, draft, prove, proveAsync } from "./draft.js";
 export { CatalogError, CedarGateError, ProofError, RuleError, StoreError } from "./errors.js";
 export { Gate, type LoadOptions, type WrapOptions } from "./gate.js";
 export type { AdapterOptions } from "./guard.js";
+export type { ResumeOptions, SuspendOptions, Suspension } from "./operator.js";
 export type { GateOptions } from "./options.js";
 export type { Session } from "./session.js";
 export type { ToolNames } from "./tool-names.js";

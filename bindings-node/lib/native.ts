@@ -22,6 +22,8 @@ export interface Settings {
   checks: [name: string, reads: readonly string[]][];
   hasClassifier: boolean;
   signatures: string | undefined;
+  lazy: boolean;
+  telemetry: boolean;
 }
 
 /** A text that a step waits to have classified. Only its first answer counts; text says why the classifier failed. */
@@ -58,6 +60,8 @@ export interface Circumstances {
   /** Why nobody can be asked, if that is so. */
   whyNoAsk?: string | undefined;
   interrupts?: boolean;
+  /** Whether an ask stops the call, and stays pending for an operator. */
+  leavesAsk?: boolean;
   fault?: string | undefined;
   seesMessages: boolean;
 }
@@ -88,8 +92,16 @@ export type Request =
   | { step: "Note"; kind: string }
   | { step: "Pending" | "Labels" | "End" };
 
-/** `source` is a draft's folder, or else the text of rules. */
-export type Building = [source: string, isFolder: boolean, tools: NativeCatalog | undefined, settings: Settings];
+/** One of an operator's steps. */
+export type Operation =
+  | { step: "Pending" | "Suspensions" }
+  | { step: "Approve" | "Refuse"; id: string; by: Approver | undefined }
+  | ({ step: "Suspend" | "Resume" } & Record<"agent" | "session" | "by" | "reason", string | undefined>);
+
+/** Rules as text, a rules file, or a draft's folder. */
+export type Source = { kind: "Text"; text: string } | { kind: "File" | "Folder"; path: string };
+
+export type Building = [source: Source, tools: NativeCatalog | undefined, settings: Settings];
 
 export interface NativeCatalog {
   add(server: string | undefined, tools: Wire): void;
@@ -110,8 +122,11 @@ export interface NativeGate {
   checkTools(tools: NativeCatalog): void;
   findings(): string;
   warnings(): string[];
-  reload(rules: string | undefined, tools: NativeCatalog | undefined): void;
-  reloadAsync(rules: string | undefined, tools: NativeCatalog | undefined): Promise<void>;
+  reload(rules: Source | undefined, tools: NativeCatalog | undefined): void;
+  reloadAsync(rules: Source | undefined, tools: NativeCatalog | undefined): Promise<void>;
+  reloadIfChanged(): Promise<boolean>;
+  operate(operation: Operation, inputs: Inputs): string;
+  operateAsync(operation: Operation, inputs: Inputs): Promise<string>;
   canBlock(): boolean;
   /** With no id, it is the one session of that principal. */
   session(id: string | undefined, principal: Wire): NativeSession;
@@ -147,6 +162,8 @@ export interface NativeTranslator {
 interface Addon {
   STARTER_RULES: string;
   NOT_RUN: string;
+  TELEMETRY_SCOPE: string;
+  WATCH_INTERVAL: number;
   ClaudeHooks: new (project: string, rules: string | undefined, settings: Settings) => NativeHooks;
   NESTING: number;
   VALUE_BYTES: number;

@@ -5,6 +5,7 @@ import { type Classifier, Classifying } from "./classifier.js";
 import { CedarGateError, messageOf } from "./errors.js";
 import { isText, pathOf } from "./inputs.js";
 import type { Settings, Time } from "./native.js";
+import { emitter, type Telemetry } from "./telemetry.js";
 import type { Decision } from "./types.js";
 import { isPlainObject } from "./values.js";
 
@@ -41,6 +42,12 @@ export interface GateOptions {
   signatures?: string | URL | undefined;
   /** Is shown the decision of every check. It cannot change one. */
   onDecision?: ((decision: Decision) => unknown) | undefined;
+  /** Reloads the rules when their file or their draft changes. After an error it warns, and the old rules stay. */
+  watch?: boolean | undefined;
+  /** Opens the store and the log at the first step, and not when the gate is built. During `next build` that is the default. */
+  lazy?: boolean | undefined;
+  /** Gives a span and counts for every decision to the OpenTelemetry SDK that the program has set up. */
+  telemetry?: boolean | undefined;
 }
 
 /** The options that stay in JavaScript. */
@@ -51,6 +58,9 @@ export interface Host {
   /** @internal */
   readonly classifying: Classifying | undefined;
   readonly onDecision: GateOptions["onDecision"];
+  readonly watches: boolean;
+  /** @internal */
+  readonly emit: ((told: Telemetry) => void) | undefined;
   time(): Time | undefined;
 }
 
@@ -58,6 +68,7 @@ type Kind = [description: string, fits: (value: unknown) => boolean];
 
 const TEXT: Kind = ["text", isText];
 const PATH: Kind = ["a path or a `file:` URL", (value) => isText(value) || value instanceof URL];
+const FLAG: Kind = ["true or false", (value) => typeof value === "boolean"];
 const FUNCTION: Kind = ["a function", (value) => typeof value === "function"];
 /** A longer timer would fire at once. */
 const TIMEOUT: Kind = [
@@ -71,7 +82,7 @@ const KINDS: Record<keyof GateOptions, Kind> = {
   mode: TEXT,
   idleTimeout: ["a number of milliseconds", Number.isFinite],
   log: PATH,
-  logContent: ["true or false", (value) => typeof value === "boolean"],
+  logContent: FLAG,
   key: ["text or bytes", (value) => isText(value) || value instanceof Uint8Array],
   clock: FUNCTION,
   checks: [
@@ -83,6 +94,9 @@ const KINDS: Record<keyof GateOptions, Kind> = {
   classifierTimeout: TIMEOUT,
   signatures: PATH,
   onDecision: FUNCTION,
+  watch: FLAG,
+  lazy: FLAG,
+  telemetry: FLAG,
 };
 
 export const OPTIONS = Object.keys(KINDS) as (keyof GateOptions)[];
@@ -96,6 +110,8 @@ export function readOptions(options: GateOptions): [Settings, Host] {
   }
   const { store, namespace, mode, idleTimeout, log, logContent = false, key, clock, onDecision } = options;
   const { classifier, classifierTimeout = 30_000, checkTimeout = 30_000, signatures } = options;
+  // Next.js imports each route to build it, on a machine that should not reach the database.
+  const { lazy = process.env.NEXT_PHASE === "phase-production-build", watch = false, telemetry = false } = options;
   const classifying = classifier && new Classifying(classifier, classifierTimeout);
   const checks = new Map<string, ReadingCheck>();
   for (const [name, given] of Object.entries(options.checks ?? {})) {
@@ -117,9 +133,12 @@ export function readOptions(options: GateOptions): [Settings, Host] {
     checks: [...checks].map(([name, { reads }]) => [name, reads]),
     hasClassifier: classifier !== undefined,
     signatures: signatures === undefined ? undefined : pathOf(signatures),
+    lazy,
+    telemetry,
   };
   const time = () => clock && timeOf(clock);
-  return [settings, { isMonitor: mode === "monitor", checks, checkTimeout, classifying, onDecision, time }];
+  const [isMonitor, emit] = [mode === "monitor", telemetry ? emitter() : undefined];
+  return [settings, { isMonitor, checks, checkTimeout, classifying, onDecision, watches: watch, emit, time }];
 }
 
 function timeOf(clock: () => number): Time {

@@ -49,7 +49,7 @@ export interface History {
 }
 
 interface Settings extends History {
-  onAsk: ((decision: Decision) => unknown) | undefined;
+  onAsk: ((decision: Decision) => unknown) | "wait" | undefined;
   isInsideTool: boolean;
   endsWithRun?: boolean;
 }
@@ -267,7 +267,8 @@ export class Run implements Caller {
       warn(`a call to \`${tool}\` could not be decided: ${fault}`);
     }
     const answer = approved === undefined ? undefined : { approved, by: approversIn(by), ask: textOrNone(askId), turn };
-    const circumstances = { callId: textOrNone(attempt.callId), answer, fault, seesMessages: this.guard.seesMessages };
+    const [{ seesMessages }, leavesAsk] = [this.guard, this.#settings.onAsk === "wait"];
+    const circumstances = { callId: textOrNone(attempt.callId), answer, fault, seesMessages, leavesAsk };
     return { session: yield* this.#opened(), args, circumstances };
   }
 
@@ -284,7 +285,8 @@ export class Run implements Caller {
       return { ...answer, ask: decision.id, turn };
     }
     try {
-      const said = yield* host(() => this.#settings.onAsk?.(copyOfDecision(decision)));
+      const { onAsk } = this.#settings;
+      const said = yield* host(() => typeof onAsk === "function" && onAsk(copyOfDecision(decision)));
       return { ...answerOfOnAsk(said), ask: decision.id };
     } catch (thrown) {
       warn(`\`onAsk\` failed, so the call is refused: ${messageOf(thrown)}`);

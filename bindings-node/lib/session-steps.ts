@@ -23,6 +23,7 @@ import type { Host } from "./options.js";
 import type { Queue } from "./queue.js";
 import { readResult, wireOf } from "./results.js";
 import { isPromise, perform, runAsync, runNow, type Steps } from "./steps.js";
+import type { Telemetry } from "./telemetry.js";
 import type { Approver, Call, Code, Decision, PastCall, Principal, Quorum, Recorded, Verdict } from "./types.js";
 import { snapshot } from "./values.js";
 
@@ -38,7 +39,7 @@ type Fields = [
   awaits: Quorum[][],
   approvedBy: Approver[],
 ];
-type Decided = [fields: Fields | null, stop: string | null, isNew: boolean];
+type Decided = [fields: Fields | null, stop: string | null, isNew: boolean, telemetry?: Telemetry | null];
 type Screened = [withheld: boolean, changed: boolean, content: unknown, failure: string | null];
 
 /** What the core made of an attempt. A call that is neither allowed nor stopped waits for a person. */
@@ -149,12 +150,7 @@ export class SessionSteps {
   }
 
   *answer(step: "Approve" | "Refuse", decision: Decision | string, by?: By | undefined): Steps<boolean> {
-    const [person] = Array.isArray(by) ? [] : approversIn(by);
-    const { roles = [] } = Object(by);
-    if (by !== undefined && !(person && Array.isArray(roles) && roles.every(isText))) {
-      throw new CedarGateError("`by` must be text, or a principal with an `id` and a list of `roles`");
-    }
-    return (yield* this.#run({ step, id: idOf(decision), by: person })) === true;
+    return (yield* this.#run({ step, id: idOf(decision), by: personOf(by) })) === true;
   }
 
   *release(decision: Decision | string): Steps<void> {
@@ -176,8 +172,7 @@ export class SessionSteps {
   }
 
   *pending(): Steps<Decision[]> {
-    const asks = yield* this.#run<(Decision & { approved_by?: Approver[] })[]>({ step: "Pending" });
-    return asks.map(({ awaits = [], approved_by: approvedBy = [], ...ask }) => ({ ...ask, awaits, approvedBy }));
+    return (yield* this.#run<StoredAsk[]>({ step: "Pending" })).map(askFrom);
   }
 
   labels(): Steps<string[]> {
@@ -190,7 +185,8 @@ export class SessionSteps {
 
   *child(principal: Principal | null | undefined): Steps<SessionSteps> {
     const { wire } = snapshot(principal ?? NOBODY);
-    const inner = yield* this.#call(
+    const inner = yield* nativeStep(
+      this.gate,
       (inputs) => this.native.child(wire, inputs),
       (inputs) => this.native.childAsync(wire, inputs),
     );
@@ -221,7 +217,8 @@ export class SessionSteps {
       const fields: Fields = ["deny", isMonitor, "error", [], reason, randomUUID(), tool, [], []];
       decided = [fields, isMonitor ? null : native.NOT_RUN + reason, request.step !== "Peek"];
     }
-    const [fields, stop, isNew] = decided;
+    const [fields, stop, isNew, telemetry] = decided;
+    if (telemetry) this.gate.emit?.(telemetry);
     if (!fields) return undefined;
     const [verdict, allowed, code, rules, reason, id, fullName, awaits, approvedBy] = fields;
     const place = { session: this.id, principal: this.principal, awaits, approvedBy };
@@ -281,23 +278,44 @@ export class SessionSteps {
     const now = classifying && ((query: Query) => runNow(classifying.answer(query, mayRecall)));
     const later =
       classifying && ((query: Query) => void queue.uncounted(runAsync(classifying.answer(query, mayRecall))));
-    const json = yield* this.#call(
+    const json = yield* nativeStep(
+      this.gate,
       (inputs) => this.native.run(request, { ...inputs, checks }, now),
       (inputs) => this.native.runAsync(request, { ...inputs, checks }, later),
     );
     return JSON.parse(json);
   }
+}
 
-  *#call<T>(run: (inputs: Inputs) => T, start: (inputs: Inputs) => Promise<T>): Steps<T> {
-    const { gate } = this;
-    const inputs = (waited: number) => ({ time: gate.time(), checks: [], waited });
-    const [now, later] = [() => run(inputs(0)), () => gate.queue.run((waited) => start(inputs(waited)))];
-    try {
-      return gate.canBlock ? yield* perform({ now, later }) : now();
-    } catch (cause) {
-      throw translated(cause);
-    }
+/** Calls the native module at once, or on another thread if it may wait. */
+export function* nativeStep<T>(
+  gate: GateState,
+  run: (inputs: Inputs) => T,
+  start: (inputs: Inputs) => Promise<T>,
+): Steps<T> {
+  const inputs = (waited: number) => ({ time: gate.time(), checks: [], waited });
+  const [now, later] = [() => run(inputs(0)), () => gate.queue.run((waited) => start(inputs(waited)))];
+  try {
+    return gate.canBlock ? yield* perform({ now, later }) : now();
+  } catch (cause) {
+    throw translated(cause);
   }
+}
+
+/** An ask as the core writes it, which leaves out what is empty. */
+export type StoredAsk = Decision & { approved_by?: Approver[] };
+
+export function askFrom({ awaits = [], approved_by: approvedBy = [], ...ask }: StoredAsk): Decision {
+  return { ...ask, awaits, approvedBy };
+}
+
+export function personOf(by: By | undefined): Approver | undefined {
+  const [person] = Array.isArray(by) ? [] : approversIn(by);
+  const { roles = [] } = Object(by);
+  if (by !== undefined && !(person && Array.isArray(roles) && roles.every(isText))) {
+    throw new CedarGateError("`by` must be text, or a principal with an `id` and a list of `roles`");
+  }
+  return person;
 }
 
 /** For a function of the host's, so that nothing that it does to a decision changes the call. */
@@ -323,7 +341,7 @@ export function textOrNone(id: unknown): string | undefined {
   return isText(id) && id !== "" ? id : undefined;
 }
 
-function idOf(decision: Decision | string): string {
+export function idOf(decision: Decision | string): string {
   const id = typeof decision === "string" ? decision : decision?.id;
   if (!isText(id)) throw new CedarGateError("expected a decision, or its id");
   return id;

@@ -13,7 +13,7 @@ interface RecordOptions {
   failed?: boolean | undefined;
 }
 
-interface AnswerOptions {
+export interface AnswerOptions {
   /** Who answered: a principal, or a name, which has no role. */
   by?: By | undefined;
 }
@@ -180,7 +180,8 @@ function hasFailed(options: RecordOptions): boolean {
   return failed;
 }
 
-function byWhom(options: AnswerOptions): By | undefined {
+/** @internal */
+export function byWhom(options: AnswerOptions): By | undefined {
   checkOptions(options, ["by"]);
   return options.by;
 }

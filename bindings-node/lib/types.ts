@@ -38,12 +38,19 @@ export type Verdict = "allow" | "deny" | "ask";
 
 /** Why a call got its verdict. */
 export type Code =
-  "permitted" | "needs_approval" | "forbidden" | "no_grant" | "unknown_tool" | "invalid_arguments" | "error";
+  | "permitted"
+  | "needs_approval"
+  | "forbidden"
+  | "no_grant"
+  | "unknown_tool"
+  | "invalid_arguments"
+  | "suspended"
+  | "error";
 
 /** The gate's answer about one call. Like any object it is truthy: test `allowed`. */
 export interface Decision<Args = unknown> {
   readonly verdict: Verdict;
-  /** Whether to run the call. In monitor mode it is always true. */
+  /** Whether to run the call. In monitor mode it is true unless the call is suspended. */
   readonly allowed: boolean;
   readonly code: Code;
   /** The ids of the rules that decided, in file order. */

@@ -8,6 +8,8 @@ use napi::{Env, Result};
 use napi_derive::napi;
 
 use crate::drafting::Catalog;
+use crate::host::Inputs;
+use crate::operator::{self, Operation};
 use crate::session::{Session, principal};
 use crate::wire::{self, Wire, thrown};
 use crate::{classifier, host, threads};
@@ -27,11 +29,17 @@ pub struct Settings {
     pub checks: Vec<(String, Vec<String>)>,
     pub has_classifier: bool,
     pub signatures: Option<String>,
+    pub lazy: bool,
+    pub telemetry: bool,
 }
 
 impl Settings {
     pub(crate) fn options(self) -> cedargate::Result<Options> {
         let mut options = Options::default().log_content(self.log_content).on_decision(|_| host::note_decision());
+        options = options.lazy(self.lazy);
+        if self.telemetry {
+            options = options.on_telemetry(host::note_telemetry);
+        }
         if let Some(store) = self.store {
             options = options.store(store);
         }
@@ -72,18 +80,31 @@ impl Settings {
 #[napi]
 pub struct Gate(cedargate::Gate);
 
-/// `source` is a draft's folder, or else the text of rules.
-fn building(
-    source: String,
-    is_folder: bool,
-    tools: Option<&Catalog>,
-    settings: Settings,
-) -> impl FnOnce() -> Result<Gate> + use<> {
+/// Where rules are, as `lib/native.ts` describes it.
+#[napi(discriminant = "kind", object_to_js = false)]
+#[allow(missing_docs, reason = "each is named for what it holds")]
+pub enum Source {
+    Text { text: String },
+    File { path: String },
+    Folder { path: String },
+}
+
+fn reload(gate: &cedargate::Gate, rules: Option<Source>, tools: Option<&cedargate::Catalog>) -> Result<()> {
+    match rules {
+        None => gate.reload(None, tools),
+        Some(Source::Text { text }) => gate.reload(Some(&text), tools),
+        Some(Source::File { path } | Source::Folder { path }) => gate.reload_from(path, tools),
+    }
+    .map_err(thrown)
+}
+
+fn building(source: Source, tools: Option<&Catalog>, settings: Settings) -> impl FnOnce() -> Result<Gate> + use<> {
     let (tools, options) = (tools.map(|tools| tools.0.clone()), settings.options());
     move || {
-        let built = options.and_then(|options| match is_folder {
-            true => cedargate::Gate::load(source, tools.as_ref(), options),
-            false => cedargate::Gate::from_rules(&source, &tools.unwrap_or_default(), options),
+        let built = options.and_then(|options| match source {
+            Source::Text { text } => cedargate::Gate::from_rules(&text, &tools.unwrap_or_default(), options),
+            Source::File { path } => cedargate::Gate::from_file(path, &tools.unwrap_or_default(), options),
+            Source::Folder { path } => cedargate::Gate::load(path, tools.as_ref(), options),
         });
         built.map(Gate).map_err(thrown)
     }
@@ -93,26 +114,25 @@ fn building(
 impl Gate {
     /// Proves rules or a draft, and opens the store and the log.
     #[napi(factory, catch_unwind)]
-    pub fn build(source: String, is_folder: bool, tools: Option<&Catalog>, settings: Settings) -> Result<Self> {
-        building(source, is_folder, tools, settings)()
+    pub fn build(source: Source, tools: Option<&Catalog>, settings: Settings) -> Result<Self> {
+        building(source, tools, settings)()
     }
 
     /// The same, on another thread.
     #[napi(catch_unwind)]
     pub fn build_async<'env>(
         env: &'env Env,
-        source: String,
-        is_folder: bool,
+        source: Source,
         tools: Option<&Catalog>,
         settings: Settings,
     ) -> Result<Object<'env>> {
-        threads::promise(env, building(source, is_folder, tools, settings))
+        threads::promise(env, building(source, tools, settings))
     }
 
     /// Swaps in other rules, other tools or both.
     #[napi(catch_unwind)]
-    pub fn reload(&self, rules: Option<String>, tools: Option<&Catalog>) -> Result<()> {
-        self.0.reload(rules.as_deref(), tools.map(|tools| &tools.0)).map_err(thrown)
+    pub fn reload(&self, rules: Option<Source>, tools: Option<&Catalog>) -> Result<()> {
+        reload(&self.0, rules, tools.map(|tools| &tools.0))
     }
 
     /// The same, on another thread.
@@ -120,11 +140,31 @@ impl Gate {
     pub fn reload_async<'env>(
         &self,
         env: &'env Env,
-        rules: Option<String>,
+        rules: Option<Source>,
         tools: Option<&Catalog>,
     ) -> Result<Object<'env>> {
         let (gate, tools) = (self.0.clone(), tools.map(|tools| tools.0.clone()));
-        threads::promise(env, move || gate.reload(rules.as_deref(), tools.as_ref()).map_err(thrown))
+        threads::promise(env, move || reload(&gate, rules, tools.as_ref()))
+    }
+
+    /// Reloads on another thread if the rules' files have changed, and says whether it did.
+    #[napi(catch_unwind)]
+    pub fn reload_if_changed<'env>(&self, env: &'env Env) -> Result<Object<'env>> {
+        let gate = self.0.clone();
+        threads::promise(env, move || gate.reload_if_changed().map_err(thrown))
+    }
+
+    /// Takes one of an operator's steps, and gives its answer as JSON.
+    #[napi(catch_unwind)]
+    pub fn operate(&self, operation: Operation, inputs: Inputs) -> Result<String> {
+        operator::run(&self.0, operation, inputs)
+    }
+
+    /// The same, on another thread.
+    #[napi(catch_unwind)]
+    pub fn operate_async<'env>(&self, env: &'env Env, operation: Operation, inputs: Inputs) -> Result<Object<'env>> {
+        let gate = self.0.clone();
+        threads::promise(env, move || operator::run(&gate, operation, inputs))
     }
 
     /// Refuses a tool whose schema differs from the proven one where a rule reads it.

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use cedargate::{Call, CheckOutcome, Gate};
+use cedargate::{Call, CheckOutcome, Gate, Telemetry};
 use napi::Either;
 use napi_derive::napi;
 
@@ -42,6 +42,7 @@ struct Host {
     time: Option<Either<f64, String>>,
     checks: VecDeque<CheckAnswer>,
     has_decided: bool,
+    telemetry: Option<Telemetry>,
 }
 
 thread_local! {
@@ -50,7 +51,7 @@ thread_local! {
 
 pub(crate) fn with<T>(gate: &Gate, Inputs { time, checks, waited }: Inputs, step: impl FnOnce() -> T) -> T {
     // The classifier may take a step inside another.
-    let outer = HOST.replace(Host { time, checks: checks.into(), has_decided: false });
+    let outer = HOST.replace(Host { time, checks: checks.into(), ..Host::default() });
     let done = gate.after_waiting(Duration::try_from_secs_f64(waited / 1000.0).unwrap_or_default(), step);
     HOST.set(outer);
     done
@@ -63,6 +64,15 @@ pub(crate) fn note_decision() {
 
 pub(crate) fn has_decided() -> bool {
     HOST.with_borrow(|host| host.has_decided)
+}
+
+/// The core's `on_telemetry`. JavaScript hands it to the host's SDK, in the caller's context.
+pub(crate) fn note_telemetry(told: &Telemetry) {
+    HOST.with_borrow_mut(|host| host.telemetry = Some(told.clone()));
+}
+
+pub(crate) fn take_telemetry() -> Option<Telemetry> {
+    HOST.with_borrow_mut(|host| host.telemetry.take())
 }
 
 pub(crate) fn now() -> Result<f64, String> {

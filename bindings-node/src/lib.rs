@@ -8,6 +8,7 @@ pub mod drafting;
 pub mod gate;
 pub mod hooks;
 pub mod host;
+pub mod operator;
 pub mod request;
 pub mod session;
 mod threads;
@@ -28,6 +29,14 @@ pub const VALUE_BYTES: u32 = limits::VALUE_BYTES as u32;
 /// Starts the text that a model gets for a call that was stopped.
 #[napi]
 pub const NOT_RUN: &str = cedargate::NOT_RUN;
+
+/// The name of the tracer and of the meter.
+#[napi]
+pub const TELEMETRY_SCOPE: &str = cedargate::TELEMETRY_SCOPE;
+
+/// Milliseconds between two looks at the files of watched rules.
+#[napi]
+pub const WATCH_INTERVAL: u32 = cedargate::WATCH_INTERVAL.as_millis() as u32;
 
 /// Runs the `cedargate` command, and gives its exit code.
 #[napi(catch_unwind)]

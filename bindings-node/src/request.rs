@@ -43,6 +43,7 @@ pub struct Circumstances {
     pub answer: Option<NativeAnswer>,
     pub why_no_ask: Option<String>,
     pub interrupts: Option<bool>,
+    pub leaves_ask: Option<bool>,
     pub fault: Option<String>,
     pub sees_messages: bool,
 }
@@ -146,8 +147,12 @@ impl Circumstances {
             turn,
             ..Answer::default()
         });
-        let pause = if self.interrupts == Some(true) { OnAsk::Interrupt } else { OnAsk::Wait };
-        attempt.on_ask = self.why_no_ask.map_or(pause, OnAsk::Refuse);
+        attempt.on_ask = match self.why_no_ask {
+            _ if self.leaves_ask == Some(true) => OnAsk::Leave,
+            Some(why) => OnAsk::Refuse(why),
+            None if self.interrupts == Some(true) => OnAsk::Interrupt,
+            None => OnAsk::Wait,
+        };
         attempt
     }
 }
@@ -172,13 +177,13 @@ impl NativeMessage {
     }
 }
 
-/// The fields of a decision that JavaScript does not hold already, the text that stops the call, and whether it is new.
+/// The fields of a decision that JavaScript does not hold already, the text that stops the call, whether it is new, and its telemetry.
 fn decided(decision: Option<&Decision>, stop: Option<&str>) -> serde_json::Result<String> {
     let fields =
         decision.map(|Decision { verdict, allowed, code, rules, reason, id, tool, awaits, approved_by, .. }| {
             (verdict, allowed, code, rules, reason, id, tool, awaits, approved_by)
         });
-    to_string(&(fields, stop, host::has_decided()))
+    to_string(&(fields, stop, host::has_decided(), host::take_telemetry()))
 }
 
 /// Content that has not changed is not sent back.

@@ -3,15 +3,19 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use cedargate::Mode;
+use cedargate::{Mode, Suspension, Target};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
 
+use crate::decision::Decision;
 use crate::draft::{Catalog, rules_text};
 use crate::error::{detached, diagnostics};
 use crate::options::Options;
-use crate::principal::Principal;
+use crate::principal::{By, Principal};
 use crate::session::{Session, agent};
+
+/// The agent, the session, who gave the order, why and when.
+type Suspended = (Option<String>, Option<String>, Option<String>, Option<String>, f64);
 
 #[pyclass(module = "cedargate._native", frozen)]
 pub(crate) struct Gate(cedargate::Gate);
@@ -25,6 +29,11 @@ impl Gate {
     }
 
     #[staticmethod]
+    fn from_file(py: Python<'_>, path: PathBuf, tools: &Catalog, options: &Options) -> PyResult<Self> {
+        detached(py, || cedargate::Gate::from_file(path, &tools.0, options.0.clone())).map(Self)
+    }
+
+    #[staticmethod]
     fn load(py: Python<'_>, folder: PathBuf, tools: Option<&Catalog>, options: &Options) -> PyResult<Self> {
         detached(py, || cedargate::Gate::load(folder, tools.map(|tools| &tools.0), options.0.clone())).map(Self)
     }
@@ -32,6 +41,52 @@ impl Gate {
     fn reload(&self, py: Python<'_>, rules: Option<&Bound<'_, PyString>>, tools: Option<&Catalog>) -> PyResult<()> {
         let text = rules.map(rules_text).transpose()?;
         detached(py, || self.0.reload(text, tools.map(|tools| &tools.0)))
+    }
+
+    fn reload_from(&self, py: Python<'_>, path: PathBuf, tools: Option<&Catalog>) -> PyResult<()> {
+        detached(py, || self.0.reload_from(path, tools.map(|tools| &tools.0)))
+    }
+
+    fn pending(&self, py: Python<'_>) -> PyResult<Vec<Decision>> {
+        Ok(detached(py, || self.0.pending())?.into_iter().map(Decision).collect())
+    }
+
+    fn approve(&self, py: Python<'_>, id: &str, by: Option<By<'_>>) -> PyResult<bool> {
+        let by = by.as_ref().map(By::approver);
+        detached(py, || self.0.approve(id, by))
+    }
+
+    fn refuse(&self, py: Python<'_>, id: &str, by: Option<By<'_>>) -> PyResult<()> {
+        let by = by.as_ref().map(By::approver);
+        detached(py, || self.0.refuse(id, by))
+    }
+
+    fn suspend(
+        &self,
+        py: Python<'_>,
+        agent: Option<String>,
+        session: Option<String>,
+        by: Option<&str>,
+        reason: Option<&str>,
+    ) -> PyResult<()> {
+        detached(py, || self.0.suspend(Target::of(agent, session)?, by, reason))
+    }
+
+    fn resume(
+        &self,
+        py: Python<'_>,
+        agent: Option<String>,
+        session: Option<String>,
+        by: Option<&str>,
+    ) -> PyResult<bool> {
+        detached(py, || self.0.resume(Target::of(agent, session)?, by))
+    }
+
+    fn suspensions(&self, py: Python<'_>) -> PyResult<Vec<Suspended>> {
+        let fields = |Suspension { target, by, reason, time, .. }| {
+            (target.agent().map(str::to_owned), target.session().map(str::to_owned), by, reason, time)
+        };
+        Ok(detached(py, || self.0.suspensions())?.into_iter().map(fields).collect())
     }
 
     fn check_tools(&self, py: Python<'_>, tools: &Catalog) -> PyResult<()> {

@@ -42,6 +42,9 @@ mod _native {
     #[pymodule_export]
     const NOT_RUN: &str = cedargate::NOT_RUN;
 
+    #[pymodule_export]
+    const TELEMETRY_SCOPE: &str = cedargate::TELEMETRY_SCOPE;
+
     #[pyfunction]
     fn run_command(py: Python<'_>, args: Vec<OsString>) -> u8 {
         py.detach(|| cedargate_cli::run_with(&crate::draft::prover(), args))

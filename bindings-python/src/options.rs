@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use cedargate::{Call, CheckOutcome, Value};
+use cedargate::{Call, CheckOutcome, Diagnostic, Error, Value};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -24,7 +24,8 @@ impl Options {
     #[new]
     #[pyo3(signature = (
         *, store=None, namespace=None, mode=None, idle_timeout=None, log=None, log_content=false, key=None,
-        clock=None, checks=None, on_decision=None, classifier=None, signatures=None,
+        clock=None, checks=None, on_decision=None, classifier=None, signatures=None, watch=false, lazy=false,
+        on_telemetry=None,
     ))]
     #[allow(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn new(
@@ -41,8 +42,12 @@ impl Options {
         on_decision: Option<Py<PyAny>>,
         classifier: Option<Py<PyAny>>,
         signatures: Option<PathBuf>,
+        watch: bool,
+        lazy: bool,
+        on_telemetry: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
         let mut options = cedargate::Options::default().prover(crate::draft::prover()).log_content(log_content);
+        options = options.lazy(lazy).watch(watch).on_reload(|outcome| drop(in_python(|py| log_reload(py, outcome))));
         if let Some(store) = store {
             options = options.store(store);
         }
@@ -74,6 +79,10 @@ impl Options {
                 drop(in_python(|py| observer.call1(py, (Decision(decision.clone()),)).map(drop)));
             });
         }
+        if let Some(emit) = on_telemetry {
+            options =
+                options.on_telemetry(move |told| drop(in_python(|py| emit.call1(py, (told.to_json(),)).map(drop))));
+        }
         if let Some(classifier) = classifier {
             options = options
                 .classifier(move |text, classes| in_python(|py| classifier.call1(py, (text, classes))?.extract(py)));
@@ -82,6 +91,18 @@ impl Options {
             options = options.signatures(detached(py, || cedargate::Signatures::from_path(path))?);
         }
         Ok(Self(options))
+    }
+}
+
+fn log_reload(py: Python<'_>, outcome: Result<&[Diagnostic], &Error>) -> PyResult<()> {
+    let logger = py.import("logging")?.call_method1("getLogger", ("cedargate",))?;
+    let log = |level: &str, text: String| logger.call_method1(level, ("%s", text)).map(drop);
+    match outcome {
+        Ok(findings) => {
+            log("info", "the rules were reloaded".to_owned())?;
+            findings.iter().try_for_each(|finding| log("warning", finding.to_string()))
+        }
+        Err(cause) => log("error", cause.to_string()),
     }
 }
 

@@ -50,6 +50,7 @@ impl Session {
         why_not: Option<String>,
         fault: Option<String>,
         sees_messages: bool,
+        leaves_ask: bool,
     ) -> (Decision, Option<String>) {
         let mut attempt = Attempt::new(value::read_name(tool), value::read(args));
         attempt.answer = answer.map(|(approved, by, ask, may_ask_again, turn)| Answer {
@@ -59,7 +60,7 @@ impl Session {
             may_ask_again,
             turn,
         });
-        attempt.on_ask = why_not.map_or(OnAsk::Wait, OnAsk::Refuse);
+        attempt.on_ask = if leaves_ask { OnAsk::Leave } else { why_not.map_or(OnAsk::Wait, OnAsk::Refuse) };
         (attempt.call_id, attempt.fault, attempt.sees_messages) = (call_id, fault, sees_messages);
         match tool.py().detach(|| self.0.admit(attempt)) {
             Admission::Run(decision) | Admission::Ask(decision) | Admission::Resume(decision) => {

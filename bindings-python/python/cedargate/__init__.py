@@ -7,6 +7,7 @@ from ._errors import CatalogError, CedarGateError, Diagnostic, ProofError, RuleE
 from ._gate import Gate, draft, prove
 from ._native import VERSION as _VERSION
 from ._native import Decision, Draft, Principal, Proof, Reading
+from ._operator import Suspension
 from ._session import Recorded, Session
 from ._translate import Passage, Translation, atranslate, translate
 
@@ -34,6 +35,7 @@ __all__ = [
     "RuleError",
     "Session",
     "StoreError",
+    "Suspension",
     "Translation",
     "atranslate",
     "draft",

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 from . import _native
 from ._errors import Diagnostic
 from ._native import Draft, Principal, Proof
+from ._operator import Operator
 from ._options import Options, native
 from ._session import Session, Steps
 
@@ -22,7 +23,7 @@ _Tool = TypeVar("_Tool")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-class Gate:
+class Gate(Operator):
     """Enforces proven rules. Any thread may use one. `Gate.from_rules` and `Gate.load` make it."""
 
     def __init__(self, core: _native.Gate, catalog: Catalog | None, options: Options, /) -> None:
@@ -32,16 +33,15 @@ class Gate:
         self._catalog = catalog
         has_classifier = options.get("classifier") is not None
         self._steps = Steps(core, has_checks=bool(options.get("checks")), has_classifier=has_classifier)
-        self._rules_file: PathLike[str] | None = None
         self._warn()
 
     @classmethod
     def from_rules(cls, rules: str | PathLike[str], tools: object, **options: Unpack[Options]) -> Gate:
         """Draft, prove and build. A `str` is the rules themselves, and a `Path` is their file."""
-        text, catalog = _text_of(rules), _catalog_of(tools)
-        gate = cls(_native.Gate.from_rules(text, catalog.core, native(options)), catalog, options)
-        gate._rules_file = _file_of(rules)
-        return gate
+        source, catalog = rules if isinstance(rules, PathLike) else _text_of(rules), _catalog_of(tools)
+        if isinstance(source, str):
+            return cls(_native.Gate.from_rules(source, catalog.core, native(options)), catalog, options)
+        return cls(_native.Gate.from_file(source, catalog.core, native(options)), catalog, options)
 
     @classmethod
     def load(cls, folder: str | PathLike[str], tools: object = None, **options: Unpack[Options]) -> Gate:
@@ -54,13 +54,12 @@ class Gate:
 
         With neither, a gate that came from a file or a folder reads it again.
         """
-        if rules is None and tools is None:
-            rules = self._rules_file
         catalog = None if tools is None else _catalog_of(tools)
-        self._core.reload(None if rules is None else _text_of(rules), catalog.core if catalog else None)
+        if isinstance(rules, PathLike):
+            self._core.reload_from(rules, catalog.core if catalog else None)
+        else:
+            self._core.reload(None if rules is None else _text_of(rules), catalog.core if catalog else None)
         self._catalog = catalog or self._catalog
-        if rules is not None:
-            self._rules_file = _file_of(rules)
         self._warn()
 
     def _warn(self) -> None:
@@ -108,7 +107,7 @@ class Gate:
 
         A call that is not allowed does not run, and its result is the reason. `principal` and `session`
         are values, or functions that give them on each call. `on_ask` approves an ask by returning `True`,
-        or the `Principal` of each person who approves.
+        or the `Principal` of each person who approves. With `on_ask="wait"`, an ask waits for `Gate.approve`.
         """
         from ._adapters.functions.compat import SIGNALS
         from ._guard import Guard
@@ -145,11 +144,3 @@ def _catalog_of(tools: object) -> Catalog:
     from ._catalog import Catalog
 
     return Catalog(tools)
-
-
-def _file_of(rules: str | PathLike[str]) -> PathLike[str] | None:
-    if isinstance(rules, str):
-        return None
-    from pathlib import Path
-
-    return Path(rules).absolute()

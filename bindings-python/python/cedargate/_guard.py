@@ -25,7 +25,7 @@ from ._values import Unreadable, snapshot
 
 PrincipalSource: TypeAlias = Principal | Callable[[Any], Principal | None] | Callable[[], Principal | None] | None
 SessionSource: TypeAlias = str | Callable[[Any], str | None] | Callable[[], str | None] | None
-OnAsk: TypeAlias = Callable[[Decision], object] | None
+OnAsk: TypeAlias = Callable[[Decision], object] | Literal["wait"] | None
 Kind: TypeAlias = Literal["prompt", "reply", "earlier_prompt", "earlier_reply", "late_result"]
 
 # The fault of a call that comes after a history that could not be adopted.
@@ -83,8 +83,8 @@ class Guard:
             raise TypeError(
                 f"`session` is a conversation's id or a function that gives it, not {type(session).__name__}"
             )
-        if not (on_ask is None or callable(on_ask)):
-            raise TypeError(f"`on_ask` is a function of a Decision, not {type(on_ask).__name__}")
+        if not (on_ask is None or on_ask == "wait" or callable(on_ask)):
+            raise TypeError(f'`on_ask` is a function of a Decision, or "wait", not {type(on_ask).__name__}')
         self.trusted = frozenset(trusted)
         if isinstance(trusted, str) or not all(isinstance(name, str) for name in self.trusted):
             raise TypeError("`trusted` is a list of the names of agents, or of the tools that start them")
@@ -242,15 +242,17 @@ class Run:
         if held and not held.has_inner:
             await held.release()
 
+        sees_messages = sees_messages and not guard.wraps
+
         async def attempt(answer: Answer | None, why_not: str | None) -> tuple[Decision, str | None]:
             return await self._step(
-                lambda: core.admit(tool, args, call_id, answer, why_not, fault, sees_messages and not guard.wraps),
+                lambda: core.admit(tool, args, call_id, answer, why_not, fault, sees_messages, guard.on_ask == "wait"),
                 lambda late: core.finish(late[0], "never_ran", None) if late[0] else None,
                 decides=True,
             )
 
         decision, stop = await attempt(approvals.answer, None if guard.on_ask or approvals.pause else approvals.why_not)
-        if not (decision or stop) and guard.on_ask:
+        if not (decision or stop) and callable(guard.on_ask):
             decision, stop = await attempt(await self._answer(guard.on_ask, decision), "It was asked for once.")
         if not (decision or stop) and approvals.pause:
             approvals.pause(payload_of(decision))

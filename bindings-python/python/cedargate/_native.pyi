@@ -30,9 +30,10 @@ __all__ = [
 _T = TypeVar("_T")
 _Path: TypeAlias = str | PathLike[str]
 _Code: TypeAlias = Literal[
-    "permitted", "needs_approval", "forbidden", "no_grant", "unknown_tool", "invalid_arguments", "error"
+    "permitted", "needs_approval", "forbidden", "no_grant", "unknown_tool", "invalid_arguments", "suspended", "error"
 ]
 
+TELEMETRY_SCOPE: str
 NOT_RUN: str
 VERSION: str
 
@@ -110,6 +111,7 @@ class Session:
         why_not: str | None,
         fault: str | None,
         sees_messages: bool,
+        leaves_ask: bool,
     ) -> tuple[Decision, str | None]:
         """The text is for the model, if the call is stopped. With `why_not`, nobody can be asked."""
     def ask(self, tool: str, args: object, call_id: str | None) -> Decision | None: ...
@@ -229,6 +231,9 @@ class Options:
         on_decision: Callable[[Decision], object] | None = None,
         classifier: Callable[[str, dict[str, str]], list[str]] | None = None,
         signatures: _Path | None = None,
+        watch: bool = False,
+        lazy: bool = False,
+        on_telemetry: Callable[[str], object] | None = None,
     ) -> Self: ...
 
 @final
@@ -236,8 +241,17 @@ class Gate:
     @staticmethod
     def from_rules(rules: str, tools: Catalog, options: Options) -> Gate: ...
     @staticmethod
+    def from_file(path: _Path, tools: Catalog, options: Options) -> Gate: ...
+    @staticmethod
     def load(folder: _Path, tools: Catalog | None, options: Options) -> Gate: ...
     def reload(self, rules: str | None, tools: Catalog | None) -> None: ...
+    def reload_from(self, path: _Path, tools: Catalog | None) -> None: ...
+    def pending(self) -> list[Decision]: ...
+    def approve(self, id: str, by: Principal | str | None) -> bool: ...
+    def refuse(self, id: str, by: Principal | str | None) -> None: ...
+    def suspend(self, agent: str | None, session: str | None, by: str | None, reason: str | None) -> None: ...
+    def resume(self, agent: str | None, session: str | None, by: str | None) -> bool: ...
+    def suspensions(self) -> list[tuple[str | None, str | None, str | None, str | None, float]]: ...
     @property
     def findings(self) -> list[Diagnostic]: ...
     @property

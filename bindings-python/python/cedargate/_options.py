@@ -26,6 +26,9 @@ class Options(TypedDict, total=False):
     check_timeout: float
     classifier_timeout: float
     signatures: str | PathLike[str] | None
+    watch: bool
+    lazy: bool
+    telemetry: bool
 
 
 def native(options: Options) -> _native.Options:
@@ -48,6 +51,12 @@ def native(options: Options) -> _native.Options:
         given["on_decision"] = _observing(observer)
     if (classifier := options.get("classifier")) is not None:
         given["classifier"] = _classifying(classifier, classifier_timeout)
+    if not isinstance(telemetry := given.pop("telemetry", False), bool):
+        raise TypeError("`telemetry` is True or False")
+    if telemetry:
+        from ._telemetry import emitter
+
+        given["on_telemetry"] = emitter()
     return _native.Options(**given)
 
 

@@ -86,7 +86,7 @@ class Session:
     def record(self, decision: Decision | str, result: object, failed: bool = False) -> Recorded:
         """Record how an allowed call ended. If this raises, the result must not go on to the model."""
         tool = decision.tool if isinstance(decision, Decision) else ""  # An id could be of any tool's call.
-        return recorded(result, self._core.record(_id_of(decision), tool, result, bool(failed)))
+        return recorded(result, self._core.record(id_of(decision), tool, result, bool(failed)))
 
     def record_prompt(self, text: object) -> Recorded:
         """Record what the user wrote."""
@@ -102,15 +102,15 @@ class Session:
         The same call then passes `check` once, if all else allows it. Where the rules say who approves, an answer
         that does not count raises, and the ask stays pending.
         """
-        return self._core.approve(_id_of(decision), by)
+        return self._core.approve(id_of(decision), by)
 
     def refuse(self, decision: Decision | str, by: Principal | str | None = None) -> None:
         """Refuse a pending ask, or take back an approval that has not been used."""
-        self._core.refuse(_id_of(decision), by)
+        self._core.refuse(id_of(decision), by)
 
     def release(self, decision: Decision | str) -> None:
         """Give back the share of an allowed call that never ran. Its labels stay."""
-        self._core.release(_id_of(decision))
+        self._core.release(id_of(decision))
 
     def child(self, principal: Principal | None) -> Session:
         """A sub-agent's session. It shares this one's state, and its calls must pass for both principals."""
@@ -177,7 +177,7 @@ class Session:
         return await self._steps.run(lambda: step(*args))
 
 
-def _id_of(decision: Decision | str) -> str:
+def id_of(decision: Decision | str) -> str:
     if not isinstance(decision, Decision | str):
         raise TypeError(f"give a Decision or its id, not {type(decision).__name__}")
     return decision if isinstance(decision, str) else decision.id
