@@ -211,3 +211,14 @@ def _(page):
     session = Gate.from_rules(page.take("text", "transfer_to_agent"), agent).session("s", ME)
     verdicts = [session.check("transfer_to_agent", {"agent_name": name}).verdict for name in ("billing", "admin")]
     assert verdicts == ["allow", "deny"]
+
+
+@reads("docs/operations.md")
+def _(page):
+    desk = Desk(page)
+    gate = Gate.from_rules(RULES, [desk.refund], store="sqlite:gate.db")
+    names = page.python("gate.pending()", gate=gate, refund=desk.refund, Principal=Principal)
+    assert (desk.ran, "waits" in names["told"]) == ([900], True)
+    page.python("gate.suspend(")
+    names["refund"](700)
+    page.console("cedargate approvals")
