@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
 import socket
@@ -18,8 +19,7 @@ from mcp import Client, MCPError, StdioServerParameters, types
 from mcp.server.mcpserver import Context, MCPServer
 from pydantic import Field
 
-from cedargate import Gate, Principal
-from support import ROOT
+from support import ROOT, python
 
 FILESYSTEM = ROOT / "bindings-node/tests/node_modules/@modelcontextprotocol/server-filesystem/dist/index.js"
 YES = types.ElicitResult(action="accept", content={"approve": True})
@@ -57,7 +57,7 @@ def test_the_official_client_calls_the_filesystem_server(tmp_path):
         Any agent may call write_file when path is inside {json.dumps(str(notes))}.
         Calls to write_file are limited to 5 per session.
         Any agent may call create_directory with approval."""
-    source = ["--", "sh", "-c", 'echo $$ > pid; exec node "$@"', "sh", FILESYSTEM, files]
+    source = ["--log", "audit.jsonl", "--", "sh", "-c", 'echo $$ > pid; exec node "$@"', "sh", FILESYSTEM, files]
 
     async def work():
         async with proxied(tmp_path, rules, source) as client:
@@ -76,13 +76,15 @@ def test_the_official_client_calls_the_filesystem_server(tmp_path):
             waits = await client.call_tool("create_directory", made)
             assert waits.is_error
             assert [path.name for path in files.iterdir()] == ["notes"]
-            store, ask = re.search(r"--store (\S+) approve (\S+)", waits.content[0].text).groups()
-            tools = [tool.model_dump(by_alias=True) for tool in (await client.list_tools()).tools]
-            gate = Gate.from_rules(rules, tools, store=store)
-            gate.session("cedargate:agent:agent", Principal("agent")).approve(ask, by="ann")
+            approve = shlex.split(re.search("`(cedargate approvals .*)`", waits.content[0].text)[1])
+            assert python("-m", *approve).returncode == 0
+            assert '"NAME"' in (tmp_path / "audit.jsonl").read_text()
             assert not (await client.call_tool("create_directory", made)).is_error
             assert (files / "approved").is_dir()
             assert (await client.call_tool("create_directory", made)).is_error
+
+            assert python("-m", "cedargate", "suspend", "--agent", "agent", *approve[2:4]).returncode == 0
+            assert "suspended" in (await client.call_tool("create_directory", made)).content[0].text
 
             os.kill(int((tmp_path / "pid").read_text()), signal.SIGKILL)
             with pytest.raises(MCPError, match="the MCP server behind cedargate failed: it ended"):

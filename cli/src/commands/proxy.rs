@@ -1,6 +1,6 @@
 //! `cedargate proxy`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use cedargate::{Error, ErrorKind, Options, Prover, Result, Signatures};
 
@@ -104,13 +104,14 @@ fn state(arguments: &Arguments) -> Result<PathBuf> {
 
 /// The start of the command that answers an ask, unless no other process can reach the store.
 fn approvals(store: &str, arguments: &Arguments) -> Option<String> {
-    let absolute = |path: &str| std::path::absolute(path).unwrap_or_else(|_| path.into());
+    let absolute = |path: &Path| std::path::absolute(path).unwrap_or_else(|_| path.into());
     let store = match store.strip_prefix("sqlite:") {
-        Some(path) => quoted(&format!("sqlite:{}", absolute(path).display())),
+        Some(path) => quoted(&format!("sqlite:{}", absolute(path.as_ref()).display())),
         None if store == "memory" => return None,
         // The model reads this, and a database's URL may hold a password.
         None => "STORE".to_owned(),
     };
     let namespace = arguments.namespace.as_deref().map(|name| format!(" --namespace {}", quoted(name)));
-    Some(format!("cedargate approvals --store {store}{}", namespace.unwrap_or_default()))
+    let log = arguments.log.as_deref().map(|path| format!(" --log {}", quoted(&absolute(path).to_string_lossy())));
+    Some(format!("cedargate approvals --store {store}{}{}", namespace.unwrap_or_default(), log.unwrap_or_default()))
 }

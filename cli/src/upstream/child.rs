@@ -34,7 +34,7 @@ impl Child {
         let mut command = Command::new(program);
         command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped());
         command.stderr(if stderr == Stderr::Kept { Stdio::piped() } else { Stdio::inherit() });
-        command.env_remove("CEDARGATE_KEY").env_remove("CEDARGATE_CLASSIFIER_KEY");
+        command.env_remove("CEDARGATE_KEY").env_remove("CEDARGATE_CLASSIFIER_KEY").env_remove("CEDARGATE_STORE");
         // Launchers such as `npx` start the server as a child of their own, so a whole group is ended.
         // The terminal's signals do not reach that group.
         #[cfg(unix)]
