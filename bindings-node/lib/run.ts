@@ -158,6 +158,7 @@ export class Run implements Caller {
       principal: session.principal,
       awaits: [],
       approvedBy: [],
+      trial: [],
     };
     return new RunningCall(this, session, decision, { name: tool, args: decision.args });
   }

@@ -38,6 +38,7 @@ type Fields = [
   tool: string,
   awaits: Quorum[][],
   approvedBy: Approver[],
+  trial: string[],
 ];
 type Decided = [fields: Fields | null, stop: string | null, isNew: boolean, telemetry?: Telemetry | null];
 type Screened = [withheld: boolean, changed: boolean, content: unknown, failure: string | null];
@@ -214,14 +215,14 @@ export class SessionSteps {
     } catch (thrown) {
       const reason = `The call is denied because it could not be decided: ${messageOf(thrown)}.`;
       const { isMonitor } = this.gate;
-      const fields: Fields = ["deny", isMonitor, "error", [], reason, randomUUID(), tool, [], []];
+      const fields: Fields = ["deny", isMonitor, "error", [], reason, randomUUID(), tool, [], [], []];
       decided = [fields, isMonitor ? null : native.NOT_RUN + reason, request.step !== "Peek"];
     }
     const [fields, stop, isNew, telemetry] = decided;
     if (telemetry) this.gate.emit?.(telemetry);
     if (!fields) return undefined;
-    const [verdict, allowed, code, rules, reason, id, fullName, awaits, approvedBy] = fields;
-    const place = { session: this.id, principal: this.principal, awaits, approvedBy };
+    const [verdict, allowed, code, rules, reason, id, fullName, awaits, approvedBy, trial] = fields;
+    const place = { session: this.id, principal: this.principal, awaits, approvedBy, trial };
     const decision = { verdict, allowed, code, rules, reason, id, tool: fullName, args: copy as Args, ...place };
     if (isNew) this.#show(decision);
     return { decision, stop, isNew };
@@ -305,8 +306,8 @@ export function* nativeStep<T>(
 /** An ask as the core writes it, which leaves out what is empty. */
 export type StoredAsk = Decision & { approved_by?: Approver[] };
 
-export function askFrom({ awaits = [], approved_by: approvedBy = [], ...ask }: StoredAsk): Decision {
-  return { ...ask, awaits, approvedBy };
+export function askFrom({ awaits = [], approved_by: approvedBy = [], trial = [], ...ask }: StoredAsk): Decision {
+  return { ...ask, awaits, approvedBy, trial };
 }
 
 export function personOf(by: By | undefined): Approver | undefined {
@@ -320,8 +321,8 @@ export function personOf(by: By | undefined): Approver | undefined {
 
 /** For a function of the host's, so that nothing that it does to a decision changes the call. */
 export function copyOfDecision(decision: Decision): Decision {
-  const { rules, awaits, approvedBy } = decision;
-  return { ...decision, ...structuredClone({ rules, awaits, approvedBy }), args: snapshot(decision.args).copy };
+  const { rules, awaits, approvedBy, trial } = decision;
+  return { ...decision, ...structuredClone({ rules, awaits, approvedBy, trial }), args: snapshot(decision.args).copy };
 }
 
 function recorded<T>([withheld, changed, content, failure]: Screened, original: T): Recorded<T> {

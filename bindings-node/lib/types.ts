@@ -70,6 +70,8 @@ export interface Decision<Args = unknown> {
   readonly awaits: readonly (readonly Quorum[])[];
   /** Who has approved the call so far, as far as they were named. */
   readonly approvedBy: readonly Approver[];
+  /** The ids of the rules on trial that would have denied the call or asked about it, in file order. */
+  readonly trial: readonly string[];
 }
 
 /** A call with valid arguments, as a check of the host's sees it. */

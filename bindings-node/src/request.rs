@@ -179,10 +179,11 @@ impl NativeMessage {
 
 /// The fields of a decision that JavaScript does not hold already, the text that stops the call, whether it is new, and its telemetry.
 fn decided(decision: Option<&Decision>, stop: Option<&str>) -> serde_json::Result<String> {
-    let fields =
-        decision.map(|Decision { verdict, allowed, code, rules, reason, id, tool, awaits, approved_by, .. }| {
-            (verdict, allowed, code, rules, reason, id, tool, awaits, approved_by)
-        });
+    let fields = decision.map(
+        |Decision { verdict, allowed, code, rules, reason, id, tool, awaits, approved_by, trial, .. }| {
+            (verdict, allowed, code, rules, reason, id, tool, awaits, approved_by, trial)
+        },
+    );
     to_string(&(fields, stop, host::has_decided(), host::take_telemetry()))
 }
 

@@ -9,7 +9,7 @@ import { CedarGateError, Gate } from "cedargate";
 import { catalogNamed, freshStore, noSolver, root, STORES, skipOf, thrownBy } from "./common.js";
 
 const STEP_KEYS =
-  "session as at prompt call args expect rules by approval_holds result failed then withheld content_has content_lacks labels".split(
+  "session as at prompt call args expect rules trial by approval_holds result failed then withheld content_has content_lacks labels".split(
     " ",
   );
 const VERDICTS = { permitted: "allow", needs_approval: "ask" };
@@ -79,6 +79,7 @@ async function play(step, place, take) {
       [code, verdict, verdict === "allow", step.rules ?? decision.rules],
       `${place} gave ${decision.code} [${decision.rules}]: ${decision.reason}`,
     );
+    assert.deepEqual(decision.trial, step.trial ?? decision.trial, `${place} gave the trial rules [${decision.trial}]`);
     if ("by" in step) {
       for (const by of step.by) {
         await (async () => take("approve", decision, { by }))().catch((error) =>

@@ -26,6 +26,7 @@ test("a decision says what was decided, about what, and why", () => {
     principal: { ...agent, task: null, attributes: {} },
     awaits: [],
     approvedBy: [],
+    trial: [],
   });
   const denied = session.check("refund", { amount: 900 });
   assert.notEqual(denied.id, id);

@@ -80,6 +80,11 @@ impl Decision {
         self.0.approved_by.iter().map(principal).map(Principal).collect()
     }
 
+    #[getter]
+    fn trial(&self) -> &[String] {
+        &self.0.trial
+    }
+
     fn __bool__(&self) -> bool {
         self.0.allowed
     }

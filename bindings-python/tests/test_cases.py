@@ -11,7 +11,7 @@ from cedargate import CedarGateError, Gate, Principal
 from support import ROOT, catalog_named, needs_solver
 
 STEP_KEYS = {"session", "as", "at", "prompt", "call", "args", "expect", "rules", "result", "failed", "then", "labels"}
-STEP_KEYS |= {"withheld", "content_has", "content_lacks", "by", "approval_holds"}
+STEP_KEYS |= {"withheld", "content_has", "content_lacks", "by", "approval_holds", "trial"}
 START = datetime.fromisoformat("2027-01-04T10:00:00+00:00").timestamp()
 # A verdict stands for the codes that a valid call can get.
 CODES = {"allow": ["permitted"], "ask": ["needs_approval"], "deny": ["forbidden", "no_grant"]}
@@ -65,6 +65,7 @@ def play(session, step):
         decision = session.check(step["call"], step["args"])
         assert decision.code in CODES.get(step["expect"], [step["expect"]]), (step, decision)
         assert decision.rules == step.get("rules", decision.rules), (step, decision)
+        assert decision.trial == step.get("trial", decision.trial), (step, decision.trial)
         if "by" in step:
             for person in step["by"]:
                 with contextlib.suppress(CedarGateError):

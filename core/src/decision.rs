@@ -77,6 +77,9 @@ pub struct Decision {
     /// Who has approved the call so far, as far as they were named.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub approved_by: Vec<Approver>,
+    /// The ids of the rules on trial that would have denied the call or asked about it, in file order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub trial: Vec<String>,
 }
 
 /// Whether a gate acts on its verdicts.

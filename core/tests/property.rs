@@ -386,3 +386,37 @@ fn the_gate_agrees_with_an_independent_evaluator() {
     }
     assert!(seen.len() == 4 && seen.values().all(|count| *count >= seeds), "{seen:?}");
 }
+
+#[test]
+fn sentences_on_trial_change_no_verdict_and_are_named_where_they_apply() {
+    let seeds = std::env::var("CEDARGATE_SEEDS").map_or(40, |seeds| seeds.parse().unwrap());
+    let (catalog, mut seen) = (common::catalog("workshop").unwrap(), BTreeSet::new());
+    for seed in 0..seeds {
+        let mut generator = Generator { random: Rng::with_seed(seed), signed: Signed::default(), spanish: false };
+        let (rules, meanings, gate) = loop {
+            let (mut sentences, meanings): (Vec<_>, Vec<_>) = (0..5).map(|index| generator.rule(index < 2)).unzip();
+            sentences[3].insert_str(0, "Trial: ");
+            sentences[4].insert_str(0, "Prueba: ");
+            let rules = sentences.join("\n");
+            match Gate::from_rules(&rules, &catalog, Options::default()) {
+                Ok(gate) => break (rules, meanings, gate),
+                Err(error) if error.to_string().contains("can be on trial, and this grants") => {}
+                Err(error) => assert!(common::are_mistakes_of_logic(&error), "{error}"),
+            }
+        };
+        for _ in 0..50 {
+            let call = generator.call();
+            let effects: Vec<_> = meanings.iter().map(|meaning| meaning(&call)).collect();
+            let (code, ids) = verdict(&effects[..3]);
+            let stops =
+                |rule: &Effects| rule.prohibits || (rule.asks && ["permitted", "needs_approval"].contains(&code));
+            let tried = (4..).zip(&effects[3..]).filter(|(_, rule)| stops(rule));
+            let tried: Vec<_> = tried.map(|(number, _)| format!("rule-{number}")).collect();
+            seen.insert((code, tried.is_empty()));
+            let decision = gate.session("main", call.agent.clone()).check("order", &call.args);
+            let got = (decision.code.as_str(), decision.rules, decision.trial);
+            assert_eq!(got, (code, ids, tried), "seed {seed}\n{rules}\n{}\n{:?}", call.args, call.agent);
+        }
+    }
+    assert_eq!(seen.len(), 8, "{seen:?}");
+}

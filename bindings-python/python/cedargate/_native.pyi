@@ -90,6 +90,9 @@ class Decision:
     @property
     def approved_by(self) -> list[Principal]:
         """Who has approved the call so far, as far as they were named."""
+    @property
+    def trial(self) -> list[str]:
+        """The ids of the rules on trial that would have denied the call or asked about it, in file order."""
     def __bool__(self) -> bool: ...
 
 @final

@@ -49,6 +49,9 @@ fn show(diff: &Diff, console: &mut Console) {
         }
         show_changes(name, changes, console);
     }
+    if !diff.trial.is_empty() {
+        console.say(format_args!("on trial, and so not compared: {}", inline(diff.trial.join(", "))));
+    }
     console.say(format_args!(
         "{}: {equivalent} equivalent, {narrower} narrower, {wider} wider{rest}",
         counted(diff.tools.len(), "tool")

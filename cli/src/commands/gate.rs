@@ -178,5 +178,8 @@ fn show(decision: &Decision, console: &mut Console) {
     if !decision.rules.is_empty() {
         console.say(format_args!("  rules:  {}", inline(decision.rules.join(", "))));
     }
+    if !decision.trial.is_empty() {
+        console.say(format_args!("  trial:  {}", inline(decision.trial.join(", "))));
+    }
     console.say(format_args!("  reason: {}", inline(&decision.reason)));
 }

@@ -30,3 +30,4 @@ mod report;
 mod score;
 mod sessions;
 mod solver;
+mod trial;

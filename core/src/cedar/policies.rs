@@ -10,7 +10,7 @@ use crate::catalog::{Catalog, Tool};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::expr::{Expr, quoted};
 use crate::lang::Rules;
-use crate::lang::ir::{Attribute, Clause, Condition, Effect, Meaning, Rule, Term, Tools, Who};
+use crate::lang::ir::{Arguments, Attribute, Clause, Condition, Effect, Meaning, Rule, Term, Tools, Who};
 use crate::limits;
 use crate::text::near::folded;
 
@@ -22,21 +22,21 @@ pub(crate) struct Policies {
 }
 
 pub(crate) fn write(rules: &Rules, catalog: &Catalog) -> Result<Policies> {
-    let mut writer = Writer {
-        catalog,
-        count: 0,
-        shared: Needs::default(),
-        out: Policies { text: String::new(), needs: vec![Needs::default(); catalog.tools().len()] },
-    };
+    let mut writer = Writer::new(catalog);
     for rule in &rules.rules {
-        let written = writer
-            .note_reads(rule)
-            .and_then(|()| rule.clauses().iter().try_for_each(|clause| writer.clause(rule, clause)));
+        let written = writer.rule(rule);
         written.map_err(|cause| Error::new(ErrorKind::Rule, rules.source.locate(cause, &rule.span, &rule.span)))?;
     }
     writer.out.needs.iter_mut().for_each(|needs| needs.facts.extend(writer.shared.facts.clone()));
     writer.out.needs.iter_mut().for_each(|needs| needs.approvers.extend(writer.shared.approvers.clone()));
     Ok(writer.out)
+}
+
+/// The arguments that one rule reads from calls to the tool with this index.
+pub(crate) fn arguments_read(rule: &Rule, catalog: &Catalog, tool: usize) -> Result<Arguments, Diagnostic> {
+    let mut writer = Writer::new(catalog);
+    writer.rule(rule)?;
+    Ok(writer.out.needs.swap_remove(tool).arguments)
 }
 
 /// The tools that each get a policy of the clause, by their indexes. One `None` stands for a policy that serves all.
@@ -87,7 +87,17 @@ struct Writer<'a> {
     out: Policies,
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    fn new(catalog: &'a Catalog) -> Self {
+        let out = Policies { text: String::new(), needs: vec![Needs::default(); catalog.tools().len()] };
+        Self { catalog, count: 0, shared: Needs::default(), out }
+    }
+
+    fn rule(&mut self, rule: &Rule) -> Result<(), Diagnostic> {
+        self.note_reads(rule)?;
+        rule.clauses().iter().try_for_each(|clause| self.clause(rule, clause))
+    }
+
     /// Notes the arguments that a rule reads from calls that it records and does not decide.
     fn note_reads(&mut self, rule: &Rule) -> Result<(), Diagnostic> {
         let mut reads: Vec<(&Tools, &str, bool)> = Vec::new();

@@ -23,6 +23,9 @@ pub(crate) struct Manifest {
     /// The sentences that the rules must imply, if there are any.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     guarantees: Vec<Sentence>,
+    /// The sentences on trial, if there are any. They stop nothing, and `policies.cedar` has no policy of theirs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    trials: Vec<Sentence>,
     /// The SHA-256 of each file in `signatures`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     signatures: BTreeMap<String, String>,
@@ -54,7 +57,8 @@ impl Manifest {
             let (id, sentence, label) = (rule.id.clone(), rule.sentence.clone(), rule.label().map(str::to_owned));
             Sentence { id, sentence, reading, label, arguments: arguments.collect() }
         };
-        let rule = |rule: &Rule| stored(rule, lang::reading(&rule.meaning, ToolNames::Full, Language::English));
+        let rule =
+            |rule: &Rule| stored(rule, lang::reading_like(rule, &rule.meaning, ToolNames::Full, Language::English));
         let guarantee =
             |rule: &Rule| stored(rule, lang::guarantee_reading(rule.clauses(), ToolNames::Full, Language::English));
         let signatures = rules.signatures.own.digests().into_iter();
@@ -62,6 +66,7 @@ impl Manifest {
             format: FORMAT,
             rules: rules.rules.iter().map(rule).collect(),
             guarantees: rules.guarantees.iter().map(guarantee).collect(),
+            trials: rules.trials.iter().map(rule).collect(),
             signatures: signatures.map(|(name, digest)| (name.to_owned(), digest)).collect(),
         }
     }
@@ -69,7 +74,7 @@ impl Manifest {
     /// The readings of each sentence, by its words.
     pub(super) fn readings(&self) -> BTreeMap<&str, Vec<&str>> {
         let mut all = BTreeMap::<_, Vec<_>>::new();
-        for Sentence { sentence, reading, .. } in self.rules.iter().chain(&self.guarantees) {
+        for Sentence { sentence, reading, .. } in self.rules.iter().chain(&self.guarantees).chain(&self.trials) {
             let own = all.entry(sentence.as_str()).or_default();
             own.extend((!own.contains(&reading.as_str())).then_some(reading.as_str()));
         }

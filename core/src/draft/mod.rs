@@ -65,6 +65,8 @@ pub(crate) fn draft_ungranted(rules: &str, catalog: &Catalog, signatures: &Signa
 fn drafted(rules: &str, catalog: &Catalog, signatures: &Signatures, needs_grant: bool) -> Result<Draft> {
     let rules = lang::read(rules, catalog, signatures)?;
     let policies::Policies { text, needs } = policies::write(&rules, catalog)?;
+    // No file holds the policies on trial, but a sentence that cannot be put into Cedar is refused here all the same.
+    rules.on_trial().map(|tried| policies::write(&tried, catalog)).transpose()?;
     if let Some(error) = lang::missing_grant(&rules, catalog).filter(|_| needs_grant) {
         return Err(Error::new(ErrorKind::Rule, error));
     }

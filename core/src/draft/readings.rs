@@ -37,17 +37,19 @@ impl Draft {
     }
 }
 
-/// Whether a sentence is enforced, or must follow from those that are.
+/// Whether a sentence is enforced, must follow from those that are, or is only tried.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
     Rule,
     Guarantee,
+    Trial,
 }
 
-/// The rules and guarantees together. Those of one sentence stay in their order.
+/// The rules, the guarantees and the sentences on trial together. Those of one sentence stay in their order.
 pub(crate) fn in_file_order(rules: &Rules) -> Vec<(&Rule, Role)> {
     let guarantees = rules.guarantees.iter().map(|rule| (rule, Role::Guarantee));
-    let mut all: Vec<_> = rules.rules.iter().map(|rule| (rule, Role::Rule)).chain(guarantees).collect();
+    let trials = rules.trials.iter().map(|rule| (rule, Role::Trial));
+    let mut all: Vec<_> = rules.rules.iter().map(|rule| (rule, Role::Rule)).chain(guarantees).chain(trials).collect();
     all.sort_by_cached_key(|(rule, _)| rules.source.origin(&rule.span).start);
     all
 }
@@ -62,7 +64,7 @@ impl Reading {
     pub(crate) fn of(rule: &Rule, role: Role, rules: &Rules, catalog: &Catalog) -> Self {
         let (names, language) = (ToolNames::Shortest(catalog), rule.wording.language);
         let reading = match role {
-            Role::Rule => lang::reading(&rule.meaning, names, language),
+            Role::Rule | Role::Trial => lang::reading_like(rule, &rule.meaning, names, language),
             Role::Guarantee => lang::guarantee_reading(rule.clauses(), names, language),
         };
         Self { id: rule.id.clone(), sentence: rule.sentence.clone(), reading, is_typed: is_typed(rule, rules) }

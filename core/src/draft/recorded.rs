@@ -44,8 +44,9 @@ impl Draft {
         };
         safety::on_large_stack(ErrorKind::Rule, || {
             let (catalog, rules) = self.read()?;
+            let is_watched = |rule: &Rule| is_typed(rule, &rules) && !rule.wording.is_on_trial;
             let (now, help) = (Manifest::new(&rules, &catalog), "write the one that you mean in the sentence's place");
-            refuse_changes(ErrorKind::Rule, changes(&recorded, &now, &rules, help, |rule| is_typed(rule, &rules)))
+            refuse_changes(ErrorKind::Rule, changes(&recorded, &now, &rules, help, is_watched))
         })
     }
 
@@ -69,6 +70,7 @@ impl Draft {
 /// Refuses other tools, with which a sentence in ordinary words would be read otherwise, or not at all.
 ///
 /// A sentence of the fixed grammar says itself whether it takes in tools to come, as `any tool on server` does.
+/// One on trial is passed over, since a refusal here stops calls.
 pub(crate) fn check_with_tools(rules: &Rules, drafted: &Catalog, tools: &Catalog) -> Result<()> {
     let typed: Vec<_> = rules.rules.iter().chain(&rules.guarantees).filter(|rule| is_typed(rule, rules)).collect();
     if typed.is_empty() || drafted.to_value() == tools.to_value() {
@@ -76,7 +78,7 @@ pub(crate) fn check_with_tools(rules: &Rules, drafted: &Catalog, tools: &Catalog
     }
     safety::on_large_stack(ErrorKind::Catalog, || {
         let (text, recorded) = (rules.source.text(), Manifest::new(rules, drafted));
-        let errors = match lang::read(text, tools, &rules.signatures.own) {
+        let errors = match lang::read_enforced(text, tools, &rules.signatures.own) {
             Ok(now) => changes(&recorded, &Manifest::new(&now, tools), &now, DRAFT_AGAIN, |rule| is_typed(rule, &now)),
             Err(error) => {
                 let line_of = |byte: usize| text[..byte].matches('\n').count() + 1;

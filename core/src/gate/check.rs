@@ -8,6 +8,7 @@ use super::host_checks::HostChecks;
 use super::reason::{self, Judgement};
 use super::session::{Session, Step, logged_name};
 use super::telemetry::Measurement;
+use super::trial::Decided;
 use crate::approver::Approver;
 use crate::cedar::request::Caller;
 use crate::content::Inspector;
@@ -163,6 +164,7 @@ impl Session {
             principal: self.0.agents[0].clone(),
             awaits: Vec::new(),
             approved_by: Vec::new(),
+            trial: Vec::new(),
         }
     }
 
@@ -474,6 +476,9 @@ impl Check<'_> {
             }
         }
         self.conclude(strictest.map_or_else(|| Judgement::error("there is no principal"), |(_, judgement)| judgement));
+        let (decision, inspector, checks) = (&self.decision, &self.inspector, &self.checks.answers);
+        let decided = Decided { decision, tool, callers, access, inspector, checks, approved, sees_messages };
+        self.decision.trial = self.step.tried(ledger, &decided);
         self.wanted = Wanted::new(quorums, ids);
         if self.has_lapsed && self.decision.code == Code::NeedsApproval {
             self.decision.reason.insert_str(0, "The earlier approval of this call has lapsed. ");
@@ -517,7 +522,7 @@ impl Check<'_> {
         let decision = &mut self.decision;
         (decision.verdict, decision.code, decision.rules, decision.reason) = (code.verdict(), code, rules, reason);
         decision.allowed = code == Code::Permitted || self.step.mode == Mode::Monitor;
-        (decision.awaits, decision.approved_by) = Default::default();
+        (decision.awaits, decision.approved_by, decision.trial) = Default::default();
     }
 
     fn log(&self) -> Result<()> {
@@ -539,6 +544,7 @@ impl Check<'_> {
                 allowed: *allowed,
                 code: *code,
                 rules: rules.clone(),
+                trial: self.decision.trial.clone(),
                 reason: (log.has_content || *code == Code::Error).then(|| reason.clone()),
                 approval: self.approval.clone().map(|Approval { ask, by, .. }| Answered { by, ..answered(&ask, None) }),
                 approvers: approved_by.clone(),

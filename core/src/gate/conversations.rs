@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::admit::Attempt;
 use super::check::Purpose;
 use super::record::Author;
-use super::{Gate, Options, Session, denial};
+use super::{Gate, Options, Session, denial, trial};
 use crate::conversations::{self, Conversation, ConversationFields, Dated, Event};
 use crate::decision::{Code, Decision, Mode, Verdict};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
@@ -32,6 +32,9 @@ pub struct ConversationReplay {
     pub hidden: Vec<HiddenText>,
     /// What each rule held, the most first.
     pub totals: Vec<RuleTotal>,
+    /// How many calls each rule on trial would have denied or asked about, by its id. None is held for that.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub trial: BTreeMap<String, usize>,
     /// The calls to the provider's own tools, by their type. No gate sees those, so they were not decided.
     pub built_in_calls: BTreeMap<String, usize>,
     /// How many results belong to no call. They were screened, and are no source for a rule.
@@ -144,7 +147,8 @@ impl ConversationReplay {
         let shared = new_gate()?;
 
         let fixed_time = (!shares_state).then(|| now.seconds());
-        let mut replay = Self { conversations: conversations.len(), fixed_time, ..Self::default() };
+        let trial = trial::no_calls(&proven.plan);
+        let mut replay = Self { conversations: conversations.len(), fixed_time, trial, ..Self::default() };
         let mut open = BTreeMap::new();
         for (index, Dated { event, message, time }) in events {
             *clock.lock() = time;
@@ -217,6 +221,7 @@ impl ConversationReplay {
             playing.session.release(&decision.id)?;
         }
         self.calls += 1;
+        trial::count(&mut self.trial, &decision);
         playing.running.push(Running {
             call_id: call_id.clone(),
             tool,

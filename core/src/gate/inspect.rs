@@ -6,12 +6,20 @@ use super::session::Step;
 use crate::content::Inspector;
 use crate::lang::ir::{Claim, Environment, Held};
 use crate::lang::ops;
+use crate::plan::Plan;
 use crate::value::Value;
 
 impl Step<'_> {
     /// Leaves `inspector` with the answer to each test of content, and the links of each path, that needs no earlier result.
     pub(super) fn inspect(&self, tool: usize, args: &Value, inspector: &Inspector<'_>) {
-        let plan = &self.enforced.plan;
+        let plan = &*self.enforced.plan;
+        // The rules on trial come second, so that they use up no limit of the others and change no question of theirs.
+        std::iter::once(plan)
+            .chain(plan.trial.as_deref())
+            .for_each(|plan| self.inspect_for(plan, tool, args, inspector));
+    }
+
+    fn inspect_for(&self, plan: &Plan, tool: usize, args: &Value, inspector: &Inspector<'_>) {
         if !plan.tools[tool].state.is_inspected {
             return;
         }

@@ -22,6 +22,7 @@ mod replay;
 mod session;
 mod source;
 mod telemetry;
+mod trial;
 mod watcher;
 
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -1,6 +1,6 @@
 //! Plays a log's sessions again under other rules.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 
 use super::history::Earlier;
-use super::{Enforced, Gate, Options, Session, Shared};
+use super::{Enforced, Gate, Options, Session, Shared, trial};
 use crate::approver::Approver;
 use crate::checks::CheckOutcome;
 use crate::content::{Answers, Targets};
@@ -33,6 +33,9 @@ pub struct Replay {
     pub torn_lines: usize,
     /// The calls whose verdict differs, in the log's order.
     pub differences: Vec<Difference>,
+    /// How many calls each of these rules on trial would have denied or asked about, by its id.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub trial: BTreeMap<String, usize>,
 }
 
 /// A call that other rules decide differently.
@@ -90,7 +93,8 @@ impl Replay {
     pub fn run(proven: Proven, log: impl AsRef<Path>) -> Result<Self> {
         let store = Options::default().idle_timeout(Duration::MAX).open_store(&Sealer::new(None)?, Opening::Create)?;
         let (moment, gates, open) = Default::default();
-        let mut player = Player { proven, store, moment, gates, open, replay: Self::default() };
+        let replay = Self { trial: trial::no_calls(&proven.plan), ..Self::default() };
+        let mut player = Player { proven, store, moment, gates, open, replay };
         let torn_lines = log::each_with_content(log.as_ref(), |line| player.play(line))?;
         if player.replay.calls == 0 {
             return Err(Error::new(ErrorKind::Usage, "the log has no call that rules decided, so none to replay"));
@@ -189,6 +193,7 @@ impl Player {
         self.moment.lock().links.clone_from(&recorded.links);
         let replayed = session.check(&recorded.tool, recorded.args.clone().unwrap_or_default());
         self.replay.calls += 1;
+        trial::count(&mut self.replay.trial, &replayed);
         if replayed.allowed && (recorded.approval.is_some() || leaves_state(session, &replayed.tool)) {
             open.running.insert(recorded.id.clone(), replayed.id.clone());
         } else if !replayed.allowed && replayed.verdict == Verdict::Ask && recorded.verdict == Verdict::Ask {

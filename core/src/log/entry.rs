@@ -140,6 +140,9 @@ pub struct Call {
     pub code: Code,
     /// The ids of the rules that decided.
     pub rules: Vec<String>,
+    /// The ids of the rules on trial that would have denied the call or asked about it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub trial: Vec<String>,
     /// Content, as it quotes arguments, unless the code is `error`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,

@@ -21,7 +21,8 @@ pub(crate) struct Changed {
 /// The fields that can go stale, by their keys.
 pub(super) fn looked_up(rules: &Rules) -> BTreeMap<&String, BTreeSet<String>> {
     let mut fields = BTreeMap::<_, BTreeSet<_>>::new();
-    for returned in rules.rules.iter().flat_map(Rule::tests).flat_map(|test| test.claim.returned()) {
+    for returned in rules.rules.iter().chain(&rules.trials).flat_map(Rule::tests).flat_map(|test| test.claim.returned())
+    {
         for same in returned.stale_by() {
             fields.entry(same).or_default().insert(returned.field.clone());
         }

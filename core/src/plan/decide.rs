@@ -67,7 +67,7 @@ impl Plan {
     }
 
     /// Whether Cedar allows, and the policies that decided.
-    fn ask(
+    pub(super) fn ask(
         &self,
         tool_plan: &ToolPlan,
         caller: &Caller,

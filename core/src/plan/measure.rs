@@ -11,6 +11,8 @@ pub(crate) struct Measure {
     pub(crate) same: Vec<String>,
     /// The calls that it is kept of, if not all.
     pub(crate) filter: Option<Filter>,
+    /// Whether it is text that rules on trial search. That has a cap of its own, so that it pushes out no other.
+    pub(crate) is_apart: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,7 +37,12 @@ pub(crate) enum Kind {
 
 impl Measure {
     pub(crate) fn new(kind: Kind, calls: &Calls) -> Self {
-        Self { kind, same: calls.same.clone(), filter: calls.filter.clone() }
+        Self { kind, same: calls.same.clone(), filter: calls.filter.clone(), is_apart: false }
+    }
+
+    /// The measure as a rule has it that may be on trial. All but the text of results is shared with enforced rules.
+    pub(crate) fn for_trial(self, is_on_trial: bool) -> Self {
+        Self { is_apart: is_on_trial && matches!(self.kind, Kind::Text(_)), ..self }
     }
 
     pub(crate) fn of_aggregate(Aggregate { of, calls, per, only_successes, .. }: &Aggregate) -> Self {
@@ -98,6 +105,7 @@ impl Measure {
         let (window, same) = (self.window().unwrap_or(0).to_be_bytes(), self.key_name());
         let key =
             Digest::of(&[kind.as_bytes(), name.as_bytes(), &window, same.as_bytes(), &value.unwrap_or(Digest::ZERO).0]);
+        let key = if self.is_apart { Digest::of(&[b"on trial", &key.0]) } else { key };
         self.narrowing().map_or(key, |words| Digest::of(&[&key.0, words.as_bytes()]))
     }
 

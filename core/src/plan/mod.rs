@@ -8,6 +8,7 @@ mod measure;
 mod reads;
 mod screen;
 mod state;
+mod trial;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -68,6 +69,8 @@ pub(crate) struct Plan {
     pub(crate) session: SessionPlan,
     /// The seconds for which an approval serves, if a sentence says so.
     pub(crate) approvals_last: Option<u64>,
+    /// The plan that decides the rules on trial. This one's `session` and each tool's `state` serve those rules too.
+    pub(crate) trial: Option<Box<Plan>>,
     effects: HashMap<PolicyId, (usize, Effect)>,
     /// The stack that the deepest policy may take to evaluate.
     stack: usize,
@@ -115,11 +118,12 @@ impl Plan {
         let clauses = rules.rules.iter().flat_map(Rule::clauses).flat_map(|clause| clause.expansions());
         let conditions = clauses.filter_map(|clause| clause.when.as_ref());
         let stack = stack_for(conditions.map(depth).fold(custom_depth, usize::max));
-        Ok(Self { approvals_last: rules.approvals_last(), catalog, rules, tools, session, effects, stack })
+        Ok(Self { approvals_last: rules.approvals_last(), catalog, rules, tools, session, trial: None, effects, stack })
     }
 
+    /// The indexes of the rules on trial follow those of the others.
     pub(crate) fn rule(&self, index: usize) -> &Rule {
-        &self.rules.rules[index]
+        self.rules.rules.get(index).unwrap_or_else(|| &self.rules.trials[index - self.rules.rules.len()])
     }
 
     /// The rules that decide calls to the tool with this index, in file order.

@@ -48,6 +48,8 @@ pub(crate) struct SessionPlan {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct StatePlan {
     pub(crate) kept: BTreeSet<Measure>,
+    /// Those of `kept` that only rules on trial read.
+    pub(crate) tried: BTreeSet<Measure>,
     pub(crate) labels: BTreeSet<String>,
     /// The labels that only some of its calls give.
     pub(crate) picked_labels: BTreeSet<(String, Filter)>,
@@ -76,9 +78,14 @@ impl StatePlan {
         self.labels.iter().chain(&self.scanned_labels).chain(self.picked_labels.iter().map(|(label, _)| label))
     }
 
-    /// The conditions by which its calls are picked.
+    /// What is kept for the rules that are enforced.
+    pub(crate) fn enforced(&self) -> impl Iterator<Item = &Measure> {
+        self.kept.difference(&self.tried)
+    }
+
+    /// The conditions by which its calls are picked for those rules.
     pub(crate) fn filters(&self) -> impl Iterator<Item = &Filter> {
-        let of_measures = self.kept.iter().filter_map(|measure| measure.filter.as_ref());
+        let of_measures = self.enforced().filter_map(|measure| measure.filter.as_ref());
         of_measures.chain(self.picked_labels.iter().map(|(_, filter)| filter))
     }
 
@@ -96,10 +103,11 @@ impl StatePlan {
 /// The plan of the session, and that of each tool in the catalog's order.
 pub(super) fn plan(rules: &Rules, catalog: &Catalog) -> (SessionPlan, Vec<StatePlan>) {
     let tools = vec![StatePlan::default(); catalog.tools().len()];
-    let mut planner = Planner { catalog, session: SessionPlan::default(), tools };
-    for (index, rule) in rules.rules.iter().enumerate() {
+    let mut planner = Planner { catalog, session: SessionPlan::default(), tools, is_on_trial: false };
+    for (index, rule) in rules.rules.iter().chain(&rules.trials).enumerate() {
+        planner.is_on_trial = index >= rules.rules.len();
         planner.sentence(index, &rule.meaning);
-        planner.session.history_restricts |= is_restricted_by_history(rule);
+        planner.session.history_restricts |= !planner.is_on_trial && is_restricted_by_history(rule);
         planner.session.first_across_sessions =
             planner.session.first_across_sessions.or(spans_sessions(rule).then_some(index));
         for (filter, tools) in rule.filters() {
@@ -153,6 +161,8 @@ struct Planner<'a> {
     catalog: &'a Catalog,
     session: SessionPlan,
     tools: Vec<StatePlan>,
+    /// Whether the rule at hand is on trial. Those come last.
+    is_on_trial: bool,
 }
 
 impl Planner<'_> {
@@ -245,11 +255,16 @@ impl Planner<'_> {
             self.for_tools(&returned.by.tools, |tool| tool.dates_results = true);
         }
         for (measure, tools) in measures(claim) {
+            let (is_on_trial, measure) = (self.is_on_trial, measure.for_trial(self.is_on_trial));
             match tools {
                 _ if measure.aggregated() == Some(&Aggregated::Denials) => {
                     self.session.denials.insert(measure.clone());
                 }
-                Some(tools) => self.for_tools(tools, |tool| tool.kept.insert(measure.clone())),
+                Some(tools) => self.for_tools(tools, |tool| {
+                    if tool.kept.insert(measure.clone()) && is_on_trial {
+                        tool.tried.insert(measure.clone());
+                    }
+                }),
                 None => self.session.keeps_prompts = true,
             }
             if measure.window().is_some() {

@@ -6,7 +6,7 @@ use super::{approvers, cells, oracle};
 use crate::cedar::request::Caller;
 use crate::error::Diagnostic;
 use crate::lang::ir::{Approved, Condition, Rule, Who};
-use crate::plan::Plan;
+use crate::plan::{Plan, Ruling};
 use crate::text::near::respelt;
 use crate::truth::Truth;
 use crate::wording;
@@ -66,8 +66,13 @@ pub(crate) fn compare(
     approved: Approved<'_>,
 ) -> Result<(), Diagnostic> {
     let call = plan.situation(tool, &sample.args, &sample.agent, &sample.past);
-    let decided = plan.decide(tool, &call, &Caller::new(&sample.agent)?, approved)?;
-    let meant = oracle::ruling(rules, &call, approved);
+    let caller = Caller::new(&sample.agent)?;
+    let (decided, meant) = if plan.rules.are_on_trial {
+        let stopping = plan.stopping(tool, &call, &caller, approved)?;
+        (Ruling::Forbidden(stopping), Ruling::Forbidden(oracle::stopping(rules, &call, approved)))
+    } else {
+        (plan.decide(tool, &call, &caller, approved)?, oracle::ruling(rules, &call, approved))
+    };
     if decided == meant {
         return Ok(());
     }

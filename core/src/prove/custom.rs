@@ -52,8 +52,8 @@ pub(super) fn read(text: &str, rules: &Rules, catalog: &Catalog, needs: &[Needs]
 
     let mut own =
         Own { rules: Vec::new(), findings: Vec::new(), explained: Vec::new(), needs: needs.to_vec(), depth: 0 };
-    let guarantees = rules.guarantees.iter().map(|guarantee| guarantee.id.as_str());
-    let mut ids: HashSet<_> = rules.rules.iter().map(|rule| rule.id.as_str()).chain(guarantees).collect();
+    let unenforced = rules.guarantees.iter().chain(&rules.trials).map(|rule| rule.id.as_str());
+    let mut ids: HashSet<_> = rules.rules.iter().map(|rule| rule.id.as_str()).chain(unenforced).collect();
     let mut errors = Vec::new();
     for (index, policy) in policies.iter().enumerate() {
         let Some(id) = policy.annotation("id").filter(|id| !id.trim().is_empty()) else {

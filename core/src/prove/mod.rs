@@ -12,6 +12,7 @@ pub(crate) mod sample;
 mod table;
 #[cfg(test)]
 mod tests;
+mod trial;
 pub(crate) mod validate;
 
 use std::collections::HashMap;
@@ -216,7 +217,7 @@ impl Proof {
         self.guarantees = rules.guarantees.iter().map(open).collect();
         self.pass(format!(
             "{} over {}",
-            counted(rules.rules.len() + rules.guarantees.len(), "sentence", "sentences"),
+            counted(rules.rules.len() + rules.guarantees.len() + rules.trials.len(), "sentence", "sentences"),
             counted(needs.len(), "tool", "tools")
         ));
 
@@ -260,8 +261,17 @@ impl Proof {
             Some(own) => own.join(plan, explained).map_err(|cause| Error::new(ErrorKind::Proof, cause))?,
             None => plan,
         };
-        self.pass(format!("{} decided as the sentences say", counted(calls, "sample call", "sample calls")));
-        Ok(plan)
+        let decided = format!("{} decided as the sentences say", counted(calls, "sample call", "sample calls"));
+        let Some(on_trial) = plan.rules.on_trial() else {
+            self.pass(decided);
+            return Ok(plan);
+        };
+        let tried = trial::prove(on_trial, &plan.catalog)
+            .map_err(|errors| Error::all(ErrorKind::Proof, located(errors, &plan.rules)))?;
+        self.findings.extend(located(tried.findings, &plan.rules));
+        let policies = counted(tried.policies, "policy", "policies");
+        self.pass(format!("{decided}; {policies} on trial passed these stages too"));
+        Ok(plan.with_trial(tried.plan))
     }
 
     pub(crate) fn pass(&mut self, detail: String) {
@@ -284,7 +294,7 @@ fn summed(results: impl Iterator<Item = Result<usize, Diagnostic>>) -> Result<us
 
 /// Shows each diagnostic that is about a rule at that rule's sentence.
 pub(crate) fn located(diagnostics: Vec<Diagnostic>, rules: &Rules) -> Vec<Diagnostic> {
-    let sentences = rules.rules.iter().filter(|rule| rule.custom().is_none());
+    let sentences = rules.rules.iter().chain(&rules.trials).filter(|rule| rule.custom().is_none());
     let guarantees = rules.guarantees.iter().map(|guarantee| (&guarantee.id, &guarantee.span));
     let spans: HashMap<_, _> = sentences.map(|rule| (&rule.id, &rule.span)).chain(guarantees).collect();
     let locate = |diagnostic: Diagnostic| match diagnostic.rules.first().and_then(|id| spans.get(id)) {

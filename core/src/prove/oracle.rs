@@ -46,6 +46,15 @@ pub(crate) fn ruling(rules: &[(usize, &Rule)], call: &Situation<'_>, approved: A
     }
 }
 
+/// Those of some restrictions that would each deny the call, or ask about it, if a grant covered it.
+pub(super) fn stopping(rules: &[(usize, &Rule)], call: &Situation<'_>, approved: Approved<'_>) -> Vec<usize> {
+    let stops = |rule: &Rule| {
+        let is_lifted = |effect| effect == Effect::RequireApproval && meets(approved, rule.quorum());
+        rule.clauses().iter().any(|clause| call.applies(clause) && !is_lifted(clause.effect))
+    };
+    rules.iter().filter(|(_, rule)| stops(rule)).map(|(index, _)| *index).collect()
+}
+
 /// Whether an approval is the one that a sentence wants. It counts afresh, so that a fault in the gate's count shows.
 pub(super) fn meets(approved: Approved<'_>, quorum: Option<&Quorum>) -> bool {
     let (Approved::By(people), Some(Quorum { people: wanted, roles })) = (approved, quorum) else {

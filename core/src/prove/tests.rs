@@ -490,3 +490,18 @@ fn cedar_agrees_with_the_oracle_in_random_sessions() {
     }
     assert!(seen.iter().all(|count| *count >= 20), "{seen:?}");
 }
+
+#[test]
+fn a_policy_on_trial_that_differs_from_its_sentence_is_refused() {
+    let text = "Any agent may call pay. Trial: Calls to pay need approval when amount is over 500.";
+    let rules = || lang::read(text, &catalog(), &Default::default()).unwrap().on_trial().unwrap();
+    let with = |old: &str, new: &str| {
+        let mut written = policies::write(&rules(), &catalog()).unwrap();
+        assert!(written.text.contains(old));
+        written.text = written.text.replace(old, new);
+        crate::safety::on_large_stack(ErrorKind::Proof, || Ok(trial::prove_text(written, rules(), &catalog()).is_ok()))
+            .unwrap()
+    };
+    assert!(with("500.0", "500.0"));
+    assert!(!with("500.0", "501.0") && !with("forbid", "permit") && !with("!context.approved", "context.approved"));
+}

@@ -29,6 +29,7 @@ static BUILT_IN: [(&str, LazyLock<Result<Scanner, String>>); 6] =
     built_in!("env_harvest", "exfiltration", "obfuscation", "pii", "prompt_injection", "secret");
 
 /// The built-in signatures, and a draft's own.
+#[derive(Clone)]
 pub(crate) struct Library {
     pub(crate) own: Signatures,
     scanner: Option<Scanner>,

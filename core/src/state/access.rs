@@ -30,7 +30,8 @@ pub(crate) struct StateAccess<'a> {
     pub(super) is_ordered: bool,
     pub(super) sames: Sames,
     /// The values under which the session keeps this call, its result or its text.
-    pub(super) spelt: Vec<Key>,
+    /// Each comes with whether only rules on trial read it.
+    pub(super) spelt: Vec<(Key, bool)>,
     /// The records of `was called` that it goes into, each with whether it surely meets their `where`.
     pub(super) called: Vec<(Digest, bool)>,
     /// The labels that it gives, each with whether its success makes that sure.
@@ -69,8 +70,10 @@ impl<'a> StateAccess<'a> {
         content: &dyn Content,
     ) -> Self {
         let own = &whole.tools[tool];
-        let (arguments, plan) = (&own.needs.arguments, &own.state);
-        let by = |agent| whole.situation(tool, args, agent, Environment::of_content(content));
+        // The plan of the rules on trial knows the arguments that they read, and all the others too.
+        let reader = whole.trial.as_deref().unwrap_or(whole);
+        let (arguments, plan) = (&reader.tools[tool].needs.arguments, &own.state);
+        let by = |agent| reader.situation(tool, args, agent, Environment::of_content(content));
         let calls: Vec<_> = agents.iter().filter(|_| !plan.keeps_nothing()).map(|agent| by(agent)).collect();
         let keys_of = |measure: &Measure| {
             let keys = Keys::of(&by(&agents[0]), &measure.same)?;
@@ -108,13 +111,14 @@ impl<'a> StateAccess<'a> {
         }
         for (measure, keys) in plan.kept.iter().filter_map(|measure| Some((measure, keys_of(measure)?))) {
             let same = keys.written;
-            access.has_too_many_keys |= !keys.is_whole;
+            let is_tried = plan.tried.contains(measure);
+            access.has_too_many_keys |= !keys.is_whole && !is_tried;
             access.sames.extend(same.map(|key| (measure.key_name(), key.exact)));
             if measure.aggregated().is_some() {
                 keys.kept.iter().for_each(|alias| access.add_to_sum(measure, *alias, namespace, &calls));
                 continue;
             }
-            access.spelt.extend(keys.spellings());
+            access.spelt.extend(keys.spellings().map(|key| (key, is_tried)));
             if measure.kind == Kind::Called {
                 let key = measure.key(same.map(|key| key.exact));
                 access.called.extend(is_met(measure.filter.as_ref(), &calls).map(|is_sure| (key, is_sure)));

@@ -323,7 +323,7 @@ impl Ledger<'_> {
         for (key, share) in &call.shares {
             self.records.update(self.place(*key), |sums: &mut Tally| sums.add(name, share))?;
         }
-        call.spelt.iter().try_for_each(|key| self.note_spelling(*key))?;
+        call.spelt.iter().try_for_each(|(key, is_tried)| self.note_spelling(*key, *is_tried))?;
         let mut labels = call.labels.clone();
         merge(&mut labels, &self.labels_taken(call)?);
         self.add_labels(labels.keys().map(|label| (label, false)))?;

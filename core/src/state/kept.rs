@@ -93,7 +93,7 @@ impl Ledger<'_> {
                         (sources(parts.clone(), None).filter(|_| !parts.is_empty()), parts)
                     });
                     self.keep_text(measure, key, &ticket.tool, &own.0.as_ref().map_or(own.1, |it| vec![it]))?;
-                    self.keep_error(key, &ticket.tool, &unsure.0.as_ref().map_or(unsure.1, |it| vec![it]))?;
+                    self.keep_error(measure, key, &ticket.tool, &unsure.0.as_ref().map_or(unsure.1, |it| vec![it]))?;
                 }
                 _ if status == Status::Failed => {}
                 Kind::Text(Some(field)) => {

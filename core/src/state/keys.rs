@@ -34,6 +34,9 @@ pub(super) struct Key {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Spellings {
     spellings: Vec<Digest>,
+    /// Those that were kept for rules on trial. They do not count towards the most, past which enforced rules deny.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    tried: Vec<Digest>,
 }
 
 impl Key {
@@ -116,14 +119,17 @@ pub(super) fn key(measure: &Measure, same: Option<&Value>) -> Digest {
 }
 
 impl Ledger<'_> {
-    pub(super) fn note_spelling(&mut self, key: Key) -> Result<()> {
+    pub(super) fn note_spelling(&mut self, key: Key, is_tried: bool) -> Result<()> {
         let Some(near) = key.near.filter(|near| *near != key.exact) else { return Ok(()) };
         let place = self.spellings_place(near);
         let known = self.records.read::<Spellings>(place)?;
-        if known.spellings.len() > MOST_SPELLINGS || known.spellings.contains(&key.exact) {
+        let listed = if is_tried { &known.tried } else { &known.spellings };
+        if listed.len() > MOST_SPELLINGS || listed.contains(&key.exact) {
             return Ok(());
         }
-        self.records.update(place, |known: &mut Spellings| known.spellings.push(key.exact))
+        self.records.update(place, |known: &mut Spellings| {
+            if is_tried { &mut known.tried } else { &mut known.spellings }.push(key.exact);
+        })
     }
 
     /// Whether `find` may find something in a measure's record for another spelling of a key.
@@ -137,7 +143,8 @@ impl Ledger<'_> {
         let (mut has_too_many, mut seen) = (!is_whole, BTreeSet::from([written.exact]));
         for near in groups.iter().flatten().flatten().filter_map(|alias| alias.near) {
             let known = self.records.read::<Spellings>(self.spellings_place(near))?;
-            for other in known.spellings.iter().chain([&near]).filter(|other| seen.insert(**other)) {
+            for other in known.spellings.iter().chain(&known.tried).chain([&near]).filter(|other| seen.insert(**other))
+            {
                 if find(self, measure.key(Some(*other)))? != Truth::False {
                     return Ok(true);
                 }

@@ -31,6 +31,9 @@ struct ToolLayout {
     keeps_state: bool,
     labels: BTreeSet<String>,
     keyed: BTreeSet<Keyed>,
+    /// What is kept for rules on trial. It may change freely, and does not start from nothing once it is enforced.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    tried: BTreeSet<Keyed>,
 }
 
 /// State that cannot be worked out again under another period or argument.
@@ -116,7 +119,7 @@ impl Layout {
         let mut replaced = BTreeMap::new();
         for (name, tool, later) in self.continued(next, tools) {
             for old in tool.keyed.difference(&later.keyed) {
-                let new = later.keyed.difference(&tool.keyed).find(|new| new.is_like(old));
+                let new = later.keyed.difference(&tool.keyed).find(|new| new.is_like(old) && !tool.tried.contains(new));
                 replaced.extend(new.map(|new| ((old, new), name)));
             }
         }
@@ -164,14 +167,15 @@ impl Layout {
 
 impl ToolLayout {
     fn of(ToolPlan { tool, state, .. }: &ToolPlan) -> Self {
-        let measured = state.kept.iter().filter_map(Keyed::of);
+        let measured = state.enforced().filter_map(Keyed::of);
         let arguments: Vec<_> = tool.fields().names().map(str::as_bytes).collect();
         let labels: BTreeSet<_> = state.all_labels().cloned().collect();
         Self {
             name: tool.name().to_owned(),
             arguments: (!arguments.is_empty()).then(|| Digest::of(&arguments)),
-            keeps_state: !(state.kept.is_empty() && state.leaves.is_empty() && labels.is_empty()),
+            keeps_state: !(state.enforced().next().is_none() && state.leaves.is_empty() && labels.is_empty()),
             keyed: measured.chain(state.leaves.iter().cloned().map(Keyed::LabelsOn)).collect(),
+            tried: state.tried.iter().filter(|measure| !measure.is_apart).filter_map(Keyed::of).collect(),
             labels,
         }
     }

@@ -57,11 +57,14 @@ pub(crate) fn pool_windows(store: &dyn Store, namespace: &str, plan: &Plan) -> R
 fn poolable(plan: &Plan) -> BTreeMap<&Measure, BTreeSet<&str>> {
     let mut all: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
     for tool in &plan.tools {
-        let kept = &tool.state.kept;
-        for measure in
-            kept.iter().filter(|it| it.scope() == Some(&Scope::AllAgents) && it.same.is_empty() && it.was_in_format_1())
+        let kept: Vec<_> = tool.state.enforced().collect();
+        for measure in kept
+            .iter()
+            .copied()
+            .filter(|it| it.scope() == Some(&Scope::AllAgents) && it.same.is_empty() && it.was_in_format_1())
         {
-            let mut totals = kept.iter().filter(|other| other.window() == measure.window()).filter_map(totalled);
+            let mut totals =
+                kept.iter().copied().filter(|other| other.window() == measure.window()).filter_map(totalled);
             if totalled(measure).is_none_or(|own| totals.all(|other| other == own)) {
                 all.entry(measure).or_default().insert(tool.tool.full_name());
             }

@@ -167,11 +167,16 @@ impl<'a> Past<'a> {
         let measure = Measure::of_aggregate(aggregate);
         // Calls that may be about another file or recipient must let none through.
         let keys = if measure.is_exact() || aggregate.only_checked { keys.as_written() } else { keys };
+        let is_lost = measure.window().is_none() && self.header.has_lost_counts;
+        // A sum that is not loaded is past every limit, so the limit on trial is named, and the other rules are decided.
+        if self.plan.rules.are_on_trial && (is_lost || !keys.is_whole) {
+            return Ok(());
+        }
         if !keys.is_whole {
             return Err(too_many_recipients());
         }
         // Cedar is promised a number here, so the call cannot be decided at all.
-        if measure.window().is_none() && self.header.has_lost_counts {
+        if is_lost {
             return Err(Error::new(
                 ErrorKind::Usage,
                 format!("a rule counts this session's calls, but {UNSEEN_CALLS}"),
@@ -253,7 +258,8 @@ impl<'a> Past<'a> {
         if let Some(known) = self.found.get(source).and_then(|found| found.get(value)) {
             return Ok(*known);
         }
-        let (key, tools) = (key(&Measure::of_source(source), same), source.calls().map(|calls| &calls.tools));
+        let measure = Measure::of_source(source).for_trial(self.plan.rules.are_on_trial);
+        let (key, tools) = (key(&measure, same), source.calls().map(|calls| &calls.tools));
         let (mut found, signatures) = (ledger.came_from(key, tools, value)?, &self.plan.session.redacted_signatures);
         if found != Truth::True && !signatures.is_empty() && ledger.is_database {
             let text = value.as_text().map_or_else(|| value.to_string(), str::to_owned);
@@ -269,10 +275,7 @@ impl<'a> Past<'a> {
         let find = |ledger: &mut Ledger<'_>, key| ledger.came_from(key, tools, value);
         let is_exact = source.calls().is_some_and(|calls| calls.is_exact);
         let keys = || source.calls().and_then(|calls| query.keys(calls));
-        if found == Truth::False
-            && !is_exact
-            && ledger.is_under_near_match(&Measure::of_source(source), keys(), find)?
-        {
+        if found == Truth::False && !is_exact && ledger.is_under_near_match(&measure, keys(), find)? {
             self.near.extend(source.calls());
             found = Truth::Unknown;
         }

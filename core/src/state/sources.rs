@@ -99,8 +99,9 @@ impl Ledger<'_> {
     }
 
     /// The model reads an error too, so a value that stands in one may have come from it.
-    pub(super) fn keep_error(&mut self, key: Digest, tool: &str, values: &[&Value]) -> Result<()> {
-        self.keep_under(Digest::of(&[b"pages of errors"]), errors_of(key), tool, values)
+    pub(super) fn keep_error(&mut self, measure: &Measure, key: Digest, tool: &str, values: &[&Value]) -> Result<()> {
+        let cap: &[u8] = if measure.is_apart { b"pages of errors on trial" } else { b"pages of errors" };
+        self.keep_under(Digest::of(&[cap]), errors_of(key), tool, values)
     }
 
     fn keep_under(&mut self, cap: Digest, key: Digest, tool: &str, values: &[&Value]) -> Result<()> {

@@ -8,7 +8,7 @@ use super::Clock;
 /// Monday 2027-01-04 at 10:00 UTC, in Unix seconds.
 const START: f64 = 1_799_056_800.0;
 
-const STEP_KEYS: &str = "session as at prompt call args expect rules by approval_holds result failed then labels withheld content_has content_lacks";
+const STEP_KEYS: &str = "session as at prompt call args expect rules trial by approval_holds result failed then labels withheld content_has content_lacks";
 
 pub(crate) fn text<'a>(value: &'a Value, key: &str) -> Option<&'a str> {
     value.get(key).map(|text| text.as_text().unwrap())
@@ -55,6 +55,9 @@ fn play(gate: &Gate, step: &Value, agent: &Value) -> Result<(), Box<dyn std::err
             || texts(step, "rules").is_some_and(|rules| rules != decision.rules)
         {
             return Err(format!("got {} {:?}: {}", decision.code, decision.rules, decision.reason).into());
+        }
+        if texts(step, "trial").is_some_and(|trial| trial != decision.trial) {
+            return Err(format!("got the trial rules {:?}", decision.trial).into());
         }
         if let Some(people) = step.get("by") {
             for person in people.as_list().unwrap() {

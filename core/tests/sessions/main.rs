@@ -31,6 +31,7 @@ mod scopes;
 mod stale;
 mod stalls;
 mod telemetry;
+mod trial;
 mod upgrade;
 mod watch;
 

@@ -59,6 +59,7 @@ fn of_call(call: &Call) -> Vec<Option<String>> {
     vec![
         Some(format!("{} {} {}", id(&call.id), word(&call.tool), ruling(call.code, &call.rules))),
         flag(call.allowed && call.verdict != Verdict::Allow, "not enforced"),
+        flag(!call.trial.is_empty(), &format!("trial: {}", call.trial.join(", "))),
         call.approval.as_ref().map(|answer| {
             let earlier = call.approvers.iter().rev().skip(1).map(|person| format!(" and {}", word(&person.id)));
             format!("[approved {}{}]", of_answer(answer), earlier.collect::<String>())

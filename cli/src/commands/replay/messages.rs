@@ -132,6 +132,7 @@ fn show(replay: &ConversationReplay, console: &mut Console) {
         }
         console.say("");
     }
+    super::show_trial(&replay.trial, console);
     for (kind, count) in &replay.built_in_calls {
         console.say(inline(format!("Left out: {} of the type {kind}, which no gate sees", counted(*count, "call"))));
     }

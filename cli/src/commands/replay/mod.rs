@@ -3,6 +3,7 @@
 mod file;
 mod messages;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use cedargate::Prover;
@@ -48,6 +49,12 @@ pub(super) fn run(arguments: &Arguments, prover: &Prover, console: &mut Console)
     Ok(if replay.differences.is_empty() { Exit::Success } else { Exit::DIFFERENT })
 }
 
+fn show_trial(trial: &BTreeMap<String, usize>, console: &mut Console) {
+    for (id, calls) in trial {
+        console.say(format_args!("On trial: {} would have stopped {}", inline(id), counted(*calls, "call")));
+    }
+}
+
 fn show(replay: &Replay, console: &mut Console) {
     for Difference { line, recorded, replayed, .. } in &replay.differences {
         for text in [
@@ -60,6 +67,7 @@ fn show(replay: &Replay, console: &mut Console) {
             console.say(inline(text));
         }
     }
+    show_trial(&replay.trial, console);
     if replay.errors > 0 {
         console.say(format_args!(
             "Left out: {} that no rule decided, after an error or a suspension",

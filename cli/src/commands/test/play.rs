@@ -96,11 +96,14 @@ impl Turn<'_> {
     }
 
     fn compare_decision(&mut self, decision: &Decision) {
-        let CaseStep { expect: Some(expect), rules, .. } = self.step else { return };
+        let CaseStep { expect: Some(expect), rules, trial, .. } = self.step else { return };
         if !expect.is_met_by(decision.code) || rules.as_ref().is_some_and(|rules| *rules != decision.rules) {
             let expected = format!("{expect}{}", rules.as_deref().map(listed).unwrap_or_default());
             self.mismatch(&expected, &format!("{}{}", decision.code, listed(&decision.rules)));
             self.faults.push(format!("reason   {}", decision.reason));
+        }
+        if let Some(trial) = trial.as_ref().filter(|trial| **trial != decision.trial) {
+            self.mismatch(&format!("trial{}", listed(trial)), &format!("trial{}", listed(&decision.trial)));
         }
     }
 

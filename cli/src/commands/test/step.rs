@@ -26,6 +26,7 @@ pub(super) struct CaseStep {
     pub(super) checks: Option<BTreeMap<String, Option<bool>>>,
     pub(super) expect: Option<Expected>,
     pub(super) rules: Option<Vec<String>>,
+    pub(super) trial: Option<Vec<String>>,
     #[serde(default, deserialize_with = "even_null")]
     pub(super) result: Option<Value>,
     pub(super) failed: Option<bool>,
@@ -119,6 +120,7 @@ impl CaseStep {
             ("checks", self.checks.is_some(), call),
             ("expect", self.expect.is_some(), call),
             ("rules", self.rules.is_some(), call),
+            ("trial", self.trial.is_some(), call),
             ("result", self.result.is_some(), call),
             ("then", self.then.is_some(), call),
             ("by", self.by.is_some(), (self.approval_holds.is_some(), "`approval_holds`")),

@@ -70,6 +70,9 @@ pub fn explain(draft: &Draft) -> Result<Vec<Explanation>> {
                 _ if role == Role::Guarantee => {
                     Some("a guarantee decides no call; `prove` checks that the rules keep it")
                 }
+                _ if role == Role::Trial => {
+                    Some("it is on trial, and stops no call; decisions name it where it would have")
+                }
                 _ if !decides => Some("it decides no call by itself"),
                 _ if is_stopped_anyway => {
                     Some("no call was found that only this rule stops; this one is stopped anyway")

@@ -55,7 +55,7 @@ pub fn rewrite_file(path: impl AsRef<Path>, catalog: &Catalog, signatures: &Sign
 
 /// The ids, readings and policies of some rules, without the words of their sentences.
 fn essence(mut rules: Rules, catalog: &Catalog) -> Result<(Manifest, String)> {
-    rules.rules.iter_mut().chain(&mut rules.guarantees).for_each(|rule| rule.sentence.clear());
+    rules.rules.iter_mut().chain(&mut rules.guarantees).chain(&mut rules.trials).for_each(|rule| rule.sentence.clear());
     Ok((Manifest::new(&rules, catalog), policies::write(&rules, catalog)?.text))
 }
 

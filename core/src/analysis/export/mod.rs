@@ -15,7 +15,7 @@ use crate::draft::folder::MANIFEST;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::prove::Proven;
 use crate::prove::prover::Prover;
-use crate::{files, safety};
+use crate::{files, safety, wording};
 
 const POLICIES: &str = "policies.cedar";
 const SCHEMA: &str = "schema.cedarschema";
@@ -56,9 +56,15 @@ impl Export {
         Prover::default().export_agentcore(draft, gateway)
     }
 
-    /// No gate will load these rules again and warn of their `NOT ENFORCED` lines.
+    /// No gate will load these rules again and warn of their `NOT ENFORCED` lines, or try their rules on trial.
     fn with_marks_of(mut self, proven: &Proven) -> Self {
         self.findings.extend(crate::lang::unenforced_passages(&proven.plan.rules.source));
+        let ids: Vec<_> = proven.plan.rules.trials.iter().map(|rule| &rule.id).collect();
+        if !ids.is_empty() {
+            let warning = Diagnostic::warning(format!("on trial, and so left out: {}", wording::listed(&ids)))
+                .with_help("the target could only enforce such a rule; take out its `Trial:` to export it");
+            self.findings.push(ids.iter().fold(warning, |warning, id| warning.about(id)));
+        }
         self
     }
 

@@ -87,6 +87,9 @@ fn page(page: &mut String, name: &str, draft: Option<&Draft>, proof: &Proof) -> 
     if let Some(plan) = proven.as_ref().map(|proven| &proven.plan) {
         let (rules, tools) = (plan.rules.rules.len(), plan.tools.len());
         write!(page, "{} over {} · ", counted(rules, "rule", "rules"), counted(tools, "tool", "tools"))?;
+        if !plan.rules.trials.is_empty() {
+            write!(page, r##"<a href="#trial">{} more on trial</a> · "##, plan.rules.trials.len())?;
+        }
     }
     writeln!(page, "cedargate {VERSION}{digest}</p></header><main>")?;
     outcome::verdict(page, proof)?;
@@ -102,6 +105,7 @@ fn page(page: &mut String, name: &str, draft: Option<&Draft>, proof: &Proof) -> 
         outcome::findings(page, proof)?;
         grid::write(page, proven)?;
         sentences::write(page, &proven.plan)?;
+        proven.plan.trial.iter().try_for_each(|trial| sentences::write_trial(page, trial))?;
         outcome::stages(page, proof)?;
     } else {
         outcome::errors(page, &proof.errors)?;

@@ -13,19 +13,50 @@ use crate::plan::Plan;
 use crate::wording::counted;
 
 pub(super) fn write(page: &mut String, plan: &Plan) -> fmt::Result {
-    let mut policies = vec![BTreeMap::new(); plan.rules.rules.len()];
-    for (policy, rule, _) in (0..plan.tools.len()).flat_map(|tool| plan.policies(tool)) {
-        policies[rule].insert(policy.annotation("id"), policy);
-    }
     writeln!(
         page,
         "<section id=\"rules\"><h2>The rules</h2><p>A call runs when some grant covers it, and no prohibition, task \
          or limit stops it. Approval never lifts a prohibition. Beside each sentence is the Cedar that enforces it, \
          which was proved to say the same: you need read only the sentence, and its reading where one is shown.</p>"
     )?;
+    articles(page, plan)?;
+    for (name, text) in &plan.rules.signatures.own.files {
+        writeln!(
+            page,
+            "<article class=\"rule\"><div><h3><code>{}</code> <span>Signatures</span></h3><p><strong>These patterns \
+             are the author’s own, and no check says that they find what their names suggest.</strong></p></div>\
+             <div class=\"cedar\"><details><summary>The YARA rules</summary><pre>{}</pre></details></div></article>",
+            Text(name),
+            Text(text)
+        )?;
+    }
+    writeln!(page, "</section>")
+}
+
+/// `plan` is that of the rules on trial.
+pub(super) fn write_trial(page: &mut String, plan: &Plan) -> fmt::Result {
+    writeln!(
+        page,
+        "<section id=\"trial\"><h2>On trial</h2><p><strong>These sentences stop nothing, and protect nothing.</strong> \
+         A decision only names them where they would have denied a call or asked about it. Nothing else on this page \
+         counts them.</p>"
+    )?;
+    articles(page, plan)?;
+    writeln!(page, "</section>")
+}
+
+fn articles(page: &mut String, plan: &Plan) -> fmt::Result {
+    let (anchor, status) = if plan.rules.are_on_trial { ("trial", ", on trial") } else { ("rule", "") };
+    let mut policies = vec![BTreeMap::new(); plan.rules.rules.len()];
+    for (policy, rule, _) in (0..plan.tools.len()).flat_map(|tool| plan.policies(tool)) {
+        policies[rule].insert(policy.annotation("id"), policy);
+    }
     for (place, (rule, policies)) in plan.rules.rules.iter().zip(policies).enumerate() {
         let (kind, id, sentence) = (kind(&rule.meaning), Text(&rule.id), Text(&rule.sentence));
-        write!(page, r#"<article class="rule" id="rule-{place}"><div><h3><code>{id}</code> <span>{kind}</span></h3>"#)?;
+        write!(
+            page,
+            r#"<article class="rule" id="{anchor}-{place}"><div><h3><code>{id}</code> <span>{kind}{status}</span></h3>"#
+        )?;
         if matches!(rule.meaning, Meaning::Custom(_)) {
             write!(
                 page,
@@ -53,17 +84,7 @@ pub(super) fn write(page: &mut String, plan: &Plan) -> fmt::Result {
         cedar(page, &rule.meaning, &policies.into_values().collect::<Vec<_>>())?;
         writeln!(page, "</div></article>")?;
     }
-    for (name, text) in &plan.rules.signatures.own.files {
-        writeln!(
-            page,
-            "<article class=\"rule\"><div><h3><code>{}</code> <span>Signatures</span></h3><p><strong>These patterns \
-             are the author’s own, and no check says that they find what their names suggest.</strong></p></div>\
-             <div class=\"cedar\"><details><summary>The YARA rules</summary><pre>{}</pre></details></div></article>",
-            Text(name),
-            Text(text)
-        )?;
-    }
-    writeln!(page, "</section>")
+    Ok(())
 }
 
 /// The reading is what is enforced and proved. That of a fixed sentence would only spell out its tools, page after page.

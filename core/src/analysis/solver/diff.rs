@@ -41,6 +41,9 @@ pub struct Diff {
     pub prompts: TextDiff,
     /// What the model writes.
     pub replies: TextDiff,
+    /// The ids of the new draft's rules on trial. They stop nothing, and so make no tool narrower.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub trial: Vec<String>,
 }
 
 /// How the screening of some texts differs. It is wider where less is withheld, redacted or labelled.
@@ -115,7 +118,8 @@ impl Prover {
                 .map(|tool| &tool.wider)
                 .chain([&prompts.wider, &replies.wider])
                 .any(|it| *it != Change::No);
-            Ok(Diff { may_widen, tools, prompts, replies })
+            let trial = new.plan.rules.trials.iter().map(|rule| rule.id.clone()).collect();
+            Ok(Diff { may_widen, tools, prompts, replies, trial })
         })
     }
 }

@@ -11,7 +11,7 @@ pub(super) fn fault(piece: &Piece, sentences: &[Sentence]) -> Option<&'static st
     let restricts = has(Purpose::Restricts) || has(Purpose::GrantsSome);
     let text = sentences.iter().map(|sentence| &*sentence.text).collect::<Vec<_>>().join("\n");
     let is_negative = cues::forbids(piece) || cues::asks_for_approval(piece);
-    Some(if sentences.is_empty() || has(Purpose::Guarantees) {
+    Some(if sentences.is_empty() || has(Purpose::EnforcesNothing) {
         "this enforces nothing: write a prohibition, an approval rule or a limit"
     } else if sentences.iter().any(is_description) {
         "these words say what somebody can do, and grant nothing: write a grant as the language has it"

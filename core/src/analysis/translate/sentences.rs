@@ -17,8 +17,8 @@ pub(super) enum Purpose {
     Restricts,
     GrantsSome,
     GrantsOutright,
-    /// Enforces nothing.
-    Guarantees,
+    /// It is a guarantee, or is on trial.
+    EnforcesNothing,
 }
 
 #[derive(Debug, Clone)]
@@ -93,7 +93,7 @@ impl Accepted {
         let name = if is_numbered { String::new() } else { format!("[{}] ", rule.id) };
         Sentence {
             text: format!("{name}{words}{}", if words.ends_with('.') { "" } else { "." }),
-            purpose: if role == Role::Guarantee { Purpose::Guarantees } else { Purpose::of(rule) },
+            purpose: if role == Role::Rule { Purpose::of(rule) } else { Purpose::EnforcesNothing },
             grants_every_tool: role == Role::Rule && rule.grant().is_some_and(|grant| grant.tools == Tools::Any),
             typed,
             hashes: 0,

@@ -78,6 +78,8 @@ pub(crate) struct Wording {
     pub(crate) is_typed: bool,
     /// The roles that a typed sentence restricts, which it named by ordinary nouns.
     pub(crate) role_nouns: Vec<String>,
+    /// Whether it has `Trial:` before it, as each reading of it and each sentence offered in its place then must.
+    pub(crate) is_on_trial: bool,
 }
 
 /// The meaning of one sentence.

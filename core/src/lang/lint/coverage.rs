@@ -52,10 +52,10 @@ impl<'a> Lint<'a> {
     }
 
     /// A restriction on a role that was read from a noun, and that no grant shows to be a real one.
-    pub(super) fn roles_of_nobody(&mut self, rules: &'a [Rule]) {
+    pub(super) fn roles_of_nobody(&mut self, rules: &'a [Rule], trials: &'a [Rule]) {
         let granted: HashSet<_> = rules.iter().filter(|rule| rule.permits()).flat_map(Rule::roles).collect();
         let mut seen = HashSet::new();
-        for rule in rules {
+        for rule in rules.iter().chain(trials) {
             for role in
                 rule.wording.role_nouns.iter().filter(|role| !granted.contains(role.as_str()) && seen.insert(*role))
             {

@@ -7,7 +7,7 @@ use crate::lang::{Language, Rules, ToolNames, reading};
 
 /// The error for such a file. Whoever knows the draft's `custom.cedar`, which may hold the grants, raises it.
 pub(crate) fn missing_grant(rules: &Rules, catalog: &Catalog) -> Option<Diagnostic> {
-    let rule = rules.rules.iter().find(|rule| restricts_calls(rule))?;
+    let rule = rules.rules.iter().chain(&rules.trials).find(|rule| restricts_calls(rule))?;
     if rules.rules.iter().any(|rule| rule.permits() || denies_everything(rule, catalog)) {
         return None;
     }

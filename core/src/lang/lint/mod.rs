@@ -32,6 +32,7 @@ use crate::error::{Diagnostic, Severity};
 pub(super) fn check(
     rules: &[Rule],
     guarantees: &[Rule],
+    trials: &[Rule],
     source: &SourceText,
     catalog: &Catalog,
     is_whole: bool,
@@ -42,7 +43,7 @@ pub(super) fn check(
         grant.clause.tools.indexes(catalog).into_iter().for_each(|tool| by_tool[tool].push(*grant));
     }
     let mut lint = Lint { source, catalog, guarantees, grants: by_tool, refused: HashSet::new(), found: Vec::new() };
-    for rule in rules.iter().chain(guarantees) {
+    for rule in rules.iter().chain(guarantees).chain(trials) {
         lint.lookalike_agents(rule);
         lint.filters(rule);
         lint.condition(rule);
@@ -59,7 +60,7 @@ pub(super) fn check(
     if is_whole && lint.refused.is_empty() {
         lint.ungranted(rules);
         lint.open_siblings(rules);
-        lint.roles_of_nobody(rules);
+        lint.roles_of_nobody(rules, trials);
     }
     lint.found
 }

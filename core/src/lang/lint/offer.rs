@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::Lint;
 use crate::lang::ir::{Clause, ClauseKind, Condition, Meaning, Rule};
-use crate::lang::{ToolNames, reading};
+use crate::lang::{ToolNames, reading_like};
 
 /// Printing is slow where a sentence has thousands of tools, and nobody reads past this many errors.
 const MOST_OFFERS: usize = 100;
@@ -24,7 +24,7 @@ impl Lint<'_> {
     }
 
     pub(super) fn sentence(&self, rule: &Rule, clauses: Vec<Clause>) -> String {
-        reading(&Meaning::Clauses(clauses), ToolNames::Shortest(self.catalog), rule.wording.language)
+        reading_like(rule, &Meaning::Clauses(clauses), ToolNames::Shortest(self.catalog), rule.wording.language)
     }
 
     /// A sentence with another condition. Its words up to there stay as they were typed, so that a group stays a group.

@@ -18,7 +18,10 @@ pub(crate) struct File {
     pub(crate) source: SourceText,
     pub(crate) rules: Vec<Rule>,
     pub(crate) guarantees: Vec<Rule>,
+    pub(crate) trials: Vec<Rule>,
     pub(crate) errors: Vec<Diagnostic>,
+    /// Those of the sentences on trial.
+    pub(crate) trial_errors: Vec<Diagnostic>,
     pub(crate) signatures: Library,
 }
 
@@ -43,13 +46,15 @@ pub(crate) fn read(source: SourceText, catalog: &Catalog, signatures: &Signature
             break;
         }
     }
-    let readings = resolver.read_typed(&source, &sentences, &mut said, &signatures);
+    let mut on_trial: Vec<_> = sentences.iter().map(Sentence::has_mark).collect();
+    let readings = resolver.read_typed(&source, &sentences, &mut said, &mut on_trial, &signatures);
     let whole = source.clone().with_readings(readings.text, readings.origins);
 
-    let (mut rules, mut guarantees, mut ids) = (Vec::new(), Vec::new(), HashSet::new());
-    let (mut errors, mut consequences) = (Vec::new(), Vec::new());
+    let (mut rules, mut guarantees, mut trials, mut ids) = (Vec::new(), Vec::new(), Vec::new(), HashSet::new());
+    let (mut errors, mut trial_errors, mut consequences) = (Vec::new(), Vec::new(), Vec::new());
     for (index, (sentence, said)) in sentences.iter().zip(said).enumerate() {
         let written = syntax::span_of(&tokens, &sentence.tokens);
+        let said = if on_trial[index] { resolver.tried(sentence, said) } else { said };
         let count = said.as_ref().map_or(1, Vec::len);
         match resolver.ids(sentence, index + 1, count, &mut ids).and_then(|ids| Ok(ids.into_iter().zip(said?))) {
             Ok(statements) => {
@@ -61,11 +66,19 @@ pub(crate) fn read(source: SourceText, catalog: &Catalog, signatures: &Signature
                         span,
                         wording,
                     };
-                    if is_guarantee { &mut guarantees } else { &mut rules }.push(rule);
+                    match (on_trial[index], is_guarantee) {
+                        (true, _) => trials.push(rule),
+                        (false, true) => guarantees.push(rule),
+                        (false, false) => rules.push(rule),
+                    }
                 }
             }
             Err(fault) => {
-                let list = if fault.is_consequence { &mut consequences } else { &mut errors };
+                let list = match (fault.is_consequence, on_trial[index]) {
+                    (true, _) => &mut consequences,
+                    (false, true) => &mut trial_errors,
+                    (false, false) => &mut errors,
+                };
                 list.push(whole.locate(fault.diagnostic, &written, &fault.span));
             }
         }
@@ -73,8 +86,8 @@ pub(crate) fn read(source: SourceText, catalog: &Catalog, signatures: &Signature
     let starts = sentences.iter().map(|sentence| tokens[sentence.tokens.start].span.start);
     errors.extend(typed::rules_in_headings(catalog, &source, starts));
     // One mistake gives one error. What follows from it is reported only if the mistake itself was never reached.
-    let errors = if errors.is_empty() { consequences } else { errors };
-    Ok(File { source: whole, rules, guarantees, errors, signatures })
+    let errors = if errors.is_empty() && trial_errors.is_empty() { consequences } else { errors };
+    Ok(File { source: whole, rules, guarantees, trials, errors, trial_errors, signatures })
 }
 
 impl Resolver<'_> {
@@ -120,6 +133,7 @@ impl Resolver<'_> {
         source: &SourceText,
         sentences: &[Sentence],
         said: &mut [Said],
+        on_trial: &mut [bool],
         signatures: &Library,
     ) -> Readings {
         // A guarantee enforces nothing, so one with a slip must never be read as a rule.
@@ -131,9 +145,13 @@ impl Resolver<'_> {
                 !fault.is_consequence && !fault.is_final && (fault.is_prose || sentence.parses.is_err())
             };
             said.as_ref().is_err_and(|fault| is_open(fault))
-                && self.tokens[sentence.tokens.clone()].first().is_some_and(|first| !is_guarantee(first))
+                && self
+                    .tokens
+                    .get(sentence.body)
+                    .filter(|_| sentence.body < sentence.tokens.end)
+                    .is_some_and(|first| !is_guarantee(first))
         };
-        let typed: Vec<_> =
+        let mut typed: Vec<_> =
             sentences.iter().zip(&*said).enumerate().filter(|(_, each)| is_typed(each)).map(|(at, _)| at).collect();
         let meanings = || {
             said.iter()
@@ -153,8 +171,24 @@ impl Resolver<'_> {
             let [grant] = &clauses[..] else { return false };
             grant.is_outright_grant() && grant.who == Who::Anyone && grant.tools == Tools::Any
         };
-        let words: Vec<_> = typed.iter().map(|at| &self.tokens[sentences[*at].tokens.clone()]).collect();
-        let mut readings = Readings::new(&reader, source, &words, meanings().any(is_blanket));
+        let has_blanket_grant = meanings().any(is_blanket);
+        typed.retain(|at| match self.mark_names_a_tool(&reader, &sentences[*at]) {
+            Ok(names_a_tool) => {
+                on_trial[*at] &= !names_a_tool;
+                true
+            }
+            Err(fault) => {
+                said[*at] = Err(fault);
+                false
+            }
+        });
+        let words = |at: &usize| {
+            let Sentence { tokens, body, .. } = &sentences[*at];
+            let start = if on_trial[*at] { *body } else { tokens.start };
+            (&self.tokens[start..tokens.end], syntax::span_of(self.tokens, tokens))
+        };
+        let words: Vec<_> = typed.iter().map(words).collect();
+        let mut readings = Readings::new(&reader, source, &words, has_blanket_grant);
         check_synonyms(&reader, said);
 
         let (mut own, start) = (syntax::tokens(&readings.text), source.start_of_readings());
@@ -178,7 +212,7 @@ impl Resolver<'_> {
 /// Whether the fixed grammar's own error says more, because the sentence follows that grammar up to a slip.
 fn is_meant_as_fixed(sentence: &Sentence, said: &Said) -> bool {
     said.as_ref().is_err_and(|fault| !fault.is_prose)
-        || sentence.parses.as_ref().map_or_else(|failure| failure.at > sentence.tokens.start + 2, |_| true)
+        || sentence.parses.as_ref().map_or_else(|failure| failure.at > sentence.body + 2, |_| true)
 }
 
 /// A word that stands for nothing in the catalog would leave the sentences that use it unread, or be no use.

@@ -4,10 +4,10 @@ use crate::catalog::Catalog;
 use crate::content::Scan;
 use crate::lang::ir::{
     Aggregated, Claim, Clause, ClauseKind, Condition, Effect, Meaning, OperandType, Predicate, Quantifier, Recency,
-    Screening, Term, Test, Texts, Tools, Who,
+    Rule, Screening, Term, Test, Texts, Tools, Who,
 };
 use crate::lang::ops;
-use crate::lang::syntax::{Form, Language, Node, printer};
+use crate::lang::syntax::{Form, Language, Node, on_trial, printer};
 
 use super::inverse_terms::duration;
 
@@ -23,6 +23,12 @@ pub(crate) enum ToolNames<'a> {
 /// A meaning as a sentence. It is empty for a policy of `custom.cedar`, which has none.
 pub(crate) fn reading(meaning: &Meaning, names: ToolNames<'_>, language: Language) -> String {
     written(names, language, |writer| printer::sentence(&writer.meaning(meaning)?, writer.language))
+}
+
+/// As [`reading`], with `Trial:` before it if `rule` has that.
+pub(crate) fn reading_like(rule: &Rule, meaning: &Meaning, names: ToolNames<'_>, language: Language) -> String {
+    let sentence = reading(meaning, names, language);
+    if rule.wording.is_on_trial { on_trial(&sentence, language) } else { sentence }
 }
 
 /// A guarantee, as one sentence for each of its clauses.

@@ -19,11 +19,12 @@ mod round_trip;
 mod sentence;
 mod subject;
 mod tools;
+mod trial;
 mod typed;
 mod wording;
 
 pub(super) use file::{File, read};
-pub(crate) use inverse::{ToolNames, condition_reading, guarantee_reading, reading};
+pub(crate) use inverse::{ToolNames, condition_reading, guarantee_reading, reading, reading_like};
 
 use super::ir::{Meaning, Span, Wording};
 use super::syntax::{self, Fault, Form, Language, Node, Token, numerals};

@@ -28,13 +28,14 @@ pub(super) struct Readings {
 }
 
 impl Readings {
+    /// Each sentence comes as the tokens to read, and the bytes that its readings stand for.
     pub(super) fn new(
         reader: &Reader<'_>,
         source: &SourceText,
-        sentences: &[&[Token<'_>]],
+        sentences: &[(&[Token<'_>], Span)],
         has_blanket_grant: bool,
     ) -> Self {
-        let read = |tokens: &&[Token<'_>]| {
+        let read = |(tokens, _): &(&[Token<'_>], Span)| {
             let readings = reader.readings(tokens)?;
             let grants = readings.iter().any(|reading| reading.grants);
             check_comments(tokens, source, grants)?;
@@ -44,16 +45,15 @@ impl Readings {
         let is_blanket = |rivals: &Vec<Reading>| rivals.iter().all(|reading| reading.sentences == [BLANKET_GRANT]);
         let has_blanket_grant = has_blanket_grant || all.iter().flatten().any(is_blanket);
         let mut readings = Self::default();
-        for (tokens, rivals) in sentences.iter().zip(all) {
+        for ((_, origin), rivals) in sentences.iter().zip(all) {
             let start = source.start_of_readings();
-            let origin = syntax::span_of(tokens, &(0..tokens.len()));
             readings.origins.push((start + readings.text.len(), origin.clone()));
             let write = |reading: Reading| {
                 let first = start + readings.text.len();
                 let sentences =
                     if has_blanket_grant { reading.beside_a_grant.as_ref() } else { Some(&reading.sentences) };
                 sentences
-                    .ok_or_else(|| in_vain(&origin))?
+                    .ok_or_else(|| in_vain(origin))?
                     .iter()
                     .for_each(|sentence| readings.text.extend([sentence, "\n"]));
                 Ok((reading, first..start + readings.text.len()))

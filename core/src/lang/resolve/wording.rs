@@ -36,6 +36,7 @@ impl Resolver<'_> {
             any_values: starts(&[Form::AnyValue]),
             is_typed: false,
             role_nouns: Vec::new(),
+            is_on_trial: false,
         })
     }
 }

@@ -300,10 +300,11 @@ pub(super) fn longest(phrase: &str, language: Language, tokens: &[Token<'_>], at
     Chart::new(language, tokens, at).named(phrase, at).last().map(|(end, _)| at..*end)
 }
 
-/// Marks each token that starts a line with `[name]` or with who a sentence is about. Nothing but a sentence does.
+/// Marks each token that starts a line with `[name]`, with `Trial:` or with who a sentence is about. Nothing but a sentence does.
 pub(super) fn mark_sentence_starts(tokens: &mut [Token<'_>]) {
     for at in (0..tokens.len()).filter(|at| tokens[*at].starts_line).collect::<Vec<_>>() {
         let opens = |language| longest("Who", language, tokens, at).is_some_and(|phrase| phrase.len() > 1);
-        tokens[at].starts_sentence = tokens[at].kind == TokenKind::Id || Language::ALL.into_iter().any(opens);
+        let is_marked = tokens[at].kind == TokenKind::Id || super::trial::mark_length(&tokens[at..]) > 0;
+        tokens[at].starts_sentence = is_marked || Language::ALL.into_iter().any(opens);
     }
 }

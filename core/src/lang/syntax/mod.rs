@@ -22,6 +22,7 @@ mod sentence;
 mod source;
 mod starts;
 mod tree;
+mod trial;
 pub(crate) mod typed;
 mod words;
 
@@ -35,6 +36,7 @@ pub(crate) use printer::{written_name, written_text};
 pub(crate) use sentence::{Parse, Sentence, sentences};
 pub(crate) use source::SourceText;
 pub(crate) use tree::{Form, Node};
+pub(crate) use trial::on_trial;
 
 /// Bytes of the rules text.
 pub(crate) type Span = Range<usize>;
@@ -44,7 +46,7 @@ pub(crate) fn tokens(text: &str) -> Vec<Token<'_>> {
     let mut tokens = lexer::tokens(text);
     // A line that may be a comment must never go on with the sentence above it.
     for at in (0..tokens.len()).filter(|at| tokens[*at].follows_hash_number).collect::<Vec<_>>() {
-        if tokens[at].is_name() && sentence::opener(&tokens, at).is_none() {
+        if tokens[at].is_name() && sentence::opener(&tokens, at).is_none() && trial::mark_length(&tokens[at..]) == 0 {
             let cause =
                 "this is numbered like a rule, and no sentence starts so; for a comment, put a space after the `#`";
             (tokens[at].kind, tokens[at].folded) = (lexer::TokenKind::Bad(cause.to_owned()), String::new());

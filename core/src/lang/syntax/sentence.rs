@@ -8,7 +8,7 @@ use super::forest::{EntryId, TooMuch};
 use super::language::Language;
 use super::lexer::{Token, TokenKind};
 use super::tree::{Form, Node};
-use super::typed;
+use super::{trial, typed};
 
 /// One way to read a sentence.
 #[derive(Debug)]
@@ -23,6 +23,8 @@ pub(crate) struct Sentence {
     pub(crate) name: Option<usize>,
     /// Its tokens after that, with the full stop.
     pub(crate) tokens: Range<usize>,
+    /// The first of those that is parsed. Any before it are its `Trial:`.
+    pub(crate) body: usize,
     /// At least one, the most specific first.
     pub(crate) parses: Result<Vec<Parse>, Failure>,
 }
@@ -39,7 +41,8 @@ pub(crate) fn sentences<'a>(tokens: &'a [Token<'a>], mut next: usize) -> impl It
 
 impl Sentence {
     fn read(tokens: &[Token<'_>], name: Option<usize>, first: usize) -> Self {
-        let start = first + usize::from(name.is_some());
+        let mark = first + usize::from(name.is_some());
+        let start = mark + trial::mark_length(&tokens[mark..]);
         let attempts = Language::ALL.map(|language| Attempt::new(language, tokens, start));
         let end = attempts.iter().filter_map(|attempt| attempt.whole).map(|(end, _)| end).max();
         let mut parses = Vec::new();
@@ -54,20 +57,25 @@ impl Sentence {
             }
         }
         if let (Some(end), None) = (end, too_much) {
-            return Self { name, tokens: start..end, parses: Ok(parses) };
+            return Self { name, tokens: mark..end, body: start, parses: Ok(parses) };
         }
         let failure = match too_much {
             Some((bound, at)) => failure::too_much(bound, tokens, at),
             None => failure::explain(attempts.map(|attempt| attempt.chart), tokens, start),
         };
         // A sentence of the fixed grammar may wrap anywhere, so one that got past its first line is taken for such.
-        let typed_end = typed::end(tokens, start);
+        let typed_end = typed::end(tokens, mark);
         let end = if failure.at < typed_end || (failure.at == typed_end && tokens[failure.at].starts_item) {
             typed_end
         } else {
             skip(tokens, failure.at.max(first + 1))
         };
-        Self { name, tokens: start..end, parses: Err(failure) }
+        Self { name, tokens: mark..end, body: start, parses: Err(failure) }
+    }
+
+    /// Whether it starts with `Trial:`.
+    pub(crate) fn has_mark(&self) -> bool {
+        self.body > self.tokens.start
     }
 
     /// The kind and name of each group, class, label or zone that the sentence defines, or was meant to.
