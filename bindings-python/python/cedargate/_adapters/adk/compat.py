@@ -8,11 +8,11 @@ import functools
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from ..._calls import open_calls
 from ..patching import patch, require
 
 require(
     "google-adk",
-    "google.adk.agents.invocation_context:InvocationContext._parent_invocation_id",
     "google.adk.agents.llm.task._finish_task_tool:FinishTaskTool",
     "google.adk.runners:Runner._new_invocation_context",
     "google.adk.tools._node_tool:NodeTool",
@@ -46,6 +46,9 @@ def install(start_task: Callable[..., Any], more_plugins: Callable[[Any, list[An
 
     def new_context(original: Callable[..., Any], runner: Runner, *args: Any, **kwargs: Any) -> Any:
         context = original(runner, *args, **kwargs)
+        if not hasattr(context, "_parent_invocation_id"):
+            # Before 2.15, ADK does not mark the run that an `AgentTool` starts.
+            context._parent_invocation_id = "" if any(open_calls()) else None
         if more := more_plugins(runner.agent, context.plugin_manager.plugins):
             context.plugin_manager = copy.copy(context.plugin_manager)
             context.plugin_manager.plugins = [*more, *context.plugin_manager.plugins]
@@ -94,4 +97,4 @@ def declaration_of(tool: BaseTool) -> Any:
 
 
 def is_inside_a_tool(invocation: Any) -> bool:
-    return invocation._parent_invocation_id is not None
+    return getattr(invocation, "_parent_invocation_id", None) is not None

@@ -12,7 +12,7 @@ from urllib.parse import quote
 try:
     from google.adk.plugins import BasePlugin
 except ImportError as error:
-    raise ImportError("`cedargate.adk` needs Google ADK: run `pip install 'google-adk>=2.17.1'`") from error
+    raise ImportError("`cedargate.adk` needs Google ADK: run `pip install 'google-adk>=2.10'`") from error
 from google.adk.agents import InvocationContext
 from google.adk.agents.readonly_context import ReadonlyContext
 from google.adk.events import Event

@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeAlias
 try:
     from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse, ToolCallRequest
 except ImportError as error:
-    raise ImportError("`cedargate.langchain` needs LangChain: run `pip install 'langchain>=1.7.1'`") from error
+    raise ImportError("`cedargate.langchain` needs LangChain: run `pip install 'langchain>=1.4'`") from error
 from langchain.agents.middleware.types import PrivateStateAttr
 from langchain.tools import ToolRuntime
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 try:
     from agents import Agent, FunctionTool, Handoff, RunContextWrapper, UserError
 except ImportError as error:
-    raise ImportError("`cedargate.openai_agents` needs the SDK: run `pip install 'openai-agents>=0.28'`") from error
+    raise ImportError("`cedargate.openai_agents` needs the SDK: run `pip install 'openai-agents>=0.25'`") from error
 
 from ..._calls import Refused
 from ..._gate import Gate

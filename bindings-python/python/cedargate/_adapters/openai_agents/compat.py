@@ -18,6 +18,7 @@ require(
     "agents.agent_tool_state:get_agent_tool_state_scope",
     "agents.agent_tool_state:peek_agent_tool_run_result",
     "agents.handoffs:Handoff._agent_ref",
+    "agents.handoffs:Handoff.failure_error_function",
     "agents.mcp.util:MCPUtil._extract_custom_data",
     "agents.run:AgentRunner.run",
     "agents.run:AgentRunner.run_streamed",

@@ -13,7 +13,7 @@ try:
     from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 except ImportError as error:
     raise ImportError(
-        "`cedargate.pydantic_ai` needs Pydantic AI: run `pip install 'pydantic-ai-slim>=2.82'`"
+        "`cedargate.pydantic_ai` needs Pydantic AI: run `pip install 'pydantic-ai-slim>=2.80'`"
     ) from error
 from pydantic_ai import AgentRunResult, ApprovalRequired, CallDeferred, RunContext, ToolFailed, UserError
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart, ToolReturnPart, UserPromptPart

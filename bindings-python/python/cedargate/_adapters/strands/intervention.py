@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 try:
     from strands.interventions import InterventionHandler, Proceed
 except ImportError as error:
-    raise ImportError("`cedargate.strands` needs Strands: run `pip install 'strands-agents>=1.70'`") from error
+    raise ImportError("`cedargate.strands` needs Strands: run `pip install 'strands-agents>=1.63'`") from error
 from strands.hooks import AfterModelCallEvent, BeforeInvocationEvent, BeforeToolCallEvent
 from strands.interrupt import InterruptException
 from strands.interventions.actions import default_evaluate
