@@ -7,6 +7,8 @@ import pytest
 os.environ["LANGSMITH_TRACING"] = os.environ["LANGSMITH_TRACING_V2"] = "false"
 os.environ["LANGCHAIN_TRACING"] = os.environ["LANGCHAIN_TRACING_V2"] = "false"
 os.environ["OPENAI_AGENTS_DISABLE_TRACING"] = os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+os.environ["CREWAI_DISABLE_TELEMETRY"] = os.environ["CREWAI_DISABLE_VERSION_CHECK"] = "true"
+os.environ["CREWAI_TRACING_ENABLED"] = os.environ["AGNO_TELEMETRY"] = "false"
 
 
 def options_for(kind, folder):

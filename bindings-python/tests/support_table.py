@@ -17,8 +17,9 @@ model. No model provider is called. `CEDARGATE_UPDATE=1 scripts/test-python` wri
 A **no** is a scenario that fails there, and the suite checks what happens instead. An n/a needs something that the
 framework lacks. The number leads to the reason.
 
-The suite was run on these releases. No earlier one was tried, so they are the lowest supported. The adapters use some
-of the frameworks' private names, so run your own agent's tests when you upgrade one.
+These are the lowest supported releases. CI plays the scenarios on the newest ones, and most of their async runs on the
+lowest releases of the first six. Most adapters use some of their frameworks' private names, so run your own agent's
+tests when you upgrade one.
 """
 
 
@@ -31,6 +32,10 @@ class Row:
     check: Callable
     needs: Sequence[str]
     modes: Sequence[str] | None
+
+    def __post_init__(self):
+        if self.modes == ["stream"]:
+            self.needs = [*self.needs, "streams"]
 
     def lack_in(self, framework):
         """Why the row cannot be set up in a framework, if it cannot."""
@@ -48,7 +53,8 @@ def page(rows, frameworks, outcomes):
     numbers = {}
 
     def cell(row, framework):
-        if not all(outcomes[row.key, framework, mode] for mode in row.modes_in(framework)):
+        # A framework in another environment has no outcomes here. Its own run fails if a cell of its column is wrong.
+        if not all(outcomes.get((row.key, framework, mode), True) for mode in row.modes_in(framework)):
             return "**FAILED**"
         lack = row.lack_in(framework)
         if reason := lack or framework.limits.get(row.key):

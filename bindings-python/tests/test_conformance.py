@@ -13,7 +13,7 @@ import pytest
 
 import support_table
 from cedargate import Gate, RuleError
-from frameworks.every import FRAMEWORKS
+from frameworks.every import COLUMNS, FRAMEWORKS
 from frameworks.runner import FOLDER, Unmet, play
 from frameworks.shop import BUDGET, Shop, lookup, refund
 from support import LIMIT
@@ -109,9 +109,9 @@ def test_each_limit_names_a_row_that_runs():
 
 
 def test_the_support_table_shows_these_results():
-    if len(OUTCOMES) < len(CASES):
+    if len(OUTCOMES) < len(CASES) or not COLUMNS:
         pytest.skip("only a part of the conformance suite ran")
-    page = support_table.page(ROWS, FRAMEWORKS, OUTCOMES)
+    page = support_table.page(ROWS, COLUMNS, OUTCOMES)
     if os.environ.get("CEDARGATE_UPDATE"):
         support_table.PATH.write_text(page)
     assert support_table.PATH.read_text() == page, "run `CEDARGATE_UPDATE=1 scripts/test-python`"

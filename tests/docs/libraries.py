@@ -5,6 +5,7 @@ import json
 import re
 from pathlib import Path
 
+import agent_framework
 import agents
 import pydantic_ai
 import pytest
@@ -25,7 +26,7 @@ from mcp.server.auth.provider import AccessToken
 
 from cedargate import Gate, Principal, draft
 from cedargate.langchain import GateMiddleware
-from frameworks import gated_servers, on_adk, on_langchain, on_openai, on_pydantic, on_strands
+from frameworks import gated_servers, on_adk, on_agent_framework, on_langchain, on_openai, on_pydantic, on_strands
 from frameworks.base import Script
 from pages import SUPPORT, reads, write
 from support import LIMIT, ME
@@ -189,6 +190,21 @@ def _(page):
     page.python("GateIntervention", Agent=strands.Agent, model=model, tools=tools)
     page.python("interrupts", state={})
     assert desk.ran == [120, 900]
+
+
+@reads("docs/python/agent-framework.md")
+def _(page):
+    desk = Desk(page)
+    tools, client = [agent_framework.tool(desk.refund)], on_agent_framework.Client(desk)
+    page.python("GateProvider", Agent=agent_framework.Agent, client=client, tools=tools)
+    page.python("user_input_requests")
+    assert desk.ran == [120, 900]
+
+
+@reads("docs/python/crewai.md")
+def _(page):
+    # CrewAI is in another environment, where `test_the_page` in bindings-python/tests/apart/crewai runs these.
+    page.take_all("python")
 
 
 @reads("docs/python/adk.md")

@@ -9,7 +9,7 @@ from typing import Any
 
 from . import _native
 from ._errors import CatalogError
-from ._tools import reader_for, tools_held_by
+from ._tools import reader_for, refuse_unreadable, tools_held_by
 
 _MOST_LEVELS = 64
 
@@ -89,6 +89,7 @@ class Catalog:
 
 def _as_json(tools: Any) -> object:
     """An agent stands for its tools. The MCP SDK holds tools and results as pydantic models."""
+    refuse_unreadable(tools)
     if (held := tools_held_by(tools)) is not None:
         return held
     if hasattr(type(tools), "model_dump") and reader_for(tools) is None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, cast
 
+from ._errors import CatalogError
 from ._values import lineage
 
 # Each framework's classes of tools, by package and name, and the adapter whose `catalog.definition` reads them.
@@ -22,6 +23,8 @@ _TOOLS = {
     ("agents", "Handoff"): "openai_agents",
     ("pydantic_ai", "Tool"): "pydantic_ai",
     ("pydantic_ai", "ToolDefinition"): "pydantic_ai",
+    ("agent_framework", "FunctionTool"): "agent_framework",
+    ("crewai", "BaseTool"): "crewai",
 }
 # The same for what holds tools, which the adapter's `catalog.tools_of` lists.
 _HOLDERS = {
@@ -36,6 +39,16 @@ _HOLDERS = {
     ("mcp", "MCPServer"): "mcp",
     ("mcp", "Server"): "mcp",
     ("fastmcp", "FastMCP"): "mcp",
+    ("agent_framework", "RawAgent"): "agent_framework",
+    ("agent_framework", "MCPTool"): "agent_framework",
+    ("crewai", "BaseAgent"): "crewai",
+    ("crewai", "Crew"): "crewai",
+}
+# Frameworks with no adapter, by package: each one's name, and how it makes a tool of a wrapped function.
+_BY_FUNCTION = {
+    "llama_index": ("LlamaIndex", "FunctionTool.from_defaults"),
+    "smolagents": ("smolagents", "tool"),
+    "agno": ("Agno", "tool"),
 }
 
 
@@ -45,13 +58,28 @@ def adapter_of(tool: object) -> str | None:
     return _adapter(cast(Any, type(tool))) or ("functions" if is_function else None)
 
 
+def adapter_holding(holder: object) -> str | None:
+    """The name of the adapter for an agent or a toolset, or `None` for anything else."""
+    return _adapter(cast(Any, type(holder)), holds=True)
+
+
+def refuse_unreadable(tool: object) -> None:
+    """Some of these objects are callable, but their frameworks reach the body by other ways too."""
+    for package in _BY_FUNCTION.keys() & {package for package, _ in lineage(type(tool))}:
+        framework, make = _BY_FUNCTION[package]
+        raise CatalogError(
+            f"the gate cannot take {framework}'s `{type(tool).__name__}`: give the gate each tool's plain function, "
+            f"and the agent `{make}(gate.wrap(function, principal=...))`"
+        )
+
+
 def reader_for(tool: object) -> ModuleType | None:
     return _reader(adapter_of(tool))
 
 
 def tools_held_by(holder: object) -> list[object] | None:
     """The tools of an agent or a toolset, or `None` for anything else."""
-    reader = _reader("strands" if _is_strands_module(holder) else _adapter(cast(Any, type(holder)), holds=True))
+    reader = _reader("strands" if _is_strands_module(holder) else adapter_holding(holder))
     return reader.tools_of(holder) if reader else None
 
 

@@ -3,7 +3,10 @@
 import sys
 from pathlib import Path
 
-from mcp.server.mcpserver import MCPServer
+try:
+    from mcp.server.mcpserver import MCPServer
+except ImportError:  # CrewAI needs version 1 of the SDK.
+    from mcp.server.fastmcp import FastMCP as MCPServer
 
 server = MCPServer("shop")
 

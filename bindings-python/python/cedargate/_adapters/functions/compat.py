@@ -9,8 +9,16 @@ CONTEXTS = {
     ("google", "ReadonlyContext"),
     ("agents", "RunContextWrapper"),
     ("pydantic_ai", "RunContext"),
+    ("agent_framework", "FunctionInvocationContext"),
+    ("workflows", "Context"),  # LlamaIndex
+    ("agno", "RunContext"),
 }
-INJECTED = CONTEXTS | {("langchain_core", "InjectedToolArg"), ("langchain_core", "RunnableConfig")}
+INJECTED = CONTEXTS | {
+    ("langchain_core", "InjectedToolArg"),
+    ("langchain_core", "RunnableConfig"),
+    ("agno", "Agent"),
+    ("agno", "Team"),
+}
 
 # A wrapped function may be any framework's tool, and raise what that one uses to pause, hand over or answer later.
 SIGNALS: dict[Any, Any] = {
