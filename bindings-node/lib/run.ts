@@ -143,6 +143,9 @@ export class Run implements Caller {
   *carryOn(decision: Decision, attempt: Attempt): Steps<RunningCall | undefined> {
     const { session, args, circumstances } = yield* this.#prepare(attempt);
     if (circumstances.fault !== undefined || !session.isSameCall(decision, attempt.tool, args)) return undefined;
+    // A client decides when a round comes, so a suspension must stop it.
+    const { code } = yield* session.check("Peek", attempt.tool, args);
+    if (code === "suspended" || code === "error") return undefined;
     return new RunningCall(this, session, decision, { name: attempt.tool, args, controlFlow: attempt.controlFlow });
   }
 

@@ -71,7 +71,7 @@ async function startTypeScript() {
   });
   await once(http.listen(0, "127.0.0.1"), "listening");
   const url = `http://127.0.0.1:${http.address().port}/mcp`;
-  const approve = ({ ask, caller, by }) => gate.session(`cedargate:agent:${caller}`, null).approve(ask, { by });
+  const approve = ({ ask, by }) => gate.approve(ask, { by });
   const stop = () => {
     http.close().closeAllConnections();
     return Promise.all([newest, ...sessions.values()].map((each) => each.close()));
@@ -136,7 +136,7 @@ describe("both official clients", { skip }, () => {
           assert.match((await refunds(`${bo}:support`, [601], { action: "decline" }))[0], /was refused/);
           for (const [amount, answer] of [[602], [900, YES]]) {
             const [, ask] = (await refunds(`${cy}:support`, [amount], answer))[0].match(/as ask (\w+)\./);
-            await approve({ ask, caller: cy, by: MANAGER });
+            await approve({ ask, by: MANAGER });
             assert.deepEqual(await refunds(`${cy}:support`, [amount], answer), ["ran"]);
           }
           assert.deepEqual(await ran(), [600, 602, 900]);

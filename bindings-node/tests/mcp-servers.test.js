@@ -31,8 +31,7 @@ function shopOf(kind, { protocol, rules = RULES, options, change, principal = ag
     return server;
   };
   const send = (name, args, more) => call(make, name, args, { protocol, ...more });
-  const session = gate.session(`cedargate:agent:${agent.id}`, agent);
-  return { ran, gate, make, session, send, refund: (amount, more) => send("refund", { amount }, more) };
+  return { ran, gate, make, send, refund: (amount, more) => send("refund", { amount }, more) };
 }
 
 /** One request of the newest protocol, with whatever replies the test gives it. */
@@ -72,22 +71,22 @@ for (const [kind, protocol] of [
     });
 
     test("an ask goes by elicitation", async () => {
-      const { refund, ran, session } = shopOf(kind, { protocol });
+      const { refund, ran, gate } = shopOf(kind, { protocol });
       for (const answer of [{ action: "decline" }, { action: "accept", content: { approve: false } }])
         assert.match(textOf(await refund(600, { answer })), /was refused/);
       const asked = [];
       assert.equal(textOf(await refund(600, { answer: YES, asked })), "Refunded 600.");
       assert.match(asked.join(), /refund {"amount":600}$/);
-      assert.deepEqual([asked.length, ran, session.pending], [1, [600], []]);
+      assert.deepEqual([asked.length, ran, gate.pending()], [1, [600], []]);
     });
 
     test("an ask with no answer waits in the store", async () => {
       for (const answer of [undefined, { action: "cancel" }]) {
-        const { refund, ran, session } = shopOf(kind, { protocol });
+        const { refund, ran, gate } = shopOf(kind, { protocol });
         const ask = askIn(await refund(600, { answer }));
         assert.equal(askIn(await refund(600, { answer })), ask);
-        assert.deepEqual([session.pending.map(({ id }) => id), ran], [[ask], []]);
-        session.approve(ask);
+        assert.deepEqual([gate.pending().map(({ id }) => id), ran], [[ask], []]);
+        gate.approve(ask);
         assert.equal(textOf(await refund(600, { answer })), "Refunded 600.");
         assert.notEqual(askIn(await refund(600, { answer })), ask);
         assert.deepEqual(ran, [600]);
@@ -95,12 +94,12 @@ for (const [kind, protocol] of [
     });
 
     test("the caller cannot stand in for a named approver", async () => {
-      const { refund, make, ran, session } = shopOf(kind, { protocol });
+      const { refund, make, ran, gate } = shopOf(kind, { protocol });
       const asked = [];
       const ask = askIn(await refund(900, { answer: YES, asked }));
       if (protocol === "newest") assert.equal(askIn(await oneRound(make, 900, { [`cedargate-${ask}`]: YES })), ask);
       assert.deepEqual([asked, ran], [[], []]);
-      session.approve(ask, { by: { id: "ana", roles: ["manager"] } });
+      gate.approve(ask, { by: { id: "ana", roles: ["manager"] } });
       await refund(900, { answer: YES });
       assert.deepEqual(ran, [900]);
     });
@@ -153,7 +152,7 @@ for (const [kind, protocol] of [
 
 for (const kind of ["2", "low"]) {
   test(`server ${kind}: a reply counts once, and only for the ask that was put`, async () => {
-    const { make, refund, ran, session } = shopOf(kind, { protocol: "newest" });
+    const { make, refund, ran, gate } = shopOf(kind, { protocol: "newest" });
     const waiting = askIn(await refund(600));
     const key = `cedargate-${waiting}`;
     assert.equal(askIn(await oneRound(make, 600, { [key]: YES }, null)), waiting);
@@ -161,7 +160,7 @@ for (const kind of ["2", "low"]) {
     const [put] = Object.keys((await oneRound(make, 600, { [key]: YES })).inputRequests);
     assert.ok((await oneRound(make, 700, { [put]: YES })).inputRequests);
     assert.deepEqual(ran, []);
-    assert.ok(session.pending.some(({ id }) => id === waiting));
+    assert.ok(gate.pending().some(({ id }) => id === waiting));
 
     assert.equal(textOf(await oneRound(make, 600, { [put]: YES })), "Refunded 600.");
     assert.ok((await oneRound(make, 600, { [put]: YES })).inputRequests);
@@ -302,6 +301,12 @@ for (const protocol of ["legacy", "newest"]) {
     for (const _ of [1, 2]) assert.ok((await oneRound(make, 200)).inputRequests);
     assert.ok((await oneRound(make, 200, { own: YES })).isError);
     assert.equal(seen.length, 4);
+
+    gate.reload("Any agent may call refund.");
+    const suspending = { push: () => gate.suspend({ agent: agent.id }) ?? true };
+    const stopped = await call(make, "refund", { amount: 1 }, { protocol: "newest", answer: YES, asked: suspending });
+    assert.match(textOf(stopped), /suspended/);
+    assert.equal(seen.length, 5);
   });
 }
 

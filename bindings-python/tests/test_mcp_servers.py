@@ -381,6 +381,15 @@ def test_a_tool_that_asks_its_own_question_counts_once(kind):
     assert one_round(server, {"amount": 200}, {"own": YES}).is_error
     assert len(seen) == 4
 
+    gate.reload("Any agent may call refund.")
+
+    def suspend_and_agree(question):
+        gate.suspend(agent=ME.id)
+        return YES
+
+    assert "suspended" in text(call(server, "refund", {"amount": 1}, answer=suspend_and_agree))
+    assert len(seen) == 5
+
 
 def test_a_handler_in_the_place_of_the_high_level_one_is_gated():
     shop = Desk("high")

@@ -260,6 +260,15 @@ class Run:
             raise Refused(stop)
         return RunningCall(guard, self.session, self.is_async, decision, args)
 
+    async def carry_on(self, decision: Decision, tool: str, args: object) -> RunningCall | None:
+        """The next round of a running call, if this is that very call. It takes no second share."""
+        if not self.session._core.is_same_call(decision, tool, args):
+            return None
+        # A client decides when a round comes, so a suspension must stop it.
+        now = await self._step(lambda: self.session.peek(tool, args), decides=True)
+        is_stopped = now.code in ("suspended", "error")
+        return None if is_stopped else RunningCall(self.guard, self.session, self.is_async, decision, args)
+
     async def ask(self, tool: str, args: object, *, call_id: str | None = None) -> Decision | None:
         """Open an ask if the call needs one, for a framework that must know beforehand whether to pause."""
         return await self._step(lambda: self.session._core.ask(tool, args, call_id), decides=True)

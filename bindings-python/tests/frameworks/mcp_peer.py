@@ -62,8 +62,8 @@ async def main():
         servers[kind].ran.clear()
         return amounts
 
-    async def approve(kind, ask, caller, by):
-        return servers[kind].gate.session(f"cedargate:agent:{caller}", None).approve(ask, by=Principal(**by))
+    async def approve(kind, ask, by):
+        return servers[kind].gate.approve(ask, by=Principal(**by))
 
     steps = {"callAll": call_all, "ran": ran, "approve": approve}
     print(json.dumps({kind: each.url for kind, each in servers.items()}), flush=True)

@@ -91,9 +91,9 @@ class Call:
         run = await self.guard.open(self._token)
         if self._request and not fault:
             earlier = self.guard.rounds.take(self._id(run.session), self._request.context.params or {})
-            if earlier is not None and run.session._core.is_same_call(earlier, self.tool, args):
-                self.running = RunningCall(self.guard, run.session, True, earlier, args)
-                return self.running
+            if earlier is not None and (running := await run.carry_on(earlier, self.tool, args)):
+                self.running = running
+                return running
         client = self._request if self._can_elicit else None
         if client:
             client.question = None
