@@ -45,7 +45,10 @@ const CLASSES: Record<string, typeof CedarGateError> = {
   usage: CedarGateError,
 };
 
-for (const errorClass of Object.values(CLASSES)) errorClass.prototype.name = errorClass.name;
+// A minifier renames classes, and keeps keys.
+for (const [name, errorClass] of Object.entries({ CedarGateError, RuleError, CatalogError, ProofError, StoreError })) {
+  errorClass.prototype.name = name;
+}
 
 const denials = new WeakSet<object>();
 

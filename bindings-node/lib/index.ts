@@ -1,5 +1,8 @@
 /** Rules for agents' tool calls in plain English or Spanish, drafted to Cedar, proved, and enforced in process. */
 
+// It comes first, since it says what to do where a bundle cannot load Node's own modules either.
+import "./native.js";
+
 export type { Check, ReadingCheck } from "./checks.js";
 export type { Classifier } from "./classifier.js";
 export { type Draft, draft, prove, proveAsync } from "./draft.js";

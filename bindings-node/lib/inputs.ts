@@ -1,5 +1,7 @@
 /** Checks what callers pass, since JavaScript has no compiler to do it. */
 
+import { existsSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { CedarGateError, messageOf, RuleError, translating } from "./errors.js";
 import { native } from "./native.js";
@@ -13,10 +15,25 @@ export function isText(value: unknown): value is string {
 export function pathOf(place: string | URL, errorClass: typeof CedarGateError = CedarGateError): string {
   if (isText(place)) return place;
   try {
-    return fileURLToPath(place);
+    return webpackCopyOf(place) ?? fileURLToPath(place);
   } catch (cause) {
     throw new errorClass(`expected a path or a \`file:\` URL: ${messageOf(cause)}`, { cause });
   }
+}
+
+/**
+ * With webpack, Next.js copies the file of `new URL("rules.txt", import.meta.url)` into the server's folder, and gives a
+ * `URL` with no protocol and the path that a browser would ask for. The name holds a hash of the content.
+ */
+function webpackCopyOf({ protocol, pathname }: URL): string | undefined {
+  if (protocol !== "") return undefined;
+  const name = basename(pathname);
+  for (let folder = __dirname; folder !== dirname(folder); folder = dirname(folder)) {
+    const copies = ["chunks/static/media", "static/media"].map((part) => join(folder, part, name));
+    const found = copies.find((path) => existsSync(path));
+    if (found) return found;
+  }
+  throw new Error(`a bundler has made it \`${pathname}\`, and no such file is there. Use \`pathToFileURL\``);
 }
 
 export function textOf(rules: Rules): string {

@@ -1,8 +1,7 @@
 /** Loads the native module, whose source is in `../src`. Results typed `string` are JSON unless they say otherwise. */
 
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import type { Approver } from "./types.js";
+import { installed, installedAddon, turbopackAddon } from "./unbundled.js";
 
 /** A value on its way to the core. `src/wire.rs` reads it. */
 export type Wire = string | { json: string; nulls: (string | null)[] } | { past: "depth" | "size" } | { fault: string };
@@ -182,19 +181,22 @@ interface Addon {
   runCommand(args: string[]): number;
 }
 
-/** A build from source puts the module beside this file. A release has it in a package for each platform. */
+const { version } = require("../../package.json");
+
+const ADVICE =
+  "Keep it out of the bundle, and deploy it in node_modules: in Next.js set `serverExternalPackages: " +
+  '["cedargate"]`, with esbuild pass `--external:cedargate`, and in webpack or Rollup list it as external.';
+
+/** No bundle can hold a native module, so it is either beside the bundle or in the installed package. */
 function load(): Addon {
-  const platform = `${process.platform}-${process.arch}`;
-  const path = join(__dirname, "cedargate.node");
-  try {
-    return require(existsSync(path) ? path : `cedargate-${platform}`);
-  } catch (cause) {
-    const message =
-      `cedargate cannot load its native module from ${path}, or from the package cedargate-${platform}. ` +
-      "To build it, install Rust (https://rustup.rs), then install cedargate again without --ignore-scripts, " +
-      "or run `npm install` in a checkout of it.";
-    throw new Error(message, { cause });
+  const near = installed<Addon>("./cedargate.node") ?? turbopackAddon<Addon>();
+  if (near) return near;
+  const found = installedAddon();
+  if (!found) throw new Error(`cedargate has been bundled, and cannot reach its native module. ${ADVICE}`);
+  if (found.version !== version) {
+    throw new Error(`cedargate ${version} has been bundled, and version ${found.version} is installed. ${ADVICE}`);
   }
+  return found.addon as Addon;
 }
 
 export const native: Addon = load();

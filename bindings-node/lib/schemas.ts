@@ -2,6 +2,7 @@
 
 import { isDeepStrictEqual } from "node:util";
 import { host, isPromise, type Steps } from "./steps.js";
+import { installed } from "./unbundled.js";
 import { isPlainObject, snapshot } from "./values.js";
 
 /** Marks what the AI SDK's `jsonSchema()` and `zodSchema()` return. */
@@ -58,17 +59,24 @@ function fromStandard(schema: StandardSchema): unknown {
   return convertZod(schema);
 }
 
+type Converter = (schema: never) => unknown;
+
+/** Those of the adapters that have been imported. They serve a bundle whose frameworks are not installed. */
+export const zodConverters: Converter[] = [];
+
 /** zod 3 and zod/mini have no converter on their schemas. The AI SDK and LangChain each have one for them. */
 function convertZod(schema: unknown): unknown {
-  const [ai, langchain] = [() => installed("ai"), () => installed("@langchain/core/utils/json_schema")];
-  const converted = ai()?.asSchema?.(schema).jsonSchema ?? langchain()?.toJsonSchema?.(schema);
+  const converted =
+    exportsOf("ai")?.asSchema?.(schema).jsonSchema ??
+    exportsOf("@langchain/core/utils/json_schema")?.toJsonSchema?.(schema) ??
+    zodConverters[0]?.(schema as never);
   if (converted) return converted;
   throw new Error("this zod schema has no converter: use zod 4.2 or later, or `zodSchema()` from `ai`");
 }
 
-function installed(name: string): Record<string, (schema: unknown) => { jsonSchema?: unknown }> | undefined {
+function exportsOf(name: string): Record<string, (schema: unknown) => { jsonSchema?: unknown }> | undefined {
   try {
-    return require(name);
+    return installed(name);
   } catch {
     return undefined;
   }

@@ -69,7 +69,9 @@ test("a path, a file URL, and a file for each server", (t) => {
 
 test("zod 3 and zod/mini are converted by the AI SDK, where it is installed", (t) => {
   const copy = scratchFolder(t);
-  cpSync(join(root, "bindings-node", "dist"), copy, { recursive: true });
+  for (const path of ["package.json", "bindings-node/dist"]) {
+    cpSync(join(root, path), join(copy, path), { recursive: true });
+  }
   for (const zodModule of ["zod/v3", "zod/mini"]) {
     const program = `
       const z = require("${zodModule}");

@@ -26,7 +26,7 @@ test("the version is Cargo's", () => {
 });
 
 test("no lock file names a registry", () => {
-  for (const folder of [".", "bindings-node/tests"]) {
+  for (const folder of [".", "bindings-node/tests", "bindings-node/tests/lowest"]) {
     assert.doesNotMatch(readFileSync(join(root, folder, "package-lock.json"), "utf8"), /"resolved": "http/, folder);
   }
 });
@@ -39,8 +39,10 @@ test("the package asks npm for no version of anything", () => {
 
 test("a missing native module says how to build it", (t) => {
   const folder = scratchFolder(t);
-  cpSync(join(root, "bindings-node", "dist"), folder, { recursive: true, filter: (path) => !path.endsWith(".node") });
-  assert.throws(() => require(folder), /install Rust.*--ignore-scripts/);
+  for (const path of ["package.json", "bindings-node/dist"]) {
+    cpSync(join(root, path), join(folder, path), { recursive: true, filter: (path) => !path.endsWith(".node") });
+  }
+  assert.throws(() => require(folder), /--omit=optional.*install Rust.*--ignore-scripts/);
 });
 
 test("gates work in worker threads, on a small stack too, and outlive each other", async () => {

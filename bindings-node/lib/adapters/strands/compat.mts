@@ -28,8 +28,9 @@ export function verifyStrands(agent?: Agent): void {
 
 export const controlFlow: ControlFlow = (thrown) => (Object(thrown).name === "InterruptError" ? "paused" : undefined);
 
+/** Its class is not exported, and a minifier renames it, so it is known by its own members. */
 export function isStructuredOutput(tool: Tool): boolean {
-  return tool.name === STRUCTURED_OUTPUT && tool.constructor.name === "StructuredOutputTool";
+  return tool.name === STRUCTURED_OUTPUT && "_schema" in tool && "_buildSpec" in tool;
 }
 
 /** `interrupt` gives an answer only by asking, and a refusal must hold even where the rules no longer ask. */
