@@ -2,6 +2,7 @@
 
 import { CedarGateError } from "./errors.js";
 import { host, runAsync, runNow, type Steps } from "./steps.js";
+import { LOWEST } from "./versions.js";
 
 /** Each probe is named for the detail that it tries, and passes by giving true. */
 type Probes<Outcome> = Record<string, () => Outcome>;
@@ -23,7 +24,8 @@ function* tryAll(packageName: string, probes: Probes<boolean | PromiseLike<boole
       if ((yield* host(probe)) !== true) throw new Error("the probe did not give true");
     } catch (cause) {
       const message = `this version of \`${packageName}\` cannot be gated: it fails the self-test \`${name}\``;
-      const help = "use a version that the support table lists, and keep a bundler from minifying it";
+      const lowest = LOWEST[packageName] ? `, or one between ${LOWEST[packageName]} and that` : "";
+      const help = `use the version that the support table lists${lowest}`;
       throw new CedarGateError(message, { help, cause });
     }
   }

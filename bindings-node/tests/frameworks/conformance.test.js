@@ -87,7 +87,8 @@ No model provider is called. \`CEDARGATE_UPDATE=1 scripts/test-node\` writes thi
 A **no** is a scenario that fails there, and the suite checks what happens instead. An n/a needs something that the framework
 lacks. The number leads to the reason.
 
-These are the versions that are tested, and the lowest that are supported. The suite runs on Node 22, and the examples also on 20.`;
+The table is of these versions. The scenarios also run in [the lowest that are supported](../install.md#versions-of-frameworks).
+The suite runs on Node 22, and the examples also on 20.`;
   const notes = reasons.map((reason, index) => `${index + 1}. ${reason}`).join("\n");
   const parts = [intro, table(["Framework", "Packages", "Lowest Node"], versions), ...tables, "## Reasons", notes];
   return `${parts.join("\n\n")}\n`;

@@ -1,5 +1,6 @@
 /** The gate as a plugin for Google's Agent Development Kit. */
 
+import "./version.js";
 import {
   BaseAgent,
   BasePlugin,

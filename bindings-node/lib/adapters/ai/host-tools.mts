@@ -5,7 +5,9 @@
  * One that is denied becomes an invalid call, which no client runs, and the model is told why.
  */
 
-import { asSchema, jsonSchema } from "ai";
+// Older versions lack some names, and importing one by name would fail before the version is checked.
+import * as sdk from "ai";
+import { jsonSchema } from "ai";
 import { type Definition, isBody } from "../../catalog.js";
 import { isDenial } from "../../errors.js";
 import type { Run } from "../../run.js";
@@ -14,7 +16,7 @@ import { latestOf, partsOf, type SdkMessage } from "./messages.js";
 
 /** `refine` is the user's `experimental_refineToolInput`, which would otherwise change the input after it is judged. */
 export function gatedHostTool(started: Promise<Run>, name: string, tool: Definition, refine: unknown): Definition {
-  const schema = asSchema(tool.inputSchema as never);
+  const schema = sdk.asSchema(tool.inputSchema as never);
   const validate = async (given: unknown) => {
     const parsed = (await schema.validate?.(given)) ?? { success: true, value: given };
     if (!parsed.success) return parsed;

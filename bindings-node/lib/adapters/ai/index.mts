@@ -1,11 +1,13 @@
 /** The gate in the Vercel AI SDK's loop. */
 
+import "./version.js";
 import * as sdk from "ai";
 import { type Definition, fieldsOf, isBody } from "../../catalog.js";
 import { CedarGateError } from "../../errors.js";
 import type { Gate } from "../../gate.js";
 import { type AdapterOptions, Guard, runToken, type Unstated } from "../../guard.js";
 import type { Run } from "../../run.js";
+import { zodConverters } from "../../schemas.js";
 import { isPromise, runAsync } from "../../steps.js";
 import { isCaller, isRunElsewhere, type Loose, settingsOf, testAgent, testSdk, withSettings } from "./compat.js";
 import { gatedHostTool, labelResults, renamingInvalid } from "./host-tools.mjs";
@@ -35,6 +37,8 @@ export type CallSettings<Context = Unstated, Options = Context> = Omit<
   /** Each tool's own context. */
   toolsContext: Record<string, Unstated>;
 };
+
+zodConverters.push((schema) => sdk.asSchema(schema).jsonSchema);
 
 /** How many gates have been put on each set of tools, so that each keeps its own run's name in the history. */
 const layers = new WeakMap<object, number>();

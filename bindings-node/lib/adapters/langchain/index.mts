@@ -1,7 +1,9 @@
 /** The gate as middleware for LangChain's `createAgent`. */
 
+import "./version.js";
 import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
 import { mergeConfigs } from "@langchain/core/runnables";
+import { toJsonSchema } from "@langchain/core/utils/json_schema";
 import { getConfig, type LangGraphRunnableConfig } from "@langchain/langgraph";
 import { type AgentMiddleware, createMiddleware, ToolInvocationError } from "langchain";
 import { z } from "zod/v4";
@@ -11,6 +13,7 @@ import type { Gate } from "../../gate.js";
 import { type AdapterOptions, Guard, runToken, type Unstated } from "../../guard.js";
 import type { Run } from "../../run.js";
 import type { RunningCall } from "../../running-call.js";
+import { zodConverters } from "../../schemas.js";
 import { runAsync } from "../../steps.js";
 import { savedName } from "../gates.js";
 import { CALL_FREE, catchUp, screenAnswer, screenEach } from "../history.js";
@@ -19,6 +22,8 @@ import { isLangChainTool, type Message, type Tool } from "./compat.js";
 import { entriesOf, isCallFree, mark, placeOf, setResult, textsOf } from "./history.js";
 import { patchLangChain, watcher } from "./inner-agents.mjs";
 import { awaitingLayers, gatedTool, isNotice } from "./tools.js";
+
+zodConverters.push(toJsonSchema);
 
 /** The run's configuration, with the `context` and `configurable` that were given to `invoke`. */
 export type RunConfig<Context = Unstated> = Omit<LangGraphRunnableConfig, "context"> & { context: Context };

@@ -1,5 +1,6 @@
 /** The gate in a Mastra agent's loop. */
 
+import "./version.js";
 import type { AgentExecutionOptions } from "@mastra/core/agent";
 import { CedarGateError, warn } from "../../errors.js";
 import type { Gate } from "../../gate.js";

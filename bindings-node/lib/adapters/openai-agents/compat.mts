@@ -3,6 +3,8 @@
  * hides the agent behind `asTool()`, and keeps a tool's parsed arguments and its failure inside the tool.
  */
 
+// Older versions lack some names, and importing one by name would fail before the version is checked.
+import * as sdk from "@openai/agents";
 import {
   Agent,
   type FunctionTool,
@@ -18,7 +20,6 @@ import {
   type Span,
   type Tool,
   tool,
-  withTraceContext,
 } from "@openai/agents";
 import { baseWith, selfTestAsync } from "../../compat.js";
 import type { Any, AnyAgent } from "./types.mjs";
@@ -35,6 +36,7 @@ const PARSED_INPUT = "openai.agents.functionToolParsedInputCallback";
 const GATED_KEYS = ["invoke", "needsApproval", "inputGuardrails", "outputGuardrails"] as const;
 
 const patched = new WeakSet<object>();
+let madeByTool: string | undefined;
 
 const probe = (execute: () => unknown) =>
   tool({
@@ -56,7 +58,7 @@ const PROBES = {
   "the span's error for a failed tool": async () => {
     let failures = 0;
     const work = () => probe(() => Promise.reject(new Error()))({} as RunContext, "{}");
-    await withTraceContext(undefined, () => watchingFailure("probe", work, () => failures++));
+    await sdk.withTraceContext(undefined, () => watchingFailure("probe", work, () => failures++));
     return failures === 1;
   },
   "Agent.getAllTools": () => "getAllTools" in Agent.prototype && "getEnabledHandoffs" in Agent.prototype,
@@ -124,7 +126,9 @@ export function watchingInput(details: Details, see: (parsed: unknown) => void):
 
 /** Only `tool()` is known to stop at that callback. Any other `invoke` is itself the body. */
 export function isMadeByTool(invoke: Invoke): boolean {
-  return String(invoke).includes("FUNCTION_TOOL_TIMEOUT_ALREADY_ENFORCED");
+  // The name is in both of the SDK's builds. A minifier takes it out, and leaves the same source in every tool.
+  madeByTool ??= String(probe(() => {}));
+  return String(invoke) === madeByTool || String(invoke).includes("FUNCTION_TOOL_TIMEOUT_ALREADY_ENFORCED");
 }
 
 /** What the body would get, or undefined if the input does not parse. The body is not reached. */
@@ -170,7 +174,7 @@ export function watchingFailure<T>(name: string, work: () => Promise<T>, onFailu
     return typeof member === "function" && key !== "constructor" ? member.bind(span) : member;
   };
   const trace = getCurrentTrace() ?? new NoopTrace();
-  return withTraceContext({ trace, span: new Proxy<typeof span>(span, { get }) }, work);
+  return sdk.withTraceContext({ trace, span: new Proxy<typeof span>(span, { get }) }, work);
 }
 
 export interface AgentHooks {

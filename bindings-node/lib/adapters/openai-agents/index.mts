@@ -1,5 +1,6 @@
 /** The gate in the OpenAI Agents SDK's loop. */
 
+import "./version.mjs";
 import { isDeepStrictEqual } from "node:util";
 import {
   type AgentInputItem,

@@ -1,15 +1,9 @@
 /** The gate as an intervention for Strands Agents. */
 
-import {
-  AfterToolCallEvent,
-  type Agent,
-  BeforeInvocationEvent,
-  ExecuteToolStage,
-  InterventionHandler,
-  InvokeModelStage,
-  type LocalAgent,
-  type Tool,
-} from "@strands-agents/sdk";
+import "./version.mjs";
+// Older versions lack some names, and importing one by name would fail before the version is checked.
+import * as sdk from "@strands-agents/sdk";
+import { AfterToolCallEvent, type Agent, BeforeInvocationEvent, type LocalAgent, type Tool } from "@strands-agents/sdk";
 import { CedarGateError } from "../../errors.js";
 import type { Gate } from "../../gate.js";
 import { type AdapterOptions, Guard, type Unstated } from "../../guard.js";
@@ -33,7 +27,7 @@ export async function toolsOf(agent: Agent): Promise<object[]> {
 }
 
 /** An intervention's own hooks come before other middleware, so this one puts the gate around each tool's body. */
-export class GateIntervention<State = Record<string, Unstated>> extends InterventionHandler {
+export class GateIntervention<State = Record<string, Unstated>> extends sdk.InterventionHandler {
   readonly name = pluginName();
   readonly #guard: Guard<Invocation>;
 
@@ -65,7 +59,7 @@ function attach(agent: Agent): Guard<Invocation>[] {
 }
 
 function gateSteps(agent: Agent, runsOf: (state: object) => Run[]): void {
-  agent.addMiddleware(InvokeModelStage, async function* (context, next) {
+  agent.addMiddleware(sdk.InvokeModelStage, async function* (context, next) {
     const runs = runsOf(context.invocationState);
     let { toolSpecs } = context;
     for (const run of runs)
@@ -78,7 +72,7 @@ function gateSteps(agent: Agent, runsOf: (state: object) => Run[]): void {
   /** The ids of the calls that have reached the gate, until their results are out. */
   const reached = new Set<string>();
   const addToolGate = () =>
-    agent.addMiddleware(ExecuteToolStage, (context, next) => {
+    agent.addMiddleware(sdk.ExecuteToolStage, (context, next) => {
       const { tool, toolUse, invocationState } = context;
       const runs = runsOf(invocationState);
       if (runs.length === 0 || !tool || compat.isStructuredOutput(tool)) return next(context);

@@ -1,13 +1,8 @@
 /** Which gates guard each invocation of a Strands agent, and when its runs begin and end. */
 
-import {
-  AfterInvocationEvent,
-  type Agent,
-  BeforeInvocationEvent,
-  HookOrder,
-  InterruptEvent,
-  type LocalAgent,
-} from "@strands-agents/sdk";
+// Older versions lack some names, and importing one by name would fail before the version is checked.
+import * as sdk from "@strands-agents/sdk";
+import { AfterInvocationEvent, type Agent, BeforeInvocationEvent, type LocalAgent } from "@strands-agents/sdk";
 import { hostedName } from "../../declarations.js";
 import { type Guard, runToken } from "../../guard.js";
 import type { Run } from "../../run.js";
@@ -26,7 +21,7 @@ interface Source {
 
 /** Where an agent keeps the name of a run that has paused, so that a snapshot has it. */
 const PAUSED_RUN = "cedargate.run";
-export const [FIRST, LAST] = [{ order: HookOrder.SDK_FIRST - 1 }, { order: HookOrder.SDK_LAST + 1 }];
+export const [FIRST, LAST] = [{ order: sdk.HookOrder.SDK_FIRST - 1 }, { order: sdk.HookOrder.SDK_LAST + 1 }];
 
 /** For each agent that has the hooks, the guards of its own interventions. */
 export const ownGuards = new WeakMap<LocalAgent, Guard<Invocation>[]>();
@@ -87,7 +82,7 @@ export function followInvocations(agent: Agent): (state: object) => Run[] {
     for (const run of current)
       await catchUp(run, entriesOf(messages, isResumedByHook || isContinued ? Infinity : firstNew));
   });
-  agent.addHook(InterruptEvent, () => {
+  agent.addHook(sdk.InterruptEvent, () => {
     isPaused = true;
   });
   // This comes first, so that no hook's error leaves the runs to the next invocation.
