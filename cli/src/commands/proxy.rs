@@ -16,6 +16,9 @@ pub(crate) struct Arguments {
     /// The rules, in English or Spanish. The server's tools are their catalog
     #[arg(long, value_name = "FILE")]
     rules: PathBuf,
+    /// Reload the rules when their file changes. After an error the old ones stay
+    #[arg(long)]
+    watch: bool,
     /// The server's name in rules. Servers that share a rules file each need their own
     #[arg(long, value_name = "NAME", default_value = "local")]
     server: String,
@@ -68,6 +71,7 @@ pub(super) fn run(arguments: &Arguments, prover: &Prover) -> Result<Exit> {
     options = arguments.log.iter().fold(options, Options::log);
     let setup = Setup {
         rules,
+        watched: arguments.watch.then(|| arguments.rules.clone()),
         signatures: arguments.signatures.as_ref().map(Signatures::from_path).transpose()?.unwrap_or_default(),
         server: arguments.server.clone(),
         principal: principal(&arguments.agent, &arguments.role, arguments.task.as_deref(), &arguments.attr)?,

@@ -32,6 +32,8 @@ const CANCELLED: &str = "notifications/cancelled";
 /// What a proxy is given.
 pub(crate) struct Setup {
     pub(crate) rules: String,
+    /// Their file, if changes to it are to be followed.
+    pub(crate) watched: Option<PathBuf>,
     pub(crate) signatures: Signatures,
     /// The server's name in rules.
     pub(crate) server: String,

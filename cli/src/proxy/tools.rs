@@ -182,11 +182,23 @@ fn why_held(setup: &Setup, pins: &Pins, tool: &Value) -> String {
 fn gate(setup: &Setup, pins: &Pins, earlier: Option<&Gate>) -> cedargate::Result<Gate> {
     let mut catalog = Catalog::default();
     catalog.add(Some(&setup.server), Value::List(pins.pinned.clone()))?;
-    let draft = cedargate::draft_with(&setup.rules, &catalog, &setup.signatures)?;
+    let rules = setup.watched.as_ref().map_or_else(|| Ok(setup.rules.clone()), cedargate::read_rules)?;
+    let draft = cedargate::draft_with(&rules, &catalog, &setup.signatures)?;
     let proven = prove(draft, &setup.state.join("draft"), &setup.prover)?;
-    let gate = match earlier {
-        Some(gate) => gate.reload(None, Some(&catalog)).map(|()| gate.clone())?,
-        None => Gate::new(proven, setup.options.clone())?,
+    let gate = match (earlier, &setup.watched) {
+        (Some(gate), _) => gate.reload(None, Some(&catalog)).map(|()| gate.clone())?,
+        (None, Some(path)) => {
+            let options = setup.options.clone().signatures(setup.signatures.clone()).watch(true);
+            let report = |outcome: Result<&[_], &_>| match outcome {
+                Ok(findings) => {
+                    log("the rules were reloaded");
+                    findings.iter().for_each(log);
+                }
+                Err(cause) => log(cause),
+            };
+            Gate::from_file(path, &catalog, options.on_reload(report))?
+        }
+        (None, None) => Gate::new(proven, setup.options.clone())?,
     };
     gate.findings().iter().for_each(log);
     Ok(gate)

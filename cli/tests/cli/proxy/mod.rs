@@ -6,3 +6,4 @@ mod messages;
 mod pins;
 mod remote;
 mod results;
+mod watch;
