@@ -33,8 +33,8 @@ const REFUND_SCHEMAS = {
 };
 const SETUP_KEYS = `rules mode store log classifier catalog monitor monitor_is_first hide_tools on_ask conversation_ids
   multiply show_errors refund results errors mcp hosted helper`.split(/\s+/);
-const STEP_KEYS = `restart reload load save approve tamper outage in_other_process prompt earlier answer answer_twice
-  by at user conversation turns copies helper_turns expect otherwise`.split(/\s+/);
+const STEP_KEYS = `restart reload load save approve suspend tamper outage in_other_process prompt earlier answer
+  answer_twice by at user conversation turns copies helper_turns expect otherwise`.split(/\s+/);
 
 /** A step did not do what is expected, and did what the scenario allows of a framework with a limit. */
 export class Unmet extends Error {}
@@ -148,7 +148,7 @@ class Player {
     return {
       principal: (context) => principalOf(hostOf(context).user),
       session: hasIds ? (context) => hostOf(context).chat : undefined,
-      onAsk: answers && onAsk,
+      onAsk: answers === "wait" ? answers : answers && onAsk,
       hideTools,
       ...(this.setup.helper === "trusted" && { trusted: ["helper"] }),
     };
@@ -182,6 +182,7 @@ class Player {
   async take(step) {
     if (step.restart) await this.start({ ...this.setup, ...step.restart });
     if (step.reload) this.gate.reload(step.reload.join("\n"));
+    if ("suspend" in step) this.gate[step.suspend ? "suspend" : "resume"]({ agent: principalOf("me").id });
     if (step.load) this.history = { ...this.saved[step.load] };
     if (step.tamper) this.history.c1 = this.history.c1.replaceAll(...step.tamper);
     for (const ask of step.approve ? this.session().pending : []) this.session().approve(ask.id);

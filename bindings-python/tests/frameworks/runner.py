@@ -21,7 +21,7 @@ SETUP_KEYS = {
     *("refund", "results", "errors", "mcp", "hosted", "helper"),
 }
 STEP_KEYS = {
-    *("restart", "reload", "load", "save", "approve", "tamper", "outage", "in_other_process", "at"),
+    *("restart", "reload", "load", "save", "approve", "suspend", "tamper", "outage", "in_other_process", "at"),
     *("prompt", "earlier", "answer", "answer_twice", "by", "user", "conversation", "turns", "copies", "helper_turns"),
     *("expect", "otherwise"),
 }
@@ -115,7 +115,9 @@ class Player:
         setup, options = self.setup, {}
         if setup.get("hide_tools"):
             options["hide_tools"] = True
-        if "on_ask" in setup:
+        if setup.get("on_ask") == "wait":
+            options["on_ask"] = "wait"
+        elif "on_ask" in setup:
             options["on_ask"] = lambda ask: people_in(setup["on_ask"][str(ask.args["amount"])])
         if "multiply" in setup:
             options["edit"] = lambda args: {"amount": args["amount"] * setup["multiply"]}
@@ -189,6 +191,8 @@ class Player:
             self.agent.load(history)
         if "reload" in step:
             self.gate.reload("\n".join(step["reload"]))
+        if "suspend" in step:
+            (self.gate.suspend if step["suspend"] else self.gate.resume)(agent=ME.id)
         if "load" in step:
             self.agent.load(self.saved[step["load"]])
         for ask in self.session().pending if step.get("approve") else ():

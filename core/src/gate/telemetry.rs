@@ -13,6 +13,7 @@ pub const TELEMETRY_SCOPE: &str = "cedargate";
 const SPAN: &str = "cedargate.decision";
 const DECISIONS: &str = "cedargate.decisions";
 const RULE_DECISIONS: &str = "cedargate.rule.decisions";
+const TRIAL_DECISIONS: &str = "cedargate.trial.decisions";
 
 /// A value is text, a boolean or a list of texts.
 type Attributes = Map<String, Value>;
@@ -76,17 +77,21 @@ impl Measurement {
         let with = |more: &[(&str, Value)]| -> Attributes {
             common.iter().chain(more).map(|(name, value)| ((*name).to_owned(), value.clone())).collect()
         };
-        let by_rule = |rule: &String| (RULE_DECISIONS, with(&[("cedargate.rule", json!(rule))]));
+        let (rules, trial) = (&decision.rules, &decision.trial);
+        let by_rule =
+            rules.iter().map(|rule| (RULE_DECISIONS, rule)).chain(trial.iter().map(|it| (TRIAL_DECISIONS, it)));
+        let by_rule = by_rule.map(|(counter, rule)| (counter, with(&[("cedargate.rule", json!(rule))])));
         Telemetry {
             name: SPAN,
             start: self.start.seconds(),
             end: self.end.seconds(),
             failed: decision.code == Code::Error,
             attributes: with(&[
-                ("cedargate.rules", json!(decision.rules)),
+                ("cedargate.rules", json!(rules)),
+                ("cedargate.trial", json!(trial)),
                 ("cedargate.decision.id", json!(decision.id)),
             ]),
-            counts: [(DECISIONS, with(&[]))].into_iter().chain(decision.rules.iter().map(by_rule)).collect(),
+            counts: [(DECISIONS, with(&[]))].into_iter().chain(by_rule).collect(),
         }
     }
 }

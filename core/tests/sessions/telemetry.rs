@@ -62,7 +62,8 @@ fn shown<'a>(attributes: impl Iterator<Item = &'a KeyValue>, names: &[&str]) -> 
 
 #[test]
 fn each_decision_is_a_span_and_counts_with_nothing_of_the_call() {
-    let rules = "[small] Any agent may call refund when amount is at most 500.";
+    let rules = "[small] Any agent may call refund when amount is at most 500.
+        [tiny] Trial: No agent may call refund when amount is 2.";
     let session = open(&gate(rules, Options::default().telemetry(true)), "private-session");
     let exported = Exported::default();
     global::set_tracer_provider(SdkTracerProvider::builder().with_simple_exporter(exported.clone()).build());
@@ -87,6 +88,7 @@ fn each_decision_is_a_span_and_counts_with_nothing_of_the_call() {
         [allowed, allowed, "billing.refund no_grant []", "_OTHER unknown_tool []"]
     );
     assert!(!shown(spans[0].attributes.iter(), &["cedargate.draft"]).is_empty());
+    assert_eq!(shown(spans[1].attributes.iter(), &["cedargate.trial"]), r#"["tiny"]"#);
     assert!(!format!("{spans:?}").contains("private-"));
     exported.counts.lock().sort();
     assert_eq!(
@@ -96,6 +98,7 @@ fn each_decision_is_a_span_and_counts_with_nothing_of_the_call() {
             "cedargate.decisions billing.refund allow 2",
             "cedargate.decisions billing.refund deny 1",
             "cedargate.rule.decisions billing.refund allow small 2",
+            "cedargate.trial.decisions billing.refund allow tiny 1",
         ]
     );
 }

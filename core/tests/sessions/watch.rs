@@ -66,7 +66,7 @@ fn the_thread_follows_a_draft_and_keeps_the_counts() {
     let write = |amount| cedargate::draft(&up_to(amount), &common::support()).unwrap().save(folder.path()).unwrap();
     write(100);
     let (tell, told) = mpsc::channel();
-    let options = Options::default().watch(true).on_reload(move |outcome| drop(tell.send(outcome.is_ok())));
+    let options = Options::default().watch(true).on_reload(move |outcome| tell.send(outcome.is_ok()).unwrap());
     let session = open(&Gate::load(folder.path(), None, options).unwrap(), "s");
     assert!(refund(&session, "i1", 100).allowed && !refund(&session, "i1", 200).allowed);
     write(200);
