@@ -1,6 +1,7 @@
 // The ways around a gate that are Mastra's own.
 
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { createServer } from "node:http";
@@ -18,7 +19,7 @@ describe("Mastra", { skip: needsNode(22) }, async () => {
   const { Agent } = await import("@mastra/core/agent");
   const { RequestContext } = await import("@mastra/core/request-context");
   const { InMemoryStore } = await import("@mastra/core/storage");
-  const { createTool } = await import("@mastra/core/tools");
+  const { createCodeModeTool, createTool } = await import("@mastra/core/tools");
   const { createStep, createWorkflow } = await import("@mastra/core/workflows");
   const { Memory } = await import("@mastra/memory");
   const { gateAgent, toolsOf } = await import("cedargate/mastra");
@@ -365,6 +366,43 @@ describe("Mastra", { skip: needsNode(22) }, async () => {
     for (const voice of [realtime, new CompositeVoice({ realtime })])
       assert.throws(attach(agentOf(script, { voice })), /realtime voice/);
     attach(agentOf(script, { voice: new CompositeVoice({ output: new (class extends MastraVoice {})() }) }))();
+  });
+
+  test("Code Mode runs only if it is trusted, and its wrapped functions then share the agent's session", async (t) => {
+    warningsOf(t);
+    for (const isTrusted of [false, true]) {
+      const { ran, body, script } = setUp([refund(1)], [["code", { code: "…" }]]);
+      const program = async ({ dispatch }) => {
+        for (const amount of [900, 2, 3]) await dispatch("refund", { amount }).catch(() => {});
+        return { success: true, logs: [] };
+      };
+      let inner = body;
+      const tools = toolsWith((args) => inner(args), { id: "refund" });
+      const code = createCodeModeTool({ tools }, { requiresSandbox: false, run: program });
+      const agent = agentOf(script, { tools: { ...toolsWith(body), code } });
+      const rules = `${CAPPED} Calls to refund are limited to 2 per session.`;
+      const gate = await gated(agent, rules, { trusted: isTrusted ? ["code"] : [] });
+      if (isTrusted) inner = gate.wrap({ refund: body }, { principal: user }).refund;
+      await agent.generate("Go.");
+      assert.deepEqual([ran, /with no gate/.test(script.told[1].text)], [isTrusted ? [1, 2] : [1], !isTrusted]);
+    }
+  });
+
+  test("a release that has changed what the adapter rests on is refused", () => {
+    const program = `
+      import { Agent } from "@mastra/core/agent";
+      import { Gate } from "cedargate";
+      import { gateAgent } from "cedargate/mastra";
+      const agent = new Agent({ id: "a", name: "a", instructions: "", model: {} });
+      const gate = Gate.fromRules("Any agent may call any tool.", [{ name: "a" }]);
+      const attempt = () => { try { gateAgent(agent, gate, { principal: { id: "a" } }) } catch (e) { console.log(e.message) } };
+      Agent.prototype.start = class { #execute() {} start() { this.#execute() } }.prototype.start;
+      attempt();
+      delete Agent.prototype.__fork;
+      attempt();`;
+    const options = { cwd: import.meta.dirname, encoding: "utf8" };
+    const { stdout, stderr } = spawnSync(process.execPath, ["--input-type=module", "-e", program], options);
+    assert.match(stdout, /`no other method starts a run`.*`Agent\.__fork`/s, stderr);
   });
 
   test("two gates that enforce each have their say", () =>

@@ -1,5 +1,8 @@
 /** What the adapter needs of Mastra beyond its documented options: the wrappers on `Agent`, and a few unlisted names. */
 
+// A named import that an old release lacks would fail before the check of its version.
+import * as mastraTools from "@mastra/core/tools";
+import * as mastraUtils from "@mastra/core/utils";
 import { baseWith, selfTest } from "../../compat.js";
 import { messageOf } from "../../errors.js";
 import type { Loose } from "../ai/compat.js";
@@ -33,13 +36,36 @@ type Method = (this: AnyAgent, ...args: unknown[]) => Promise<Loose>;
 /** The method that each wrapper stands for. */
 const originals = new WeakMap<object, Method>();
 
+/** Each is a detail whose change would let calls go past the gate with no error. */
+function probesOf(base: Loose): Record<string, () => boolean> {
+  const needed = [...Object.keys(STARTS), "listTools", "getToolsForExecution", "getConfiguredToolHooks", "__fork"];
+  const onInputStart = () => {};
+  const tool = mastraTools.createTool({
+    id: "probe",
+    description: "A probe.",
+    onInputStart,
+    execute: async () => ({}),
+  });
+  const built = (): Loose => mastraUtils.makeCoreTool(tool as never, { name: "probe" } as never);
+  const entersLoop = ([name, { value }]: [string, PropertyDescriptor]) =>
+    name !== "constructor" && /this\.#(execute|resumeStream)\(/.test(String(value));
+  return {
+    ...Object.fromEntries(needed.map((name) => [`Agent.${name}`, () => typeof base[name] === "function"])),
+    "no other method starts a run": () =>
+      Object.entries(Object.getOwnPropertyDescriptors(base))
+        .filter(entersLoop)
+        .every(([name]) => name in STARTS),
+    "a tool has Mastra's mark": () => isUnbuilt(tool),
+    "a built tool has validateInput": () => typeof built().validateInput === "function",
+    "a built tool keeps onInputStart": () => built().onInputStart === onInputStart,
+  };
+}
+
 /** Any option that is set on an agent can be replaced by a run's, so the gate goes in as each run starts. */
 export function wrapAgents(sample: AnyAgent, wrappers: Wrappers): void {
   const base: Loose = baseWith(sample, "getToolsForExecution");
   if (originals.has(base.generate)) return;
-  const needed = [...Object.keys(STARTS), "listTools", "getToolsForExecution", "getConfiguredToolHooks"];
-  const probe = (name: string) => [`Agent.${name}`, () => typeof base[name] === "function"];
-  selfTest("@mastra/core", Object.fromEntries(needed.map(probe)));
+  selfTest("@mastra/core", probesOf(base));
 
   const wrap = (name: string, gated: (agent: AnyAgent, original: Method, args: unknown[]) => unknown) => {
     const original: Method | undefined = base[name];
@@ -119,6 +145,14 @@ export function parsedBy(tool: Loose, input: unknown): unknown {
 /** Whether it is from `createTool`, and Mastra has yet to build it. */
 export function isUnbuilt(tool: Loose): boolean {
   return Symbol.for("mastra.core.tool.Tool") in tool;
+}
+
+let codeMode: Loose | undefined;
+
+/** Code Mode's tool keeps its own tools to itself, and calls them for a program that the model writes. */
+export function isCodeMode({ description, inputSchema }: Loose): boolean {
+  codeMode ??= mastraTools.createCodeModeTool({ tools: {} }) as Loose;
+  return description === codeMode.description || inputSchema === codeMode.inputSchema;
 }
 
 /** A realtime voice is handed the agent's tools, and runs them itself. */

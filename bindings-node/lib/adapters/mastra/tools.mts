@@ -8,12 +8,12 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { answerOfResume } from "../../approvers.js";
 import { isBody } from "../../catalog.js";
-import { CedarGateError } from "../../errors.js";
+import { CedarGateError, warn } from "../../errors.js";
 import type { Attempt, Run } from "../../run.js";
 import type { Decision } from "../../types.js";
 import { copyOfTool, type Loose } from "../ai/compat.js";
 import { CallGroup, savedName } from "../gates.js";
-import { AS_APPROVAL } from "./compat.mjs";
+import { AS_APPROVAL, isCodeMode } from "./compat.mjs";
 import { leaveNote, type Note, noteShown } from "./messages.mjs";
 
 /** One call of a tool, before its arguments are parsed. */
@@ -77,7 +77,16 @@ export async function runCopy(
 /** Mastra knows by the context object that the arguments are parsed, so the tool gets that very object. */
 export function runOwn(call: Call, tool: Loose, args: unknown, context: Loose): Promise<unknown> {
   const attempt = { args, definition: tool, signal: context.abortSignal };
-  return runJudged(call, attempt, context.agent ?? context, (judged) => tool.execute(judged, context));
+  const checked = isCodeMode(tool) ? { ...call, faultIn: (run: Run) => codeModeFault(run, call.name) } : call;
+  return runJudged(checked, attempt, context.agent ?? context, (judged) => tool.execute(judged, context));
+}
+
+function codeModeFault(run: Run, name: string): string | undefined {
+  if (run.trusts(name)) return undefined;
+  const wayOut = `Make its tools of functions from \`gate.wrap\`, and list \`${name}\` in \`trusted\``;
+  const fault = `the program of \`${name}\` would call tools with no gate. ${wayOut}`;
+  warn(fault);
+  return fault;
 }
 
 /** Thrown through the gates, so that those that have admitted the call give its share back. */
