@@ -5,7 +5,7 @@ import asyncio
 import agent_framework as af
 import pydantic
 import pytest
-from agent_framework.orchestrations import HandoffBuilder
+from agent_framework.orchestrations import ConcurrentBuilder, HandoffBuilder, SequentialBuilder
 
 from cedargate import CatalogError, Gate
 from cedargate.agent_framework import GateProvider
@@ -181,6 +181,109 @@ def test_a_handoff_is_a_call_and_agents_with_one_session_share_a_budget(rule, ra
 
     asyncio.run(run())
     assert shop.ran == ran
+
+
+def in_a_tool(helper):
+    async def helps(task: str) -> str:
+        """Delegate."""
+        return (await helper.run(task)).text
+
+    return af.tool(helps)
+
+
+def streamed_in_a_tool(helper):
+    async def helps(task: str) -> str:
+        """Delegate."""
+        return "".join([each.text async for each in helper.run(task, stream=True)])
+
+    return af.tool(helps)
+
+
+def as_a_workflow(helper):
+    return SequentialBuilder(participants=[helper]).build().as_agent(name="helps").as_tool()
+
+
+@pytest.mark.parametrize("tool_of", [in_a_tool, streamed_in_a_tool, as_a_workflow])
+@pytest.mark.parametrize("trusted", [[], ["helper"], ["helps"]])
+def test_an_agent_that_a_tool_starts_is_gated_there_and_nowhere_else(tool_of, trusted):
+    shop, script = Shop(AgentFramework), Script()
+    helper = af.Agent(Client(script), name="helper", tools=shop.tools)
+    desk = Desk(f"{BUDGET}\n{REDACTS}", [*shop.tools, tool_of(helper)], gate=MARKED, trusted=trusted)
+    script.play([[refund(41)], [refund(30)], [lookup("ana")]])
+    desk.run([refund(60)], [("helps", {"task": "Help."})], [refund(11)])
+    assert shop.ran == ([60, 41, 30, "ana", 11] if trusted else [60, 30, "ana"])
+    assert ("SECRET" in script.run.told[-1]) == bool(trusted)
+    script.play([[refund(9000)]])
+
+    async def alone():
+        await helper.run("Go.")
+
+    asyncio.run(alone())
+    assert shop.ran[-1] == 9000
+
+
+@pytest.mark.parametrize("has_tools", [True, False])
+def test_an_agent_that_cannot_be_gated_starts_in_a_tool_only_if_it_has_no_tools(has_tools):
+    shop, script = Shop(AgentFramework), Script()
+    client = Client(script, function_invocation_configuration={"enabled": False})
+    helper = af.Agent(client, name="helper", tools=shop.tools if has_tools else None)
+    desk = Desk(ALL, [in_a_tool(helper)])
+    script.play(["Helped."])
+    desk.run([("helps", {"task": "Help."})])
+    assert (desk.script.run.told == ["Helped."]) != has_tools
+
+
+def test_an_agent_with_a_loop_of_its_own_is_no_tool_unless_it_is_trusted():
+    started = []
+
+    class Remote(af.BaseAgent):
+        def run(self, *args, **options):
+            started.append(self.name)
+
+    tools, call = [Remote(name="remote").as_tool()], [("remote", {"task": "Help."})]
+    Desk(ALL, tools).run(call)
+    assert started == []
+    Desk(ALL, tools, trusted=["remote"]).run(call)
+    assert started == ["remote"]
+
+
+def test_two_gates_that_ask_each_get_their_own_answer():
+    first = Shop(AgentFramework).gate(ASKS)
+    desk = Desk(ASKS, before=[GateProvider(first, principal=ME)])
+    session = desk.agent.create_session()
+    response = desk.run([refund(50)], session=session)
+    for _ in range(2):
+        assert desk.shop.ran == []
+        [request] = response.user_input_requests
+        response = desk.run(prompt=request.to_function_approval_response(True), session=session)
+    assert desk.shop.ran == [50]
+
+
+@pytest.mark.parametrize("builder", [SequentialBuilder, ConcurrentBuilder])
+@pytest.mark.parametrize("stream", [False, True])
+def test_the_agents_of_a_workflow_are_gated_and_an_ask_pauses_it(builder, stream):
+    shop, agents, scripts = Shop(AgentFramework), [], [Script(), Script()]
+    gate = shop.gate(f"{ASKS}\n{REDACTS}", **MARKED)
+    plays = [[lookup("ana")], "A SECRET."], [[refund(101)], [refund(50)]]
+    for number, (script, turns) in enumerate(zip(scripts, plays, strict=True)):
+        script.keeps_requests = True
+        script.play(turns)
+        providers = [GateProvider(gate, principal=ME, session="c1")]
+        agents.append(af.Agent(Client(script), name=f"agent{number}", tools=shop.tools, context_providers=providers))
+    workflow = builder(participants=agents).build()
+
+    async def run(*message, **options):
+        running = workflow.run(*message, stream=stream, **options)
+        return await (running.get_final_response() if stream else running)
+
+    async def play():
+        [request] = (await run("Go.")).get_request_info_events()
+        assert shop.ran == ["ana"]
+        await run(responses={request.request_id: request.data.to_function_approval_response(True)})
+
+    asyncio.run(play())
+    assert shop.ran == ["ana", 50]
+    assert "SECRET" not in str([each.run.requests for each in scripts])
 
 
 def test_a_failure_of_the_adapter_stops_the_call(monkeypatch):

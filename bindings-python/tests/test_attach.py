@@ -30,11 +30,12 @@ print(shop.ran)
 """
 ADK, LANGCHAIN, OPENAI = ("on_adk", "Adk"), ("on_langchain", "LangChain"), ("on_openai", "OpenAI")
 PYDANTIC, STRANDS = ("on_pydantic", "Pydantic"), ("on_strands", "Strands")
+MICROSOFT = ("on_agent_framework", "AgentFramework")
 
 
 @pytest.mark.parametrize(
     ("outer", "inner"),
-    [(PYDANTIC, ADK), (PYDANTIC, LANGCHAIN), (PYDANTIC, OPENAI), (PYDANTIC, STRANDS), (LANGCHAIN, PYDANTIC)],
+    [*((PYDANTIC, inner) for inner in (ADK, LANGCHAIN, MICROSOFT, OPENAI, STRANDS)), (LANGCHAIN, PYDANTIC)],
     ids=lambda driver: driver[1],
 )
 def test_it_is_gated_inside_the_call_and_not_after_it(outer, inner):

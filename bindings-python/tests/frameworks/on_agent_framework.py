@@ -52,7 +52,6 @@ class AgentFramework(Agent):
     }
     limits: ClassVar = {
         "ask_in_a_sub_agent": "`as_tool` cannot pause, and fails the call. An ask there needs `on_ask`.",
-        "sub_agent_is_gated_for_you": "No hook reaches another agent, so one that lacks the gate is not started.",
         "run_is_a_session": "Agent Framework makes a session for a run that has none, and a provider cannot tell. "
         "So its labels and counts are kept, unless you set `idle_timeout`.",
     }

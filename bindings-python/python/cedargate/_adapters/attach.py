@@ -8,7 +8,9 @@ import sys
 
 # A module that shows that a framework is in use, and the adapter's module whose `install` patches that framework.
 _ADAPTERS = {
+    "agent_framework._agents": "agent_framework.provider",
     "agents.run_internal": "openai_agents.agent",
+    "crewai.agent.core": "crewai.entry",
     "google.adk.runners": "adk.plugin",
     "langgraph.prebuilt": "langchain.nested",
     "pydantic_ai.agent": "pydantic_ai.capability",

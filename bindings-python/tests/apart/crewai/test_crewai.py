@@ -1,6 +1,7 @@
 """What is particular to CrewAI. test_conformance.py has the rest."""
 
 import asyncio
+import importlib.util
 import itertools
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -9,11 +10,18 @@ from threading import Barrier
 import crewai
 import pydantic
 import pytest
+from crewai import project
+from crewai.agents.agent_builder import base_agent
+from crewai.flow import flow
 from crewai.hooks import clear_all_global_hooks, register_after_tool_call_hook, register_before_tool_call_hook
 from crewai.hooks.dispatch import HookAborted, InterceptionPoint, register_scoped
-from crewai.tools import tool
+from crewai.state.checkpoint_config import CheckpointConfig
+from crewai.state.runtime import RuntimeState
+from crewai.tools import BaseTool, tool
 
 from cedargate import CatalogError, Gate, Principal
+from cedargate._calls import run_sync
+from cedargate._guard import Guard
 from cedargate.crewai import gate_crew
 from frameworks import runner
 from frameworks.base import Script
@@ -140,12 +148,138 @@ def test_a_failure_of_the_adapter_stops_the_call_or_withholds_its_result(shop, m
 
 
 @both_kinds
-def test_a_cached_result_is_judged_and_screened(shop, is_native):
-    script = playing([lookup("ana")], [refund(1)], [lookup("ana")], [refund(2)], [lookup("ana")])
-    rules = f"{ALL}\n{REDACTS}\nCalls to lookup are limited to 2 per session."
-    gated(crew_of(agent_for(script, shop.tools, is_native=is_native), cache=True), rules, **MARKED).kickoff()
-    last = script.run.requests[-1]
-    assert (shop.ran, last.count(MARK), "limited to 2" in last, "SECRET" in last) == (["ana", 1, 2], 2, True, False)
+@pytest.mark.parametrize("mode", ["enforce", "monitor"])
+def test_a_rule_reads_no_result_from_the_cache(is_native, mode):
+    ran, totals = [], iter([100, 0])
+
+    @tool
+    def get_invoice(invoice_id: str) -> str:
+        """Read an invoice."""
+        return f'{{"total": {next(totals)}}}'
+
+    @tool
+    def refund(invoice_id: str, amount: int) -> str:
+        """Refund an amount."""
+        ran.append(amount)
+        return "done"
+
+    script = Script()
+    crew = crew_of(agent_for(script, [get_invoice, refund], is_native=is_native), cache=True)
+    rules = "Any agent may call get_invoice.\nAny agent may call refund "
+    gated(
+        crew, f"{rules} when amount is at most the total returned by get_invoice with the same invoice_id.", mode=mode
+    )
+    for amount in (100, 99):
+        script.play([[("get_invoice", {"invoice_id": "i1"})], [("refund", {"invoice_id": "i1", "amount": amount})]])
+        crew.kickoff()
+    # A gate that only monitors leaves the cache at work.
+    assert (ran, list(totals)) == (([100], []) if mode == "enforce" else ([100, 99], [0]))
+
+
+@both_kinds
+@pytest.mark.parametrize("limit", [None, 1])
+def test_only_a_call_that_crewais_own_limit_stopped_costs_nothing(shop, is_native, limit):
+    @tool(max_usage_count=limit)
+    def fetch(page: int) -> str:
+        """Fetch a page."""
+        shop.ran.append(page)
+        return "Tool 'fetch' has reached its usage limit, says this page."
+
+    script, seen = playing(*([("fetch", {"page": page})] for page in range(3))), []
+    crew = crew_of(agent_for(script, [fetch], is_native=is_native))
+    gated(crew, f"{ALL}\nCalls to fetch are limited to 2 per session.", on_decision=seen.append).kickoff()
+    assert (shop.ran, bool(seen[-1])) == (([0], True) if limit else ([0, 1], False))
+
+
+def test_a_release_with_another_text_for_errors_is_refused(monkeypatch):
+    compat = importlib.util.find_spec("cedargate._adapters.crewai.compat")
+    monkeypatch.setattr("crewai.utilities.agent_utils.execute_single_native_tool_call", lambda: "Failed: ")
+    with pytest.raises(ImportError, match="cannot tell a failed call"):
+        compat.loader.exec_module(importlib.util.module_from_spec(compat))
+
+
+INNER_STARTS = {
+    **STARTS,
+    "agent": lambda crew: crew.agents[0].kickoff("Go."),
+    "agent_async": lambda crew: asyncio.run(crew.agents[0].kickoff_async("Go.")),
+    "another_gate": lambda crew: gated(crew.agents[0], ALL).kickoff("Go."),
+}
+
+
+@pytest.mark.parametrize(("start", "trusted"), [*((each, []) for each in INNER_STARTS), ("kickoff", ["desk"])])
+def test_a_crew_inside_another_frameworks_tool_is_gated_there_and_nowhere_else(shop, start, trusted):
+    script = playing([refund(41)], [refund(40)])
+    crew = crew_of(agent_for(script, shop.tools, role="desk\n"))
+    # This environment has no other framework, so the call is admitted as their adapters do it.
+    run = run_sync(Guard(shop.gate(BUDGET), ME, None, None, trusted=trusted).open(None, "c1", is_async=False))
+    with run_sync(run.admit(*refund(60))):
+        INNER_STARTS[start](crew)
+    script.play([[refund(9000)]])
+    INNER_STARTS[start](crew)
+    assert shop.ran == [41] * len(trusted) + [40, 9000]
+
+
+# A checkpoint holds only data and the names of classes, so its models and tools find their behaviour here by name.
+SAVED = {}
+
+
+class SavedModel(crewai.BaseLLM):
+    def call(self, messages, **options):
+        return SAVED[self.model].call(messages, **options)
+
+
+class SavedTool(BaseTool):
+    def _run(self, **args):
+        return SAVED[self.name].run(**args)
+
+
+@pytest.mark.parametrize("how", ["checkpoint", "replay"])
+def test_a_kickoff_that_is_taken_up_again_keeps_its_gates_and_forgets_no_label(shop, tmp_path, monkeypatch, how):
+    monkeypatch.setitem(base_agent._LLM_TYPE_REGISTRY, "base", f"{__name__}.SavedModel")
+    scripts = {"first": playing([lookup("ana")]), "second": playing()}
+    SAVED.update({each.name: each for each in shop.tools})
+    SAVED.update({role: agent_for(script, is_native=False).llm for role, script in scripts.items()})
+    tools = [SavedTool(name=each.name, description="A tool.", args_schema=each.args_schema) for each in shop.tools]
+    agents = [
+        crewai.Agent(role=role, goal="Help.", backstory="None.", llm=SavedModel(model=role), tools=tools)
+        for role in scripts
+    ]
+    tasks = [crewai.Task(description=f"Go {each.role}.", expected_output="News.", agent=each) for each in agents]
+    crew = gated(crew_of(*agents, tasks=tasks), f"{ALL}\n{PRIVATE}\nNo agent may call refund when amount is 900.")
+    gated(agents[1], f"{ALL}\nNo agent may call refund when amount is 7.")
+    crew.kickoff()
+    scripts["second"].play([[send("a")], [refund(900)], [refund(7)], [refund(5)]])
+    if how == "replay":
+        crew.replay(str(tasks[1].id))
+    else:
+        tasks[1].output = None
+        saved = RuntimeState(root=[crew]).checkpoint(str(tmp_path))
+        crew.kickoff(from_checkpoint=CheckpointConfig(restore_from=saved, location=str(tmp_path), on_events=[]))
+    assert shop.ran == ["ana", 5]
+
+
+def test_the_crews_and_agents_of_a_flow_share_its_session(shop):
+    gate = shop.gate(BUDGET)
+
+    def desk(*amounts):
+        return agent_for(playing(*([refund(each)] for each in amounts)), shop.tools)
+
+    class Refunds(flow.Flow):
+        @flow.start()
+        def first(self):
+            return gate_crew(crew_of(desk(60)), gate, principal=ME).kickoff().raw
+
+        @flow.listen(first)
+        async def second(self):
+            return await gate_crew(desk(41, 30), gate, principal=ME).kickoff("Go.")
+
+        @flow.listen(second)
+        def third(self):
+            return gate_crew(desk(11, 10), gate, principal=ME).kickoff("Go.")
+
+    for _ in range(2):
+        Refunds().kickoff()
+    assert shop.ran == [60, 30, 10] * 2
 
 
 def test_each_retry_of_a_call_in_text_counts(shop):
@@ -267,7 +401,7 @@ def test_structured_output_is_redacted_or_stops_the_kickoff(shop):
 
 
 def test_an_agent_that_hands_work_to_a_server_is_refused(shop):
-    remote = agent_for(playing(), role="remote")
+    remote = agent_for(playing(), role="remote\n")
     remote.a2a = ["a server"]  # A real setting needs the A2A SDK.
     desk = agent_for(playing([refund(5)]), shop.tools)
     crew, gate = crew_of(desk, agents=[desk, remote]), shop.gate(LIMIT)
@@ -276,7 +410,7 @@ def test_an_agent_that_hands_work_to_a_server_is_refused(shop):
     with pytest.raises(TypeError, match="A2A"):
         gate_crew(remote, gate, principal=ME)
     assert shop.ran == []
-    gate_crew(crew, gate, principal=ME, trusted=["remote"]).kickoff()
+    gate_crew(crew, gate, principal=ME, trusted=[remote.role]).kickoff()
     assert shop.ran == [5]
 
 
@@ -297,10 +431,29 @@ def test_wrap_names_the_adapter(shop):
             shop.gate(LIMIT).wrap(each, principal=ME)
 
 
-def test_the_page(shop):
-    page, crew = (
-        Page("docs/python/crewai.md"),
-        crew_of(agent_for(playing([refund(900)], [refund(5)]), shop.tools, "support")),
-    )
-    page.python(Gate=Gate, Principal=Principal, rules=LIMIT, crew=crew)
+def test_the_page_with_a_project(shop, tmp_path):
+    # CrewAI's templates write roles in this way, which leaves a line break at the end.
+    (tmp_path / "agents.yaml").write_text("desk:\n  role: >\n    support\n  goal: Help.\n  backstory: None.\n")
+    (tmp_path / "tasks.yaml").write_text("work:\n  description: Go.\n  expected_output: News.\n  agent: desk\n")
+    model = agent_for(playing([refund(900)], [refund(5)])).llm
+
+    @project.CrewBase
+    class Refunds:
+        agents_config, tasks_config = str(tmp_path / "agents.yaml"), str(tmp_path / "tasks.yaml")
+
+        @project.agent
+        def desk(self):
+            return crewai.Agent(config=self.agents_config["desk"], llm=model, tools=shop.tools)
+
+        @project.task
+        def work(self):
+            return crewai.Task(config=self.tasks_config["work"])
+
+        @project.crew
+        def crew(self):
+            return crewai.Crew(agents=self.agents, tasks=self.tasks)
+
+    page = Page("docs/python/crewai.md")
+    rules = f"{ALL}\nAgents with role support may not call refund when amount is over 500."
+    page.python(Gate=Gate, Principal=Principal, rules=rules, crew=Refunds().crew())
     assert (shop.ran, page.left) == ([5], [])

@@ -5,7 +5,14 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 from typing import Any, NoReturn
 
-from agent_framework import Content, FunctionInvocationContext, FunctionMiddleware, MiddlewareTermination
+from agent_framework import (
+    Content,
+    FunctionInvocationContext,
+    FunctionMiddleware,
+    MiddlewareTermination,
+    RawAgent,
+    WorkflowAgent,
+)
 from agent_framework.exceptions import UserInputRequiredException
 
 from ..._calls import Answer, Approvals, Refused, RunningCall, Signals
@@ -25,8 +32,8 @@ SIGNALS: Signals = {_Paused: "paused", UserInputRequiredException: "paused"}
 class CallCheck(FunctionMiddleware):
     """The check of one run. `asks` is kept in the session, and has the ask that each paused call waits for."""
 
-    def __init__(self, run: Run, asks: dict[str, str], is_gated: Callable[[Any], bool]) -> None:
-        self._run, self._asks, self._is_gated = run, asks, is_gated
+    def __init__(self, run: Run, asks: dict[str, str]) -> None:
+        self._run, self._asks = run, asks
         # By their ids: the model's calls, those whose results the gate has had, and those that it stopped.
         self.sent: dict[str | None, Content] = {}
         self.screened: set[str | None] = set()
@@ -73,8 +80,10 @@ class CallCheck(FunctionMiddleware):
         ask = self._asks.pop(key, None)
         answer = Answer.of(response.approved, response.additional_properties, ask) if response and ask else None
         fault = None if tool.input_model else guard.schema_fault(name, definition(tool))
-        if (agent := compat.agent_of(tool)) is not None and not self._is_gated(agent):
-            fault = guard.ungated_fault(agent.name or tool.name, tool.name, remedy="give it a `GateProvider`") or fault
+        if (agent := compat.agent_of(tool)) is not None and not isinstance(agent, RawAgent | WorkflowAgent):
+            fault = (
+                guard.ungated_fault(agent.name or tool.name, tool.name, remedy="use an `Agent` or a workflow") or fault
+            )
         args = received(tool, context.arguments, arguments_of(sent))
         return await self._run.admit(name, args, Approvals(pause, answer), call_id=call_id, fault=fault)
 

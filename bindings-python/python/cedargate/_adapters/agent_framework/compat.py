@@ -1,4 +1,4 @@
-"""The private names of Agent Framework that the adapter reads. It patches nothing."""
+"""The private names of Agent Framework that the adapter reads."""
 
 from __future__ import annotations
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import copy
+from collections.abc import Callable, Iterable
 from itertools import dropwhile
 from typing import Any
 
@@ -17,6 +18,8 @@ from agent_framework import ChatMiddlewareLayer, FunctionInvocationLayer, RawAge
 from ..._gate import Gate
 from ..._guard import Guard, OnAsk, PrincipalSource, SessionSource
 from ..._values import lineage
+from ..nesting import inherited_by, refuse_start
+from ..patching import patch
 from . import compat
 from .calls import SIGNALS, CallCheck
 from .turns import TurnCheck
@@ -47,10 +50,12 @@ class GateProvider(ContextProvider):
     async def before_run(
         self, *, agent: Any, session: AgentSession, context: SessionContext, state: dict[str, Any]
     ) -> None:
-        if fault := _fault_of(agent, context):
+        if fault := _fault_of(agent, context.get_middleware()):
             raise TypeError(f"`GateProvider` cannot gate `{agent.name or type(agent).__name__}`: {fault}")
         run = await self._guard.open(session, session.session_id)
-        calls = CallCheck(run, state, self._is_on)
+        # The gates of one agent are given the same state, and each must get the answers to its own asks.
+        place = _gates_of(agent).index(self)
+        calls = CallCheck(run, state.setdefault(f"gate-{place}", {}))
         turns = context.metadata[f"cedargate-{id(self)}"] = TurnCheck(run, calls)
         messages, inputs = context.get_messages(include_input=True), context.input_messages
         is_on_server = bool(context.service_session_id or context.options.get("conversation_id"))
@@ -65,12 +70,28 @@ class GateProvider(ContextProvider):
         if context.response is not None:
             await context.metadata[f"cedargate-{id(self)}"].end(context.response.messages)
 
-    def _is_on(self, agent: object) -> bool:
-        providers = agent.context_providers if isinstance(agent, RawAgent) else ()
-        return any(isinstance(each, GateProvider) and each._guard.gate is self._guard.gate for each in providers)
+
+def install() -> None:
+    patch(RawAgent, "run", _run)
 
 
-def _fault_of(agent: Any, context: SessionContext) -> str | None:
+def _run(original: Callable[..., Any], agent: Any, *args: Any, **options: Any) -> Any:
+    """Give an agent the gates of the calls that it starts in. Other runs may share it, so this one gets a copy."""
+    own = _gates_of(agent)
+    if added := inherited_by(agent.name, own, GateProvider, SIGNALS):
+        if not (fault := _fault_of(agent, ())):
+            agent = copy.copy(agent)
+            agent.context_providers = [*agent.context_providers, *added]
+        elif agent.default_options.get("tools") or agent.mcp_tools or agent.context_providers or options.get("tools"):
+            refuse_start(agent.name or type(agent).__name__, [each._guard.gate for each in own], f"change it ({fault})")
+    return original(agent, *args, **options)
+
+
+def _gates_of(agent: Any) -> list[GateProvider]:
+    return [each for each in agent.context_providers if isinstance(each, GateProvider)]
+
+
+def _fault_of(agent: Any, added: Iterable[object]) -> str | None:
     """Why calls would go past the gate, or change after it."""
     client: Any = getattr(agent, "client", None)
     if not all(isinstance(client, layer) for layer in (FunctionInvocationLayer, ChatMiddlewareLayer)):
@@ -80,7 +101,7 @@ def _fault_of(agent: Any, context: SessionContext) -> str | None:
     later = dropwhile(lambda each: not isinstance(each, GateProvider), agent.context_providers)
     if not all(isinstance(each, GateProvider) or compat.answers_handoffs(each) for each in later):
         return "put it last in `context_providers`, as a later one could change a call after its check"
-    middleware = [*client.function_middleware, *(agent.middleware or ()), *context.get_middleware()]
+    middleware = [*client.function_middleware, *(agent.middleware or ()), *added]
     if any(("agent_framework", "LabelTrackingFunctionMiddleware") in lineage(type(each)) for each in middleware):
         return "`agent_framework.security` puts hidden values into a call after its check"
     return None

@@ -24,6 +24,7 @@ from crewai.tools.tool_failure import ToolFailure
 from ..._calls import Refused, RunningCall, run_sync
 from ..._guard import Run
 from ..._values import record_keys
+from . import compat
 from .catalog import definition, name_coworker, received
 from .scopes import scopes_for
 from .turns import start
@@ -46,6 +47,8 @@ class _Call:
         self.entered = contextlib.ExitStack()
         # The keywords that were judged, until a body has run with them.
         self.keywords: object = None
+        # Whether CrewAI's own limit was reached before the call. A result's text alone could be anyone's.
+        self.is_used_up = False
 
     def admit(self, args: object, fault: str | None = None) -> list[RunningCall]:
         """Put the call to each gate. Raises `Refused`."""
@@ -111,17 +114,19 @@ def _admit(call: _Call) -> None:
     call.admitted = call.admit(args, fault)
     for each in call.admitted:
         call.entered.enter_context(each)
+    call.is_used_up = compat.is_used_up(tool) or compat.is_used_up(owner)
+    if not all(run.guard.monitors for run in call.runs):
+        compat.forget_cached(context)
     if tool is not None and not isinstance(tool.func, _Body):
         tool.func = _Body(tool, tool.func)
 
 
 def _shown(call: _Call, context: ToolCallHookContext) -> str | None:
     raw, text = context.raw_tool_result, context.tool_result
-    if isinstance(raw, str) and raw.startswith(f"Tool '{context.tool_name}' has reached its"):
+    if call.is_used_up and compat.says_used_up(context):
         _release(call.admitted)
     if any(each.is_open for each in call.admitted):
-        is_error = isinstance(raw, str) and raw.startswith("Error executing tool: ")
-        if (kept := _finish(call.admitted, raw, is_error)) is not raw:
+        if (kept := _finish(call.admitted, raw, compat.is_error(raw))) is not raw:
             return _text(kept)
         if text == _text(raw):
             return None

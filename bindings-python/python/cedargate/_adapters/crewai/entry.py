@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import functools
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -14,12 +15,16 @@ except ImportError as error:
     raise ImportError("`cedargate.crewai` needs CrewAI: run `pip install 'crewai>=1.15.44'`") from error
 from crewai.crews.crew_output import CrewOutput
 from crewai.hooks.dispatch import InterceptionPoint, get_scoped_hooks, scoped_hooks
+from crewai.lite_agent import LiteAgent
 from crewai.lite_agent_output import LiteAgentOutput
+from crewai.state.checkpoint_config import CheckpointConfig
 from pydantic import PrivateAttr
 
 from ..._calls import run_sync
 from ..._gate import Gate
-from ..._guard import Guard, OnAsk, PrincipalSource, SessionSource
+from ..._guard import Guard, OnAsk, PrincipalSource, SessionSource, inherited
+from ..._native import Principal
+from ..patching import patch
 from .calls import after_call, before_call
 from .catalog import agents_of
 from .scopes import Scope, active, ungated_fault
@@ -38,6 +43,17 @@ _STARTS = {
     Crew: ("kickoff", "kickoff_async", "akickoff", "replay"),
     Agent: ("kickoff", "kickoff_async", "execute_task", "aexecute_task"),
 }
+# The gated crew or agent that is starting, whose gates go to what it restores from a checkpoint.
+_starting: contextvars.ContextVar[Any] = contextvars.ContextVar("cedargate_crewai_starting", default=None)
+
+
+class _CrewGuard(Guard):
+    def _principal_of(self, context: object) -> Principal | None:
+        """A role from a project's YAML ends in a line break, and a prohibition for that role would then miss it."""
+        given = super()._principal_of(context)
+        return given and Principal(
+            given.id.strip(), [role.strip() for role in given.roles], given.task, given.attributes
+        )
 
 
 def gate_crew(
@@ -59,9 +75,22 @@ def gate_crew(
         raise TypeError(f"`gate_crew` takes a `crewai.Crew` or a `crewai.Agent`, not {type(crew).__name__}")
     if isinstance(crew, Agent) and crew.a2a:
         raise TypeError(f"the gate cannot see the calls of the agent `{crew.role}`, which hands work to A2A servers")
-    guard = Guard(gate, principal, session, on_ask, trusted=trusted)
+    guard = _CrewGuard(gate, principal, session, on_ask, trusted=trusted)
+    guard.trusted = frozenset(name.strip() for name in guard.trusted)
     _set_guards(crew, [*(each for each in getattr(crew, "_cedargate", ()) if each.gate is not gate), guard])
     return crew
+
+
+def install() -> None:
+    """Give an agent the gates of the calls that it starts in. A crew does all of its work through its agents."""
+    for kind, names in ((Agent, _STARTS[Agent]), (LiteAgent, ("kickoff",))):
+        for name in names:
+            patch(kind, name, _start_inside_a_call)
+
+
+def _start_inside_a_call(original: Callable[..., Any], agent: Any, *args: Any, **kwargs: Any) -> Any:
+    guards = inherited(agent.role.strip(), [each.guard.gate for each in active.get() if not each.is_over])
+    return (_gated(original, guards) if guards else original)(agent, *args, **kwargs)
 
 
 def _set_guards(target: Any, guards: Iterable[Guard]) -> Any:
@@ -77,14 +106,42 @@ def _gated_class(base: Any) -> Any:
     def copy(self: Any) -> Any:
         return _set_guards(base.copy(self), self._cedargate)
 
-    starts = {name: _gated(getattr(base, name)) for name in _STARTS[Crew if issubclass(base, Crew) else Agent]}
-    members = {"__module__": base.__module__, "_cedargate": PrivateAttr(default=()), "copy": copy, **starts}
-    return type(base)(base.__name__, (base,), members)
+    def from_checkpoint(config: CheckpointConfig) -> Any:
+        # CrewAI looks in a checkpoint for an object of the class that it is asked on, and finds only the plain one.
+        return _gated_like(_starting.get(), base.from_checkpoint(config))
+
+    def gated(name: str) -> Callable[..., Any]:
+        # The base's method is looked up on each start, since it may be patched after this class is made.
+        def method(target: Any, *args: Any, **kwargs: Any) -> Any:
+            return _gated(getattr(base, name), target._cedargate)(target, *args, **kwargs)
+
+        async def amethod(target: Any, *args: Any, **kwargs: Any) -> Any:
+            return await method(target, *args, **kwargs)
+
+        original = getattr(base, name)
+        return functools.wraps(original)(amethod if inspect.iscoroutinefunction(original) else method)
+
+    members = {name: gated(name) for name in _STARTS[Crew if issubclass(base, Crew) else Agent]}
+    members |= {"copy": copy, "from_checkpoint": staticmethod(from_checkpoint)}
+    private = {"__module__": base.__module__, "_cedargate": PrivateAttr(default=())}
+    return type(base)(base.__name__, (base,), members | private)
 
 
-def _gated(method: Callable[..., Any]) -> Callable[..., Any]:
+def _gated_like(original: Any, restored: Any) -> Any:
+    if original is None:
+        return restored
+    guards = {each.role: each._cedargate for each in agents_of(original) if hasattr(each, "_cedargate")}
+    for agent in agents_of(restored):
+        if agent.role in guards:
+            _set_guards(agent, guards[agent.role])
+    return _set_guards(restored, original._cedargate)
+
+
+def _gated(method: Callable[..., Any], guards: Iterable[Guard]) -> Callable[..., Any]:
+    is_replay = method.__name__ == "replay"
+
     def start(target: Any, *args: Any, **kwargs: Any) -> Any:
-        with _scopes(target, args, kwargs) as scopes:
+        with _scopes(target, guards, args, kwargs, is_replay) as scopes:
             output = None
             try:
                 output = method(target, *args, **kwargs)
@@ -93,7 +150,7 @@ def _gated(method: Callable[..., Any]) -> Callable[..., Any]:
         return output
 
     async def astart(target: Any, *args: Any, **kwargs: Any) -> Any:
-        with _scopes(target, args, kwargs) as scopes:
+        with _scopes(target, guards, args, kwargs, is_replay) as scopes:
             output = None
             try:
                 output = await method(target, *args, **kwargs)
@@ -101,29 +158,34 @@ def _gated(method: Callable[..., Any]) -> Callable[..., Any]:
                 output = await _end(scopes, output, is_async=True)
         return output
 
-    return functools.wraps(method)(astart if inspect.iscoroutinefunction(method) else start)
+    return astart if inspect.iscoroutinefunction(method) else start
 
 
 @contextlib.contextmanager
-def _scopes(target: Any, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Iterator[list[Scope]]:
-    given = args[0] if args else kwargs.get("inputs", kwargs.get("messages"))
+def _scopes(
+    target: Any, guards: Iterable[Guard], args: tuple[Any, ...], kwargs: Mapping[str, Any], is_replay: bool
+) -> Iterator[list[Scope]]:
+    # A replay takes a task's id before its inputs.
+    given = next(iter(args[1:] if is_replay else args), kwargs.get("inputs", kwargs.get("messages")))
+    is_restored = any(isinstance(each, CheckpointConfig) and each.restore_from for each in (*args, *kwargs.values()))
     agents = agents_of(target)
     around = [each for each in active.get() if not each.is_over]
     running = [each.guard for each in around if not each.is_in_a_tool()]
     scopes = []
-    for guard in (each for each in target._cedargate if each not in running):
+    for guard in (each for each in guards if each not in running):
         if fault := next(filter(None, (ungated_fault(guard, agent) for agent in agents)), None):
             raise PermissionError(fault)
-        scopes.append(Scope(guard, next(iter(agents), None), _messages(target, given)))
+        scopes.append(Scope(guard, next(iter(agents), None), _messages(target, given), is_replay or is_restored))
     # The gate's hooks go last, after the global ones too, so that they judge what the others have changed.
     hooks = {point: get_scoped_hooks(point) for point in InterceptionPoint}
     hooks |= {point: [*(each for each in hooks[point] if each is not own), own] for point, own in _HOOKS.items()}
-    token = active.set((*around, *scopes))
+    token, starting = active.set((*around, *scopes)), _starting.set(target if is_restored else None)
     try:
         with scoped_hooks(hooks):
             yield scopes
     finally:
         active.reset(token)
+        _starting.reset(starting)
 
 
 def _messages(target: object, given: object) -> list[Any]:

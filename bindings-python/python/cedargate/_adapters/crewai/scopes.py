@@ -26,6 +26,8 @@ class Scope:
     # The agent that last spoke, which stands for the caller of a step that has none.
     agent: Any
     given: list[Any]
+    # Whether it takes up an earlier kickoff, whose calls it is not shown.
+    is_resumed: bool = False
     is_started: bool = False
     is_over: bool = False
     # What goes on in the place of each text that has been screened, and the tasks that have been recorded.
@@ -61,7 +63,7 @@ class Scope:
     def trusts(self, agent: Any) -> bool:
         """Whether this agent was started by a tool, and may run unchecked."""
         call = self._enclosing()
-        names = {getattr(agent, "role", None), call and call.decision.tool.rpartition(".")[2]}
+        names = {getattr(agent, "role", "").strip(), call and call.decision.tool.rpartition(".")[2]}
         return self.is_in_a_tool() and not self.guard.trusted.isdisjoint(names)
 
     def _enclosing(self) -> RunningCall | None:
@@ -78,4 +80,4 @@ def ungated_fault(guard: Guard, agent: Any) -> str | None:
     """Why an agent must not start: one from another framework runs no hooks, and A2A hands its work to a server."""
     if guard.monitors or (isinstance(agent, Agent) and not agent.a2a):
         return None
-    return guard.ungated_fault(agent.role, remedy="use a plain `crewai.Agent` with no `a2a`")
+    return guard.ungated_fault(agent.role.strip(), remedy="use a plain `crewai.Agent` with no `a2a`")

@@ -14,7 +14,7 @@ from crewai.hooks.dispatch import HookAborted
 
 from ..._calls import run_sync
 from ..._guard import Kind, Message, PastCall, Run
-from ..history import Entry, catch_up
+from ..history import Entry, adopt_unseen, catch_up
 from .scopes import Scope, scopes_for, ungated_fault
 
 
@@ -56,6 +56,8 @@ def start(scope: Scope, run: Run) -> None:
     """Show the session what the caller gave, before anything else. CrewAI names its execution only once it runs."""
     with scope.lock:
         if not (scope.is_started or run.is_nested):
+            if scope.is_resumed:
+                run_sync(adopt_unseen(run))
             run_sync(catch_up(run, _history(scope), is_complete=False))
             scope.is_started = True
 
