@@ -3,13 +3,13 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 
-/** Each name is written out, since Next.js reads this file to learn what a standalone build needs. */
+/** Next.js reads these names to learn what a standalone build needs. It may copy the file without its `package.json`. */
 const PACKAGES: Record<string, () => unknown> = {
-  "darwin-arm64": () => require("cedargate-darwin-arm64"),
-  "darwin-x64": () => require("cedargate-darwin-x64"),
-  "linux-arm64": () => require("cedargate-linux-arm64"),
-  "linux-x64": () => require("cedargate-linux-x64"),
-  "win32-x64": () => require("cedargate-win32-x64"),
+  "darwin-arm64": () => require("cedargate-darwin-arm64/cedargate.node"),
+  "darwin-x64": () => require("cedargate-darwin-x64/cedargate.node"),
+  "linux-arm64": () => require("cedargate-linux-arm64/cedargate.node"),
+  "linux-x64": () => require("cedargate-linux-x64/cedargate.node"),
+  "win32-x64": () => require("cedargate-win32-x64/cedargate.node"),
 };
 
 /** A build from source puts the module beside this file. A release has it in a package for each platform. */

@@ -1,11 +1,16 @@
 /** Checks what callers pass, since JavaScript has no compiler to do it. */
 
 import { existsSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { createRequire } from "node:module";
+import { basename, dirname, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { CedarGateError, messageOf, RuleError, translating } from "./errors.js";
 import { native } from "./native.js";
 import type { Rules } from "./types.js";
+
+const WEBPACK_RUNTIME = /[\\/]webpack(-api)?-runtime\.js$/;
+/** For a build, and for `next dev`. */
+const WEBPACK_FOLDERS = ["chunks/static/media", "static/media"];
 
 /** Whether it is a string that reaches Rust unchanged. */
 export function isText(value: unknown): value is string {
@@ -27,12 +32,12 @@ export function pathOf(place: string | URL, errorClass: typeof CedarGateError = 
  */
 function webpackCopyOf({ protocol, pathname }: URL): string | undefined {
   if (protocol !== "") return undefined;
-  const name = basename(pathname);
-  for (let folder = __dirname; folder !== dirname(folder); folder = dirname(folder)) {
-    const copies = ["chunks/static/media", "static/media"].map((part) => join(folder, part, name));
-    const found = copies.find((path) => existsSync(path));
-    if (found) return found;
-  }
+  // webpack's own module is at the top of that folder, whether or not this package is in the bundle.
+  const runtimes = Object.keys(createRequire(process.execPath).cache).filter((path) => WEBPACK_RUNTIME.test(path));
+  const found = runtimes
+    .flatMap((runtime) => WEBPACK_FOLDERS.map((folder) => [dirname(runtime), folder, basename(pathname)].join(sep)))
+    .find((path) => existsSync(path));
+  if (found) return found;
   throw new Error(`a bundler has made it \`${pathname}\`, and no such file is there. Use \`pathToFileURL\``);
 }
 

@@ -189,7 +189,7 @@ const ADVICE =
 
 /** No bundle can hold a native module, so it is either beside the bundle or in the installed package. */
 function load(): Addon {
-  const near = installed<Addon>("./cedargate.node") ?? turbopackAddon<Addon>();
+  const near = installed<Addon>("./cedargate.node") ?? turbopackAddon<Addon>(version);
   if (near) return near;
   const found = installedAddon();
   if (!found) throw new Error(`cedargate has been bundled, and cannot reach its native module. ${ADVICE}`);

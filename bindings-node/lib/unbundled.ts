@@ -16,27 +16,41 @@ export function installed<T>(name: string): T | undefined {
   );
 }
 
-/** With webpack, Next.js finds this name in what it builds, and so copies the native module to a standalone build. */
+/** With webpack, Next.js finds the path or the name, and so copies the native module to a standalone build. */
 export function installedAddon(): typeof import("./addon.js") | undefined {
+  if (typeof __filename === "string" && /[\\/]dist[\\/]unbundled\.js$/.test(__filename)) {
+    const { join } = require("node:path");
+    const found = installed<typeof import("./addon.js")>(join(__dirname, "addon.js"));
+    if (found) return found;
+  }
   if (typeof __non_webpack_require__ !== "function") return installed("cedargate/addon");
   return unlessMissing(() => __non_webpack_require__("cedargate/addon"));
 }
 
 /** Turbopack follows no name that it leaves to Node. It copies only files whose paths it sees, such as these. */
-export function turbopackAddon<T>(): T | undefined {
-  if (typeof __dirname !== "string" || !__dirname.startsWith(TURBOPACK_ROOT)) return undefined;
+export function turbopackAddon<T>(version: string): T | undefined {
+  if (typeof __dirname !== "string") return undefined;
+  const inStore = pnpmPathsOf(__dirname, version);
+  if (!__dirname.startsWith(TURBOPACK_ROOT)) return firstOf(inStore);
   const { join } = require("node:path");
   const paths: string[] = [
     join(__dirname, "cedargate.node"),
     join(__dirname, `../../../cedargate-${process.platform}-${process.arch}/cedargate.node`),
+    ...inStore,
   ];
-  for (let levels = 1; levels <= MOST_LEVELS; levels++) {
-    for (const path of paths) {
-      const found = installed<T>("../".repeat(levels) + path.slice(TURBOPACK_ROOT.length));
-      if (found) return found;
-    }
-  }
-  return undefined;
+  const ways = Array.from({ length: MOST_LEVELS }, (_, index) => "../".repeat(index + 1));
+  return firstOf(ways.flatMap((up) => paths.map((path) => up + path.slice(TURBOPACK_ROOT.length))));
+}
+
+/** With pnpm, Turbopack copies the module and not the link to it, even for a package that it does not bundle. */
+function pnpmPathsOf(folder: string, version: string): string[] {
+  const [store] = /^.*[\\/]\.pnpm(?=[\\/]cedargate@)/.exec(folder) ?? [];
+  const name = `cedargate-${process.platform}-${process.arch}`;
+  return store ? [`${store}/${name}@${version}/node_modules/${name}/cedargate.node`] : [];
+}
+
+function firstOf<T>(names: string[]): T | undefined {
+  return names.reduce<T | undefined>((found, name) => found ?? installed<T>(name), undefined);
 }
 
 function unlessMissing<T>(load: () => T): T | undefined {

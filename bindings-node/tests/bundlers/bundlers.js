@@ -9,6 +9,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
 import { buildSync } from "esbuild";
+import tracer from "next/dist/compiled/@vercel/nft/index.js";
 
 const NATIVE = `node_modules/cedargate-${process.platform}-${process.arch}/cedargate.node`;
 const TOLD = /^Ran: a refund of 120 on INV-1\nTold: Refunded 120.\nTold: .*at most 500.*\n$/;
@@ -48,6 +49,11 @@ for (const bundler of ["turbopack", "webpack"]) {
     assert.match(told, /at most 500/);
   });
 }
+
+test("Next.js traces the native module of a package that is kept out of the bundle", async () => {
+  const { fileList } = await tracer.nodeFileTrace(["node_modules/cedargate/bindings-node/dist/index.mjs"]);
+  assert.ok(fileList.has("node_modules/cedargate/bindings-node/dist/addon.js") && fileList.has(NATIVE));
+});
 
 const run = (path) => spawnSync(process.execPath, [path], { encoding: "utf8" });
 
