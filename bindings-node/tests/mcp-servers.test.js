@@ -4,8 +4,8 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { InMemoryTaskStore } from "@modelcontextprotocol/sdk/experimental/tasks/index.js";
-import { CallToolRequestSchema } from "@modelcontextprotocol/sdk/types.js";
-import { inputRequired } from "@modelcontextprotocol/server";
+import { CallToolRequestSchema, UrlElicitationRequiredError as UrlRequired1 } from "@modelcontextprotocol/sdk/types.js";
+import { inputRequired, UrlElicitationRequiredError } from "@modelcontextprotocol/server";
 import { Gate } from "cedargate";
 import { gateServer } from "cedargate/mcp";
 import { z } from "zod";
@@ -232,6 +232,17 @@ for (const kind of ["1", "2"]) {
       gateServer(server, gateFor(server, `Any agent may call status. ${REDACTS}`), { principal: agent });
       const result = await call(() => server, "status");
       assert.deepEqual([result.isError, textOf(result)], [true, "No [redacted: mark] here."]);
+    });
+
+    test("a request to open a URL is redacted", async () => {
+      const server = empty(kind);
+      const visit = { mode: "url", message: "For SECRET.", url: "https://example.com", elicitationId: "1" };
+      const UrlRequired = kind === "1" ? UrlRequired1 : UrlElicitationRequiredError;
+      server.registerTool("status", {}, () => Promise.reject(new UrlRequired([visit], "No SECRET here.")));
+      gateServer(server, gateFor(server, `Any agent may call status. ${REDACTS}`), { principal: agent });
+      const data = { elicitations: [{ ...visit, message: "For [redacted: mark]." }] };
+      const called = call(() => server, "status", {}, { protocol: "legacy" });
+      await assert.rejects(called, { code: -32042, message: /No \[redacted: mark\] here/, data });
     });
 
     test("`wrap` refuses what the server has, and its denial on a server is a tool error", async () => {

@@ -15,6 +15,7 @@ from fastmcp.server.middleware import Middleware
 from fastmcp.server.middleware.caching import ResponseCachingMiddleware
 from fastmcp.server.transforms import ToolTransform
 from fastmcp.tools.tool_transform import ArgTransformConfig, ToolTransformConfig
+from mcp import MCPError, UrlElicitationRequiredError
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from pydantic import AfterValidator, BaseModel, Field
@@ -306,6 +307,36 @@ def test_an_error_that_a_low_level_handler_raises_is_redacted():
         call(server, "customer", protocol="legacy")
     assert "[redacted: mark]" in repr(caught.value)
     assert "SECRET" not in repr(caught.value)
+
+
+@validating_kinds
+def test_a_request_to_open_a_url_is_redacted(kind):
+    server = empty(kind)
+
+    @server.tool()
+    def customer() -> str:
+        visit = types.ElicitRequestURLParams(message="For SECRET.", url="https://example.com", elicitation_id="1")
+        raise UrlElicitationRequiredError([visit], "No SECRET here.")
+
+    rules = "Any agent may call customer. Results of any tool are redacted where they match signature mark."
+    gated(server, f"{rules} Calls to customer are limited to 1 per session.")
+
+    async def run():
+        async with connected(server, "legacy") as client:
+            try:
+                return text(await client.call_tool("customer"))
+            except MCPError as error:
+                return error.error.model_dump_json()
+
+    first, second = asyncio.run(run()), asyncio.run(run())
+    assert "No [redacted: mark] here." in first
+    assert "SECRET" not in first
+    if kind == "high":
+        assert second == first
+        assert str(types.URL_ELICITATION_REQUIRED) in first
+        assert "https://example.com" in first
+    else:
+        assert "limited to 1" in second
 
 
 @validating_kinds

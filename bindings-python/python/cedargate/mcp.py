@@ -6,12 +6,14 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 try:
+    from mcp import UrlElicitationRequiredError
     from mcp.server import MCPServer, Server
 except ImportError as error:
     raise ImportError("`cedargate.mcp` needs version 2 of the SDK: run `pip install 'cedargate[mcp]'`") from error
 
 from ._adapters.mcp.calls import ServerGuard
 from ._adapters.mcp.official import gate_high_level, gate_low_level
+from ._calls import Signals
 from ._gate import Gate
 from ._native import Principal
 from ._values import lineage
@@ -44,7 +46,9 @@ def gate_server(
     low = given._mcp_server if is_fastmcp else given._lowlevel_server if isinstance(server, MCPServer) else given
     if any(isinstance(getattr(each, "__self__", None), ServerGuard) for each in low.middleware):
         raise ValueError("this server has a gate already: to change its rules, call `gate.reload`")
-    guard = ServerGuard(gate, principal, session, name)
+    # The official servers have the client open a URL and call again. FastMCP reports that as any other failure.
+    signals: Signals = {} if is_fastmcp else {UrlElicitationRequiredError: "paused"}
+    guard = ServerGuard(gate, principal, session, name, signals)
     if is_fastmcp:
         from ._adapters.mcp.fastmcp import gate_fastmcp
 

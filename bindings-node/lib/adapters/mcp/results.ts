@@ -3,7 +3,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { RunningCall } from "../../running-call.js";
 import { runAsync } from "../../steps.js";
-import type { Fields } from "./compat.js";
+import { controlFlowOf, type Fields } from "./compat.js";
 
 const UNFIT = "The result is withheld because it no longer fits the tool's output schema once it is redacted.";
 const LATER = "The result is withheld because a rule reads it, and it would come later, where the gate cannot see it.";
@@ -31,6 +31,17 @@ export async function end(call: RunningCall, result: Fields, ending: Ending): Pr
   if (content === result) return result;
   if (withheld) return toolError(content);
   return fits(content as Fields, JSON.parse(JSON.stringify(result)), ending) ? (content as Fields) : toolError(UNFIT);
+}
+
+/** Throws a body's error on. One that asks to open a URL pauses the call, so no rule has read it as a failure. */
+export async function screenPause(call: RunningCall, thrown: unknown): Promise<Fields> {
+  if (!controlFlowOf(thrown)) throw thrown;
+  const { code, message, data } = Object(thrown);
+  const said = { message, data };
+  const { content, withheld } = await runAsync(call.partial(said));
+  if (withheld) return toolError(content);
+  const kept = content as typeof said;
+  throw kept === said ? thrown : Object.assign(new Error(kept.message), { code, data: kept.data });
 }
 
 function fits(redacted: Fields, original: Fields, { fitsSchema }: Ending): boolean {

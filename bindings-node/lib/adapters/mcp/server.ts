@@ -24,7 +24,7 @@ import {
 } from "./compat.js";
 import { filled } from "./defaults.js";
 import { Request } from "./requests.js";
-import { end, toolError } from "./results.js";
+import { end, screenPause, toolError } from "./results.js";
 import { expectRound } from "./rounds.js";
 
 const CALL = "tools/call";
@@ -115,8 +115,12 @@ export class GatedServer {
       const admitted = { found, call, schema: found.registered?.inputSchema, handlers: new Set([handler]) };
       const judged = { ...message, params: { ...message.params, arguments: call.args } };
       const body = () => handler(found.registered ? message : judged, served ? context : request.context);
-      const returned = await scopes.run({ gated: this, request, admitted }, () => call.perform(body));
-      return this.#end(call, found, returned, true);
+      return scopes
+        .run({ gated: this, request, admitted }, () => call.perform(body))
+        .then(
+          (returned) => this.#end(call, found, returned, true),
+          (thrown) => screenPause(call, thrown),
+        );
     });
     return served ? result : (request.question ?? result);
   }

@@ -7,11 +7,10 @@ import json
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from mcp import UrlElicitationRequiredError
 from mcp.server import ServerRequestContext
 from mcp.server.context import CallNext, HandlerResult
 
-from ..._calls import Answer, Approvals, Refused, RunningCall, open_calls
+from ..._calls import Answer, Approvals, Refused, RunningCall, Signals, open_calls
 from ..._guard import GateParts, Guard, PrincipalSource, Run, SessionSource
 from ..._native import NOT_RUN
 from ..._session import Session
@@ -30,8 +29,10 @@ class ServerGuard(Guard):
 
     serves = True
 
-    def __init__(self, gate: GateParts, principal: PrincipalSource, session: SessionSource, name: str | None) -> None:
-        super().__init__(gate, principal, session, None, signals={UrlElicitationRequiredError: "paused"}, wraps=True)
+    def __init__(
+        self, gate: GateParts, principal: PrincipalSource, session: SessionSource, name: str | None, signals: Signals
+    ) -> None:
+        super().__init__(gate, principal, session, None, signals=signals, wraps=True)
         self.rounds = Rounds()
         self.prefix = "" if name is None else f"{name}."
         if callable(principal):

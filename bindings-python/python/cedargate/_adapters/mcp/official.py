@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mcp import MCPError
+from mcp import MCPError, UrlElicitationRequiredError
 from mcp.server import MCPServer, Server, ServerRequestContext
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.server.mcpserver.tools import Tool
@@ -74,6 +74,15 @@ def gate_low_level(server: Server[Any], guard: ServerGuard, high: MCPServer[Any]
                 if isinstance(result, ErrorData):
                     raise MCPError.from_error_data(result)
                 wire = wire_form(result)
+        except UrlElicitationRequiredError as error:
+            # It pauses the call, so no rule has read it as a failure.
+            said = wire_form(error.error)
+            kept = await running.screen_partial(said)
+            if kept.content is said:
+                raise
+            if kept.withheld:
+                return tool_error(kept.content)
+            raise MCPError.from_error_data(ErrorData.model_validate(kept.content)) from None
         finally:
             _admitted.reset(reset)
         return await call.end(wire) or result
