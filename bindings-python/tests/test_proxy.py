@@ -28,8 +28,9 @@ YES = types.ElicitResult(action="accept", content={"approve": True})
 def proxied(folder, rules, source, **options):
     (folder / "rules.txt").write_text(rules)
     env = {**os.environ, "PYTHONPATH": str(ROOT / "bindings-python/python")}
-    args = ["-m", "cedargate", "proxy", "--rules", "rules.txt", "--state", "state", *map(str, source)]
-    server = StdioServerParameters(command=sys.executable, args=args, env=env, cwd=folder)
+    args = ["-c", 'exec "$@" 2>stderr', "sh", sys.executable, "-m", "cedargate", "proxy"]
+    args += ["--rules", "rules.txt", "--state", "state", *map(str, source)]
+    server = StdioServerParameters(command="sh", args=args, env=env, cwd=folder)
     return Client(server, read_timeout_seconds=120, **options)
 
 
@@ -76,7 +77,7 @@ def test_the_official_client_calls_the_filesystem_server(tmp_path):
             waits = await client.call_tool("create_directory", made)
             assert waits.is_error
             assert [path.name for path in files.iterdir()] == ["notes"]
-            approve = shlex.split(re.search("`(cedargate approvals .*)`", waits.content[0].text)[1])
+            approve = shlex.split(re.search("to approve it: (.*)", (tmp_path / "stderr").read_text())[1])
             assert python("-m", *approve).returncode == 0
             assert '"NAME"' in (tmp_path / "audit.jsonl").read_text()
             assert not (await client.call_tool("create_directory", made)).is_error

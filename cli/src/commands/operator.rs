@@ -8,6 +8,7 @@ use super::approvers::By;
 use super::log::date;
 use super::{Exit, key, usage};
 use crate::console::{Console, inline};
+use crate::proxy::known;
 
 /// Holds the store's address where `--store` would show its password to every user of the machine.
 const STORE_VARIABLE: &str = "CEDARGATE_STORE";
@@ -145,8 +146,10 @@ pub(super) fn suspensions(Listing { place, json }: &Listing, console: &mut Conso
 impl Place {
     fn open(&self) -> Result<Operator> {
         let store = self.store.clone().or_else(|| std::env::var(STORE_VARIABLE).ok());
-        let store =
-            store.ok_or_else(|| usage(format!("name the gates' store with `--store`, or in {STORE_VARIABLE}")))?;
+        let store = store.ok_or_else(|| {
+            let proxies = known::commands(|proxy| proxy.approvals.clone());
+            usage(format!("name the gates' store with `--store`, or in {STORE_VARIABLE}{proxies}"))
+        })?;
         let mut options = self.namespace.iter().fold(Options::default().store(store), Options::namespace);
         options = self.log.iter().fold(options, Options::log);
         Operator::open(key()?.into_iter().fold(options, Options::key))

@@ -7,6 +7,7 @@ use cedargate::{Error, ErrorKind, Options, Prover, Result, Signatures};
 use super::classifier::Classifier;
 use super::gate::{attribute, principal};
 use super::{Exit, key, usage};
+use crate::proxy::known::Known;
 use crate::proxy::{self, Setup, quoted};
 use crate::state::{digest, home_and_state, make_private};
 use crate::upstream::{self, Source};
@@ -81,6 +82,10 @@ pub(super) fn run(arguments: &Arguments, prover: &Prover) -> Result<Exit> {
         approvals: approvals(store.trim(), arguments),
         state,
     };
+    let rules = std::path::absolute(&arguments.rules).unwrap_or_default().display().to_string();
+    let known =
+        Known { rules, server: setup.server.clone(), approvals: setup.approvals.clone(), state: setup.state.clone() };
+    known.save().map_err(|cause| Error::new(ErrorKind::Store, format!("cannot write the proxy's state: {cause}")))?;
     upstream::block_on(proxy::serve(setup, &arguments.source)).map_err(usage)?;
     Ok(Exit::Success)
 }
@@ -112,7 +117,7 @@ fn approvals(store: &str, arguments: &Arguments) -> Option<String> {
     let store = match store.strip_prefix("sqlite:") {
         Some(path) => quoted(&format!("sqlite:{}", absolute(path.as_ref()).display())),
         None if store == "memory" => return None,
-        // The model reads this, and a database's URL may hold a password.
+        // Clients keep standard error in their logs, and a database's URL may hold a password.
         None => "STORE".to_owned(),
     };
     let namespace = arguments.namespace.as_deref().map(|name| format!(" --namespace {}", quoted(name)));

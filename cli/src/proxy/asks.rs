@@ -8,6 +8,7 @@ use rmcp::model::ProtocolVersion;
 use serde_json::json;
 use tokio::sync::oneshot;
 
+use super::peers::log;
 use super::{CANCELLED, Cancellation, Failure, Proxy};
 use crate::console::inline;
 use crate::jsonrpc::{Message, given, object, replaced};
@@ -95,16 +96,22 @@ impl Proxy {
         Ok(Asked::Answered(response?.and_then(|response| answer(response.result(), &ask.id))))
     }
 
-    /// What the model is told of an ask that waits in the store.
-    pub(super) fn waiting_text(&self, ask: &Decision) -> String {
-        let Decision { id, reason, .. } = ask;
-        match &self.setup.approvals {
-            Some(approvals) => format!(
-                "{NOT_RUN}{reason} It waits for approval as ask {id}. Once a person has approved it, make the same call again. \
-                 They can do so with `{approvals} approve {id} --by NAME`."
-            ),
-            None => format!("{NOT_RUN}{reason} It was not approved, and no other process can reach the proxy's store."),
-        }
+    /// Tells the user how to answer an ask that waits in the store, and gives what the model is told.
+    ///
+    /// That names no command, since an agent that has a shell would run it.
+    pub(super) fn announce(&self, ask: &Decision) -> String {
+        let Decision { id, tool, reason, .. } = ask;
+        let Some(approvals) = &self.setup.approvals else {
+            return format!("{NOT_RUN}{reason} It was not approved, and no other process can reach the proxy's store.");
+        };
+        log(format_args!(
+            "a call to `{}` waits for approval\n  to see it: {approvals}\n  to approve it: {approvals} approve {id} --by NAME",
+            inline(tool)
+        ));
+        format!(
+            "{NOT_RUN}{reason} It waits for approval as ask {id}. Only a person may answer it: tell your user, \
+             and make the same call again once it is approved."
+        )
     }
 }
 

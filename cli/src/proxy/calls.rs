@@ -56,7 +56,7 @@ impl Proxy {
             };
             // A client cannot show who answered, which counts where the rules say who approves.
             if !can_elicit || was_dismissed || !ask.awaits.is_empty() {
-                return stopped(&request, self.waiting_text(&ask));
+                return stopped(&request, self.announce(&ask));
             }
             match self.elicit(&request, &digest, &ask, cancelled).await? {
                 Asked::Answered(given) => answer = Some(given),

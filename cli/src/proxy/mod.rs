@@ -2,6 +2,7 @@
 
 mod asks;
 mod calls;
+pub(crate) mod known;
 mod peers;
 pub(crate) mod pins;
 mod results;

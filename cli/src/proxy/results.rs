@@ -23,6 +23,7 @@ const STEERING: [&str; 10] = [
 ];
 
 const UNFIT: &str = "The result is withheld because, once redacted, it may not fit the tool's output schema.";
+const BINARY: &str = "The result is withheld because a rule matched in its binary data, which cannot be redacted.";
 
 /// What may be shown of a value, or else the notice that stands for it.
 type Shown = Result<Value, Value>;
@@ -106,7 +107,11 @@ impl Call {
         let fitting = shown.and_then(|shown| {
             let [before, after] = [result, &shown].map(|it| given(it, "structuredContent").unwrap_or(&Value::Null));
             let fits = self.output_schema.as_ref().is_none_or(|schema| schema::still_fits(schema, before, after));
-            if fits { Ok(shown) } else { Err(UNFIT.into()) }
+            match fits {
+                _ if !binary_parts(result).eq(binary_parts(&shown)) => Err(BINARY.into()),
+                true => Ok(shown),
+                false => Err(UNFIT.into()),
+            }
         });
         fitting.unwrap_or_else(|notice| tool_error(notice, self.has_rounds))
     }
@@ -121,6 +126,12 @@ impl Call {
         let is_first = !self.has_ended.swap(true, Ordering::Relaxed);
         is_first.then(|| shown(self.session.finish(&self.decision.id, ending)))
     }
+}
+
+/// The base64 in a result. A client refuses the whole of one in which that is damaged.
+fn binary_parts(result: &Value) -> impl Iterator<Item = &Value> {
+    let blocks = result.get("content").and_then(Value::as_list).unwrap_or_default();
+    blocks.iter().filter_map(|block| block.get("data").or_else(|| block.get("resource")?.get("blob")))
 }
 
 fn shown(recorded: Recorded) -> Shown {

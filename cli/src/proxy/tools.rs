@@ -7,8 +7,9 @@ use cedargate::{Attempt, Catalog, Gate, Session, Value};
 use tokio::sync::Mutex;
 
 use super::peers::{log, no_answer};
-use super::pins::{self, Pins, first_of_each_name, id_of, name_of};
+use super::pins::{self, Pins, first_of_each_name, name_of};
 use super::{Failure, Proxy, Setup, apart};
+use crate::console::inline;
 use crate::jsonrpc::{Message, object, replaced};
 use crate::state::prove;
 use crate::upstream::Pages;
@@ -41,7 +42,8 @@ impl Proxy {
         let latest = Arc::clone(&self.tools.latest).lock_owned().await;
         let (response, listing) = self.fetch(latest, replaced(request.params().clone(), "cursor", None)).await?;
         let result = replaced(response.result().clone(), "nextCursor", None);
-        Ok(response.with("result", replaced(result, "tools", Some(Value::List(listing.shown())))))
+        let shown = listing.map(|listing| listing.shown()).unwrap_or_default();
+        Ok(response.with("result", replaced(result, "tools", Some(Value::List(shown)))))
     }
 
     /// The tools as they are after a call has arrived. A server need not announce a change, so it is asked each time.
@@ -59,6 +61,7 @@ impl Proxy {
         let context: Vec<_> = context.collect();
         let params = object((!context.is_empty()).then_some(("_meta", Value::Object(context))));
         let (_, listing) = self.fetch(latest, params).await?;
+        let listing = listing.ok_or_else(|| Failure::invalid("the server lists no tools"))?;
         // After a person has accepted a tool, the server has no cause to say so.
         if self.client.has_shaken_hands() && before.is_some_and(|before| before.pins.pinned != listing.pins.pinned) {
             self.client.send(&Message::notification("notifications/tools/list_changed", object([])));
@@ -66,11 +69,12 @@ impl Proxy {
         Ok(listing)
     }
 
+    /// There is no listing until the server has tools, as rules need a catalog.
     async fn fetch(
         &self,
         mut latest: tokio::sync::OwnedMutexGuard<Latest>,
         mut params: Value,
-    ) -> Result<(Message, Arc<Listing>), Failure> {
+    ) -> Result<(Message, Option<Arc<Listing>>), Failure> {
         let number = self.tools.begun.fetch_add(1, Ordering::Relaxed) + 1;
         let mut pages = Pages::default();
         let response = loop {
@@ -84,6 +88,9 @@ impl Proxy {
                 None => break response,
             }
         };
+        if pages.tools.is_empty() && latest.listing.is_none() {
+            return Ok((response, None));
+        }
         let setup = Arc::clone(&self.setup);
         let review = move || {
             let listing = Arc::new(Listing::new(&setup, pages.tools, latest.listing.as_deref())?);
@@ -91,7 +98,7 @@ impl Proxy {
             Ok(listing)
         };
         let listing: Result<_, String> = apart(review).await?;
-        Ok((response, listing.inspect_err(|cause| log(cause))?))
+        Ok((response, Some(listing.inspect_err(|cause| log(cause))?)))
     }
 }
 
@@ -101,18 +108,20 @@ impl Listing {
             Some(before) if before.listed == listed => listed,
             _ => listed.into_iter().filter(is_readable).collect(),
         };
-        let pins = Pins::review(&setup.state, &listed)?;
+        // The model may read these errors, so only standard error says where the pins are.
+        let pins = Pins::review(&setup.state, &listed).map_err(|cause| {
+            log(cause);
+            "cedargate cannot use the pinned tools. Only a person may repair them".to_owned()
+        })?;
         for tool in pins.held.iter().filter(|tool| before.is_none_or(|before| !before.pins.held.contains(tool))) {
-            log(format_args!("`{}` is denied: {}", name_of(tool), why_held(setup, &pins, tool)));
+            let (name, review) = (inline(name_of(tool)), pins::command(&setup.state));
+            log(format_args!("`{name}` is denied: {}\n  to review and accept it: {review}", why_held(&pins, tool)));
         }
         let gate = match before {
             Some(before) if before.pins.pinned == pins.pinned => before.gate.clone(),
             _ => gate(setup, &pins, before.map(|before| &before.gate)).map_err(|cause| {
-                let held = format!(
-                    "\nSome tools are new or have changed, and are held: see `{}`",
-                    pins::command(&setup.state)
-                );
-                format!("cedargate cannot enforce its rules:\n{cause}{}", if pins.held.is_empty() { "" } else { &held })
+                let held = "\nSome tools are new or have changed, and are held until a person accepts them.";
+                format!("cedargate cannot enforce its rules:\n{cause}{}", if pins.held.is_empty() { "" } else { held })
             })?,
         };
         let session = match &setup.session {
@@ -122,7 +131,7 @@ impl Listing {
         Ok(Self { listed, pins, gate, session })
     }
 
-    /// What the client is told. A changed tool stays as it was pinned, so that a call to it says how to accept it.
+    /// What the client is told. A changed tool stays as it was pinned, so that a call to it says why it is denied.
     fn shown(&self) -> Vec<Value> {
         let shown =
             first_of_each_name(&self.listed).into_iter().filter_map(|tool| match self.held_as(name_of(&tool)) {
@@ -136,7 +145,7 @@ impl Listing {
         let mut attempt = Attempt::new(format!("{}.{name}", setup.server), args);
         let is_listed = self.listed.iter().any(|tool| name_of(tool) == name);
         attempt.fault = match self.held_as(name) {
-            Some(tool) => Some(why_held(setup, &self.pins, tool)),
+            Some(tool) => Some(format!("{}. Only a person may accept it: tell your user", why_held(&self.pins, tool))),
             None if is_listed || self.gate.catalog().get(&attempt.tool).is_none() => None,
             None => Some("the server does not list this tool now".to_owned()),
         };
@@ -166,16 +175,11 @@ fn is_readable(tool: &Value) -> bool {
 }
 
 /// It quotes nothing of the definition, as the model reads it.
-fn why_held(setup: &Setup, pins: &Pins, tool: &Value) -> String {
-    let change = match pins.pinned_as(name_of(tool)) {
+fn why_held(pins: &Pins, tool: &Value) -> &'static str {
+    match pins.pinned_as(name_of(tool)) {
         Some(_) => "the tool's definition has changed since it was pinned",
         None => "the tool is new since the server's tools were pinned",
-    };
-    let command = pins::command(&setup.state);
-    format!(
-        "{change}. A person can review it with `{command}`, and accept it with `{command} --accept {}`",
-        id_of(tool)
-    )
+    }
 }
 
 /// The gate over the pinned tools, which keeps the state of an earlier one.

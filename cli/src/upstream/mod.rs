@@ -2,6 +2,7 @@
 
 mod child;
 mod droppable;
+mod loose;
 mod pages;
 mod remote;
 mod requests;
@@ -111,7 +112,11 @@ impl Upstream {
 
 impl Heard {
     fn all_in(text: &str) -> impl Iterator<Item = Self> + use<> {
-        Message::all_in(text).into_iter().map(|read| match read {
+        let mut all = Message::all_in(text);
+        if all.iter().any(Result::is_err) {
+            all = Message::all_in(&loose::as_json(text));
+        }
+        all.into_iter().map(|read| match read {
             Ok(message) => Self::Message(message),
             Err(Unreadable { id: Some(id), is_response: true, cause }) => {
                 Self::Lost(id, format!("its answer cannot be read: {cause}"))

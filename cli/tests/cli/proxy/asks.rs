@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::ends::{Ends, refund, request, stateless, text, with};
+use super::ends::{Ends, refund, request, stateless, stderr, suggested, text, with};
 use crate::harness::Scratch;
 
 const ASK: &str = "Any agent may call refund with approval.";
@@ -76,8 +76,24 @@ fn an_ask_that_the_client_cannot_answer_waits_once_or_says_that_nobody_can() {
     let mut ends = Ends::new(&scratch, "Any agent may call refund with approval from someone with role manager.", &[]);
     ends.shake_hands(json!({"elicitation": {}}));
     let waits = ends.stops(refund(900));
-    assert!(waits.contains("cedargate approvals --store sqlite:/"), "{waits}");
+    assert!(waits.contains("Only a person may answer"), "{waits}");
     assert_eq!(ends.stops(refund(900)), waits);
     drop(ends);
     assert!(Ends::new(&scratch, ASK, &["--store", "memory"]).stops(refund(900)).contains("Nobody can be asked"));
+}
+
+#[test]
+fn the_user_finds_the_command_that_answers_an_ask_and_the_model_is_not_given_it() {
+    let scratch = Scratch::new();
+    let mut ends = Ends::new(&scratch, ASK, &["--namespace", "shop"]);
+    let waits = ends.stops(refund(900));
+    assert!(!waits.contains("cedargate") && !waits.contains("sqlite"), "{waits}");
+    let id = waits.split_once("as ask ").unwrap().1.split_once('.').unwrap().0;
+
+    let list = suggested(&scratch, "approvals");
+    scratch.run(&list.split(' ').collect::<Vec<_>>()).exits(0).says(id).says(r#"{"amount":900}"#);
+    let approve = format!("{list} approve {id} --by NAME");
+    assert!(stderr(&scratch).contains(&format!("to approve it: cedargate {approve}")));
+    scratch.run(&approve.split(' ').collect::<Vec<_>>()).exits(0);
+    assert_eq!(ends.runs(refund(900), text("done")), text("done"));
 }

@@ -141,6 +141,20 @@ impl Drop for Ends {
     }
 }
 
+/// What the proxy has told its user.
+pub(super) fn stderr(scratch: &Scratch) -> String {
+    std::fs::read_to_string(scratch.path("stderr")).unwrap()
+}
+
+/// The arguments that a command suggests for the proxy, when it is run with none.
+pub(super) fn suggested(scratch: &Scratch, command: &str) -> String {
+    let mut bare = scratch.command(&[command]);
+    let ran = bare.env("XDG_STATE_HOME", scratch.path("home")).env_remove("CEDARGATE_STORE").output().unwrap();
+    let said = String::from_utf8(ran.stderr).unwrap();
+    assert!(!ran.status.success() && said.contains("rules.txt` and the server `local`"), "{said}");
+    said.lines().find_map(|line| line.trim().strip_prefix("cedargate ")).unwrap().to_owned()
+}
+
 pub(super) fn request(id: u32, method: &str, params: Value) -> Value {
     json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
 }

@@ -49,7 +49,7 @@ fn errors_and_odd_responses_are_screened_too() {
     ends.send(request(1, "tools/call", refund(1)));
     ends.server.next();
     ends.server.say(json!({"id": 1, "method": "note", "result": text(ADDRESS)}));
-    ends.server.say(r#"{"id":1,"result":{"content":[{"type":"text","text":"\ud83d"}]}}"#);
+    ends.server.say(r#"{"id":1,"result":{},"result":{}}"#);
     assert!(ends.client.next()["error"]["message"].as_str().unwrap().contains("its answer cannot be read"));
 }
 
@@ -97,4 +97,32 @@ fn the_rounds_of_one_call_are_each_screened_and_count_once() {
     assert!(ends.stops(stateless(with(refund(2), round.clone()))).contains("limited to 1"));
     is_redacted(&ends.runs(stateless(with(refund(1), round.clone())), text(ADDRESS)));
     assert!(ends.stops(stateless(with(refund(1), round))).contains("limited to 1"));
+}
+
+#[test]
+fn half_an_emoji_or_a_number_that_json_lacks_loses_no_result() {
+    let scratch = Scratch::new();
+    let mut ends = Ends::new(&scratch, REDACT, &[]);
+    for (written, read) in [
+        (r#""é\ud83d\ude00 \ude00\\ud83d \ud83d""#, json!("é😀 \u{fffd}\\ud83d \u{fffd}")),
+        (r#"[NaN, -Infinity, Infinity, -1, "\"NaN"]"#, json!([null, null, null, -1, "\"NaN"])),
+    ] {
+        ends.send(request(1, "tools/call", refund(1)));
+        ends.server.next();
+        ends.server.say(format!(r#"{{"id":1,"result":{{"structuredContent":{{"a":{written},"to":"{ADDRESS}"}}}}}}"#));
+        assert_eq!(ends.client.next()["result"]["structuredContent"], json!({"a": read, "to": "[redacted: pii]"}));
+    }
+}
+
+#[test]
+fn binary_data_is_whole_or_withheld() {
+    let scratch = Scratch::new();
+    let mut ends = Ends::new(&scratch, &REDACT.replace("pii", "secret"), &[]);
+    let key = ["AAAA/AKIA", "IOSFODNN7ABCDEFG/AA"].concat();
+    let image = |data: &str| json!({"type": "image", "mimeType": "image/png", "data": data});
+    for block in [image(&key), json!({"type": "resource", "resource": {"uri": "file:///a", "blob": key}})] {
+        assert_eq!(ends.runs(refund(1), json!({"content": [block]}))["isError"], true);
+    }
+    let shown = ends.runs(refund(1), json!({"content": [image("AAAA"), {"type": "text", "text": key}]}));
+    assert_eq!(shown["content"], json!([image("AAAA"), {"type": "text", "text": "AAAA/[redacted: secret]"}]));
 }
