@@ -199,6 +199,9 @@ impl Session {
             if let Err(cause) = done.flatten() {
                 (check.approval, check.closed, check.is_new) = (None, None, true);
                 check.conclude(Judgement::error(cause));
+                if check.decision.allowed {
+                    step.with_stack(|| check.stops_undecided());
+                }
                 let _ = safety::catching(|| step.with_stack(|| check.log()));
             }
             let Check { decision, closed, is_new, asked, .. } = check;
@@ -214,6 +217,9 @@ impl Check<'_> {
         let plan = &step.enforced.plan;
         let callers = step.session.callers.as_ref().map_err(|cause| Error::new(ErrorKind::Usage, cause.as_str()))?;
         let Some(tool) = plan.catalog.index_of(&self.attempt.tool) else {
+            if step.with_stack(|| self.stops_undecided()) {
+                return step.with_stack(|| self.log());
+            }
             let cause = plan.catalog.why_unknown(&self.decision.tool);
             self.conclude(Judgement::denial(Code::UnknownTool, format!("Unknown tool: {cause}.")));
             return step.with_stack(|| self.deny_unknown_tool());
@@ -327,11 +333,22 @@ impl Check<'_> {
         if self.purpose == Purpose::Report {
             return Ok(None);
         }
-        ledger.suspended(self.step.session_id(), self.step.session.agents.iter().map(|agent| agent.id.as_str()))
+        ledger.suspended(self.step.session_id(), &self.step.session.agents)
     }
 
-    /// No rule has denied the call, so it adds to no count. Its ask and its approval wait until it is resumed.
-    fn deny_suspended(&mut self, mut ledger: Ledger<'_>, target: &Target) -> Result<()> {
+    /// Denies a suspended call that the rules cannot be asked about, which monitor mode would otherwise let run.
+    fn stops_undecided(&mut self) -> bool {
+        if self.purpose == Purpose::Report {
+            return false;
+        }
+        let Step { gate, session, .. } = self.step;
+        let found = safety::catching(|| state::suspended(&*gate.store, self.step.session_id(), &session.agents));
+        let Ok(Ok(Some(target))) = found else { return false };
+        self.conclude_suspended(&target);
+        true
+    }
+
+    fn conclude_suspended(&mut self, target: &Target) {
         let whom = match target {
             Target::Everything => "all tool calls",
             Target::Agent(_) => "this agent",
@@ -340,6 +357,11 @@ impl Check<'_> {
         let reason = format!("An operator has suspended {whom}. No call will run until that ends, so stop and say so.");
         self.conclude(Judgement::denial(Code::Suspended, reason));
         self.decision.allowed = false;
+    }
+
+    /// No rule has denied the call, so it adds to no count. Its ask and its approval wait until it is resumed.
+    fn deny_suspended(&mut self, mut ledger: Ledger<'_>, target: &Target) -> Result<()> {
+        self.conclude_suspended(target);
         if self.purpose != Purpose::Check {
             return Ok(());
         }

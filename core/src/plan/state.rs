@@ -34,6 +34,8 @@ pub(crate) struct SessionPlan {
     pub(crate) keeps_prompts: bool,
     /// The counts of denied calls.
     pub(crate) denials: BTreeSet<Measure>,
+    /// Those of them that only rules on trial read.
+    pub(crate) tried_denials: BTreeSet<Measure>,
     /// Whether some rule asks which of two calls came first.
     pub(crate) orders_calls: bool,
     /// Whether any call leaves something to remember.
@@ -258,7 +260,9 @@ impl Planner<'_> {
             let (is_on_trial, measure) = (self.is_on_trial, measure.for_trial(self.is_on_trial));
             match tools {
                 _ if measure.aggregated() == Some(&Aggregated::Denials) => {
-                    self.session.denials.insert(measure.clone());
+                    if self.session.denials.insert(measure.clone()) && is_on_trial {
+                        self.session.tried_denials.insert(measure.clone());
+                    }
                 }
                 Some(tools) => self.for_tools(tools, |tool| {
                     if tool.kept.insert(measure.clone()) && is_on_trial {

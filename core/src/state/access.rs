@@ -9,6 +9,7 @@ use super::changes;
 use super::different::{CountedValue, Counter};
 use super::earned::Earned;
 use super::keys::{Key, Keys};
+use super::tried::Tried;
 use super::window::Window;
 use crate::lang::ir::{Aggregated, Content, Environment, Filter, Scope, Situation, Tools};
 use crate::plan::{Kind, Measure, Plan, StatePlan};
@@ -44,6 +45,7 @@ pub(crate) struct StateAccess<'a> {
     /// Its part in counts of different values.
     pub(super) values: BTreeSet<CountedValue>,
     pub(super) earned: Earned,
+    pub(super) tried: Tried,
     pub(super) leaves: Vec<Carrier>,
     pub(super) takes: Vec<(Carrier, &'a Tools)>,
     /// The records of the things that it may change, and of those that it looks up, each with its key's name.
@@ -102,6 +104,7 @@ impl<'a> StateAccess<'a> {
             shared_with: BTreeMap::new(),
             values: BTreeSet::new(),
             earned: Earned::default(),
+            tried: Tried::default(),
             windows_read: Vec::new(),
         };
         for (label, filter) in &plan.picked_labels {
@@ -109,11 +112,19 @@ impl<'a> StateAccess<'a> {
                 *access.labels.entry(label.clone()).or_default() |= is_sure;
             }
         }
+        let mut enforced = BTreeSet::new();
         for (measure, keys) in plan.kept.iter().filter_map(|measure| Some((measure, keys_of(measure)?))) {
             let same = keys.written;
             let is_tried = plan.tried.contains(measure);
             access.has_too_many_keys |= !keys.is_whole && !is_tried;
             access.sames.extend(same.map(|key| (measure.key_name(), key.exact)));
+            if !plan.tried.is_empty() {
+                let records = if is_tried { &mut access.tried.0 } else { &mut enforced };
+                match measure.aggregated() {
+                    Some(_) => records.extend(keys.kept.iter().map(|alias| measure.sum_key(*alias))),
+                    None => records.extend(measure.key_for(&access.sames)),
+                }
+            }
             if measure.aggregated().is_some() {
                 keys.kept.iter().for_each(|alias| access.add_to_sum(measure, *alias, namespace, &calls));
                 continue;
@@ -124,6 +135,8 @@ impl<'a> StateAccess<'a> {
                 access.called.extend(is_met(measure.filter.as_ref(), &calls).map(|is_sure| (key, is_sure)));
             }
         }
+        // Two measures can share a record.
+        access.tried.0.retain(|key| !enforced.contains(key));
         let read = plan.windows_read.iter().chain(&whole.session.denials);
         for (measure, keys) in read.filter_map(|measure| Some((measure, keys_of(measure)?))) {
             for (same, agent) in keys.groups.iter().flatten().flat_map(|same| agents.iter().map(move |it| (*same, it)))

@@ -13,6 +13,7 @@ use super::earned::Earned;
 use super::hidden::without_markers;
 use super::order::{After, Order};
 use super::tally::{Tally, adopted};
+use super::tried::Tried;
 use super::window::{Window, WindowSlot};
 use super::{Content, Labels, Ledger, Status, merge};
 use crate::error::Result;
@@ -60,6 +61,8 @@ pub(super) struct Ticket {
     values: Vec<Use>,
     #[serde(default, skip_serializing_if = "Earned::is_empty")]
     earned: Earned,
+    #[serde(default, skip_serializing_if = "Tried::is_empty")]
+    pub(super) tried: Tried,
     /// The labels that its success makes sure.
     labels: Vec<String>,
     #[serde(default)]
@@ -107,7 +110,7 @@ impl Ledger<'_> {
         let labels = self.count_and_label(call, call.tool)?;
         let slots = call.window_shares.iter().map(|(window, share)| self.enter(*window, call.tool, share, None));
         let slots = slots.collect::<Result<_>>()?;
-        let values = call.values.iter().map(|value| self.use_value(*value)).collect::<Result<_>>()?;
+        let values = call.values.iter().map(|value| self.use_value(*value, &call.tried)).collect::<Result<_>>()?;
         let called: Vec<_> = call.called.iter().map(|(key, _)| *key).collect();
         let doubted = call.called.iter().filter_map(|(key, is_sure)| (!is_sure).then_some(*key)).collect();
         let number = (call.is_ordered && !called.is_empty()).then(|| self.next_number()).transpose()?;
@@ -137,6 +140,7 @@ impl Ledger<'_> {
                 number,
                 values,
                 earned: call.earned.clone(),
+                tried: call.tried.clone(),
                 labels,
                 start,
                 changes,
@@ -164,7 +168,7 @@ impl Ledger<'_> {
         })?;
         self.label(ticket.labels.iter().filter(|_| !failed))?;
         if !failed {
-            self.add_earned(&ticket.tool, &ticket.earned)?;
+            self.add_earned(&ticket.tool, &ticket.earned, &ticket.tried)?;
         }
         let plan = plan.catalog.index_of(&ticket.tool).map(|tool| &plan.tools[tool].state);
         self.keep_result(&ticket, plan, result, status)
@@ -213,11 +217,12 @@ impl Ledger<'_> {
         }
         ticket.start.key.iter().try_for_each(|key| self.remove_id(self.key_place(key), id))?;
         for (key, share) in &ticket.shares {
-            self.records.update(self.place(*key), |sums: &mut Tally| sums.subtract(&ticket.tool, share))?;
+            let name = ticket.tried.name(*key, &ticket.tool);
+            self.records.update(self.place(*key), |sums: &mut Tally| sums.subtract(&name, share))?;
         }
         ticket.slots.iter().try_for_each(|slot| self.vacate(slot))?;
         ticket.changes.iter().try_for_each(|start| self.cancel_change(start))?;
-        ticket.values.iter().try_for_each(|used| self.release_value(used))?;
+        ticket.values.iter().try_for_each(|used| self.release_value(used, &ticket.tried))?;
         self.update_times(&ticket.called, &ticket.tool, |times, _| {
             ticket.number.into_iter().for_each(|number| times.order.cancel(number));
             times.stop(ticket.at);
@@ -246,10 +251,10 @@ impl Ledger<'_> {
                 number.into_iter().for_each(|number| times.order.end(number, number, false));
                 times.unsure = times.unsure.max(now);
             })?;
-            call.values.iter().try_for_each(|value| self.adopt_value(*value))?;
+            call.values.iter().try_for_each(|value| self.adopt_value(*value, &call.tried))?;
             keys(call, |kind| matches!(kind, Kind::Text(_))).try_for_each(|key| self.note_gap(key, call.tool))?;
             keys(call, |kind| matches!(kind, Kind::Returned(_)))
-                .try_for_each(|key| self.keep_field(key, call.tool, None))?;
+                .try_for_each(|key| self.keep_field(key, &call.tried.name(key, call.tool), None))?;
             for (window, share) in &call.window_shares {
                 let sum = claimed.entry((*window, call.tool)).or_default();
                 *sum = sum.plus(share);
@@ -321,7 +326,7 @@ impl Ledger<'_> {
     /// Counts a call under `name`, and gives the labels that its success would make sure.
     fn count_and_label(&mut self, call: &StateAccess<'_>, name: &str) -> Result<Vec<String>> {
         for (key, share) in &call.shares {
-            self.records.update(self.place(*key), |sums: &mut Tally| sums.add(name, share))?;
+            self.records.update(self.place(*key), |sums: &mut Tally| sums.add(&call.tried.name(*key, name), share))?;
         }
         call.spelt.iter().try_for_each(|(key, is_tried)| self.note_spelling(*key, *is_tried))?;
         let mut labels = call.labels.clone();

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::Ledger;
 use super::different::ALL_TOOLS;
 use super::tally::{Tally, adopted};
+use super::tried::marked_if;
 use super::window::Window;
 use crate::error::Result;
 use crate::plan::Plan;
@@ -39,7 +40,9 @@ impl Ledger<'_> {
     fn add_denials(&mut self, plan: &Plan, name: &str, count: usize) -> Result<()> {
         let count = Number::from(i64::try_from(count).unwrap_or(i64::MAX));
         let mut in_session = plan.session.denials.iter().filter(|measure| measure.window().is_none());
-        in_session
-            .try_for_each(|it| self.records.update(self.place(it.key(None)), |sum: &mut Tally| sum.add(name, &count)))
+        in_session.try_for_each(|measure| {
+            let name = marked_if(plan.session.tried_denials.contains(measure), name);
+            self.records.update(self.place(measure.key(None)), |sum: &mut Tally| sum.add(&name, &count))
+        })
     }
 }

@@ -2,10 +2,13 @@
 //!
 //! In a sliding window, the latest call with a value stands in the queue for 1, and earlier ones for nothing.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use super::Ledger;
 use super::tally::{Tally, adopted};
+use super::tried::Tried;
 use super::window::{Window, WindowSlot};
 use crate::error::Result;
 use crate::lang::ir::EVER;
@@ -55,6 +58,11 @@ impl Counter {
         if let Self::Window(window) = self { Some(window) } else { None }
     }
 
+    /// The name under which a call stands in this count, and in the record of its value.
+    fn entry<'n>(self, name: &'n str, tried: &Tried) -> Cow<'n, str> {
+        if let Self::Session(key) = self { tried.name(key, name) } else { name.into() }
+    }
+
     fn sliding(self) -> Option<Window> {
         self.window().filter(|window| window.seconds != EVER)
     }
@@ -77,21 +85,21 @@ impl Ledger<'_> {
         Ok(self.records.get::<Uses>(self.value_place(value))?.is_none())
     }
 
-    pub(super) fn use_value(&mut self, value: CountedValue) -> Result<Use> {
-        self.use_value_as(ALL_TOOLS, value)
+    pub(super) fn use_value(&mut self, value: CountedValue, tried: &Tried) -> Result<Use> {
+        self.use_value_as(ALL_TOOLS, value, tried)
     }
 
-    pub(super) fn adopt_value(&mut self, value: CountedValue) -> Result<()> {
-        if self.is_new(value)? { self.use_value_as(&adopted(ALL_TOOLS), value).map(drop) } else { Ok(()) }
+    pub(super) fn adopt_value(&mut self, value: CountedValue, tried: &Tried) -> Result<()> {
+        if self.is_new(value)? { self.use_value_as(&adopted(ALL_TOOLS), value, tried).map(drop) } else { Ok(()) }
     }
 
-    fn use_value_as(&mut self, name: &str, value: CountedValue) -> Result<Use> {
+    fn use_value_as(&mut self, name: &str, value: CountedValue, tried: &Tried) -> Result<Use> {
         let (place, one) = (self.value_place(value), Number::from(1));
         let Some(window) = value.counter.sliding() else {
             if self.is_new(value)? {
-                self.add_to_count(value.counter, name, &one)?;
+                self.add_to_count(value.counter, &value.counter.entry(name, tried), &one)?;
             }
-            self.records.update(place, |uses: &mut Tally| uses.add(ALL_TOOLS, &one))?;
+            self.records.update(place, |uses: &mut Tally| uses.add(&value.counter.entry(ALL_TOOLS, tried), &one))?;
             return Ok(Use { value, slot: None });
         };
         let slot = self.enter(window, name, &one, Some(value.key))?;
@@ -109,13 +117,14 @@ impl Ledger<'_> {
     }
 
     /// Takes back a call that never ran. Its value stays counted if another call had it.
-    pub(super) fn release_value(&mut self, Use { value, slot }: &Use) -> Result<()> {
+    pub(super) fn release_value(&mut self, Use { value, slot }: &Use, tried: &Tried) -> Result<()> {
         let place = self.value_place(*value);
         let Some(slot) = slot else {
-            self.records.update(place, |uses: &mut Tally| uses.subtract(ALL_TOOLS, &1.into()))?;
+            let name = value.counter.entry(ALL_TOOLS, tried);
+            self.records.update(place, |uses: &mut Tally| uses.subtract(&name, &1.into()))?;
             if self.is_new(*value)? {
                 self.records.remove(place);
-                self.add_to_count(value.counter, ALL_TOOLS, &(-1).into())?;
+                self.add_to_count(value.counter, &name, &(-1).into())?;
             }
             return Ok(());
         };

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Ledger;
 use super::different::CountedValue;
 use super::tally::Tally;
+use super::tried::Tried;
 use super::window::Window;
 use crate::error::Result;
 use crate::seal::Digest;
@@ -33,13 +34,13 @@ impl Earned {
 }
 
 impl Ledger<'_> {
-    pub(super) fn add_earned(&mut self, tool: &str, earned: &Earned) -> Result<()> {
+    pub(super) fn add_earned(&mut self, tool: &str, earned: &Earned, tried: &Tried) -> Result<()> {
         for (key, share) in &earned.shares {
-            self.records.update(self.place(*key), |sums: &mut Tally| sums.add(tool, share))?;
+            self.records.update(self.place(*key), |sums: &mut Tally| sums.add(&tried.name(*key, tool), share))?;
         }
         for (window, share) in &earned.window_shares {
             self.enter(*window, tool, share, None)?;
         }
-        earned.values.iter().try_for_each(|value| self.use_value(*value).map(drop))
+        earned.values.iter().try_for_each(|value| self.use_value(*value, tried).map(drop))
     }
 }

@@ -59,7 +59,7 @@ fn reduced(contents: &Contents, unless_said: Idling) -> Vec<(Digest, Arc<dyn Rec
     // Keys are digests, so a record is told by its type. No two of these types read each other's JSON.
     for (key, found) in contents.iter().filter(|(key, _)| **key != FIRST_KEY) {
         if let Some(sums) = found.decode::<Tally>() {
-            has_limits |= !sums.is_zero();
+            has_limits |= sums.restricts();
             kept.extend((!sums.is_zero()).then_some((*key, sums as _)));
         } else if let Some(called) = found.decode::<Called>() {
             has_history = true;

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::calls::Ticket;
 use super::hidden::without_markers;
 use super::results::Outcome;
+use super::tried::{is_marked, unmarked};
 use super::{Content, Ledger, Status, changes, echoes};
 use crate::error::Result;
 use crate::lang::ir::{Returned, Tools};
@@ -104,7 +105,7 @@ impl Ledger<'_> {
                 Kind::Returned(field) => {
                     let shown = outcome.field(field);
                     let field = if has_hidden { self.with_digests(original.field(field), &shown) } else { shown };
-                    self.keep_field(key, &ticket.tool, result.map(|_| field))?;
+                    self.keep_field(key, &ticket.tried.name(key, &ticket.tool), result.map(|_| field))?;
                     for (index, same) in measure.same.iter().enumerate() {
                         let start = look_ups.iter().find(|start| start.argument == *same);
                         self.end_look_up(part_of(key, index), &ticket.tool, start)?;
@@ -124,7 +125,7 @@ impl Ledger<'_> {
     pub(super) fn keep_field(&mut self, key: Digest, tool: &str, field: Option<Value>) -> Result<()> {
         let field = field.unwrap_or_else(|| Value::Opaque(NOT_KEPT.to_owned()));
         self.records.update(self.place(key), |latest: &mut Latest| {
-            latest.retain(|(other, _)| other != tool);
+            latest.retain(|(other, _)| unmarked(other) != unmarked(tool));
             latest.push((tool.to_owned(), Stored(Arc::new(field))));
         })
     }
@@ -132,7 +133,8 @@ impl Ledger<'_> {
     /// The field that is kept under `key`. `same` is this call's value of `with the same`.
     pub(super) fn field(&mut self, key: Digest, returned: &Returned, same: Option<&Value>) -> Result<Field> {
         let latest = self.records.read::<Latest>(self.place(key))?;
-        let Some((tool, Stored(value))) = latest.iter().rfind(|(tool, _)| returned.by.tools.contains(tool)) else {
+        let mut fields = latest.iter().map(|(tool, field)| (unmarked(tool), field));
+        let Some((tool, Stored(value))) = fields.rfind(|(tool, _)| returned.by.tools.contains(tool)) else {
             return Ok(Field::NoResult);
         };
         if matches!(&**value, Value::Opaque(mark) if mark == NOT_KEPT) {
@@ -157,7 +159,7 @@ impl Ledger<'_> {
 
     /// Whether one of these tools has left a field under `key`.
     pub(super) fn has_field(&mut self, key: Digest, tools: &Tools) -> Result<bool> {
-        Ok(self.records.read::<Latest>(self.place(key))?.iter().any(|(tool, _)| tools.contains(tool)))
+        Ok(self.records.read::<Latest>(self.place(key))?.iter().any(|(tool, _)| tools.contains(unmarked(tool))))
     }
 
     fn dates_place(&self, key: Digest) -> Place {
@@ -170,7 +172,7 @@ fn part_of(key: Digest, index: usize) -> Digest {
     if index == 0 { key } else { Digest::of(&[&key.0, &(index as u64).to_be_bytes()]) }
 }
 
-/// Whether a record holds a field of a result.
+/// Whether a record holds a field of a result that an enforced rule reads.
 pub(super) fn is_result(record: &Found) -> bool {
-    record.decode::<Latest>().is_some_and(|latest| !latest.is_empty())
+    record.decode::<Latest>().is_some_and(|latest| latest.iter().any(|(tool, _)| !is_marked(tool)))
 }

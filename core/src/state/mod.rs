@@ -34,6 +34,7 @@ mod sums;
 mod suspensions;
 mod tally;
 mod token_match;
+mod tried;
 mod window;
 
 use std::collections::BTreeMap;
@@ -55,7 +56,7 @@ pub(crate) use migration::pool_windows;
 pub(crate) use past::{Past, Query};
 pub(crate) use renames::{Renames, Succession};
 pub(crate) use sessions::Sessions;
-pub(crate) use suspensions::{mark_in_use, partition_of_suspensions, resume, suspend, suspensions};
+pub(crate) use suspensions::{mark_in_use, partition_of_suspensions, resume, suspend, suspended, suspensions};
 
 use crate::error::Result;
 use crate::seal::{Digest, Sealer};

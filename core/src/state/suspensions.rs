@@ -2,12 +2,15 @@
 //!
 //! They are one record, which every call reads without a lock, so that no two sessions wait for each other.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use super::Ledger;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::limits;
+use crate::principal::Principal;
 use crate::seal::{Digest, Sealer};
 use crate::store::{FIRST_KEY, Place, Store, Transaction, is_damage};
 use crate::suspension::{Suspension, Target};
@@ -67,21 +70,26 @@ pub(crate) fn resume(store: &dyn Store, target: &Target, before: impl FnOnce() -
     })
 }
 
+/// The target of a suspension that covers this session, or one of these agents. It locks no session.
+pub(crate) fn suspended(store: &dyn Store, session: &str, agents: &[Arc<Principal>]) -> Result<Option<Target>> {
+    covering(&mut Transaction::lock(store, Vec::new(), Time::default())?, session, agents)
+}
+
 impl Ledger<'_> {
-    /// The target of a suspension that covers this session, or one of these agents.
-    pub(crate) fn suspended<'n>(
-        &mut self,
-        session: &str,
-        agents: impl Iterator<Item = &'n str> + Clone,
-    ) -> Result<Option<Target>> {
-        let Some(record) = self.records.shared_record::<Suspensions>().map_err(with_repair)? else { return Ok(None) };
-        let covers = |target: &&Target| match target {
-            Target::Everything => true,
-            Target::Agent(id) => agents.clone().any(|agent| is_same_id(agent, id)),
-            Target::Session(id) => is_same_id(session, id),
-        };
-        Ok(record.suspensions.iter().map(|suspension| &suspension.target).find(covers).cloned())
+    /// [`suspended`], for a step that has locked its session.
+    pub(crate) fn suspended(&mut self, session: &str, agents: &[Arc<Principal>]) -> Result<Option<Target>> {
+        covering(&mut self.records, session, agents)
     }
+}
+
+fn covering(records: &mut Transaction<'_>, session: &str, agents: &[Arc<Principal>]) -> Result<Option<Target>> {
+    let Some(record) = records.shared_record::<Suspensions>().map_err(with_repair)? else { return Ok(None) };
+    let covers = |target: &&Target| match target {
+        Target::Everything => true,
+        Target::Agent(id) => agents.iter().any(|agent| is_same_id(&agent.id, id)),
+        Target::Session(id) => is_same_id(session, id),
+    };
+    Ok(record.suspensions.iter().map(|suspension| &suspension.target).find(covers).cloned())
 }
 
 fn change<T>(store: &dyn Store, edit: impl FnOnce(&mut Vec<Suspension>) -> Result<T>) -> Result<T> {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::tried::{is_marked, unmarked};
 use crate::lang::ir::Tools;
 use crate::value::Number;
 
@@ -40,14 +41,19 @@ impl Tally {
         self.0.values().all(|sum| *sum == Number::default())
     }
 
+    /// Whether it holds anything that was counted for an enforced rule.
+    pub(super) fn restricts(&self) -> bool {
+        self.0.iter().any(|(name, sum)| !is_marked(name) && *sum != Number::default())
+    }
+
     pub(super) fn of(&self, tool: &str) -> Number {
         self.0.get(tool).cloned().unwrap_or_default()
     }
 
     pub(super) fn over(&self, tools: &Tools, only_checked: bool) -> Number {
-        let own = self.0.iter().filter(|(name, _)| match name.strip_prefix(ADOPTED) {
+        let own = self.0.iter().filter(|(name, _)| match unmarked(name).strip_prefix(ADOPTED) {
             Some(tool) => !only_checked && tools.contains(tool),
-            None => tools.contains(name),
+            None => tools.contains(unmarked(name)),
         });
         own.fold(Number::default(), |sum, (_, amount)| sum.plus(amount))
     }

@@ -240,3 +240,23 @@ fn a_lazy_gate_opens_nothing_until_its_first_step_and_denies_until_it_can() {
     // Rules that would start the limit afresh are refused as late as the store is opened.
     expect_code(look_up(&open(&gate(&limited("hour"), options), "s")), Code::Error);
 }
+
+#[test]
+fn a_suspension_stops_a_monitored_call_that_the_rules_cannot_be_asked_about() {
+    on_each_store(
+        RULES,
+        |options| options.mode(Mode::Monitor),
+        |one, other, _| {
+            let (session, args) = (open(one, "s"), serde_json::json!({}));
+            let calls = || {
+                let unknown = session.check("no_such_tool", args.clone());
+                let faulty = session.deny("refund", args.clone(), "its schema has changed");
+                [unknown, faulty, look_up(&one.session("s", Principal::new("")))].map(|it| (it.code, it.allowed))
+            };
+            other.suspend(Target::Session("s".to_owned()), None, None).unwrap();
+            assert_eq!(calls(), [(Code::Suspended, false); 3]);
+            other.resume(Target::Session("s".to_owned()), None).unwrap();
+            assert_eq!(calls(), [(Code::UnknownTool, true), (Code::Error, true), (Code::Error, true)]);
+        },
+    );
+}

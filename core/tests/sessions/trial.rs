@@ -7,9 +7,12 @@ use cedargate::{Catalog, Code, Gate, History, Message, Options, Principal};
 use fastrand::Rng;
 use serde_json::json;
 
+use crate::conformance::on_each_store;
+use crate::idling::sweep_at;
 use crate::model::{self, KINDS, SHARED_RULES, Test};
 use crate::{common, expect, expect_code, fetch, gate, look_up, open, refund};
 
+const MONTH: f64 = 30.0 * 86_400.0;
 const ALL: &str = "Any agent may call any tool.\n";
 
 #[test]
@@ -168,4 +171,61 @@ fn a_rule_about_a_tool_called_trial_is_still_enforced() {
     let tried = expect(decide("Trial: No agent may call trial when days is over 14."), Code::Permitted);
     assert_eq!(tried.trial, ["rule-2"]);
     assert!(built("Trial: days <= 14").unwrap_err().to_string().contains("or be a word of the catalog"));
+}
+
+#[test]
+fn a_count_on_trial_does_not_keep_an_idle_session_and_what_it_grants() {
+    for tried in [
+        "Calls to refund are limited to 5 per session.",
+        "Calls to refund with the same invoice_id are limited to 5 per session.",
+        "The total of amount in calls to refund is limited to 50 per session.",
+        "No agent may call grant_credit unless cents is at most the total of amount in calls to refund per session.",
+        "The number of different invoice_id in calls to refund is limited to 5 per session.",
+        "No agent may call refund when the number of denied calls per session is at least 5.",
+    ] {
+        for (mark, after_idling) in [("Trial: ", Code::Forbidden), ("", Code::Permitted)] {
+            on_each_store(|options, clock| {
+                let rules =
+                    format!("{ALL}No agent may call fetch_url unless lookup_customer was called.\n{mark}{tried}");
+                let session = open(&gate(&rules, options), "s");
+                expect_code(fetch(&session), Code::Forbidden);
+                let _ = session.record(&look_up(&session).id, "found", false).unwrap();
+                let _ = session.record(&refund(&session, "i1", 1).id, "done", false).unwrap();
+                session.release(&refund(&session, "i2", 1).id).unwrap();
+                expect_code(fetch(&session), Code::Permitted);
+                clock.set(MONTH);
+                assert_eq!(fetch(&session).code, after_idling, "{mark}{tried}");
+            });
+        }
+    }
+}
+
+#[test]
+fn a_session_that_outlasts_idling_keeps_its_counts_on_trial_and_misses_no_result_of_theirs() {
+    let rules = "Calls to lookup_customer are limited to 5 per session.
+        No agent may call fetch_url when the status returned by get_invoice is present.
+        [one] Trial: Calls to refund are limited to 1 per session.
+        Trial: No agent may call deploy when the tier returned by lookup_customer is present.";
+    on_each_store(|options, clock| {
+        let gate = gate(&format!("{ALL}{rules}"), options);
+        let session = open(&gate, "s");
+        let _ = session.record(&look_up(&session).id, json!({"tier": "free"}), false).unwrap();
+        assert!(refund(&session, "i1", 1).trial.is_empty());
+        sweep_at(&gate, &clock, MONTH);
+        expect_code(fetch(&session), Code::Permitted);
+        assert_eq!(refund(&session, "i1", 1).trial, ["one"]);
+    });
+}
+
+#[test]
+fn the_mark_does_not_reach_a_rule_that_is_set_apart() {
+    let built = |rules: &str| Gate::from_rules(&format!("{ALL}{rules}"), &common::support(), Options::default());
+    for joint in ["; n", ",\nN", ",\nn"] {
+        let error = built(&format!("Trial: Never refund more than 500{joint}ever deploy.")).unwrap_err().to_string();
+        assert!(error.contains("another rule seems to start here"), "{error}");
+    }
+    for (joint, code) in [(" and\nn", Code::Permitted), (";\nn", Code::Forbidden), (". N", Code::Forbidden)] {
+        let gate = built(&format!("Trial: Never refund more than 500{joint}ever deploy.")).unwrap();
+        expect_code(open(&gate, "a").check("deploy", json!({"service": "a"})), code);
+    }
 }

@@ -2,7 +2,7 @@
 
 use super::{Resolved, Resolver, Statement};
 use crate::lang::ir::{Clause, ClauseKind, Meaning, Screening, Span};
-use crate::lang::syntax::{self, Fault, Language, Sentence, TokenKind};
+use crate::lang::syntax::{self, Fault, Language, Sentence, Token, TokenKind};
 use crate::lang::typed::Reader;
 
 type Statements = Vec<(Statement, Span)>;
@@ -21,6 +21,16 @@ impl Resolver<'_> {
             return Err(at_mark("a rule's `[name]` goes before this"));
         }
         let mut statements = said?;
+        // Whoever marks the first of several rules may believe that the others are still enforced.
+        let sets_apart = |pair: &&[Token<'_>]| {
+            (pair[0].kind == TokenKind::Word && pair[0].text.ends_with(';') && pair[1].kind != TokenKind::FullStop)
+                || (pair[0].kind == TokenKind::Comma && pair[1].starts_line && statements.len() > 1)
+        };
+        if let Some(pair) = self.tokens[sentence.body..sentence.tokens.end].windows(2).find(sets_apart) {
+            let message = "another rule seems to start here, and it is not clear whether that one is on trial too";
+            return Err(Fault::new(pair[1].span.clone(), message)
+                .help("end each rule with a full stop, and mark each one that is to be tried"));
+        }
         for (statement, _) in &mut statements {
             if let Some(cause) = why_not_tried(statement) {
                 let whole = syntax::span_of(self.tokens, &sentence.tokens);
