@@ -25,12 +25,8 @@ impl Gate {
     /// Proves the draft in a folder, and builds. With `tools`, it also runs [`Gate::check_tools`], and refuses new
     /// tools with which a sentence in ordinary words would be read otherwise.
     pub fn load(folder: impl AsRef<Path>, tools: Option<&Catalog>, options: Options) -> Result<Self> {
-        let source = Source::of_folder(folder.as_ref());
-        let proven = options.prover.proven(&Draft::load(&folder)?)?;
-        if let Some(tools) = tools {
-            drift::check(&proven.plan, tools)?;
-            drift::check_readings(&proven.plan, tools, true)?;
-        }
+        let source = Source::of_folder(folder.as_ref()).with_tools(tools);
+        let proven = fitting(options.prover.proven(&Draft::load(&folder)?)?, &source)?;
         Self::build(proven, source, options)?.watching(Self::reload_if_changed)
     }
 
@@ -44,7 +40,7 @@ impl Gate {
     pub fn reload(&self, rules: Option<&str>, tools: Option<&Catalog>) -> Result<()> {
         self.reloading(|source| {
             if rules.is_some() || tools.is_some() {
-                return self.replace_rules(self.redrafted(&source, rules, tools)?, source);
+                return self.replace_rules(self.redrafted(&source, rules, tools)?, source.with_tools(tools));
             }
             let source = source.stamped();
             self.replace_rules(self.read_again(&source)?, source)
@@ -71,7 +67,7 @@ impl Gate {
                 return Ok(false);
             }
             let source = earlier.clone().stamped();
-            let proven = self.read_again(&source);
+            let proven = self.read_again(&source).and_then(|proven| fitting(proven, &source));
             // Somebody wrote while it was being read.
             if source.stamp() != source.read {
                 return Ok(false);
@@ -83,7 +79,7 @@ impl Gate {
             let is_known = store_failure.is_some() && store_failure == earlier.store_failure;
             let path = source.path().unwrap_or(Path::new("")).display();
             let kept = Diagnostic::error(format!("`{path}` has changed and was not reloaded, so the old rules stay"));
-            self.keep_rules(Source { store_failure, ..source });
+            self.keep_rules(source.with_store_failure(store_failure));
             let error = Error::all(cause.kind(), [&[kept], cause.diagnostics()].concat());
             if is_known { Ok(false) } else { Err(error) }
         })
@@ -109,6 +105,15 @@ impl Gate {
         (draft.custom, draft.record) = (origin.custom, origin.record);
         self.options().prover.proven(&draft)
     }
+}
+
+/// Refuses a draft that was made for other tools than those which will run.
+fn fitting(proven: Proven, source: &Source) -> Result<Proven> {
+    if let Some(tools) = source.tools.as_ref().filter(|_| source.file.is_none()) {
+        drift::check(&proven.plan, tools)?;
+        drift::check_readings(&proven.plan, tools, true)?;
+    }
+    Ok(proven)
 }
 
 fn proven(rules: &str, catalog: &Catalog, options: &Options) -> Result<Proven> {

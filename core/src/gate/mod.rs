@@ -130,12 +130,17 @@ impl Gate {
 
     /// Swaps in other rules, inside [`Gate::reloading`].
     pub(crate) fn replace_rules(&self, proven: Proven, source: Source) -> Result<()> {
-        let Shared { store, sealer, options, enforced, .. } = &*self.shared;
+        let Shared { store, sealer, options, enforced, has_started, .. } = &*self.shared;
         let mut next = Enforced::of(proven);
         next.check(options)?;
-        self.shared.start()?;
-        next.take_over(Some(&enforced.load().plan), &**store, sealer, options)?;
+        // A lazy gate's first rules may be ones that the store refuses, and it must be possible to replace those.
+        if has_started.load(Ordering::Acquire) {
+            next.take_over(Some(&enforced.load().plan), &**store, sealer, options)?;
+        } else {
+            self.shared.start_with(&mut next)?;
+        }
         enforced.store(Arc::new(next));
+        has_started.store(true, Ordering::Release);
         self.keep_rules(source);
         Ok(())
     }
@@ -245,17 +250,21 @@ impl Shared {
         }
         let present = self.enforced.load_full();
         let mut started = Enforced::clone(&present);
-        let start = || {
-            state::mark_in_use(&*self.store)?;
-            started.take_over(None, &*self.store, &self.sealer, &self.options)?;
-            self.log.as_ref().map_or(Ok(()), |log| log.check())
-        };
-        safety::catching(start).map_err(|cause| Error::new(ErrorKind::Store, cause))??;
+        self.start_with(&mut started)?;
         if !self.has_started.load(Ordering::Acquire) {
             self.enforced.compare_and_swap(&present, Arc::new(started));
         }
         self.has_started.store(true, Ordering::Release);
         Ok(())
+    }
+
+    fn start_with(&self, first: &mut Enforced) -> Result<()> {
+        let start = || {
+            state::mark_in_use(&*self.store)?;
+            first.take_over(None, &*self.store, &self.sealer, &self.options)?;
+            self.log.as_ref().map_or(Ok(()), |log| log.check())
+        };
+        safety::catching(start).map_err(|cause| Error::new(ErrorKind::Store, cause))?
     }
 }
 

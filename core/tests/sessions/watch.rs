@@ -26,6 +26,17 @@ fn save(path: &Path, text: &str) {
     backdate(path);
 }
 
+/// Looks until the gate has taken a change in, or refused it.
+fn next_reload(gate: &Gate) -> cedargate::Result<()> {
+    for _ in 0..1_000 {
+        if gate.reload_if_changed()? {
+            return Ok(());
+        }
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    panic!("the change was never read");
+}
+
 #[test]
 fn a_change_is_loaded_once_and_an_error_keeps_the_old_rules() {
     let folder = tempfile::tempdir().unwrap();
@@ -41,7 +52,7 @@ fn a_change_is_loaded_once_and_an_error_keeps_the_old_rules() {
     ];
     for break_it in broken {
         break_it();
-        assert!(gate.reload_if_changed().unwrap_err().to_string().contains("the old rules stay"));
+        assert!(next_reload(&gate).unwrap_err().to_string().contains("the old rules stay"));
         assert!(!gate.reload_if_changed().unwrap() && allows(&gate, 100) && !allows(&gate, 101));
     }
     save(&path, &up_to(200));
@@ -81,4 +92,58 @@ fn the_thread_follows_a_draft_and_keeps_the_counts() {
 fn text_cannot_be_watched() {
     let refusal = Gate::from_rules(&up_to(1), &common::support(), Options::default().watch(true)).unwrap_err();
     assert!(refusal.to_string().contains("give their file"));
+}
+
+#[test]
+fn a_change_that_no_date_shows_to_be_over_is_not_read_at_first_sight() {
+    let folder = tempfile::tempdir().unwrap();
+    cedargate::draft(&up_to(100), &common::support()).unwrap().save(folder.path()).unwrap();
+    let custom = folder.path().join("custom.cedar");
+    let forbid = || fs::write(&custom, "@id(\"none\") forbid (principal, action, resource);").unwrap();
+    forbid();
+    fs::read_dir(folder.path()).unwrap().for_each(|entry| backdate(&entry.unwrap().path()));
+    let gate = Gate::load(folder.path(), None, Options::default()).unwrap();
+
+    fs::remove_file(&custom).unwrap();
+    assert!(!gate.reload_if_changed().unwrap() && !allows(&gate, 1));
+    next_reload(&gate).unwrap();
+    assert!(allows(&gate, 1));
+
+    forbid();
+    File::open(&custom).unwrap().set_modified(SystemTime::now() + Duration::from_secs(3_600)).unwrap();
+    assert!(!gate.reload_if_changed().unwrap());
+    next_reload(&gate).unwrap();
+    assert!(!allows(&gate, 1));
+}
+
+#[test]
+fn a_changed_draft_must_fit_the_tools_that_run() {
+    let tools = |argument: &str| {
+        let schema = serde_json::json!({"properties": {argument: {"type": "integer"}}});
+        cedargate::Catalog::from_value(serde_json::json!([{"name": "refund", "inputSchema": schema}])).unwrap()
+    };
+    let folder = tempfile::tempdir().unwrap();
+    let write = |argument: &str| {
+        let rules = format!("Any agent may call refund when {argument} is absent or {argument} is at most 100.");
+        cedargate::draft(&rules, &tools(argument)).unwrap().save(folder.path()).unwrap();
+        fs::read_dir(folder.path()).unwrap().for_each(|entry| backdate(&entry.unwrap().path()));
+    };
+    write("amount");
+    let gate = Gate::load(folder.path(), Some(&tools("amount")), Options::default()).unwrap();
+    write("cents");
+    assert!(next_reload(&gate).unwrap_err().to_string().contains("has changed at `cents`"));
+    assert!(!open(&gate, "s").check("refund", serde_json::json!({"amount": 900})).allowed);
+}
+
+#[test]
+fn a_lazy_gate_whose_first_rules_the_store_refuses_takes_others() {
+    let folder = tempfile::tempdir().unwrap();
+    let options = Options::default().store(format!("sqlite:{}", folder.path().join("s.db").display()));
+    let path = folder.path().join("rules.txt");
+    drop(Gate::from_rules(&up_to(100), &common::support(), options.clone()).unwrap());
+    save(&path, &up_to(100).replace("session", "day"));
+    let gate = Gate::from_file(&path, &common::support(), options.lazy(true)).unwrap();
+    assert!(!allows(&gate, 1));
+    save(&path, &up_to(200));
+    assert!(gate.reload_if_changed().unwrap() && allows(&gate, 200));
 }
