@@ -81,16 +81,20 @@ impl Measurement {
         let by_rule =
             rules.iter().map(|rule| (RULE_DECISIONS, rule)).chain(trial.iter().map(|it| (TRIAL_DECISIONS, it)));
         let by_rule = by_rule.map(|(counter, rule)| (counter, with(&[("cedargate.rule", json!(rule))])));
+        let failed = decision.code == Code::Error;
+        let mut attributes = with(&[
+            ("cedargate.rules", json!(rules)),
+            ("cedargate.trial", json!(trial)),
+            ("cedargate.decision.id", json!(decision.id)),
+        ]);
+        // OpenTelemetry wants a type on each failed span. The cause can quote an argument, so it is the fallback.
+        attributes.extend(failed.then(|| ("error.type".to_owned(), json!("_OTHER"))));
         Telemetry {
             name: SPAN,
             start: self.start.seconds(),
             end: self.end.seconds(),
-            failed: decision.code == Code::Error,
-            attributes: with(&[
-                ("cedargate.rules", json!(rules)),
-                ("cedargate.trial", json!(trial)),
-                ("cedargate.decision.id", json!(decision.id)),
-            ]),
+            failed,
+            attributes,
             counts: [(DECISIONS, with(&[]))].into_iter().chain(by_rule).collect(),
         }
     }

@@ -73,6 +73,7 @@ fn each_decision_is_a_span_and_counts_with_nothing_of_the_call() {
     let request = global::tracer("host").in_span("request", |context| {
         let _ = [1, 2, 501].map(|amount| refund(&session, "private-invoice", amount));
         let _ = session.check("private-tool", json!({}));
+        let _ = session.deny("private-tool", json!({}), "private-cause");
         let _ = session.peek("refund", json!({}));
         let _ = refund(&open(&gate(rules, Options::default()), "untraced"), "i1", 1);
         context.span().span_context().span_id()
@@ -81,11 +82,11 @@ fn each_decision_is_a_span_and_counts_with_nothing_of_the_call() {
 
     let spans = exported.spans.lock().clone();
     let decisions = spans.iter().filter(|span| span.name == "cedargate.decision" && span.parent_span_id == request);
-    let names = ["gen_ai.tool.name", "cedargate.code", "cedargate.rules"];
+    let names = ["gen_ai.tool.name", "cedargate.code", "cedargate.rules", "error.type"];
     let allowed = r#"billing.refund permitted ["small"]"#;
     assert_eq!(
         decisions.map(|span| shown(span.attributes.iter(), &names)).collect::<Vec<_>>(),
-        [allowed, allowed, "billing.refund no_grant []", "_OTHER unknown_tool []"]
+        [allowed, allowed, "billing.refund no_grant []", "_OTHER unknown_tool []", "_OTHER error [] _OTHER"]
     );
     assert!(!shown(spans[0].attributes.iter(), &["cedargate.draft"]).is_empty());
     assert_eq!(shown(spans[1].attributes.iter(), &["cedargate.trial"]), r#"["tiny"]"#);
@@ -94,6 +95,7 @@ fn each_decision_is_a_span_and_counts_with_nothing_of_the_call() {
     assert_eq!(
         *exported.counts.lock(),
         [
+            "cedargate.decisions _OTHER deny 1",
             "cedargate.decisions _OTHER deny 1",
             "cedargate.decisions billing.refund allow 2",
             "cedargate.decisions billing.refund deny 1",
