@@ -105,7 +105,7 @@ export class Guard<Context> {
         return isDeepStrictEqual(session.principal, principal) ? session : yield* session.child(principal);
       }
       const isInsideTool = place.isInsideTool ?? place.parent?.isInsideTool ?? true;
-      return new Run(this, parent.id, () => child(parent), { ...place, onAsk, isInsideTool });
+      return new Run(this, parent.id, () => child(parent), { ...place, onAsk, isInsideTool, isBrief: parent.isBrief });
     }
 
     const hasId = where != null || place.conversation !== undefined;

@@ -52,6 +52,7 @@ interface Settings extends History {
   onAsk: ((decision: Decision) => unknown) | "wait" | undefined;
   isInsideTool: boolean;
   endsWithRun?: boolean;
+  isBrief?: boolean | undefined;
 }
 
 /** What a run needs of the guard that opened it. */
@@ -76,6 +77,8 @@ export class Run implements Caller {
   readonly isInsideTool: boolean;
   /** Whether it has no conversation id, so that its session is its own. */
   readonly endsWithRun: boolean;
+  /** Whether its session ends with this run, or with one above it. */
+  readonly isBrief: boolean;
   readonly #settings: Settings;
   #session: SessionSteps | (() => Steps<SessionSteps>);
   #history: History["history"];
@@ -89,6 +92,7 @@ export class Run implements Caller {
     this.gate = guard.gate;
     this.isInsideTool = settings.isInsideTool;
     this.endsWithRun = settings.endsWithRun ?? false;
+    this.isBrief = settings.isBrief ?? this.endsWithRun;
     this.#settings = settings;
     this.#session = session;
     this.#history = settings.history;
@@ -116,7 +120,8 @@ export class Run implements Caller {
     const interrupt = onAsk ? undefined : attempt.interrupt;
     const canAsk = onAsk || interrupt || attempt.pause;
     const admit = (more: Partial<Circumstances>) => session.admit(tool, args, { ...circumstances, ...more });
-    let admission = yield* admit(canAsk ? { interrupts: Boolean(interrupt) } : { whyNoAsk: NO_ONE });
+    const whyNoAsk = onAsk === "wait" && this.isBrief ? CANNOT_WAIT : canAsk ? undefined : NO_ONE;
+    let admission = yield* admit({ interrupts: Boolean(interrupt), whyNoAsk });
     // An interrupt throws once it has no more answers, and any other way to ask has one turn.
     for (let turn = (attempt.turn ?? 0) + 1; !admission.decision.allowed && admission.stop === null; turn++) {
       attempt.pause?.(admission.decision);
@@ -271,7 +276,7 @@ export class Run implements Caller {
       warn(`a call to \`${tool}\` could not be decided: ${fault}`);
     }
     const answer = approved === undefined ? undefined : { approved, by: approversIn(by), ask: textOrNone(askId), turn };
-    const [{ seesMessages }, leavesAsk] = [this.guard, this.#settings.onAsk === "wait"];
+    const [{ seesMessages }, leavesAsk] = [this.guard, this.#settings.onAsk === "wait" && !this.isBrief];
     const circumstances = { callId: textOrNone(attempt.callId), answer, fault, seesMessages, leavesAsk };
     return { session: yield* this.#opened(), args, circumstances };
   }
@@ -299,6 +304,7 @@ export class Run implements Caller {
   }
 }
 
+const CANNOT_WAIT = "It cannot wait for an answer, as its session ends with this run: the host must give `session`.";
 const NO_ONE = "No one can be asked here.";
 
 function unchanged({ content }: Message): Recorded {

@@ -12,6 +12,7 @@ export interface Caller {
   readonly id: string;
   readonly guard: object;
   readonly gate: GateState;
+  readonly isBrief: boolean;
   session(): Steps<SessionSteps>;
   trusts(name: string | undefined): boolean;
 }

@@ -91,6 +91,17 @@ def test_a_suspension_names_one_target():
         gate.suspend(agent=ME)
 
 
+@pytest.mark.parametrize("name", ["agent", "session"])
+def test_a_missing_id_does_not_stand_for_everything(name):
+    gate = Gate.from_rules(LIMIT, SUPPORT)
+    gate.suspend()
+    for order in (gate.suspend, gate.resume, lambda **target: asyncio.run(gate.aresume(**target))):
+        with pytest.raises(TypeError, match="give an id"):
+            order(**{name: None})
+    [found] = gate.suspensions()
+    assert gate.resume(agent=found.agent, session=found.session)
+
+
 def test_watched_rules_follow_their_file_and_outlast_an_error(tmp_path, caplog):
     path = tmp_path / "rules.txt"
     path.write_text(LIMIT)

@@ -28,6 +28,7 @@ SessionSource: TypeAlias = str | Callable[[Any], str | None] | Callable[[], str 
 OnAsk: TypeAlias = Callable[[Decision], object] | Literal["wait"] | None
 Kind: TypeAlias = Literal["prompt", "reply", "earlier_prompt", "earlier_reply", "late_result"]
 
+CANNOT_WAIT = "It cannot wait for an answer, as its session ends with this run: the host must give `session`."
 # The fault of a call that comes after a history that could not be adopted.
 UNREAD = "the conversation's state cannot be read"
 
@@ -137,10 +138,12 @@ class Guard:
         *,
         is_async: bool = True,
         above: Iterable[tuple[Guard, object]] = (),
+        is_made_up: bool = False,
     ) -> Run:
         """Open the session of a run or a call. Within a gated call of the same gate, that is a child of its session.
 
         `context` goes to the host's functions. `conversation` is the framework's own id for it, if it has one.
+        `is_made_up` says that this id is the run's alone, so that no later run will have it.
         `above` has the agents that handed over to this one, the first first, each with its guard and context.
         """
         agents = [*above, (self, context)]
@@ -148,9 +151,11 @@ class Guard:
         parent = self._enclosing()
         first, first_context = agents[0]
         session = parent.session if parent else first._session_of(first_context, conversation, principals.pop(0))
+        ends_with_run = session._ends_with_run if parent else is_made_up and not first.names_conversations
         for principal in principals:
             if principal != session.principal:
                 session = await session.achild(principal) if is_async else session.child(principal)
+        session._ends_with_run = ends_with_run
         return Run(self, session, is_async, parent is not None, conversation is not None)
 
     def _enclosing(self) -> RunningCall | None:
@@ -243,15 +248,19 @@ class Run:
             await held.release()
 
         sees_messages = sees_messages and not guard.wraps
+        waits = guard.on_ask == "wait" and not self.session._ends_with_run
+        why_not = None if guard.on_ask or approvals.pause else approvals.why_not
+        if guard.on_ask == "wait" and not waits:
+            why_not = CANNOT_WAIT
 
         async def attempt(answer: Answer | None, why_not: str | None) -> tuple[Decision, str | None]:
             return await self._step(
-                lambda: core.admit(tool, args, call_id, answer, why_not, fault, sees_messages, guard.on_ask == "wait"),
+                lambda: core.admit(tool, args, call_id, answer, why_not, fault, sees_messages, waits),
                 lambda late: core.finish(late[0], "never_ran", None) if late[0] else None,
                 decides=True,
             )
 
-        decision, stop = await attempt(approvals.answer, None if guard.on_ask or approvals.pause else approvals.why_not)
+        decision, stop = await attempt(approvals.answer, why_not)
         if not (decision or stop) and callable(guard.on_ask):
             decision, stop = await attempt(await self._answer(guard.on_ask, decision), "It was asked for once.")
         if not (decision or stop) and approvals.pause:

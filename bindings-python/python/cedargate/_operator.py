@@ -3,10 +3,20 @@
 from __future__ import annotations
 
 from types import SimpleNamespace
+from typing import Any
 
 from . import _native
 from ._native import Decision, Principal
 from ._session import Steps, id_of
+
+# An id that is `None` by mistake must not stand for everything.
+_UNNAMED: Any = ...
+
+
+def _target(agent: str | None, session: str | None) -> tuple[str | None, str | None]:
+    if (agent is None and session is _UNNAMED) or (session is None and agent is _UNNAMED):
+        raise TypeError("`agent` or `session` is None: give an id, or leave both out for everything")
+    return None if agent is _UNNAMED else agent, None if session is _UNNAMED else session
 
 
 class Suspension(SimpleNamespace):
@@ -38,14 +48,19 @@ class Operator:
         self._core.refuse(id_of(decision), by)
 
     def suspend(
-        self, *, agent: str | None = None, session: str | None = None, by: str | None = None, reason: str | None = None
+        self,
+        *,
+        agent: str | None = _UNNAMED,
+        session: str | None = _UNNAMED,
+        by: str | None = None,
+        reason: str | None = None,
     ) -> None:
         """Deny the calls of the agent or the session with this id, or with neither all calls, from the next one on."""
-        self._core.suspend(agent, session, by, reason)
+        self._core.suspend(*_target(agent, session), by, reason)
 
-    def resume(self, *, agent: str | None = None, session: str | None = None, by: str | None = None) -> bool:
+    def resume(self, *, agent: str | None = _UNNAMED, session: str | None = _UNNAMED, by: str | None = None) -> bool:
         """End the suspension with this very target, and say whether there was one. The others stay."""
-        return self._core.resume(agent, session, by)
+        return self._core.resume(*_target(agent, session), by)
 
     def suspensions(self) -> list[Suspension]:
         """The suspensions in force, the oldest first."""
@@ -64,11 +79,18 @@ class Operator:
         await self._steps.run(lambda: self.refuse(decision, by))
 
     async def asuspend(
-        self, *, agent: str | None = None, session: str | None = None, by: str | None = None, reason: str | None = None
+        self,
+        *,
+        agent: str | None = _UNNAMED,
+        session: str | None = _UNNAMED,
+        by: str | None = None,
+        reason: str | None = None,
     ) -> None:
         await self._steps.run(lambda: self.suspend(agent=agent, session=session, by=by, reason=reason))
 
-    async def aresume(self, *, agent: str | None = None, session: str | None = None, by: str | None = None) -> bool:
+    async def aresume(
+        self, *, agent: str | None = _UNNAMED, session: str | None = _UNNAMED, by: str | None = None
+    ) -> bool:
         return await self._steps.run(lambda: self.resume(agent=agent, session=session, by=by))
 
     async def asuspensions(self) -> list[Suspension]:

@@ -48,11 +48,12 @@ class Steps:
 class Session:
     """One conversation, as one principal takes part in it. `gate.session` makes it."""
 
-    __slots__ = ("_core", "_steps")
+    __slots__ = ("_core", "_ends_with_run", "_steps")
 
     def __init__(self, steps: Steps, core: _native.Session, /) -> None:
         self._steps = steps
         self._core = core
+        self._ends_with_run = False
 
     def __repr__(self) -> str:
         return f"<Session {self.id!r} of {self.principal.id!r}>"

@@ -52,7 +52,9 @@ class Scope:
             self.agent = agent or self.agent
         agent = agent or self.agent
         above = [(each.guard, agent) for each in self.above if each.within is self.within]
-        run = run_sync(self.guard.open(agent, self.conversation, is_async=False, above=above))
+        run = run_sync(
+            self.guard.open(agent, self.conversation, is_async=False, above=above, is_made_up=self.owns_conversation)
+        )
         if not run.is_nested:
             self.runs[run.session.id] = run
         return run

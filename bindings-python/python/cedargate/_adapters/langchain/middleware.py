@@ -133,9 +133,8 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
             parts = {name: getattr(runtime, name) for name in shared}
             runtime = ToolRuntime(state=state, config=get_config(), tool_call_id=None, **parts)
         conversation = thread_id(runtime.config)
-        if conversation is None:
-            conversation = run_id or _runs_in(state).get(self.name)
-        run = await self._guard.open(runtime, conversation, is_async=is_async)
+        own_id = (run_id or _runs_in(state).get(self.name)) if conversation is None else None
+        run = await self._guard.open(runtime, own_id or conversation, is_async=is_async, is_made_up=bool(own_id))
         runtime.config.get("configurable", {}).get(nested.RUNS, {})[self.name] = run
         return run
 

@@ -29,8 +29,9 @@ async def open_runs(guards: Guards, context: RunContextWrapper[Any]) -> list[Run
     for guard in guards:
         chains.setdefault(id(guard.gate), []).append(guard)
     conversation = notes_of(context).get("id")
+    is_made_up = conversation is not None and _CONTINUES not in notes_of(context)
     return [
-        await own.open(context, conversation, above=[(guard, context) for guard in above])
+        await own.open(context, conversation, above=[(guard, context) for guard in above], is_made_up=is_made_up)
         for *above, own in chains.values()
     ]
 
