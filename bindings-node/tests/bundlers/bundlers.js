@@ -32,13 +32,16 @@ async function freePort() {
 for (const bundler of ["turbopack", "webpack"]) {
   test(`a standalone Next.js build by ${bundler} gates a route's calls`, async (t) => {
     rmSync(".next", { recursive: true, force: true });
-    const built = spawnSync("node_modules/.bin/next", ["build", `--${bundler}`], { encoding: "utf8" });
+    // A build may have no address for the store, or one that it cannot reach.
+    const unreachable = bundler === "webpack" ? { STORE: `sqlite:${join(elsewhere(t), "missing", "s.db")}` } : {};
+    const building = { encoding: "utf8", env: { ...process.env, ...unreachable } };
+    const built = spawnSync("node_modules/.bin/next", ["build", `--${bundler}`], building);
     assert.equal(built.status, 0, built.stdout + built.stderr);
     assert.doesNotMatch(built.stdout + built.stderr, /warning/i);
 
     const [app, port] = [join(elsewhere(t), "app"), await freePort()];
     renameSync(".next/standalone", app);
-    const env = { ...process.env, HOSTNAME: "127.0.0.1", PORT: port };
+    const env = { ...process.env, HOSTNAME: "127.0.0.1", PORT: port, STORE: `sqlite:${join(app, "s.db")}` };
     const server = spawn(process.execPath, [join(app, "server.js")], { env, stdio: ["ignore", "pipe", "inherit"] });
     t.after(() => server.kill());
     for await (const text of server.stdout.iterator({ destroyOnReturn: false })) if (/Ready/.test(text)) break;

@@ -292,6 +292,9 @@ impl Enforced {
         sealer: &Sealer,
         options: &Options,
     ) -> Result<()> {
+        if let Some(cause) = no_store(&self.plan, options) {
+            return Err(Error::new(ErrorKind::Rule, cause));
+        }
         let (namespace, only_monitors) = (options.state_namespace(), options.mode == Mode::Monitor);
         if !only_monitors {
             state::pool_windows(store, &namespace, &self.plan)?;
@@ -319,9 +322,8 @@ impl Enforced {
                 Diagnostic::error("a rule asks for a text's class, and the gate has no classifier").with_help(help),
             );
         }
-        if let Some(rule) = plan.session.first_across_sessions.filter(|_| options.store.is_none()) {
-            lacking.push(no_store(plan.rule(rule)));
-        }
+        // A lazy gate may be built where its store's address is not known, and is refused when it starts.
+        lacking.extend(no_store(plan, options).filter(|_| !options.is_lazy));
         match CheckReads::new(plan, |name| options.checks.get(name).map_or(&[], |check| &check.reads)) {
             Ok(reads) => self.reads = reads,
             Err(cause) => lacking.push(cause),
@@ -330,12 +332,13 @@ impl Enforced {
     }
 }
 
-fn no_store(Rule { id, sentence, .. }: &Rule) -> Diagnostic {
+fn no_store(plan: &Plan, options: &Options) -> Option<Diagnostic> {
+    let Rule { id, sentence, .. } = plan.rule(plan.session.first_across_sessions.filter(|_| options.store.is_none())?);
     let message = format!(
         "the gate needs a `store`, or this rule would start afresh in each worker and at each restart: {id}: {}",
         wording::shortened_to(sentence, 200)
     );
     let help = "give `store` (on the command line, `--store`) as \"sqlite:cedargate.db\" for the processes of one machine, \
         as a PostgreSQL URL for several machines, or as \"memory\" for this process alone";
-    Diagnostic::error(message).with_help(help)
+    Some(Diagnostic::error(message).with_help(help))
 }

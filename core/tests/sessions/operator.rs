@@ -239,6 +239,7 @@ fn a_lazy_gate_opens_nothing_until_its_first_step_and_denies_until_it_can() {
     assert_eq!([(); 2].map(|()| look_up(&session).code), [Code::Permitted, Code::Forbidden]);
     // Rules that would start the limit afresh are refused as late as the store is opened.
     expect_code(look_up(&open(&gate(&limited("hour"), options), "s")), Code::Error);
+    expect_error(look_up(&open(&gate(&limited("day"), Options::default().lazy(true)), "s")), "needs a `store`");
 }
 
 #[test]

@@ -10,7 +10,7 @@ import { z } from "zod/v3";
 const ran = [];
 const execute = async ({ amount }) => ran.push(amount);
 const tools = { refund: tool({ inputSchema: z.object({ amount: z.number() }), execute }) };
-const gate = Gate.fromRules(new URL("./rules.txt", import.meta.url), tools);
+const gate = Gate.fromRules(new URL("./rules.txt", import.meta.url), tools, { store: process.env.STORE });
 const gated = withGate(gate, { principal: { id: "desk-1" } });
 
 export async function POST() {
