@@ -8,6 +8,7 @@ from ._errors import Diagnostic
 
 __all__ = [
     "NOT_RUN",
+    "TELEMETRY_SCOPE",
     "VERSION",
     "Catalog",
     "ClaudeHooks",
