@@ -1,6 +1,6 @@
 // Packs a built checkout for a release: node bindings-node/pack.mjs OUT [PLATFORM=LIBRARY ...]
 // One tarball holds the JavaScript and one each platform's native module, so that installing compiles nothing.
-// With no platform named, it packs the module that was built here.
+// With no platform named, it packs the module that was built here, for this platform alone.
 
 import { execSync } from "node:child_process";
 import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -54,11 +54,12 @@ function packNative(platform, library) {
 }
 
 mkdirSync(out, { recursive: true });
-const optionalDependencies = Object.fromEntries(PLATFORMS.map((platform) => [`${name}-${platform}`, version]));
+const here = `${process.platform}-${process.arch}`;
+// `npm ci` refuses a lock file that lacks an optional package, and a local build has only this platform's.
+const offered = named.length === 0 ? [here] : PLATFORMS;
+const optionalDependencies = Object.fromEntries(offered.map((platform) => [`${name}-${platform}`, version]));
 const files = [...manifest.files, "README.md"].map((path) => [path, join(root, path)]);
 pack({ ...manifest, optionalDependencies }, files, (path) => !path.endsWith(".node"));
 
 for (const pair of named) packNative(...pair.split(/=(.*)/s));
-if (named.length === 0) {
-  packNative(`${process.platform}-${process.arch}`, join(root, "bindings-node", "dist", "cedargate.node"));
-}
+if (named.length === 0) packNative(here, join(root, "bindings-node", "dist", "cedargate.node"));
