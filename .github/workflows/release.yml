@@ -118,6 +118,7 @@ jobs:
         with:
           skip-existing: true
 
+  # The trusted publisher of each of the six packages must allow `npm publish`, and not only `npm stage publish`.
   npm:
     if: github.ref_type == 'tag'
     needs: [platform, source]
