@@ -60,7 +60,6 @@ impl Library {
     }
 
     /// The texts of the draft's own files that add to a signature. No other file bears on it.
-    #[cfg(feature = "solver")]
     pub(crate) fn sources(&self, name: &str) -> BTreeSet<&str> {
         let Some(scanner) = &self.scanner else { return BTreeSet::new() };
         let tagged = scanner.rules().filter(|rule| is_tagged(scanner, rule.tags, name));

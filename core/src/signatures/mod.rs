@@ -97,7 +97,7 @@ fn is_rules_file(name: &str) -> bool {
 mod library {
     use super::{NOT_BUILT, Result, Signatures};
 
-    #[derive(Debug)]
+    #[derive(Debug, Clone)]
     pub(crate) struct Library {
         pub(crate) own: Signatures,
     }
@@ -111,7 +111,6 @@ mod library {
             Default::default()
         }
 
-        #[cfg(feature = "solver")]
         pub(crate) fn sources(&self, _: &str) -> std::collections::BTreeSet<&str> {
             Default::default()
         }
