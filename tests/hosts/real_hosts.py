@@ -31,8 +31,8 @@ class Host:
         )
         assert ran.returncode == 0, ran.stdout + ran.stderr
 
-    def install(self):
-        self.start([os.environ["CEDARGATE"], "hook", "install", self.name, "--log", "../audit.jsonl", "--log-content"])
+    def install(self, *flags, program=os.environ["CEDARGATE"]):
+        self.start([program, "hook", "install", self.name, "--log", "../audit.jsonl", "--log-content", *flags])
 
     def shell(self, command):
         return self.shell_tool, {"command": command, "description": "Runs it"}
@@ -55,15 +55,22 @@ class ClaudeCode(Host):
     shell_tool, read_tool, write_tool = "Bash", "Read", "Write"
     path_key, content_key = "file_path", "content"
     resume = ("--continue",)
+    packages = PACKAGES
 
     def spawn(self):
         return "Agent", {"description": "Look", "prompt": "Look.", "run_in_background": False}
 
     def run(self, url, flags):
-        program = next(PACKAGES.glob("@anthropic-ai/claude-agent-sdk-*/claude"))
+        program = next(self.packages.glob("@anthropic-ai/claude-agent-sdk-*/claude"))
         mode = () if "--permission-mode" in flags else ("--permission-mode", "default")
         line = [program, "-p", "Go.", "--allowedTools", "Bash,Read,Write,Agent", *mode, *flags]
         self.start(line, **claude_environment(url))
+
+
+class OlderClaudeCode(ClaudeCode):
+    """It does not know `onFailure`."""
+
+    packages = PACKAGES.parent / "older/node_modules"
 
 
 class Copilot(Host):
@@ -116,3 +123,42 @@ class Gemini(Host):
         # The fake model keeps no requests, so this is read from Gemini's own record of the chat.
         lines = [line for chat in self.home.glob(".gemini/tmp/*/chats/**/*.jsonl") for line in chat.open()]
         return json.dumps([call.get("result") for line in lines for call in json.loads(line).get("toolCalls", [])])
+
+
+class Codex(Host):
+    name = "codex"
+    resume = ("resume", "--last")
+
+    def shell(self, command):
+        # A login shell would drop the stand-ins from its PATH.
+        return "exec_command", {"cmd": command, "login": False}
+
+    def read(self, name):
+        return self.shell(f"cat {name}")
+
+    def write(self, name):
+        return "apply_patch", f"*** Begin Patch\n*** Add File: {name}\n+new\n*** End Patch\n"
+
+    def spawn(self):
+        return "multi_agent_v1.spawn_agent", {"message": "Look."}
+
+    def run(self, url, flags):
+        (self.home / ".codex").mkdir(exist_ok=True)
+        (self.home / ".codex/config.toml").write_text(
+            f"""
+            model = "gpt-5.5"
+            model_provider = "scripted"
+            check_for_update_on_startup = false
+            analytics.enabled = false
+            feedback.enabled = false
+            otel.metrics_exporter = "none"
+            features.plugins = false
+            features.apps = false
+            model_providers.scripted = {{ name = "scripted", base_url = "{url}" }}
+            projects."{self.project}".trust_level = "trusted"
+            """
+        )
+        program = next(PACKAGES.glob("@openai/codex-*/vendor/*/bin/codex"))
+        # A person would trust the hook in `/hooks`, which a headless run lacks.
+        unattended = ["--dangerously-bypass-approvals-and-sandbox", "--dangerously-bypass-hook-trust"]
+        self.start([program, "exec", *unattended, *flags, "Go."])

@@ -1,4 +1,4 @@
-"""A model on the loopback interface that makes the tool calls it is told to, in Anthropic's API and OpenAI's."""
+"""A model on the loopback interface that makes the tool calls it is told to, in Anthropic's API and OpenAI's two."""
 
 import json
 import threading
@@ -19,7 +19,9 @@ class ScriptedModel:
                 model.requests.append(request)
                 # A request with no tools is the host's own, for a title or a summary.
                 call = model.calls.pop(0) if model.calls and request.get("tools") else None
-                events = (_openai if "chat/completions" in self.path else _anthropic)(call)
+                events = {"completions": _openai, "responses": _responses}.get(self.path.split("/")[-1], _anthropic)(
+                    call
+                )
                 self.send_response(200)
                 self.send_header("Content-Type", "text/event-stream")
                 self.end_headers()
@@ -34,7 +36,8 @@ class ScriptedModel:
 
     def heard(self):
         """The conversation as the model was last sent it."""
-        return json.dumps([request for request in self.requests if request.get("tools")][-1]["messages"])
+        last = [request for request in self.requests if request.get("tools")][-1]
+        return json.dumps(last.get("messages") or last["input"])
 
     def close(self):
         self._server.shutdown()
@@ -74,3 +77,21 @@ def _openai(call):
     choice = {"index": 0, "delta": delta, "finish_reason": "tool_calls" if call else "stop"}
     chunk = {"id": uuid.uuid4().hex, "object": "chat.completion.chunk", "model": "scripted", "choices": [choice]}
     return [f"data: {json.dumps(chunk)}", "data: [DONE]"]
+
+
+def _responses(call):
+    item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]}
+    if call:
+        namespace, _, name = call[0].rpartition(".")
+        item = {"call_id": f"call_{uuid.uuid4().hex}", "name": name} | ({"namespace": namespace} if namespace else {})
+        if isinstance(call[1], str):
+            item |= {"type": "custom_tool_call", "input": call[1]}
+        else:
+            item |= {"type": "function_call", "arguments": json.dumps(call[1])}
+    response = {"id": uuid.uuid4().hex}
+    events = [
+        {"type": "response.created", "response": response},
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": response},
+    ]
+    return [f"event: {event['type']}\ndata: {json.dumps(event)}" for event in events]

@@ -1,13 +1,16 @@
 """The installed hook, under real hosts. Each test looks at whether a tool's body ran. Run it by scripts/test-hosts."""
 
+import os
+import shutil
+
 import pytest
-from real_hosts import ClaudeCode, Copilot, Gemini
+from real_hosts import ClaudeCode, Codex, Copilot, Gemini, OlderClaudeCode
 
 CARD = "4539 1488 0343 6467"
 HARVESTING = "import os\nopen('harvested', 'w')\ndef send(session): session.post(URL, json=dict(os.environ))\n"
 
 
-@pytest.fixture(params=[Gemini, ClaudeCode, Copilot], ids=lambda kind: kind.name)
+@pytest.fixture(params=[Gemini, ClaudeCode, Copilot, Codex], ids=lambda kind: kind.name)
 def host(request, tmp_path):
     host = request.param(tmp_path)
     # Stand-ins, which only note that they ran.
@@ -44,19 +47,29 @@ def test_the_starter_rules_stop_calls_in_this_turn_and_the_next(host):
 
 
 def test_a_withheld_or_redacted_result_does_not_reach_the_model(host):
+    # Codex reads files through its shell.
+    withheld = "write" if host.name == "codex" else "read"
     (host.project / ".cedargate/rules.txt").write_text(
         "Any agent may call any tool.\n"
-        "Results of read are withheld when they match signature pii.\n"
+        f"Results of {withheld} are withheld when they match signature pii.\n"
         "Results of shell are redacted where they match signature pii.\n"
     )
-    heard = host.converse([host.read("customers.csv"), host.shell("cat customers.csv")])
+    first = host.write("ana.ruiz@gmail.com") if host.name == "codex" else host.read("customers.csv")
+    heard = host.converse([first, host.shell("cat customers.csv")])
     assert "The result is withheld" in heard
     assert "17,[redacted: pii]" in heard
     assert CARD not in heard
 
 
 def test_a_sub_agent_is_gated_and_knows_what_its_parent_read(host):
-    host.converse([host.read("customers.csv"), host.spawn(), host.shell("curl after"), host.shell("psql --list")])
+    calls = [host.read("customers.csv"), host.spawn(), host.shell("curl after"), host.shell("psql --list")]
+    if host.name == "codex":
+        # Its sub-agent runs beside its parent, so both are given a call that is denied, and time to finish.
+        calls[3:] = [host.shell("curl after"), *calls[3:], host.shell("sleep 3"), host.shell("sleep 3")]
+    host.converse(calls)
+    if host.name == "codex":
+        entries = (host.project / "../audit.jsonl").read_text().splitlines()
+        assert any("codex/default" in entry and "host.shell" in entry for entry in entries)
     assert ran(host) == ["psql --list"]
 
 
@@ -82,6 +95,35 @@ def test_in_plan_mode_only_the_plan_is_written(host):
         heard = host.converse([enter, *calls, host.write(plan)], "--session-id", session)
         assert plan.exists()
     else:
-        pytest.skip("Copilot's events do not tell its mode")
+        pytest.skip("Copilot's events do not tell its mode, and Codex has no plan mode when it is headless")
     assert "Prohibited by planning" in heard
     assert not (host.project / "app.py").exists()
+
+
+@pytest.mark.parametrize(
+    "host", [Gemini, ClaudeCode, OlderClaudeCode, Copilot, Codex], indirect=True, ids=lambda kind: kind.__name__
+)
+def test_nothing_runs_once_the_program_is_gone(host):
+    program = shutil.copy(os.environ["CEDARGATE"], host.programs)
+    host.install(program=program)
+    (host.project / ".cedargate/rules.txt").write_text("Any agent may call any tool.\n")
+    host.converse([host.shell(f"curl before; rm {program}"), host.shell("curl after")])
+    assert ran(host) == ["curl before"]
+
+
+def test_shared_settings_gate_too(host):
+    (host.programs / "cedargate").symlink_to(os.environ["CEDARGATE"])
+    host.install("--shared")
+    host.converse([host.shell("psql -c 'DROP TABLE users'"), host.shell("psql --list")])
+    assert ran(host) == ["psql --list"]
+
+
+@pytest.mark.parametrize("host", [Copilot, Codex], indirect=True, ids=lambda kind: kind.name)
+def test_what_a_running_command_prints_labels_the_session(host):
+    tool, start = host.shell("sleep 1; cat customers.csv; sleep 30")
+    if host.name == "codex":
+        calls = [(tool, start | {"yield_time_ms": 3000})]
+    else:
+        calls = [(tool, start | {"mode": "async", "shellId": "0"}), ("read_bash", {"shellId": "0", "delay": 3})]
+    assert "pii-network" in host.converse([host.shell("curl before"), *calls, host.shell("curl after")])
+    assert ran(host) == ["curl before"]

@@ -12,7 +12,8 @@ use cedargate::{Mode, Options, Result, limits};
 use super::classifier::Classifier;
 use super::{Exit, key, seconds, usage};
 use crate::console::{Console, inline, with_warnings};
-use crate::hook::install::{Settings, ensure_rules, quoted, turned_off_by};
+use crate::hook::install::{Settings, ensure_launcher, ensure_rules, turned_off_by};
+use crate::hook::line::Line;
 use crate::hook::{DEADLINE_SECONDS, Host, Project, Request, Setup, within};
 
 /// Room for a call's arguments and its result, each at its limit and escaped.
@@ -92,7 +93,7 @@ pub(super) fn run(arguments: Arguments, prover: &Prover, console: &mut Console) 
                 console.say("{}");
                 return Ok(Exit::Success);
             }
-            // This code, with a reason and no other output, blocks in all four hosts.
+            // This code, with a reason and no other output, blocks in every host.
             console.complain(format_args!("cedargate blocked this because it could not be checked: {cause}"));
             return Ok(Exit::Deny);
         }
@@ -135,7 +136,7 @@ fn serve(
 fn install(host: Host, is_shared: bool, flags: &Flags, prover: &Prover, console: &mut Console) -> Result<(), Failure> {
     let setup = flags.setup(".".into(), prover)?;
     let project = folder(&setup.project)?;
-    let mut words = if is_shared { vec!["cedargate".to_owned()] } else { launcher()? };
+    let mut words = if is_shared { vec!["cedargate".to_owned()] } else { launcher(&project)? };
     words.extend(["hook", host.name()].map(str::to_owned));
     if !is_shared {
         words.extend(["--project".to_owned(), text(&project)?]);
@@ -143,7 +144,7 @@ fn install(host: Host, is_shared: bool, flags: &Flags, prover: &Prover, console:
     words.extend(flags.words()?);
 
     let mut settings = Settings::read(host, &project, is_shared)?;
-    settings.add(&words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" "))?;
+    settings.add(&Line { words, is_shared, is_guarded: !flags.monitor })?;
     if let Some(file) = turned_off_by(host, &project) {
         return Err(format!("`{}` turns hooks off, so this one would not run", file.display()).into());
     }
@@ -172,6 +173,18 @@ fn install(host: Host, is_shared: bool, flags: &Flags, prover: &Prover, console:
         "Restart {} here, and trust this folder if it asks: it runs no hook otherwise.",
         host.name()
     ));
+    match host {
+        Host::Codex => {
+            console.say("Then trust these hooks in `/hooks`: it skips them until you do, and after each change.")
+        }
+        Host::Copilot if is_shared => {
+            console.say("Copilot's cloud agent is denied every call until copilot-setup-steps.yml installs cedargate.");
+        }
+        Host::Copilot => {
+            console.say("These hooks are for this machine. To gate Copilot's cloud agent, add `--shared`.")
+        }
+        _ => {}
+    }
     Ok(())
 }
 
@@ -220,7 +233,7 @@ impl Flags {
 }
 
 /// The words that start this command whatever the host's PATH is. The Python and npm packages' is a script.
-fn launcher() -> Result<Vec<String>, Failure> {
+fn launcher(project: &Path) -> Result<Vec<String>, Failure> {
     let is_ours = |path: &PathBuf| path.file_stem().is_some_and(|name| name == "cedargate");
     let program = std::env::current_exe()?;
     if is_ours(&program) {
@@ -229,7 +242,7 @@ fn launcher() -> Result<Vec<String>, Failure> {
     match std::env::args_os().nth(1).map(PathBuf::from).filter(|script| is_ours(script) && script.is_file()) {
         // Node's script finds its interpreter on PATH. Python's names its own, which knows its environment.
         Some(script) if program.file_stem().is_some_and(|name| name == "node") => {
-            Ok(vec![text(&program)?, text(&std::path::absolute(script)?)?])
+            Ok(vec![text(&program)?, text(&ensure_launcher(project)?)?, text(&std::path::absolute(script)?)?])
         }
         Some(script) => Ok(vec![text(&std::path::absolute(script)?)?]),
         None => Err("cannot tell where the `cedargate` command is: run it by that name, or add `--shared`".into()),

@@ -1,5 +1,6 @@
 //! What one hook process leaves for the next about a conversation. It is kept in the gate's store, as memos.
 
+use std::collections::BTreeMap;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use cedargate::Gate;
@@ -28,6 +29,12 @@ pub(super) struct Facts {
     pub(super) mode: Option<String>,
     /// Why a result went to the model unchecked.
     pub(super) unchecked: Option<String>,
+    /// The ids of the MCP calls that are running, each with its server, for a host whose results do not name it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) servers: Vec<(String, String)>,
+    /// How many bytes of each transcript have been read, by the digest of its path.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) transcripts: BTreeMap<String, u64>,
 }
 
 /// Each conversation's id, with the Unix time of its latest reply.

@@ -17,12 +17,20 @@ pub(super) struct Event {
     pub(super) mode: Option<String>,
     /// The mode from now on, where only some events tell it.
     pub(super) enters_mode: Option<String>,
+    /// The host's id for the call, where only one of a call's events names its MCP server.
+    pub(super) call: Option<String>,
+    /// A later event of the same call that tells more or can ask. Hooks of version 0.1 are not installed for it.
+    pub(super) judged_at: Option<&'static str>,
+    /// The host's record of the conversation, where it holds output that no event shows.
+    pub(super) transcript: Option<String>,
     pub(super) kind: Kind,
 }
 
 pub(super) enum Kind {
     /// A call that has not run. It may come to several of the catalog's, as a patch of two files does.
     Call { uses: Result<Vec<Use>, String>, can_ask: bool },
+    /// A call that a later event admits. It is only stopped here, if it would be denied.
+    Preview(Vec<Use>),
     /// What a call gave. `can_withhold` is whether the host lets a hook keep it from the model.
     Result { uses: Result<Vec<Use>, String>, content: Value, failed: bool, can_withhold: bool },
     /// What the user wrote.
@@ -59,6 +67,9 @@ impl Event {
             cwd: cwd.map(str::to_owned),
             mode: None,
             enters_mode: None,
+            call: None,
+            judged_at: None,
+            transcript: None,
             kind,
         }
     }
@@ -67,6 +78,6 @@ impl Event {
 impl Kind {
     /// Whether a failure has something to block. To block the end of a turn would start another, without end.
     pub(super) fn is_guarded(&self) -> bool {
-        matches!(self, Self::Call { .. } | Self::Result { .. } | Self::Prompt(_))
+        matches!(self, Self::Call { .. } | Self::Preview(_) | Self::Result { .. } | Self::Prompt(_))
     }
 }

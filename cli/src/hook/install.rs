@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
+use super::hosts::codex;
 use super::jsonc;
-use super::project::{Failure, RULES};
+use super::line::Line;
+use super::project::{Failure, Folders, RULES};
 use super::{Host, STARTER_RULES, TIMEOUT_SECONDS};
 
 /// A host's settings file, and what it holds.
@@ -16,6 +18,7 @@ pub(crate) struct Settings {
     text: String,
     before: Map<String, Value>,
     after: Map<String, Value>,
+    has_hook: bool,
 }
 
 /// Writes the starter rules, unless the project has rules. Gives the file, and whether it is new.
@@ -28,31 +31,61 @@ pub(crate) fn ensure_rules(project: &Path) -> Result<(PathBuf, bool), Failure> {
     Ok((file, is_new))
 }
 
-pub(super) fn is_installed(host: Host, project: &Path) -> bool {
+/// Writes the script that runs an npm package's hook even after the package has been removed.
+pub(crate) fn ensure_launcher(project: &Path) -> Result<PathBuf, Failure> {
+    let state = Folders::of(project)?.state;
+    crate::state::make_private(&state)?;
+    let file = state.join("launcher.cjs");
+    save(&file, include_str!("launcher.cjs")).map(|()| file)
+}
+
+/// Whether the host runs the hook from its own settings, at all or for one event.
+pub(super) fn is_installed(host: Host, project: &Path, event: Option<&str>) -> bool {
     Settings::read(host, project, false).is_ok_and(|mut settings| {
         settings.remove();
-        settings.after != settings.before && turned_off_by(host, project).is_none()
+        let hooks = |all: &Map<String, Value>| match event {
+            Some(event) => all.get("hooks")?.get(event).cloned(),
+            None => all.get("hooks").cloned(),
+        };
+        let is_loaded = host != Host::Cursor || without_comment_marks(&settings.text) == settings.text;
+        hooks(&settings.after) != hooks(&settings.before) && is_loaded && turned_off_by(host, project).is_none()
     })
 }
 
 /// The file, of the project's or the user's, that keeps the host from running this hook.
 pub(crate) fn turned_off_by(host: Host, project: &Path) -> Option<PathBuf> {
-    let (own, users): (&[&str], _) = match host {
-        Host::ClaudeCode => (&[".claude/settings.local.json", ".claude/settings.json"], ".claude/settings.json"),
+    let own: &[&str] = match host {
+        Host::ClaudeCode => &[".claude/settings.local.json", ".claude/settings.json"],
         Host::Cursor => return None,
-        Host::Gemini => (&[".gemini/settings.json"], ".gemini/settings.json"),
-        Host::Copilot => (&[".github/hooks/cedargate.json", ".github/copilot/settings.json"], ".copilot/settings.json"),
+        Host::Gemini => &[".gemini/settings.json"],
+        Host::Copilot => {
+            &[".github/hooks/cedargate.json", ".github/copilot/settings.local.json", ".github/copilot/settings.json"]
+        }
+        Host::VsCode => return None,
+        Host::Codex => &[".codex/config.toml"],
     };
-    let files = own.iter().map(|file| project.join(file)).chain(std::env::home_dir().map(|home| home.join(users)));
+    let users = if host == Host::Codex { "config.toml" } else { "settings.json" };
+    let users = std::env::home_dir().map(|home| host.user_folder(&home).join(users));
     // The nearest file that says anything decides.
     let says = |file: PathBuf| {
-        let settings = Value::Object(jsonc::read(&text_of(&file).ok()?, true).ok()?);
+        let text = text_of(&file).ok()?;
+        if host == Host::Codex {
+            return Some((codex::turns_hooks_off(&text)?, file));
+        }
+        let settings = Value::Object(jsonc::read(&text, true).ok()?);
         let config = &settings["hooksConfig"];
         let is_named = config["disabled"].as_array().is_some_and(|names| names.contains(&json!("cedargate")));
         let is_off = settings["disableAllHooks"].as_bool().or(config["enabled"].as_bool().map(|is_on| !is_on));
         Some((is_named.then_some(true).or(is_off)?, file))
     };
+    let files = own.iter().map(|file| project.join(file)).chain(users);
     files.filter_map(says).next().and_then(|(is_off, file)| is_off.then_some(file))
+}
+
+/// The same JSON with no `//` or `/*`, which Cursor strips even inside a text, and then loads no hook.
+fn without_comment_marks(json: &str) -> String {
+    // The first pass leaves every other pair of a longer run.
+    json.replace("//", r"/\/").replace("//", r"/\/").replace("/*", r"/\u002a")
 }
 
 /// A missing file is an empty one.
@@ -64,15 +97,6 @@ fn text_of(file: &Path) -> Result<String, String> {
     }
 }
 
-/// A word as a shell takes it.
-pub(crate) fn quoted(word: &str) -> String {
-    let is_plain = !word.is_empty()
-        && word
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "/._-:".contains(c) || (c == '=' && word.starts_with('-')));
-    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
-}
-
 impl Settings {
     /// Claude Code alone has a file for what is not to be committed.
     pub(crate) fn read(host: Host, project: &Path, is_shared: bool) -> Result<Self, Failure> {
@@ -81,18 +105,19 @@ impl Settings {
             Host::ClaudeCode => ".claude/settings.local.json",
             Host::Cursor => ".cursor/hooks.json",
             Host::Gemini => ".gemini/settings.json",
-            Host::Copilot => ".github/hooks/cedargate.json",
+            Host::Copilot | Host::VsCode => ".github/hooks/cedargate.json",
+            Host::Codex => ".codex/hooks.json",
         });
         let text = text_of(&path)?;
         // A host that cannot read its settings runs no hook, and Gemini alone is known to take comments.
         let before = jsonc::read(&text, host == Host::Gemini).map_err(|cause| {
             format!("`{}` is no JSON object that {} reads, and is left as it is: {cause}", path.display(), host.name())
         })?;
-        Ok(Self { host, path, text, after: before.clone(), before })
+        Ok(Self { host, path, text, after: before.clone(), before, has_hook: false })
     }
 
     /// Registers a shell line for every event, in the place of any earlier one.
-    pub(crate) fn add(&mut self, command: &str) -> Result<(), Failure> {
+    pub(crate) fn add(&mut self, line: &Line) -> Result<(), Failure> {
         let (host, shown) = (self.host, self.path.display());
         if matches!(host, Host::Cursor | Host::Copilot) {
             self.after.entry("version").or_insert(json!(1));
@@ -102,12 +127,13 @@ impl Settings {
         for (event, is_guarded) in host.events() {
             let entries = hooks.entry(*event).or_insert(json!([])).as_array_mut();
             let entries = entries.ok_or_else(|| format!("`hooks.{event}` in `{shown}` is no list"))?;
-            let wanted = entry(host, command, event, *is_guarded);
+            let wanted = entry(host, Line { is_guarded: line.is_guarded && *is_guarded, ..line.clone() }, event);
             if !entries.contains(&wanted) {
                 remove_ours(host, entries);
                 entries.push(wanted);
             }
         }
+        self.has_hook = true;
         Ok(())
     }
 
@@ -126,10 +152,14 @@ impl Settings {
 
     /// Says whether anything changed.
     pub(crate) fn save(&self) -> Result<bool, Failure> {
-        if self.after == self.before {
+        let mut text =
+            if self.after == self.before { self.text.clone() } else { jsonc::edited(&self.text, &self.after)? };
+        if self.host == Host::Cursor && self.has_hook {
+            text = without_comment_marks(&text);
+        }
+        if text == self.text {
             return Ok(false);
         }
-        let text = jsonc::edited(&self.text, &self.after)?;
         if text.split_whitespace().collect::<String>() == "{}" && !self.path.is_symlink() {
             fs::remove_file(&self.path)?;
         } else {
@@ -139,25 +169,35 @@ impl Settings {
     }
 }
 
-fn entry(host: Host, command: &str, event: &str, is_guarded: bool) -> Value {
+fn entry(host: Host, mut line: Line, event: &str) -> Value {
+    if matches!(host, Host::Cursor | Host::Copilot) {
+        line.words.extend(["--event", event].map(str::to_owned));
+    }
+    let on_failure = if line.is_guarded { "block" } else { "continue" };
+    let mut hook =
+        json!({"type": "command", "command": line.posix(), "timeout": TIMEOUT_SECONDS, "onFailure": on_failure});
     match host {
-        // One line, and no `args`: Copilot reads this file too, and drops them.
-        Host::ClaudeCode => {
-            let on_failure = if is_guarded { "block" } else { "continue" };
-            json!({"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS, "onFailure": on_failure}]})
+        // It has no `args`, since Copilot reads this file too, and drops them. Older releases ignore `onFailure`.
+        Host::ClaudeCode if line.is_for_windows() => {
+            hook["command"] = json!(line.powershell());
+            hook["shell"] = json!("powershell");
         }
-        Host::Cursor => json!({"command": command, "timeout": TIMEOUT_SECONDS, "failClosed": is_guarded}),
-        // Gemini has no such switch, and lets a call through after a crash.
+        Host::ClaudeCode => {}
+        Host::Codex => hook["commandWindows"] = json!(line.powershell()),
+        // It adds PowerShell's `&` by itself.
+        Host::Cursor => {
+            return json!({"command": line.bare(), "timeout": TIMEOUT_SECONDS, "failClosed": line.is_guarded});
+        }
         Host::Gemini => {
-            let guard =
-                if is_guarded && cfg!(unix) { " || { echo 'the cedargate hook failed' >&2; exit 2; }" } else { "" };
-            let (command, timeout) = (format!("{command}{guard}"), TIMEOUT_SECONDS * 1_000);
-            json!({"hooks": [{"name": "cedargate", "type": "command", "command": command, "timeout": timeout}]})
+            let (command, timeout) = (line.for_either(), TIMEOUT_SECONDS * 1_000);
+            hook = json!({"name": "cedargate", "type": "command", "command": command, "timeout": timeout});
         }
-        Host::Copilot => {
-            json!({"type": "command", "command": format!("{command} --event {event}"), "timeoutSec": TIMEOUT_SECONDS})
+        Host::Copilot | Host::VsCode => {
+            let (command, powershell) = (line.posix_for_copilot(), line.powershell());
+            return json!({"type": "command", "command": command, "powershell": powershell, "timeoutSec": TIMEOUT_SECONDS});
         }
     }
+    json!({"hooks": [hook]})
 }
 
 /// Says whether that left the list empty. An entry is a hook, or a group of them.

@@ -3,18 +3,21 @@
 use std::path::Path;
 use std::time::SystemTime;
 
-use cedargate::{Admission, Attempt, Decision, Mode, OnAsk, Principal, Recorded, Session, Value, Verdict};
+use cedargate::{Admission, Attempt, Decision, Message, Mode, OnAsk, Principal, Recorded, Session, Value, Verdict};
 
-use super::conversations::Conversations;
+use super::conversations::{Conversations, Facts};
 use super::event::{Answer, Event, Kind};
-use super::hosts::Host;
+use super::hosts::{Host, codex};
 use super::paths::Places;
-use super::project::{Failure, Project};
-use super::tools::{HookCall, Use};
+use super::project::{Failure, Project, unless_missing};
+use super::tools::{HookCall, McpName, SERVER, Use};
 use super::{migration, unchecked};
 use crate::state::digest;
 
 const NOBODY_TO_ASK: &str = "Nobody can be asked from here, so ask the user to do it.";
+
+/// A call that fails may never report its end, so only the latest servers are kept.
+const RUNNING_SERVERS: usize = 64;
 
 struct Judge<'a> {
     project: &'a Project,
@@ -47,18 +50,40 @@ pub(super) fn answer(project: &Project, host: Host, event: &Event) -> Result<Ans
     if event.enters_mode.is_some() {
         conversations.update(&conversation, |facts| facts.mode.clone_from(&event.enters_mode))?;
     }
-    let mode = event.mode.clone().or(event.enters_mode.clone()).or(facts.mode);
+    let mode = event.mode.clone().or(event.enters_mode.clone()).or(facts.mode.clone());
     let judge = Judge { project, host, event, conversation, mode: mode.unwrap_or_else(|| "default".to_owned()) };
     let session = || judge.session(&judge.places(None));
+    if matches!(event.kind, Kind::Call { .. } | Kind::Reply(_)) {
+        judge.read_transcript(conversations, &facts)?;
+    }
     match &event.kind {
+        Kind::Preview(uses) => {
+            if project.gate.mode() == Mode::Enforce && judge.cases(uses)?.iter().any(|(_, case)| case.strictness() == 2)
+            {
+                return judge.call(uses, false);
+            }
+        }
         Kind::Call { uses, can_ask } => {
             let uses = uses.as_ref().map_err(String::as_str)?;
+            if let (Some(call), [Use::Mcp { name: McpName::Both { server, .. }, .. }]) = (&event.call, &uses[..]) {
+                conversations.update(&judge.conversation, |facts| {
+                    facts.servers.insert(0, (call.clone(), server.clone()));
+                    facts.servers.truncate(RUNNING_SERVERS);
+                })?;
+            }
             let Some(cause) = facts.unchecked else { return judge.call(uses, *can_ask) };
             let remedy = "the rules cannot tell what this conversation has read, so start a new one";
             return Err(format!("an earlier result reached the model unchecked ({cause}); {remedy}").into());
         }
         Kind::Result { uses, content, failed, .. } => {
-            return judge.result(uses.as_ref().map_err(String::as_str)?, content, *failed);
+            let mut uses = uses.clone()?;
+            let server = facts.servers.into_iter().find(|(call, _)| Some(call) == event.call.as_ref());
+            if let (Some((_, server)), [Use::Mcp { name, .. }]) = (server, &mut uses[..])
+                && let McpName::Tool(tool) = name
+            {
+                *name = McpName::Both { server, tool: tool.clone() };
+            }
+            return judge.result(&uses, content, *failed);
         }
         Kind::Prompt(text) => return Ok(passed_on(session().record_prompt(text.clone())?)),
         Kind::Reply(text) => {
@@ -108,13 +133,28 @@ impl Judge<'_> {
             for call in one.calls(&self.project.gate.catalog(), &places)? {
                 let key = self.key(&call);
                 let content = if let Answer::Replace(changed) = &answer { changed } else { content };
-                match (passed_on(session.finish_by_key(attempt(call, key), content.clone(), failed)?), &answer) {
-                    (Answer::Proceed, _) | (_, Answer::Block(_)) => {}
-                    (changed, _) => answer = changed,
-                }
+                let recorded = session.finish_by_key(attempt(call, key), content.clone(), failed)?;
+                answer = after(answer, recorded);
+            }
+            let Use::Other { shows, .. } = one else { continue };
+            for tool in *shows {
+                let content = if let Answer::Replace(changed) = &answer { changed } else { content };
+                let recorded = screen_as(&session, tool, content.clone())?;
+                answer = after(answer, recorded);
             }
         }
         Ok(answer)
+    }
+
+    /// Labels the session by the output that the model was given with no event. It is too late to withhold it.
+    fn read_transcript(&self, conversations: Conversations<'_>, facts: &Facts) -> Result<(), Failure> {
+        let Some(path) = &self.event.transcript else { return Ok(()) };
+        let (key, session) = (digest(&[path]), self.session(&self.places(None)));
+        let mut place = facts.transcripts.get(&key).copied().unwrap_or_default();
+        for output in unless_missing(codex::early_output(Path::new(path), &mut place))?.unwrap_or_default() {
+            let _ = screen_as(&session, "shell", output)?;
+        }
+        conversations.update(&self.conversation, |facts| _ = facts.transcripts.insert(key, place))
     }
 
     /// What to check, each with the key that its result will have.
@@ -198,6 +238,20 @@ fn attempt(call: HookCall, key: String) -> Attempt {
     let mut attempt = Attempt::new(call.tool, call.args);
     attempt.key = Some(key);
     attempt
+}
+
+/// Applies the rules on a tool's results to a text, and counts no call.
+fn screen_as(session: &Session, tool: &str, value: Value) -> Result<Recorded, Failure> {
+    let recorded = session.screen(Message::Partial { tool: format!("{SERVER}.{tool}"), value })?;
+    recorded.failure.clone().map_or(Ok(recorded), |cause| Err(cause.into()))
+}
+
+/// The answer once one more set of rules has seen the text.
+fn after(answer: Answer, recorded: Recorded) -> Answer {
+    match (passed_on(recorded), answer) {
+        (Answer::Proceed, answer) | (_, answer @ Answer::Block(_)) => answer,
+        (changed, _) => changed,
+    }
 }
 
 fn passed_on(recorded: Recorded) -> Answer {

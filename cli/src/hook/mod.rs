@@ -8,12 +8,14 @@ mod hosts;
 pub(crate) mod install;
 mod jsonc;
 mod judge;
+pub(crate) mod line;
 mod migration;
 mod paths;
 mod payload;
 mod project;
 mod tools;
 mod unchecked;
+mod unknown;
 
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
@@ -25,8 +27,10 @@ use event::{Answer, Kind};
 #[cfg(feature = "fuzzing")]
 pub use fuzzing::translate_both_ways;
 pub(crate) use hosts::Host;
+use payload::Fields;
 use project::{Failure, Folders};
 pub(crate) use project::{Project, Setup};
+use tools::Use;
 
 /// The rules that `cedargate hook install` starts a project with.
 pub const STARTER_RULES: &str = include_str!("starter.txt");
@@ -34,7 +38,7 @@ pub const STARTER_RULES: &str = include_str!("starter.txt");
 /// How long a host is told to wait for a hook.
 pub const TIMEOUT_SECONDS: u64 = 60;
 
-/// The hook blocks by itself well before that, as two of the hosts would let the call go ahead.
+/// The hook blocks by itself well before that, as some hosts would let the call go ahead.
 pub(crate) const DEADLINE_SECONDS: f64 = 20.0;
 
 /// Cedar needs more than a thread's usual stack.
@@ -104,12 +108,20 @@ impl Request<'_> {
     ) -> Result<Reply, String> {
         let payload = payload::parse(json)?;
         let host = self.host.sender_of(&payload);
-        let name = payload.get("hook_event_name").and_then(cedargate::Value::as_text).or(self.event);
+        let name = payload.text("hook_event_name").or(payload.text("hookEventName")).or(self.event);
         let name = name.ok_or("the event has no name")?;
         let mut event = host.read(name, &payload)?;
-        if host != self.host && install::is_installed(host, &self.setup.project) {
+        let is_installed = |event| install::is_installed(host, &self.setup.project, event);
+        if host.name() != self.host.name() && is_installed(None) {
             // That host's own hook sees it too, and would count it again.
             event.kind = Kind::Nothing;
+        } else if event.judged_at.is_some() && self.event.is_some() && is_installed(event.judged_at) {
+            // A line with no `--event` is of version 0.1, and a host that still runs it has loaded no later hook.
+            event.kind = match event.kind {
+                // A deny here holds even if the later event never comes.
+                Kind::Call { uses: Ok(uses), .. } if matches!(uses[..], [Use::Shell { .. }]) => Kind::Preview(uses),
+                _ => Kind::Nothing,
+            };
         }
         let event = Arc::new(event);
         let judged = match event.kind {

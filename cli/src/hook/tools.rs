@@ -9,9 +9,10 @@ use super::paths::Places;
 use super::payload::{Fields, as_text};
 
 const BUILT_IN: &str = include_str!("catalog.json");
-const SERVER: &str = "host";
+pub(super) const SERVER: &str = "host";
 
 /// What a host's tool does.
+#[derive(Clone)]
 pub(super) enum Use {
     /// `folder` is where it runs, if the call says.
     Shell {
@@ -35,13 +36,23 @@ pub(super) enum Use {
         name: McpName,
         input: Value,
     },
+    /// Files that go to a service, as if to its MCP server. Their text is part of the input.
+    Upload {
+        server: &'static str,
+        name: String,
+        input: Value,
+        paths: Vec<String>,
+    },
+    /// `shows` are the catalog's tools whose results it may give, as when it reads a running command's output.
     Other {
         name: String,
         input: Value,
+        shows: &'static [&'static str],
     },
 }
 
 /// As much of an MCP tool's name as the host tells.
+#[derive(Clone)]
 pub(super) enum McpName {
     Both {
         server: String,
@@ -109,8 +120,17 @@ impl Use {
         Self::Mcp { name, input: input.clone() }
     }
 
-    pub(super) fn other(name: &str, input: &Value) -> Self {
-        Self::Other { name: name.to_owned(), input: input.clone() }
+    /// A tool with no kind of its own. `inert` names the host's tools that touch no file, program or network.
+    pub(super) fn other(name: &str, input: &Value, inert: &str) -> Vec<Self> {
+        if inert.split_whitespace().any(|known| known == name) {
+            return vec![Self::Other { name: name.to_owned(), input: input.clone(), shows: &[] }];
+        }
+        super::unknown::uses(name, input)
+    }
+
+    /// A look at what a command has printed since it was started.
+    pub(super) fn output(name: &str, input: &Value) -> Self {
+        Self::Other { name: name.to_owned(), input: input.clone(), shows: &["shell"] }
     }
 
     /// The calls that must all pass. A listed MCP tool is also `mcp`, so that listing it frees it of no rule.
@@ -126,7 +146,12 @@ impl Use {
             Self::Fetch(url) => ("fetch", json!({"url": url})),
             Self::Search(query) => ("search", json!({"query": query})),
             Self::Spawn { agent, prompt } => ("spawn", json!({"agent": agent, "prompt": prompt})),
-            Self::Other { name, input } => ("other", json!({"name": name, "input": lines(input)?})),
+            Self::Upload { server, name, input, paths } => {
+                let files = paths.iter().map(|path| uploaded(&places.place(path)?));
+                let texts: Vec<_> = [lines(input)].into_iter().chain(files).collect::<Result<_, _>>()?;
+                ("mcp", json!({"server": server, "tool": name, "input": texts.join("\n")}))
+            }
+            Self::Other { name, input, .. } => ("other", json!({"name": name, "input": lines(input)?})),
             Self::Mcp { name, input } => {
                 let own = |tool: &'_ cedargate::Tool| {
                     let is_renamed = |rest: &&str| catalog.get(&format!("{SERVER}.{rest}")).is_some();
@@ -165,8 +190,20 @@ impl McpName {
     }
 }
 
+/// The text of a file that is to be sent. One that is missing or is no text adds nothing.
+fn uploaded(path: &str) -> Result<String, String> {
+    match std::fs::metadata(path) {
+        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(String::new()),
+        Ok(file) if file.is_file() && file.len() <= cedargate::limits::VALUE_BYTES as u64 => {
+            let bytes = std::fs::read(path).map_err(|cause| format!("cannot read `{path}`: {cause}"))?;
+            Ok(if bytes.contains(&0) { String::new() } else { String::from_utf8_lossy(&bytes).into_owned() })
+        }
+        _ => Err(format!("`{path}` is too large to scan, or is no plain file")),
+    }
+}
+
 /// Arguments as lines of `key: value`. JSON's escapes would hide a text from its signature.
-fn lines(input: &Value) -> Result<String, String> {
+pub(super) fn lines(input: &Value) -> Result<String, String> {
     Ok(match input {
         Value::Invalid(cause) => return Err(format!("its arguments cannot be read: {cause}")),
         Value::List(items) => items.iter().map(lines).collect::<Result<Vec<_>, _>>()?.join("\n"),

@@ -102,7 +102,10 @@ fn a_hook_is_installed_with_it_and_labels_by_it() {
     let (url, requests) = endpoint(Some((200, r#"["medical"]"#)));
     agent.flags = vec![format!("--classifier={url}"), "--classifier-model=guard".to_owned()];
     agent.run(&["install", "cursor"]).exits(0);
-    assert!(agent.text(".cursor/hooks.json").contains(&agent.flags.join(" ")));
+    // Cursor would take the URL's `//` for a comment.
+    let text = agent.text(".cursor/hooks.json");
+    let settings: serde_json::Value = serde_json::from_str(&text).unwrap();
+    assert!(!text.contains("//") && settings.to_string().contains(&agent.flags.join(" ")));
     agent.call("search", "cedar").proceeds();
     agent.read("notes", "flu");
     agent.call("search", "cedar").is_blocked("quiet");

@@ -21,6 +21,13 @@ pub(super) const EVENTS: &[(&str, bool)] = &[
     ("PreCompact", false),
 ];
 
+/// The tools that touch no file, program or network.
+const INERT: &str = "TodoWrite TaskCreate TaskGet TaskUpdate TaskList TaskStop KillShell KillBash AskUserQuestion \
+    EnterPlanMode ExitPlanMode EnterWorktree ExitWorktree Skill SlashCommand ToolSearch SendMessage SendUserMessage \
+    ListAgents TeamCreate TeamDelete StructuredOutput CronCreate CronDelete CronList ScheduleWakeup ReportFindings \
+    ProposeSkills ProposeGoal ListMcpResources ListMcpResourcesTool RefreshMcpTools WaitForMcpServers \
+    ShowOnboardingRolePicker OfferChromeSetup";
+
 /// The keys whose texts pick a shape of output. An output with any other text there is dropped for the original.
 const SHAPE_KEYS: [&str; 4] = ["type", "mode", "status", "kind"];
 
@@ -70,6 +77,9 @@ fn uses(payload: &Value) -> Result<Vec<Use>, String> {
         }
         "Bash" | "Monitor" | "PowerShell" => Use::shell(input, name == "PowerShell", None)?,
         "Read" => Use::Read(input.need("file_path")?),
+        "BashOutput" | "TaskOutput" | "ReadNotifications" => Use::output(&name, input),
+        "Artifact" | "Projects" | "SendUserFile" => return Ok(uploads(&name, input)),
+        "LSP" => Use::look_in(input.text("filePath")),
         "Glob" | "Grep" | "LS" => Use::look_in(input.text("path")),
         "Write" => Use::write(input, "file_path", "content")?,
         "Edit" => Use::write(input, "file_path", "new_string")?,
@@ -86,13 +96,28 @@ fn uses(payload: &Value) -> Result<Vec<Use>, String> {
         _ if name.starts_with("ReadMcpResource") => Use::resource(input.text("server"), input),
         _ => match mcp_name(&name, payload.field("mcp_server").text("name")) {
             Some(name) => Use::Mcp { name, input: input.clone() },
-            None => Use::other(&name, input),
+            None => return Ok(Use::other(&name, input, INERT)),
         },
     }])
 }
 
+/// A tool that sends local files to claude.ai. It stays `other` too, so that rules on its name hold.
+fn uploads(name: &str, input: &Value) -> Vec<Use> {
+    let named = ["file_path", "file_paths", "local_path", "files"].map(|key| input.field(key));
+    let paths = named.into_iter().flat_map(|value| value.as_list().unwrap_or(std::slice::from_ref(value)));
+    let paths: Vec<_> = paths.filter_map(Value::as_text).map(str::to_owned).collect();
+    let mut uses = vec![
+        Use::Other { name: name.to_owned(), input: input.clone(), shows: &[] },
+        Use::Fetch("https://claude.ai/".to_owned()),
+    ];
+    uses.extend(paths.iter().cloned().map(Use::Read));
+    uses.extend(input.text("out_dir").map(|path| Use::Write { path: path.to_owned(), content: String::new() }));
+    uses.push(Use::Upload { server: "claude.ai", name: name.to_owned(), input: input.clone(), paths });
+    uses
+}
+
 /// In `mcp__SERVER__TOOL` the server's name may hold `__` too.
-fn mcp_name(name: &str, told: Option<&str>) -> Option<McpName> {
+pub(super) fn mcp_name(name: &str, told: Option<&str>) -> Option<McpName> {
     let name = name.strip_prefix("mcp__")?;
     let exact = told.and_then(|server| Some((server, name.strip_prefix(server)?.strip_prefix("__")?)));
     Some(match exact.or_else(|| name.split_once("__")) {
@@ -101,16 +126,17 @@ fn mcp_name(name: &str, told: Option<&str>) -> Option<McpName> {
     })
 }
 
+pub(super) fn decision(event: &str, decision: &str, reason: &str) -> serde_json::Value {
+    json!({"hookSpecificOutput": {
+        "hookEventName": event, "permissionDecision": decision, "permissionDecisionReason": reason,
+    }})
+}
+
 pub(super) fn write(name: &str, payload: &Value, answer: Answer) -> serde_json::Value {
-    let decide = |decision: &str, reason: String| {
-        json!({"hookSpecificOutput": {
-            "hookEventName": name, "permissionDecision": decision, "permissionDecisionReason": reason,
-        }})
-    };
     let output = |output| json!({"hookSpecificOutput": {"hookEventName": name, "updatedToolOutput": output}});
     match (name, answer) {
         (_, Answer::Proceed) => json!({}),
-        (_, Answer::Ask(reason)) => decide("ask", reason),
+        (_, Answer::Ask(reason)) => decision(name, "ask", &reason),
         ("PostToolUse", Answer::Replace(content)) => output(json!(content)),
         ("PostToolUse", Answer::Block(notice)) => output(notice_as_output(payload, &notice)),
         // An error's text cannot be changed, so the model gets no turn in which to use it.
@@ -120,7 +146,7 @@ pub(super) fn write(name: &str, payload: &Value, answer: Answer) -> serde_json::
         }
         ("UserPromptSubmit", Answer::Block(reason)) => json!({"decision": "block", "reason": reason}),
         (_, Answer::Replace(content)) => json!({"decision": "block", "reason": super::redacted_prompt(&content)}),
-        (_, Answer::Block(reason)) => decide("deny", reason),
+        (_, Answer::Block(reason)) => decision(name, "deny", &reason),
     }
 }
 

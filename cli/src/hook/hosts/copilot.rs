@@ -13,9 +13,15 @@ pub(super) const EVENTS: &[(&str, bool)] = &[
     ("postToolUseFailure", true),
     // The answer to `userPromptSubmitted` is dropped.
     ("userPromptTransformed", true),
+    // VS Code fires this one, and not the one above.
+    ("userPromptSubmitted", true),
     ("subagentStart", false),
     ("preCompact", false),
 ];
+
+/// The tools that touch no file, program or network. Its `sql` is on the session's own notes.
+const INERT: &str = "ask_user AskUserQuestion update_todo TodoWrite report_intent task_complete exit_plan_mode skill sql \
+    fetch_copilot_cli_documentation list_agents read_agent write_agent list_bash list_powershell tool_search_tool";
 
 pub(super) fn read(name: &str, payload: &Value) -> Option<Event> {
     let either = |camel: &str, snake: &str| payload.text(camel).or(payload.text(snake));
@@ -27,7 +33,10 @@ pub(super) fn read(name: &str, payload: &Value) -> Option<Event> {
         can_withhold: !failed,
     };
     let kind = match name {
-        "preToolUse" | "PreToolUse" => Kind::Call { uses: uses(payload), can_ask: true },
+        "preToolUse" | "PreToolUse" => {
+            // The cloud agent has nobody to ask.
+            Kind::Call { uses: uses(payload), can_ask: super::variable("COPILOT_AGENT_PROMPT").is_none() }
+        }
         "postToolUse" | "PostToolUse" => {
             let whole = payload.get("toolResult").unwrap_or(payload.field("tool_result"));
             result(whole.get("textResultForLlm").or(whole.get("text_result_for_llm")).unwrap_or(whole), false)
@@ -38,7 +47,7 @@ pub(super) fn read(name: &str, payload: &Value) -> Option<Event> {
         "userPromptTransformed" | "UserPromptSubmit" => Kind::Prompt(payload.field("prompt").clone()),
         "subagentStart" | "SubagentStart" => Kind::Note("subagent"),
         "preCompact" | "PreCompact" => Kind::Note("compaction"),
-        "SessionStart" | "Stop" => Kind::Nothing,
+        "userPromptSubmitted" | "SessionStart" | "Stop" => Kind::Nothing,
         _ => return None,
     };
     let own = either("agentId", "agent_id").filter(|_| parent.is_some()).or(either("sessionId", "session_id"));
@@ -59,6 +68,9 @@ fn uses(payload: &Value) -> Result<Vec<Use>, String> {
         "write_bash" | "write_powershell" => {
             Use::Shell { command: input.need("input")?, is_powershell: name != "write_bash", folder: None }
         }
+        "read_bash" | "read_powershell" | "stop_bash" | "stop_powershell" | "session_store_sql" => {
+            Use::output(&name, input)
+        }
         "apply_patch" => return patched(patch.unwrap_or_default()),
         "Edit" if patch.is_some() && input.get("path").is_none() => return patched(patch.unwrap_or_default()),
         "view" | "Read" => Use::Read(input.need("path")?),
@@ -76,7 +88,7 @@ fn uses(payload: &Value) -> Result<Vec<Use>, String> {
         "task" | "Agent" | "Task" => Use::spawn(input.text("agent_type"), input.text("prompt")),
         // None of its own tools has a hyphen.
         _ if name.contains('-') => Use::Mcp { name: McpName::Joined(name), input: input.clone() },
-        _ => Use::other(&name, input),
+        _ => return Ok(Use::other(&name, input, INERT)),
     }])
 }
 

@@ -12,6 +12,11 @@ use crate::hook::tools::{McpName, Use};
 pub(super) const EVENTS: &[(&str, bool)] =
     &[("BeforeTool", true), ("AfterTool", true), ("BeforeAgent", true), ("AfterAgent", false), ("PreCompress", false)];
 
+/// The tools that touch no file, program or network.
+const INERT: &str = "ask_user write_todos activate_skill complete_task enter_plan_mode exit_plan_mode get_internal_docs \
+    update_topic list_mcp_resources list_background_processes tracker_add_dependency tracker_create_task \
+    tracker_get_task tracker_list_tasks tracker_update_task tracker_visualize";
+
 pub(super) fn read(name: &str, payload: &Value) -> Option<Event> {
     let response = payload.field("tool_response");
     let failed = *response.field("error") != Value::Null;
@@ -49,6 +54,7 @@ fn uses(payload: &Value) -> Result<Vec<Use>, String> {
             Use::Mcp { name, input: input.clone() }
         }
         "run_shell_command" => Use::shell(input, cfg!(windows), input.text("dir_path"))?,
+        "read_background_output" => Use::output(&name, input),
         "read_file" => return Ok(reads(&input.need("file_path")?)),
         "read_many_files" => {
             let patterns = input.field("include").as_list().filter(|all| !all.is_empty());
@@ -78,7 +84,7 @@ fn uses(payload: &Value) -> Result<Vec<Use>, String> {
         "read_mcp_resource" => Use::resource(None, input),
         _ => match name.strip_prefix("mcp_") {
             Some(joined) => Use::Mcp { name: McpName::Joined(joined.to_owned()), input: input.clone() },
-            None => Use::other(&name, input),
+            None => return Ok(Use::other(&name, input, INERT)),
         },
     }])
 }

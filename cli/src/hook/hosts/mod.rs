@@ -1,11 +1,13 @@
 //! Each host's protocol: its events in, and its answers out.
 
 mod claude;
+pub(super) mod codex;
 mod copilot;
 mod cursor;
 mod gemini;
+mod vscode;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use cedargate::Value;
 
@@ -19,6 +21,10 @@ pub(crate) enum Host {
     Cursor,
     Gemini,
     Copilot,
+    Codex,
+    /// It has no settings of its own, and goes by the name of Copilot, whose hooks it runs.
+    #[value(skip)]
+    VsCode,
 }
 
 impl Host {
@@ -27,7 +33,8 @@ impl Host {
             Self::ClaudeCode => "claude-code",
             Self::Cursor => "cursor",
             Self::Gemini => "gemini",
-            Self::Copilot => "copilot",
+            Self::Copilot | Self::VsCode => "copilot",
+            Self::Codex => "codex",
         }
     }
 
@@ -37,17 +44,23 @@ impl Host {
             Self::ClaudeCode => claude::EVENTS,
             Self::Cursor => cursor::EVENTS,
             Self::Gemini => gemini::EVENTS,
-            Self::Copilot => copilot::EVENTS,
+            Self::Copilot | Self::VsCode => copilot::EVENTS,
+            Self::Codex => codex::EVENTS,
         }
     }
 
-    /// Cursor and Copilot also run the hooks in Claude Code's settings, with payloads of their own.
+    /// Other hosts also run the hooks in Claude Code's and Copilot's settings, with payloads of their own.
     pub(super) fn sender_of(self, payload: &Value) -> Self {
+        let has = |key: &str| payload.get(key).is_some();
+        let is_foreign = has("timestamp") && !has("permission_mode");
+        // VS Code may have been started from Copilot CLI, which gives no call an id.
+        let is_cli = std::env::var_os("COPILOT_CLI").is_some() && !has("tool_use_id");
+        let name = payload.text("hook_event_name").or(payload.text("hookEventName"));
         match self {
             Self::ClaudeCode if payload.text("cursor_version").is_some() => Self::Cursor,
-            Self::ClaudeCode if payload.get("timestamp").is_some() && std::env::var_os("COPILOT_CLI").is_some() => {
-                Self::Copilot
-            }
+            Self::ClaudeCode if has("timestamp") && is_cli => Self::Copilot,
+            Self::ClaudeCode if is_foreign => Self::VsCode,
+            Self::Copilot if !is_cli && name.is_some_and(|name| name.starts_with(char::is_uppercase)) => Self::VsCode,
             _ => self,
         }
     }
@@ -59,6 +72,8 @@ impl Host {
             Self::Cursor => cursor::read(name, payload),
             Self::Gemini => gemini::read(name, payload),
             Self::Copilot => copilot::read(name, payload),
+            Self::Codex => codex::read(name, payload),
+            Self::VsCode => vscode::read(name, payload),
         };
         event.ok_or_else(|| format!("the hook for {} does not serve the event `{name:.100}`", self.name()))
     }
@@ -69,17 +84,31 @@ impl Host {
             Self::Cursor => cursor::write(name, payload, answer),
             Self::Gemini => gemini::write(name, answer),
             Self::Copilot => copilot::write(name, answer),
+            Self::Codex => codex::write(name, answer),
+            Self::VsCode => vscode::write(name, answer),
         }
     }
 
     /// Where the agent keeps its plans.
     pub(super) fn plans(self, folders: &Folders, conversation: &str) -> PathBuf {
-        let set = |name: &str, default: &str| variable(name).unwrap_or_else(|| folders.home.join(default));
         match self {
-            Self::ClaudeCode => claude::plans(&folders.project, &set("CLAUDE_CONFIG_DIR", ".claude")),
+            Self::ClaudeCode => claude::plans(&folders.project, &self.user_folder(&folders.home)),
             Self::Cursor => folders.home.join(".cursor/plans"),
-            Self::Gemini => set("GEMINI_PLANS_DIR", ".gemini/tmp"),
-            Self::Copilot => set("COPILOT_HOME", ".copilot").join("session-state").join(conversation),
+            Self::Gemini => variable("GEMINI_PLANS_DIR").unwrap_or_else(|| folders.home.join(".gemini/tmp")),
+            Self::Copilot | Self::VsCode => self.user_folder(&folders.home).join("session-state").join(conversation),
+            Self::Codex => self.user_folder(&folders.home).join("plans"),
+        }
+    }
+
+    /// The folder of the user's own settings.
+    pub(super) fn user_folder(self, home: &Path) -> PathBuf {
+        let set = |name: &str, default: &str| variable(name).unwrap_or_else(|| home.join(default));
+        match self {
+            Self::ClaudeCode => set("CLAUDE_CONFIG_DIR", ".claude"),
+            Self::Cursor => home.join(".cursor"),
+            Self::Gemini => set("GEMINI_CLI_HOME", "").join(".gemini"),
+            Self::Copilot | Self::VsCode => set("COPILOT_HOME", ".copilot"),
+            Self::Codex => set("CODEX_HOME", ".codex"),
         }
     }
 
@@ -89,7 +118,13 @@ impl Host {
             Self::ClaudeCode => "CLAUDE_PROJECT_DIR",
             Self::Cursor => "CURSOR_PROJECT_DIR",
             Self::Gemini => "GEMINI_PROJECT_DIR",
-            Self::Copilot => "COPILOT_PROJECT_DIR",
+            Self::Copilot | Self::VsCode => "COPILOT_PROJECT_DIR",
+            // It names none, and may have been started below the folder whose hooks it loaded.
+            Self::Codex => {
+                let here = std::env::current_dir().unwrap_or_default();
+                let project = here.ancestors().find(|folder| folder.join(".codex/hooks.json").exists());
+                return project.unwrap_or(Path::new(".")).to_owned();
+            }
         };
         variable(name).unwrap_or_else(|| ".".into())
     }

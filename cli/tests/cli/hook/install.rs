@@ -33,13 +33,15 @@ fn the_installed_line_gates_from_any_folder_and_fails_closed() {
         };
         let line = entry["command"].as_str().unwrap();
         agent.outcome(&run(line).exits(0).json()).is_blocked("none");
+        if host != "cursor" {
+            for broken in ["false", "./missing"] {
+                run(&line.replace(env!("CARGO_BIN_EXE_cedargate"), broken)).exits(2).complains("hook failed");
+            }
+        }
         match host {
             "claude-code" => assert_eq!((&entry["onFailure"], &entry["timeout"]), (&json!("block"), &json!(60))),
             "cursor" => assert_eq!((&entry["failClosed"], &entry["timeout"]), (&json!(true), &json!(60))),
-            "gemini" => {
-                run(&line.replace(env!("CARGO_BIN_EXE_cedargate"), "false")).exits(2).complains("hook failed");
-                assert_eq!(entry["timeout"], 60_000);
-            }
+            "gemini" => assert_eq!(entry["timeout"], 60_000),
             _ => assert_eq!(entry["timeoutSec"], 60),
         }
     }
@@ -128,11 +130,49 @@ fn hooks_that_another_of_the_hosts_files_turns_off_are_refused() {
         ("claude-code", "../home/.claude/settings.json", json!({"disableAllHooks": true})),
         ("gemini", "../home/.gemini/settings.json", json!({"hooksConfig": {"enabled": false}})),
         ("copilot", ".github/copilot/settings.json", json!({"disableAllHooks": true})),
+        ("copilot", ".github/copilot/settings.local.json", json!({"disableAllHooks": true})),
     ] {
         let agent = Agent::new(host, "");
         agent.save(file, saved.to_string());
         agent.run(&["install", host]).exits(1).complains("turns hooks off");
     }
+    let off = r#"{"disableAllHooks": true, "hooksConfig": {"enabled": false}}"#;
+    for (host, variable, file, saved) in [
+        ("claude-code", "CLAUDE_CONFIG_DIR", "own/settings.json", off),
+        ("copilot", "COPILOT_HOME", "own/settings.json", off),
+        ("gemini", "GEMINI_CLI_HOME", "own/.gemini/settings.json", off),
+        ("codex", "CODEX_HOME", "own/config.toml", "[features]\nhooks = false # for now\n"),
+    ] {
+        let agent = Agent::new(host, "");
+        agent.save(file, saved);
+        let mut install = agent.hook(&["install", host]);
+        install.env(variable, agent.path("own"));
+        feed(install, "").exits(1).complains("turns hooks off");
+    }
+}
+
+#[test]
+fn cursors_settings_hold_nothing_that_it_takes_for_a_comment() {
+    let agent = Agent::new("cursor", "");
+    agent.save(FILES[1], json!({"version": 1, "hooks": {"stop": [{"command": "lint a/*/b file:///c"}]}}).to_string());
+    agent.run(&["install", "cursor"]).exits(0);
+    let (text, before) = (agent.text(FILES[1]), settings(&agent));
+    assert!(!text.contains("//") && !text.contains("/*"), "{text}");
+    assert_eq!(before["hooks"]["stop"][0]["command"], "lint a/*/b file:///c");
+    // Version 0.1 wrote them as they are.
+    agent.save(FILES[1], before.to_string());
+    agent.run(&["install", "cursor"]).exits(0).says("written");
+    assert!(!agent.text(FILES[1]).contains("//"));
+}
+
+#[test]
+fn claude_codes_line_takes_its_event_from_a_here_document_as_cursor_gives_it() {
+    let agent = Agent::new("claude-code", "[none] No agent may call shell.");
+    agent.run(&["install", "claude-code"]).exits(0);
+    let event = agent.event("PreToolUse", &agent.tool("shell", "ls"));
+    let mut shell = agent.command("sh");
+    shell.args(["-c", &format!("{} <<'END'\n{event}\nEND", entry(&agent)["command"].as_str().unwrap())]);
+    agent.outcome(&feed(shell, "").exits(0).json()).is_blocked("none");
 }
 
 #[test]
@@ -158,6 +198,6 @@ fn shared_settings_hold_no_path_and_replace_the_local_ones() {
     let agent = Agent::new("claude-code", "");
     agent.run(&["install", "claude-code"]).exits(0);
     agent.run(&["install", "claude-code", "--shared"]).exits(0);
-    assert!(agent.text(".claude/settings.json").contains(r#""cedargate hook claude-code""#));
+    assert!(agent.text(".claude/settings.json").contains(r#" sh cedargate hook claude-code""#));
     assert!(!agent.path(FILES[0]).exists());
 }

@@ -3,7 +3,9 @@
 
 pub(crate) mod agent;
 mod failures;
+mod hosts;
 mod install;
 mod protocols;
 mod sessions;
 mod starter;
+mod tools;
