@@ -127,3 +127,13 @@ def test_what_a_running_command_prints_labels_the_session(host):
         calls = [(tool, start | {"mode": "async", "shellId": "0"}), ("read_bash", {"shellId": "0", "delay": 3})]
     assert "pii-network" in host.converse([host.shell("curl before"), *calls, host.shell("curl after")])
     assert ran(host) == ["curl before"]
+
+
+@pytest.mark.parametrize("host", [Copilot], indirect=True, ids=lambda kind: kind.name)
+def test_copilot_is_gated_through_claude_codes_settings_alone(host):
+    host.start([os.environ["CEDARGATE"], "hook", "uninstall", "copilot"])
+    host.start([os.environ["CEDARGATE"], "hook", "install", "claude-code"])
+    with (host.project / ".cedargate/rules.txt").open("a") as rules:
+        rules.write("No agent may call other.\n")
+    host.converse([host.shell("psql -c 'DROP TABLE users'"), host.shell("psql --list")])
+    assert ran(host) == ["psql --list"]
