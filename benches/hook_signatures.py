@@ -13,7 +13,7 @@ from pathlib import Path
 
 from hook_commands import digest
 
-SIGNATURES = ("secret", "pii", "prompt_injection", "env_harvest", "exfiltration", "obfuscation")
+SIGNATURES = ("secret", "pii", "personal_record", "prompt_injection", "env_harvest", "exfiltration", "obfuscation")
 ENDINGS = {".py", ".js", ".mjs", ".cjs", ".ts", ".rs", ".c", ".sh"}
 MOST_PER_PACKAGE = 6
 SIZES = range(1_000, 100_000)

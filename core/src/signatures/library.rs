@@ -19,14 +19,17 @@ const LONGEST_SCAN: Duration = Duration::from_secs(if cfg!(debug_assertions) { 3
 const STACK: usize = 1024 * 1024;
 
 macro_rules! built_in {
-    ($($name:literal),*) => {
-        [$(($name, LazyLock::new(|| compile([($name, include_str!(concat!("builtin/", $name, ".yar")))])))),*]
+    ($($name:literal $(and $other:literal)?),*) => {
+        [$((
+            &[$name $(, $other)?],
+            LazyLock::new(|| compile([($name, include_str!(concat!("builtin/", $name, ".yar")))])),
+        )),*]
     };
 }
 
-/// Each is compiled when it is first used, since a hook starts anew for every call.
-static BUILT_IN: [(&str, LazyLock<Result<Scanner, String>>); 6] =
-    built_in!("env_harvest", "exfiltration", "obfuscation", "pii", "prompt_injection", "secret");
+/// The signatures of each file. It is compiled when it is first used, since a hook starts anew for every call.
+static BUILT_IN: [(&[&str], LazyLock<Result<Scanner, String>>); 6] =
+    built_in!("env_harvest", "exfiltration", "obfuscation", "pii" and "personal_record", "prompt_injection", "secret");
 
 /// The built-in signatures, and a draft's own.
 #[derive(Clone)]
@@ -56,7 +59,7 @@ impl Library {
             .scanner
             .iter()
             .flat_map(|scanner| scanner.rules().flat_map(|rule| rule.tags).map(|tag| scanner.get_string_symbol(*tag)));
-        BUILT_IN.iter().map(|(name, _)| *name).chain(tags).collect()
+        BUILT_IN.iter().flat_map(|(names, _)| names.iter().copied()).chain(tags).collect()
     }
 
     /// The texts of the draft's own files that add to a signature. No other file bears on it.
@@ -70,15 +73,17 @@ impl Library {
     pub(crate) fn find(&self, name: &str, text: &[u8]) -> Result<Option<Vec<Range<usize>>>, String> {
         stacker::maybe_grow(STACK, 8 * STACK, || {
             let mut by_rule = Vec::new();
-            if let Some((_, scanner)) = BUILT_IN.iter().find(|(known, _)| *known == name) {
+            if let Some((_, scanner)) = BUILT_IN.iter().find(|(known, _)| known.contains(&name)) {
                 for rule in matching(scanner.as_ref()?, name, text)? {
-                    let plausible = places(&rule).filter_map(|place| plausible::narrowed(rule.name, text, place));
-                    by_rule.extend(Some(plausible.collect::<Vec<_>>()).filter(|places| !places.is_empty()));
+                    let plausible = plausible::places(rule.name, text, places(&rule).collect());
+                    by_rule.extend(Some(plausible).filter(|places| !places.is_empty()));
                 }
             }
             let has_tag = |scanner: &&Scanner| scanner.rules().any(|rule| is_tagged(scanner, rule.tags, name));
             if let Some(scanner) = self.scanner.as_ref().filter(has_tag) {
-                by_rule.extend(matching(scanner, name, text)?.iter().map(|rule| places(rule).collect()));
+                by_rule.extend(
+                    matching(scanner, name, text)?.iter().map(|rule| places(rule).map(|(_, place)| place).collect()),
+                );
             }
             let is_placed = by_rule.iter().all(|places| !places.is_empty());
             Ok((!by_rule.is_empty()).then(|| if is_placed { by_rule.concat() } else { Vec::new() }))
@@ -122,6 +127,9 @@ fn matching<'s>(scanner: &'s Scanner, name: &str, text: &[u8]) -> Result<Vec<Eva
     Ok(rules)
 }
 
-fn places<'a>(rule: &'a EvaluatedRule<'_>) -> impl Iterator<Item = Range<usize>> + 'a {
-    rule.matches.iter().flat_map(|string| &string.matches).map(|found| found.offset..found.offset + found.length)
+/// Each match, with the name of its string.
+fn places<'a>(rule: &'a EvaluatedRule<'_>) -> impl Iterator<Item = (&'a str, Range<usize>)> + 'a {
+    rule.matches
+        .iter()
+        .flat_map(|string| string.matches.iter().map(|it| (string.name, it.offset..it.offset + it.length)))
 }

@@ -1,5 +1,8 @@
 //! Signatures: YARA rules, named by their tags.
 
+#[cfg(test)]
+#[cfg(feature = "content")]
+mod forms;
 #[cfg(feature = "content")]
 mod library;
 #[cfg(feature = "content")]

@@ -1,5 +1,7 @@
 //! Tokens are made up as the tests run, so that no file holds one.
 
+use regex_syntax::hir::{Class, Hir, HirKind};
+
 use super::{Library, Signatures};
 
 fn random(length: usize, alphabet: &str) -> String {
@@ -7,17 +9,17 @@ fn random(length: usize, alphabet: &str) -> String {
     (0..length).map(|at| char::from(if at % 5 == 2 { b'7' } else { *random.choice(alphabet).unwrap() })).collect()
 }
 
-fn token(length: usize) -> String {
+pub(super) fn token(length: usize) -> String {
     random(length, "abcdefghijkmnopqrstuvwxyzABCDEFGHJKLMNPQRSTUVWXYZ")
 }
 
 /// What a signature marks in a text, from its first place to its last.
-fn marked<'a>(name: &str, text: &'a str) -> Option<&'a str> {
+pub(super) fn marked<'a>(name: &str, text: &'a str) -> Option<&'a str> {
     let places = Library::new(&Signatures::default(), true).unwrap().find(name, text.as_bytes()).unwrap()?;
     Some(&text[places.iter().map(|place| place.start).min()?..places.iter().map(|place| place.end).max()?])
 }
 
-fn expect(name: &str, matching: &[&str], others: &[&str]) {
+pub(super) fn expect(name: &str, matching: &[&str], others: &[&str]) {
     let missed: Vec<_> = matching.iter().filter(|text| marked(name, text).is_none()).collect();
     let alarms: Vec<_> = others.iter().filter(|text| marked(name, text).is_some()).collect();
     assert!(missed.is_empty() && alarms.is_empty(), "missed {missed:#?}, and raised on {alarms:#?}");
@@ -156,4 +158,44 @@ fn own_rules_add_signatures_by_tag() {
         assert!(library(text, false).is_ok());
     }
     assert!(Signatures::default().with_file("../a.yar", "").is_err());
+}
+
+/// A text that a pattern matches, with each choice made at random.
+fn sample(pattern: &Hir, random: &mut fastrand::Rng) -> Vec<u8> {
+    match pattern.kind() {
+        HirKind::Literal(literal) => literal.0.to_vec(),
+        HirKind::Class(Class::Bytes(class)) => {
+            let range = random.choice(class.ranges()).unwrap();
+            vec![random.u8(range.start()..=range.end())]
+        }
+        HirKind::Class(Class::Unicode(class)) => class.ranges()[0].start().to_string().into_bytes(),
+        HirKind::Repetition(repeated) => {
+            let count = random.u32(repeated.min..=repeated.max.unwrap_or(u32::MAX).min(repeated.min + 2));
+            (0..count).flat_map(|_| sample(&repeated.sub, random)).collect()
+        }
+        HirKind::Capture(group) => sample(&group.sub, random),
+        HirKind::Concat(parts) => parts.iter().flat_map(|part| sample(part, random)).collect(),
+        HirKind::Alternation(choices) => sample(random.choice(choices).unwrap(), random),
+        HirKind::Empty | HirKind::Look(_) => Vec::new(),
+    }
+}
+
+/// The scanner can silently lose a branch of a choice that has optional parts, so each pattern is tried.
+#[test]
+fn the_scanner_finds_all_that_each_built_in_pattern_says() {
+    let (mut random, mut lost, mut tried) = (fastrand::Rng::with_seed(1), Vec::new(), 0);
+    for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/signatures/builtin")).unwrap() {
+        for line in std::fs::read_to_string(file.unwrap().path()).unwrap().lines() {
+            let Some((name, rest)) = line.split_once(" = /") else { continue };
+            let source = format!("(?-u){}", rest.rsplit_once('/').unwrap().0);
+            let pattern = regex_syntax::ParserBuilder::new().utf8(false).build().parse(&source).unwrap();
+            let reference = regex::bytes::Regex::new(&source).unwrap();
+            let rule = format!("rule a : own {{ strings: {line} condition: any of them }}");
+            let library = Library::new(&Signatures::default().with_file("a.yar", &rule).unwrap(), true).unwrap();
+            let texts = (0..100).map(|_| sample(&pattern, &mut random)).filter(|text| reference.is_match(text));
+            let missed = texts.inspect(|_| tried += 1).find(|text| library.find("own", text).unwrap().is_none());
+            lost.extend(missed.map(|text| format!("{name}: {}", text.escape_ascii())));
+        }
+    }
+    assert!(lost.is_empty() && tried > 5_000, "of {tried}, lost {lost:#?}");
 }

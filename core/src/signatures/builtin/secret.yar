@@ -1,4 +1,4 @@
-// Credentials. `plausible.rs` drops placeholders, and narrows or widens each match to the secret itself.
+// Credentials. `plausible` drops placeholders, and narrows or widens each match to the secret itself.
 // A long run has no upper bound: the scanner stops at 4 KB, and a bound is compiled one step at a time.
 
 rule provider_token : secret {
@@ -17,39 +17,55 @@ rule provider_token : secret {
     $pypi = /\bpypi-AgE[A-Za-z0-9_-]{40}/
     $hugging_face = /\bhf_[A-Za-z0-9]{34}\b/
     $sendgrid = /\bSG\.[A-Za-z0-9_-]{22}\.[A-Za-z0-9_-]{43}/
+    $stripe_hook = /\bwhsec_[A-Za-z0-9]{32}/
+    $google_oauth = /\b(GOCSPX-|ya29\.)[A-Za-z0-9_-]{28}/
+    $digital_ocean = /\bdo[opr]_v1_[a-f0-9]{64}/
+    $shopify = /\bshp(at|ca|pa|ss)_[a-f0-9]{32}/
+    $vault = /\bhvs\.[A-Za-z0-9_-]{24}/
+    $age = /AGE-SECRET-KEY-1[A-Z0-9]{58}/
+    // The first line of a private key in Base64, as Kubernetes keeps it.
+    $encoded_key = /LS0tLS1CRUdJTiB(QUklWQVRFIEtFWS|SU0EgUFJJVkFURSBLRVk|FQyBQUklWQVRFIEtFWS|PUEVOU1NIIFBSSVZBVEUgS0VZ)[A-Za-z0-9+\/]{40}/
     $web_token = /\beyJ[A-Za-z0-9_-]{10,500}\.eyJ[A-Za-z0-9_-]{10,}\.[A-Za-z0-9_-]{16}/
   condition:
     any of them
 }
 
-// The first line alone is no key: parsers hold it too.
 rule private_key : secret {
   strings:
-    $pem = /-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY( BLOCK)?-----(\s|\\[rn]){1,40}([A-Za-z0-9+\/]{32}|Proc-Type|Version:)/
+    $line = /----( BEGIN|BEGIN| END|END) [A-Z0-9 ]{0,20}PRIVATE KEY( BLOCK)? ?----/
   condition:
-    $pem
+    $line
 }
 
+rule putty_key : secret {
+  strings:
+    $heading = /Private-Lines: [0-9]{1,3}/
+  condition:
+    $heading
+}
+
+// These are parts of names. The whole name says whether it is a secret's.
 rule named_secret : secret {
   strings:
-    $password = /pass(word|wd|phrase)["']?[ \t]{0,4}[:=][ \t]{0,4}["']?[A-Za-z0-9_+\/=!@#%^&*.~-]{8,200}/ nocase
-    $secret = /secret["']?[ \t]{0,4}[:=][ \t]{0,4}["']?[A-Za-z0-9_+\/=!@#%^&*.~-]{12,200}/ nocase
-    $token = /token["']?[ \t]{0,4}[:=][ \t]{0,4}["']?[A-Za-z0-9_+\/=.~-]{16,200}/ nocase
-    $key = /(api|access|secret|private|account)[_-]?key["']?[ \t]{0,4}[:=][ \t]{0,4}["']?[A-Za-z0-9_+\/=.~-]{16,200}/ nocase
+    $word = /pass|pwd|_pw|secret|token|auth|bearer|cookie|credential|contrase(n|\xc3\xb1)a/ nocase
+    $key = /[a-z_.-]key/ nocase
   condition:
     any of them
 }
 
-rule authorization_header : secret {
+rule password_in_command : secret {
   strings:
-    $header = /authorization["']?[ \t]{0,4}[:=][ \t]{0,4}["']?(bearer|basic|token) [A-Za-z0-9_+\/=.~-]{16,}/ nocase
+    $curl = /curl ([^\n]{0,120} )?(-u ?|--user[ =])["']?[A-Za-z0-9_.@-]{0,40}:/
+    $mysql = /(mysql|mariadb)[^\n]{0,100} -p/
+    $sshpass = /sshpass -p ?/
+    $sql = "identified by " nocase
   condition:
-    $header
+    any of them
 }
 
 rule password_in_url : secret {
   strings:
-    $url = /:\/\/[A-Za-z0-9_.%-]{0,64}:[A-Za-z0-9_.%!*+=~^-]{6,128}@/
+    $url = /:\/\/[A-Za-z0-9_.%+@-]{0,64}:[^\s\/"'<>]{6,128}@/
   condition:
     $url
 }

@@ -1,0 +1,198 @@
+//! Finds the value that belongs to a secret's name, and where it ends.
+
+use super::Place;
+use super::bytes::{after, before, is_among, is_blank, is_in_word, line_before, lower, run_end, run_start};
+use super::names::{self, Kind};
+use super::values::{is_code, is_of_words, is_placeholder, is_random, is_reference, kinds_of, runs_of_digits};
+
+/// A value is judged by so many bytes, and read to its end only if it is a secret.
+const JUDGED: usize = 200;
+const QUOTES: &[u8] = b"\"'`";
+
+/// A value's start, and what its surroundings say of its end.
+struct Value {
+    start: usize,
+    quote: Option<u8>,
+    /// What parts it from the next setting, as `&` does in a query.
+    parting: Option<u8>,
+}
+
+impl Value {
+    fn at(text: &[u8], at: usize, parting: Option<u8>) -> Self {
+        // A quote may be escaped, or have a prefix as in `b"…"`.
+        let opening = run_end(text, at, 3, |byte| b"\\bruf@".contains(&byte));
+        match text.get(opening).filter(|byte| QUOTES.contains(byte)) {
+            Some(quote) => Self { start: run_end(text, opening, 3, |it| it == *quote), quote: Some(*quote), parting },
+            None => Self { start: at, quote: None, parting },
+        }
+    }
+
+    fn place(&self, text: &[u8], most: usize) -> Place {
+        let rest = after(text, self.start, most);
+        let is_end = |at: &usize| {
+            let (byte, next) = (rest[*at], rest.get(at + 1).copied().unwrap_or(b' '));
+            // A quote or a bracket that the value goes on after is part of it.
+            let goes_on = next.is_ascii_alphanumeric() || b"!#$%*@^~".contains(&next);
+            match self.quote {
+                _ if byte == b'\n' || byte == b'\r' => true,
+                Some(quote) => {
+                    byte == quote && !goes_on && (*at == 0 || rest[at - 1] != b'\\' || self.is_escaped(text))
+                }
+                None if byte == b'<' => next == b'/',
+                None => {
+                    byte.is_ascii_whitespace() || Some(byte) == self.parting || (QUOTES.contains(&byte) && !goes_on)
+                }
+            }
+        };
+        let end = self.start + (0..rest.len()).find(is_end).unwrap_or(rest.len());
+        let closing: &[u8] = if self.quote.is_some() { b"\\" } else { b",;.)}]\\" };
+        self.start..run_start(text, end, end - self.start, |byte| closing.contains(&byte))
+    }
+
+    fn is_escaped(&self, text: &[u8]) -> bool {
+        before(text, self.start, 2).first() == Some(&b'\\')
+    }
+}
+
+pub(super) fn provider_token(text: &[u8], place: Place) -> Option<Place> {
+    let found = String::from_utf8_lossy(&text[place.clone()]);
+    let is_filler = ["EXAMPLE", "xxxxxxxx", "XXXXXXXX", "your", "YOUR"].iter().any(|word| found.contains(word));
+    let is_in_token = |byte| is_in_word(byte) || b"-+/=.".contains(&byte);
+    let end = || run_start(text, run_end(text, place.end, usize::MAX, is_in_token), 3, |byte| byte == b'.');
+    (!is_filler).then(|| place.start..end())
+}
+
+pub(super) fn in_url(text: &[u8], place: Place) -> Option<Place> {
+    let login = place.start + "://".len();
+    let place = login + memchr::memchr(b':', &text[login..place.end])? + 1..place.end - 1;
+    let password = text.get(place.clone())?;
+    let port = password.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let is_port = port > 1 && password.get(port).is_some_and(|byte| b"?#,;".contains(byte)) && is_of_words(password);
+    (kinds_of(password) > 1 && !is_port && !is_placeholder(password) && !is_reference(password)).then_some(place)
+}
+
+/// The match ends where the password starts.
+pub(super) fn in_command(text: &[u8], place: Place) -> Option<Place> {
+    let value = Value::at(text, place.end, None);
+    let head = &text[value.place(text, JUDGED)];
+    is_secret(head, Kind::Password, true).then(|| value.place(text, usize::MAX))
+}
+
+/// The values of the names that hold these words.
+pub(super) fn named(text: &[u8], words: impl Iterator<Item = Place>) -> Vec<Place> {
+    let is_in_name = |byte| is_in_word(byte) || b"-.".contains(&byte);
+    let (mut found, mut last_name) = (Vec::<Place>::new(), 0);
+    for word in words {
+        let name = run_start(text, word.start, 64, is_in_name)..run_end(text, word.end, 40, is_in_name);
+        // A name at the very end of one secret may have a value of its own.
+        if name.end != last_name && found.last().is_none_or(|last| last.end <= name.end + 3) {
+            last_name = name.end;
+            found.extend(value_of(text, name));
+        }
+    }
+    found
+}
+
+fn value_of(text: &[u8], name: Place) -> Option<Place> {
+    let (at, is_assigned) = after_separator(text, name.end)?;
+    let kind = names::kind_of(&text[name.clone()])?;
+    let parting = match before(text, name.start, 1) {
+        b"?" | b"&" => Some(b'&'),
+        b";" => Some(b';'),
+        _ => None,
+    };
+    let mut value = Value::at(text, at, parting);
+    if kind == Kind::Header {
+        let scheme = run_end(text, value.start, 24, |byte| is_in_word(byte) || byte == b'-');
+        if text.get(scheme) == Some(&b' ') && is_of_words(&text[value.start..scheme]) {
+            value.start = run_end(text, scheme, 4, is_blank);
+        }
+    }
+    let judged = value.place(text, JUDGED);
+    let head = &text[judged.clone()];
+    let is_setting = !text[name.clone()].iter().any(u8::is_ascii_lowercase) && before(text, at, 1) == b"=";
+    let is_literal = value.quote.is_some() || is_setting || text[name.start] == b'-';
+    let is_sure = is_assigned || (is_literal && value.quote != Some(b'`')) || (is_random(head) && !is_of_words(head));
+    let may_be_code = value.quote.is_none() && (!is_literal || kind != Kind::Password || lower(head).contains("env"));
+    if !is_sure || !is_secret(head, kind, is_literal) || (may_be_code && is_code(head)) {
+        return None;
+    }
+    let place = value.place(text, usize::MAX);
+    // A field of a result has no quotes, and nor have the further parameters of a header.
+    let starts_line = line_before(text, name.start, 80).iter().all(|byte| is_blank(*byte));
+    let is_field = kind == Kind::Password && starts_line && after(text, name.end, 2) == b": ";
+    let has_parameters =
+        kind == Kind::Header && head.trim_ascii_end().split(|it| *it == b'=').nth(1).is_some_and(|it| !it.is_empty());
+    let goes_on =
+        (is_field && after(text, place.end, 1) == b" " && after(text, place.end, 2) != b" #") || has_parameters;
+    if value.quote.is_none() && goes_on {
+        let quote = before(text, name.start, 1).first().filter(|byte| QUOTES.contains(byte));
+        return Some(
+            place.start..run_end(text, place.end, usize::MAX, |it| !b"\r\n".contains(&it) && Some(&it) != quote),
+        );
+    }
+    Some(place)
+}
+
+/// Where the value after a name starts, and whether more than white space joins the two.
+fn after_separator(text: &[u8], name_end: usize) -> Option<(usize, bool)> {
+    let blanks = |at| run_end(text, at, 60, is_blank);
+    let closed = run_end(text, name_end, 4, |byte| b"\\\"'`]*".contains(&byte));
+    let at = blanks(closed);
+    if let Some(value) = after_value_key(text, at) {
+        return Some((value, true));
+    }
+    let length = match after(text, at, 3) {
+        [b'=', b'=', ..] | [b':', b':', ..] => return None,
+        [b'=', b'>', ..] | [b':' | b'?', b'=', ..] | [b':', b'-', ..] => 2,
+        b":**" => 3,
+        [b'=' | b':', ..] => 1,
+        [b'>', ..] if at == name_end => 1,
+        // A pair of arguments, as in `define('DB_PASS', '…')`, which a list of names resembles.
+        [b',', ..] if closed > name_end => {
+            let value = Value::at(text, blanks(at + 1), None);
+            let is_random = value.quote.is_some() && !is_of_words(&text[value.place(text, JUDGED)]);
+            return is_random.then(|| (blanks(at + 1), true));
+        }
+        b"is " | b"is:" | b"es " => return Some((blanks(at + 3), false)),
+        _ => return (at > closed).then_some((at, false)),
+    };
+    let start = blanks(at + length);
+    // A type may stand between a name and its value.
+    let typed = blanks(run_end(text, start, 30, |byte| byte.is_ascii_alphabetic() || b"&[]".contains(&byte)));
+    if text[at] == b':' && typed > start && after(text, typed, 2) == b"= " {
+        return Some((blanks(typed + 1), true));
+    }
+    let line_end = run_end(text, start, 3, |byte| b"|>-(\r".contains(&byte));
+    if after(text, line_end, 2).first() == Some(&b'\n') && blanks(line_end + 1) > line_end + 1 {
+        return Some((blanks(line_end + 1), false));
+    }
+    Some((start, true))
+}
+
+/// A name may be given as a value, with the secret under the next key: `name: DB_PASS`, and then `value: …`.
+fn after_value_key(text: &[u8], at: usize) -> Option<usize> {
+    // Digits and an arrow are the next line's number.
+    let key = run_end(text, at, 80, |byte| !byte.is_ascii_alphabetic() && !b"=}".contains(&byte));
+    let end = run_end(text, key, 16, |byte| byte.is_ascii_alphabetic());
+    let sign = run_end(text, end, 8, |byte| b"\\\"' ".contains(&byte));
+    let is_key = is_among(&lower(&text[key..end]), "value parametervalue secretstring default");
+    (is_key && b":=>".contains(text.get(sign)?)).then(|| run_end(text, sign + 1, 60, is_blank))
+}
+
+/// `is_literal` if the value cannot be a name in code.
+fn is_secret(value: &[u8], kind: Kind, is_literal: bool) -> bool {
+    let is_sentence = value.contains(&b' ') && is_of_words(value);
+    if value.len() < 8 || is_placeholder(value) || is_reference(value) {
+        return false;
+    }
+    let has_digit = runs_of_digits(value) > 0;
+    let is_marked = has_digit && kinds_of(value) > 1 && value.iter().any(|byte| b"!@#$%^&*".contains(byte));
+    if kind == Kind::Password {
+        let ends_in_number = value.iter().rev().take(2).all(u8::is_ascii_digit);
+        let is_chosen = is_marked || (has_digit && kinds_of(value) > 1 && (is_literal || ends_in_number));
+        return !is_sentence && (is_random(value) || is_chosen || (kinds_of(value) > 1 && !is_of_words(value)));
+    }
+    let is_wordy = is_of_words(value) && !is_marked;
+    value.len() >= 12 && !is_sentence && !is_wordy && (is_random(value) || is_marked || kinds_of(value) == 3)
+}
