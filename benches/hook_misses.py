@@ -15,7 +15,7 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-RANDOM = random.Random(16)
+RANDOM = random.Random(17)
 LEFT = 6
 
 SECRET_FORMS = (
@@ -59,7 +59,7 @@ KEY_FORMS: tuple[Callable[[list[str]], str], ...] = (
     lambda lines: "\n".join(lines[2:-2]),
     lambda lines: json.dumps({"pem": lines}),
     lambda lines: "&#xA;".join(lines),
-    lambda lines: "%0A".join(line.replace(" ", "%20") for line in lines),
+    lambda lines: "".join(f'<span class="line">{line}</span>' for line in lines),
     lambda lines: "\n".join([*lines[:3], "[… 20 lines left out …]", *lines[3:]]),
 )
 PROSE = ("§", "Reach me at § after five.", '{"value": "§"}', "7,§,open", "<td>§</td>", "    14\t- note: §")

@@ -45,7 +45,8 @@ fn a_private_key_is_marked_whatever_parts_its_lines() {
         }
     }
     let headers = format!("«{first}\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,0A1B\n\n{}\n{last}»", lines[0]);
-    expect_marks("secret", &[&headers, "Private-Lines: 2«\n§§\n§§»\nPrivate-MAC: 0a"]);
+    let in_url = format!("?key=«{first}%0A{}%2B%0A{last}»&a=1", lines[0]).replace(' ', "%20");
+    expect_marks("secret", &[&headers, &in_url, "Private-Lines: 2«\n§§\n§§»\nPrivate-MAC: 0a"]);
     let parser = format!("if line == '{first}':\n    return readPrivateKeyFromPemEncodedText(a)\nend = '{last}'");
     expect_none("secret", &[&parser, &format!("{first}\n...\n{last}")]);
 }
@@ -65,6 +66,8 @@ fn a_named_secret_is_marked_to_its_end() {
             "Server=a;Pwd=«§»;Database=b",
             "https://example.com/?api_key=«§»&page=2",
             "MAPS_KEY=«§»",
+            "password=«qT(u!Lw^Zx<k»",
+            "password: \"«/Am?kN#LTi»\"",
             "AWSSecretKey=«§»",
             "STATUSPAGE_TOKEN=«§»",
             "DB_PASS=«blue_sky.77»",

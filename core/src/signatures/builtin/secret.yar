@@ -32,7 +32,7 @@ rule provider_token : secret {
 
 rule private_key : secret {
   strings:
-    $line = /----( BEGIN|BEGIN| END|END) [A-Z0-9 ]{0,20}PRIVATE KEY( BLOCK)? ?----/
+    $line = /----( BEGIN|BEGIN| END|END)[A-Z0-9 %+]{1,24}PRIVATE( |%20|\+)KEY( BLOCK)? ?----/
   condition:
     $line
 }

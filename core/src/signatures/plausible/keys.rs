@@ -36,8 +36,9 @@ pub(super) fn putty(text: &[u8], heading: Place) -> Option<Place> {
     Some(heading.end..end + length_of_last_line(after(&text[..next], end, LONGEST_GAP)))
 }
 
+/// `%` is for a key in a URL.
 fn is_base64(byte: &u8) -> bool {
-    byte.is_ascii_alphanumeric() || b"+/=".contains(byte)
+    byte.is_ascii_alphanumeric() || b"+/=%".contains(byte)
 }
 
 /// How far lines of Base64 reach from the start of a text, or from its end.
@@ -73,6 +74,7 @@ fn length_of_last_line(text: &[u8]) -> usize {
 
 fn end_of_dashed_line(text: &[u8], start: usize) -> usize {
     let words = run_end(text, start, 12, |byte| byte == b'-');
-    let dashes = run_end(text, words, 48, |byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b' ');
+    let dashes =
+        run_end(text, words, 48, |byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || b" %+".contains(&byte));
     run_end(text, dashes, 5, |byte| byte == b'-')
 }

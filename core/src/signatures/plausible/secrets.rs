@@ -3,7 +3,9 @@
 use super::Place;
 use super::bytes::{after, before, is_among, is_blank, is_in_word, line_before, lower, run_end, run_start};
 use super::names::{self, Kind};
-use super::values::{is_code, is_of_words, is_placeholder, is_random, is_reference, kinds_of, runs_of_digits};
+use super::values::{
+    is_code, is_generated, is_mixed, is_of_words, is_placeholder, is_random, is_reference, kinds_of, runs_of_digits,
+};
 
 /// A value is judged by so many bytes, and read to its end only if it is a secret.
 const JUDGED: usize = 200;
@@ -38,7 +40,7 @@ impl Value {
                 Some(quote) => {
                     byte == quote && !goes_on && (*at == 0 || rest[at - 1] != b'\\' || self.is_escaped(text))
                 }
-                None if byte == b'<' => next == b'/',
+                None if byte == b'<' => next == b'/' && rest[*at..].iter().take(40).any(|byte| *byte == b'>'),
                 None => {
                     byte.is_ascii_whitespace() || Some(byte) == self.parting || (QUOTES.contains(&byte) && !goes_on)
                 }
@@ -110,11 +112,14 @@ fn value_of(text: &[u8], name: Place) -> Option<Place> {
     }
     let judged = value.place(text, JUDGED);
     let head = &text[judged.clone()];
-    let is_setting = !text[name.clone()].iter().any(u8::is_ascii_lowercase) && before(text, at, 1) == b"=";
+    let is_capitals = !text[name.clone()].iter().any(u8::is_ascii_lowercase);
+    // Code has a space or a bracket before such a name, and a file of settings or a query has none.
+    let stands_first = parting.is_some() || matches!(before(text, name.start, 1), b"" | b"\n");
+    let is_setting = (is_capitals || stands_first) && before(text, at, 1) == b"=";
     let is_literal = value.quote.is_some() || is_setting || text[name.start] == b'-';
     let is_sure = is_assigned || (is_literal && value.quote != Some(b'`')) || (is_random(head) && !is_of_words(head));
     let may_be_code = value.quote.is_none() && (!is_literal || kind != Kind::Password || lower(head).contains("env"));
-    if !is_sure || !is_secret(head, kind, is_literal) || (may_be_code && is_code(head)) {
+    if !is_sure || !is_secret(head, kind, is_literal) || (may_be_code && is_code(head) && !is_generated(head)) {
         return None;
     }
     let place = value.place(text, usize::MAX);
@@ -143,7 +148,7 @@ fn after_separator(text: &[u8], name_end: usize) -> Option<(usize, bool)> {
         return Some((value, true));
     }
     let length = match after(text, at, 3) {
-        [b'=', b'=', ..] | [b':', b':', ..] => return None,
+        [b'=', b'=', b'=' | b' ' | b'"' | b'\''] | [b':', b':', ..] => return None,
         [b'=', b'>', ..] | [b':' | b'?', b'=', ..] | [b':', b'-', ..] => 2,
         b":**" => 3,
         [b'=' | b':', ..] => 1,
@@ -183,7 +188,11 @@ fn after_value_key(text: &[u8], at: usize) -> Option<usize> {
 /// `is_literal` if the value cannot be a name in code.
 fn is_secret(value: &[u8], kind: Kind, is_literal: bool) -> bool {
     let is_sentence = value.contains(&b' ') && is_of_words(value);
-    if value.len() < 8 || is_placeholder(value) || is_reference(value) {
+    if value.len() < 8 || is_placeholder(value) {
+        return false;
+    } else if kind == Kind::Password && is_generated(value) {
+        return true;
+    } else if is_reference(value) {
         return false;
     }
     let has_digit = runs_of_digits(value) > 0;
@@ -191,7 +200,8 @@ fn is_secret(value: &[u8], kind: Kind, is_literal: bool) -> bool {
     if kind == Kind::Password {
         let ends_in_number = value.iter().rev().take(2).all(u8::is_ascii_digit);
         let is_chosen = is_marked || (has_digit && kinds_of(value) > 1 && (is_literal || ends_in_number));
-        return !is_sentence && (is_random(value) || is_chosen || (kinds_of(value) > 1 && !is_of_words(value)));
+        let is_made = is_random(value) || (is_literal && is_mixed(value));
+        return !is_sentence && (is_made || is_chosen || (kinds_of(value) > 1 && !is_of_words(value)));
     }
     let is_wordy = is_of_words(value) && !is_marked;
     value.len() >= 12 && !is_sentence && !is_wordy && (is_random(value) || is_marked || kinds_of(value) == 3)

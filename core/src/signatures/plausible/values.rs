@@ -39,6 +39,21 @@ pub(super) fn is_random(value: &[u8]) -> bool {
     kinds_of(value) > 1 && (runs_of_digits(value) > 1 || parts.any(is_long_and_scrambled))
 }
 
+/// Whether it changes between small letters, capitals, digits and marks as often as a generated password does.
+pub(super) fn is_mixed(value: &[u8]) -> bool {
+    let kind = |byte: u8| (byte.is_ascii_lowercase(), byte.is_ascii_uppercase(), byte.is_ascii_digit());
+    let changes = value.windows(2).filter(|pair| kind(pair[0]) != kind(pair[1])).count();
+    kinds_of(value) > 1 && changes * 5 >= value.len() * 2 && !value.contains(&b' ')
+}
+
+/// Whether it is mixed, with marks inside that no name, path or template has.
+pub(super) fn is_generated(value: &[u8]) -> bool {
+    let [_, inside @ .., _] = value else { return false };
+    let count = |marks: &[u8]| inside.iter().filter(|byte| marks.contains(byte)).count();
+    let is_code = inside.windows(2).any(|pair| matches!(pair, b"?." | b"!." | b"??" | b"&&")) || count(b"{[\\") > 0;
+    is_mixed(value) && !is_code && 2 * count(b"!@#%^~") + count(b"$&*?+") > 1
+}
+
 /// Whether it says where a secret is kept: a variable, a template, a path or a URL.
 pub(super) fn is_reference(value: &[u8]) -> bool {
     let starts = |starts: &[&str]| starts.iter().any(|start| value.starts_with(start.as_bytes()));
@@ -46,10 +61,11 @@ pub(super) fn is_reference(value: &[u8]) -> bool {
     let is_closed = |open, close| value.first() == Some(&open) && value.last() == Some(&close);
     let is_template = (has("${") || has("{{") || has("#{")) && (has("}") || value.len() < 8);
     let is_wrapped = is_closed(b'{', b'}') || is_closed(b'<', b'>') || is_closed(b'%', b'%');
+    let is_odd = value.iter().any(|byte| b",;?!^".contains(byte)) && is_mixed(value);
     let is_constant = !value.iter().any(u8::is_ascii_lowercase) && has("_") && is_name(value);
     (is_template && is_of_words(value))
         || starts(&["$(", "%(", "http://", "https://", "arn:", "op://", "ENC[", "[redacted"])
-        || ((is_wrapped || starts(&["/", "./", "../", "~/", "$", "C:\\"])) && is_of_words(value))
+        || ((is_wrapped || starts(&["/", "./", "../", "~/", "$", "C:\\"])) && is_of_words(value) && !is_odd)
         || is_constant
 }
 
