@@ -1,6 +1,6 @@
 """How often a built-in signature leaves a made-up secret or personal value in a text that it redacts.
 
-Each form is filled with random values. A value is missed if any six of its characters in a row are left.
+Each form is filled with random values. A value is missed if one of its pieces of six characters is left.
 """
 
 import argparse

@@ -27,8 +27,10 @@ macro_rules! built_in {
     };
 }
 
+type Compiled = LazyLock<Result<Scanner, String>>;
+
 /// The signatures of each file. It is compiled when it is first used, since a hook starts anew for every call.
-static BUILT_IN: [(&[&str], LazyLock<Result<Scanner, String>>); 6] =
+static BUILT_IN: [(&[&str], Compiled); 6] =
     built_in!("env_harvest", "exfiltration", "obfuscation", "pii" and "personal_record", "prompt_injection", "secret");
 
 /// The built-in signatures, and a draft's own.
