@@ -14,6 +14,8 @@ use crate::http;
 const ANSWER_BYTES: u64 = 4 << 20;
 /// A longer wait means a spent quota, which retries do not cure.
 const LONGEST_WAIT: Duration = Duration::from_secs(90);
+/// The codes with which OpenAI and Azure refuse a prompt for what it says.
+const FILTERED: [&str; 4] = ["content_filter", "content_policy_violation", "invalid_prompt", "moderation_blocked"];
 
 /// The protocol that an endpoint speaks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -43,13 +45,15 @@ pub(crate) struct Model {
 pub(crate) enum Failure {
     /// The model refused this prompt, or did not finish its answer. It may answer another.
     Unanswered(String),
+    /// The endpoint refused this request as invalid. The cause may be this prompt, or hold for every one.
+    Rejected(String),
     /// The endpoint does not serve.
     Unavailable(String),
 }
 
 impl fmt::Display for Failure {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Self::Unanswered(cause) | Self::Unavailable(cause)) = self;
+        let (Self::Unanswered(cause) | Self::Rejected(cause) | Self::Unavailable(cause)) = self;
         out.write_str(cause)
     }
 }
@@ -60,6 +64,8 @@ struct Setback {
     may_pass: bool,
     /// Whether a field that the server does not know could be the cause.
     is_malformed: bool,
+    /// What it comes to, if no attempt follows.
+    failure: fn(String) -> Failure,
     /// How long the server asks to be left alone.
     wait: Option<Duration>,
 }
@@ -119,7 +125,7 @@ impl Model {
         let cause = loop {
             match self.post_unstored(&body) {
                 Ok(answer) => return self.text(&answer),
-                Err(Setback { cause, may_pass: false, .. }) => break cause,
+                Err(Setback { cause, may_pass: false, failure, .. }) => return Err(failure(cause)),
                 Err(Setback { cause, wait: Some(wait), .. }) if wait > LONGEST_WAIT => {
                     break format!("{cause}; it asks for a wait of {} seconds", wait.as_secs());
                 }
@@ -186,7 +192,7 @@ impl Model {
             }
             _ => (format!("cannot reach the model: {cause}"), false),
         };
-        Setback { cause, may_pass, is_malformed: false, wait: None }
+        Setback { cause, may_pass, is_malformed: false, failure: Failure::Unavailable, wait: None }
     }
 
     fn refused<Body>(&self, response: &Response<Body>, error: &Json) -> Setback {
@@ -198,8 +204,18 @@ impl Model {
         let mut quotas = details().flat_map(|detail| detail["violations"].as_array().into_iter().flatten());
         let is_spent = quotas.any(|quota| quota["quotaId"].as_str().is_some_and(|id| id.contains("PerDay")));
         let has_bad_key = details().any(|detail| detail["reason"] == "API_KEY_INVALID");
-        let is_malformed = matches!(status.as_u16(), 400 | 422) && !has_bad_key && !is_unpaid;
+        // OpenRouter answers 403 for a prompt that its moderation flags.
+        let is_filtered =
+            FILTERED.iter().any(|code| error["code"] == *code) || error["metadata"]["flagged_input"].is_string();
+        let is_invalid = matches!(status.as_u16(), 400 | 413 | 422) && !has_bad_key && !is_unpaid;
+        let is_malformed = is_invalid && !is_filtered && status != StatusCode::PAYLOAD_TOO_LARGE;
+        let failure = match (is_filtered, is_invalid) {
+            (true, _) => Failure::Unanswered,
+            (false, true) => Failure::Rejected,
+            (false, false) => Failure::Unavailable,
+        };
         let (meaning, may_pass) = match status.as_u16() {
+            _ if is_filtered => ("the provider blocked the prompt", false),
             code if code == 402 || is_unpaid => ("the account has no credit left", false),
             _ if has_bad_key => ("the key was refused", false),
             401 | 403 if self.key.is_none() => (self.without_key, false),
@@ -208,7 +224,7 @@ impl Model {
             404 => ("there is no such model at this address", false),
             429 if is_spent => ("the day's quota is spent", false),
             429 => ("the rate limit was reached", true),
-            408 | 500 | 502..=504 | 529 => ("the model's server failed", true),
+            408 | 409 | 500..=599 => ("the model's server failed", true),
             300..=399 => ("the address redirects: give the one that it leads to", false),
             _ => ("the request was refused", false),
         };
@@ -220,7 +236,7 @@ impl Model {
         let header = response.headers().get("Retry-After").and_then(|wait| wait.to_str().ok());
         let wait = header.or_else(|| details().find_map(|detail| detail["retryDelay"].as_str()?.strip_suffix('s')));
         let cause = format!("{meaning} (HTTP {}{said})", status.as_u16());
-        Setback { cause, may_pass, is_malformed, wait: wait.and_then(delay) }
+        Setback { cause, may_pass, is_malformed, failure, wait: wait.and_then(delay) }
     }
 }
 

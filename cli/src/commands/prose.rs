@@ -91,16 +91,34 @@ fn owns_default_key(url: &str, providers: &str, configured: Option<&str>) -> boo
 }
 
 /// Asks until every passage is settled or the endpoint fails, and tells `asking` before each question.
-pub(super) fn translate(translator: &mut Translator, model: &Model, mut asking: impl FnMut(&Translator)) -> Result<()> {
+///
+/// Also gives whether the endpoint served any request.
+pub(super) fn translate(
+    translator: &mut Translator,
+    model: &Model,
+    mut asking: impl FnMut(&Translator),
+) -> (Result<()>, bool) {
+    /// An endpoint that rejects this many requests, and has served none, would reject them all.
+    const MOST_REJECTIONS: usize = 3;
+    let (mut has_served, mut rejections) = (false, 0);
     while let Some(prompt) = translator.prompt() {
         asking(translator);
         match model.ask(&prompt) {
             Ok(answer) => translator.answer(&answer),
             Err(Failure::Unanswered(cause)) => translator.skip(&cause),
-            Err(failure) => return Err(usage(failure.to_string())),
+            Err(Failure::Rejected(cause)) => {
+                translator.skip(&cause);
+                rejections += 1;
+                if !has_served && (rejections == MOST_REJECTIONS || translator.prompt().is_none()) {
+                    return (Err(usage(cause)), false);
+                }
+                continue;
+            }
+            Err(Failure::Unavailable(cause)) => return (Err(usage(cause)), has_served),
         }
+        has_served = true;
     }
-    Ok(())
+    (Ok(()), has_served)
 }
 
 pub(super) fn run(
@@ -118,8 +136,7 @@ pub(super) fn run(
         create(path, "").map(|()| drop(fs::remove_file(path)))?;
     }
     let show = progress("Translating");
-    let unasked = translator.progress();
-    let asked = model.as_ref().map_or(Ok(()), |model| {
+    let (asked, has_served) = model.as_ref().map_or((Ok(()), false), |model| {
         translate(&mut translator, model, |translator| {
             let (done, all) = translator.progress();
             show(done, all);
@@ -130,7 +147,7 @@ pub(super) fn run(
     }
     show(0, 0);
     // Answers that were paid for are written, with the rest marked as not enforced.
-    if asked.is_err() && translator.progress() == unasked {
+    if asked.is_err() && !has_served {
         return asked.map(|()| Exit::Failure);
     }
     let Translation { rules, passages, findings, .. } = translator.finish()?;

@@ -102,6 +102,8 @@ fn retries_are_bounded() {
             openai_error(429, NOW, "rate_limit_exceeded", "Slow down."),
             "the rate limit was reached (HTTP 429: Slow down.)",
         ),
+        (response(409, NOW, ""), "(HTTP 409)"),
+        (response(520, NOW, ""), "(HTTP 520)"),
         (response(503, NOW, "<html>"), "the model's server failed (HTTP 503)"),
         (response(200, NOW, json!({"error": {"code": 502, "message": "Upstream."}})), "(HTTP 502: Upstream.)"),
     ] {
@@ -168,6 +170,35 @@ fn answers_before_a_failure_are_kept_and_the_rest_is_marked() {
     run_in(&scratch, &endpoint, &["--out", "new.txt"], KEY).exits(1).complains("no credit left");
     let end = format!("{RULE}\n\n# line 1: Never be rude.\n# NOT ENFORCED: the model did not answer\n");
     assert!(scratch.read("new.txt").ends_with(&end));
+}
+
+#[test]
+fn a_refused_passage_is_marked_and_the_others_are_translated() {
+    let flagged = json!({"error": {"code": 403, "message": "No.", "metadata": {"flagged_input": "rude"}}});
+    for refusal in [
+        openai_error(400, "", "content_filter", "No."),
+        openai_error(400, "", "invalid_prompt", "No."),
+        openai_error(400, "", "context_length_exceeded", "No."),
+        response(403, "", flagged),
+        response(413, "", ""),
+    ] {
+        let endpoint = Endpoint::new(move |request| {
+            let prompt = request.body["messages"][0]["content"].as_str().unwrap();
+            if prompt.ends_with("rude.\"\n") { refusal.clone() } else { completion(RULE, "stop") }
+        });
+        let scratch = Scratch::new();
+        scratch.write("handbook.md", "Never be rude.\n\nNever be hasty.\n");
+        let ran = run_in(&scratch, &endpoint, &[], KEY);
+        ran.exits(2).says("Never be rude.\n# NOT ENFORCED: the ").says(&format!("Never be hasty.\n{RULE}"));
+    }
+}
+
+#[test]
+fn an_endpoint_that_rejects_every_request_is_given_up_on_and_nothing_is_written() {
+    let (scratch, endpoint) = (Scratch::new(), Endpoint::scripted(&[response(413, "", "")]));
+    scratch.write("handbook.md", "Never be rude. Never be hasty. Never be late. Never be dull. Never be loud.");
+    run_in(&scratch, &endpoint, &["--out", "new.txt"], KEY).exits(1).complains("HTTP 413");
+    assert!(endpoint.requests().len() == 3 && !scratch.path("new.txt").exists());
 }
 
 #[test]

@@ -115,7 +115,7 @@ fn score<'a>(rule: &'a Rule, catalog: &Catalog, model: &Model, repairs: usize) -
     let text = format!("{}\n\n{}", rule.given, rule.prose);
     let mut translator = Translator::asking_for_all(&text, catalog, &Signatures::default(), repairs)?;
     let mut requests = 0;
-    prose::translate(&mut translator, model, |_| requests += 1)?;
+    prose::translate(&mut translator, model, |_| requests += 1).0?;
     let translation = translator.finish()?;
     let own = || translation.passages.iter().filter(|passage| passage.status != PassageStatus::Kept);
     let marked: Vec<_> = own().filter(|passage| passage.status == PassageStatus::NotEnforced).collect();

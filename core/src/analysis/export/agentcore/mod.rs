@@ -20,6 +20,8 @@ use lower::Lowering;
 use statements::Statement;
 
 const REQUESTS: &str = "policies.json";
+/// A gateway with semantic search lists this beside its targets' tools.
+const SEARCH: &str = "x_amz_bedrock_agentcore_search";
 const HEADING: &str = "// Exported by cedargate for AgentCore.";
 
 /// A gateway of Amazon Bedrock AgentCore that takes OAuth tokens, and how a draft's names map to it.
@@ -77,7 +79,11 @@ impl AgentCore {
             let servers: std::collections::BTreeSet<_> = servers.collect();
             return Err(error.with_help(wording::choose_from(server, servers.iter().copied(), "its servers are")));
         }
-        let actions = catalog.tools().map(|tool| self.action(tool)).collect::<Result<Vec<_>, _>>()?;
+        // A gateway's own list of tools names the target of each, whatever the catalog calls the gateway.
+        let unprefixed = catalog.tools().filter(|tool| tool.name() != SEARCH && prefixed(tool).is_none());
+        let plain: std::collections::BTreeSet<_> = unprefixed.map(Tool::server).collect();
+        let action = |tool: &Tool| self.action(tool, tool.server() == LOCAL || !plain.contains(tool.server()));
+        let actions = catalog.tools().map(action).collect::<Result<Vec<_>, _>>()?;
         let mut owners = BTreeMap::new();
         for (action, tool) in actions.iter().zip(catalog.tools()) {
             if let Some(other) = owners.insert(action, tool.full_name()) {
@@ -87,11 +93,15 @@ impl AgentCore {
         Ok(actions)
     }
 
-    fn action(&self, tool: &Tool) -> Result<String, Diagnostic> {
-        let (target, name) = match (self.targets.get(tool.server()), tool.name().split_once("___")) {
+    fn action(&self, tool: &Tool, is_gateways: bool) -> Result<String, Diagnostic> {
+        if tool.name() == SEARCH {
+            return Err(Diagnostic::error(format!("`{SEARCH}` is the gateway's own tool, and has no target"))
+                .with_help("take it out of the catalog, and draft again"));
+        }
+        let (target, name) = match (self.targets.get(tool.server()), prefixed(tool).filter(|_| is_gateways)) {
+            (Some(target), Some(named)) if named.0 == target => named,
             (Some(target), _) => (target.as_str(), tool.name()),
-            // The gateway's own list of tools names their targets.
-            (None, Some(named)) if tool.server() == LOCAL => named,
+            (None, Some(named)) => named,
             (None, _) => (tool.server(), tool.name()),
         };
         if !is_hyphenated(target, 100, char::is_ascii_alphanumeric) {
@@ -102,6 +112,12 @@ impl AgentCore {
         }
         Ok(format!("{target}___{name}"))
     }
+}
+
+/// The target and the rest of a name such as `Desk___refund`.
+fn prefixed(tool: &Tool) -> Option<(&str, &str)> {
+    let is_target = |target| tool.server() == LOCAL || is_hyphenated(target, 100, char::is_ascii_alphanumeric);
+    tool.name().split_once("___").filter(|(target, _)| is_target(target))
 }
 
 pub(super) fn export(plan: &Plan, gateway: &AgentCore) -> Result<Export> {
