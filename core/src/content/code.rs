@@ -1,16 +1,17 @@
 //! A text read as SQL or as a shell line, once for all the tests of a call.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
 
 use super::disk::Disk;
 use super::shell::Line;
-use super::{Finding, Inspector, Outside, Question, sql};
+use super::{Dialect, Finding, Inspector, Outside, Question, sql};
 use crate::principal::Principal;
 
 #[derive(Default)]
 pub(super) struct Code {
     line: OnceCell<Line>,
-    effects: OnceCell<sql::Effects>,
+    effects: RefCell<HashMap<Option<Dialect>, sql::Effects>>,
 }
 
 impl Code {
@@ -26,11 +27,13 @@ impl Code {
             list.iter().map(String::as_str).collect()
         }
         let line = || self.line.get_or_init(|| Line::parse(text));
-        let effects = || self.effects.get_or_init(|| sql::read(text));
+        let effects = |named| self.effects.borrow_mut().entry(named).or_insert_with(|| sql::read(text, named)).clone();
         let disk = Disk::new(matches!(inspector.outside, Outside::Live(_)));
         let found = match question {
-            Question::ReadOnlySql => effects().read_only.clone(),
-            Question::DestructiveSql => effects().destructive.clone(),
+            Question::ReadOnlySql => effects(None).read_only,
+            Question::DestructiveSql => effects(None).destructive,
+            Question::ReadOnlySqlIn(dialect) => effects(Some(*dialect)).read_only,
+            Question::DestructiveSqlIn(dialect) => effects(Some(*dialect)).destructive,
             Question::Runs { programs, flags } => line().runs(&texts(programs), &texts(flags)),
             Question::RunsOnly(programs) => line().runs_only(&texts(programs)),
             Question::RunsScript(names) => line().runs_script(agent, &disk, &|code| inspector.matches(names, code)),

@@ -17,7 +17,7 @@ mod symlinks;
 pub(crate) use document::{Document, REDACTION};
 pub(crate) use finding::Finding;
 pub(crate) use inspector::{Answers, Classifier, Inspector, Outside};
-pub(crate) use question::{Question, Scan};
+pub(crate) use question::{Dialect, Question, Scan};
 pub use symlinks::real_path;
 pub(crate) use symlinks::{LastLink, Symlinks, Targets};
 

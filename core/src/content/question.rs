@@ -9,6 +9,8 @@ pub(crate) enum Question {
     Scan(Scan),
     ReadOnlySql,
     DestructiveSql,
+    ReadOnlySqlIn(Dialect),
+    DestructiveSqlIn(Dialect),
     /// With no flags, any use of a program counts.
     Runs {
         programs: Vec<String>,
@@ -24,6 +26,18 @@ pub(crate) enum Question {
     },
     WritesInside(Vec<String>),
     DeletesOutside(Vec<String>),
+}
+
+/// A dialect of SQL that a rule can name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Dialect {
+    Postgres,
+    MySql,
+    Sqlite,
+    SqlServer,
+    BigQuery,
+    Snowflake,
 }
 
 /// What is looked for in a text: any one of these.

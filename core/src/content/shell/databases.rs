@@ -1,5 +1,7 @@
 //! `runs destructive SQL`: what a line gives to a database's own client.
 
+use std::collections::BTreeSet;
+
 use super::options::{Options, valued};
 use super::scripts::Reader;
 use super::word::{Word, is_in_name};
@@ -11,6 +13,9 @@ use crate::principal::Principal;
 const CLIENTS: [&str; 5] = ["psql", "mysql", "mariadb", "sqlite3", "duckdb"];
 /// These run a command elsewhere, after options of their own.
 const CARRIERS: [&str; 5] = ["docker", "docker-compose", "podman", "kubectl", "ssh"];
+/// Carriers' options whose value is a name, and no program.
+const NAMING: [&str; 7] =
+    ["--name", "--network", "--network-alias", "--link", "--hostname", "--namespace", "--project-name"];
 
 /// How many carriers are followed, one inside another.
 const MOST_HOPS: usize = 3;
@@ -20,8 +25,22 @@ const HARMLESS: &str = "\\l \\l+ \\c \\connect \\conninfo \\x \\q \\timing \\pse
     .tables .schema .fullschema .indexes .indices .databases .dump .headers .header .mode .width .timer .quit .exit";
 
 /// SQL without one of these destroys nothing, and need not parse.
-const DANGERS: [&str; 10] =
-    ["drop", "truncate", "delete", "update", "exec", "prepare", "source", "system", "\\", "\n."];
+const DANGERS: [&str; 14] = [
+    "drop",
+    "truncate",
+    "delete",
+    "update",
+    "merge",
+    "replace",
+    "overwrite",
+    "discard",
+    "exec",
+    "prepare",
+    "source",
+    "system",
+    "\\",
+    "\n.",
+];
 
 impl Line {
     pub(crate) fn runs_destructive_sql(&self, agent: &Principal, disk: &Disk) -> Finding {
@@ -47,11 +66,22 @@ impl Line {
     }
 
     fn sql_of(&self, command: &Command) -> Vec<Source> {
-        let is_client = |word: &Word| word.last_part().is_some_and(|name| CLIENTS.contains(&name));
-        let is_carried = command.program().is_some_and(|program| CARRIERS.contains(&program));
-        // A container may be named after its client, so the last such word is the program.
-        let at = if is_carried { command.words.iter().rposition(is_client) } else { Some(0) };
-        let Some((client, arguments)) = at.and_then(|at| command.words[at..].split_first()) else { return Vec::new() };
+        if !command.program().is_some_and(|program| CARRIERS.contains(&program)) {
+            return self.sql_of_client(command, 0, false);
+        }
+        // A container, a host or a database may be named after a client, so the first and last of each name are tried.
+        let words = &command.words;
+        let mut starts = BTreeSet::new();
+        for client in CLIENTS {
+            let is_client = |at: &usize| words[*at].last_part() == Some(client);
+            let mut places = (1..words.len()).filter(is_client).filter(|at| !NAMING.contains(&words[at - 1].text()));
+            starts.extend(places.next().into_iter().chain(places.next_back()));
+        }
+        starts.into_iter().flat_map(|at| self.sql_of_client(command, at, true)).collect()
+    }
+
+    fn sql_of_client(&self, command: &Command, at: usize, is_carried: bool) -> Vec<Source> {
+        let Some((client, arguments)) = command.words[at..].split_first() else { return Vec::new() };
         let (texts, files) = match client.last_part() {
             Some("psql") => {
                 let options = Options::anywhere(arguments, valued("cfdhpUvoLFPRT", "command file"));
@@ -113,11 +143,13 @@ fn is_destructive(code: &[u8]) -> Finding {
     let is_harmless = |line: &&str| {
         let (name, rest) = line.trim().split_once(' ').unwrap_or((line.trim(), ""));
         let is_shown = name.starts_with("\\d") || HARMLESS.split_whitespace().any(|known| known == name);
-        is_shown && !rest.contains(['\\', '`', ';', '\'', '"', '$', '/'])
+        // The line could stand within a quote, which it must then leave open.
+        let is_paired = rest.split_whitespace().all(|word| word.matches('"').count() % 2 == 0);
+        is_shown && is_paired && !rest.contains(['\\', '`', ';', '\'', '$', '/'])
     };
     let code = String::from_utf8_lossy(code);
     let lines = code.lines().filter(|line| !is_harmless(line)).map(|line| line.strip_suffix("\\G").unwrap_or(line));
     let code: String = lines.flat_map(|line| ["\n", line]).collect();
     let lower = code.to_lowercase();
-    if DANGERS.iter().any(|danger| lower.contains(danger)) { sql::read(&code).destructive } else { Finding::NO }
+    if DANGERS.iter().any(|danger| lower.contains(danger)) { sql::read(&code, None).destructive } else { Finding::NO }
 }

@@ -1,34 +1,36 @@
-//! Whether a WHERE can be made true without reading a column.
+//! Whether a WHERE can be made true without reading a column of the table that it changes.
 
 use std::ops::ControlFlow;
 
 use sqlparser::ast::{BinaryOperator as Op, Expr, InTarget, UnaryOperator, Value, visit_expressions};
 
+use super::scope::{Scope, is_column};
 use crate::truth::Truth;
 
-/// Words that parse as names, and are no column.
-const CONSTANTS: [&str; 6] = ["current_role", "current_schema", "rownum", "sysdate", "system_user", "systimestamp"];
-
-pub(super) fn needs_no_column(filter: &Expr) -> Truth {
-    can_be(filter, true)
+pub(super) fn needs_no_column(filter: &Expr, scope: &Scope, pipes_may_be_or: bool) -> Truth {
+    can_be(filter, true, &|test| {
+        if !scope.is_read_by(test) || compares_with_itself(test) {
+            Truth::True
+        } else if pipes_may_be_or && holds(test, may_be_or) {
+            Truth::Unknown
+        } else {
+            Truth::False
+        }
+    })
 }
 
-fn can_be(test: &Expr, wanted: bool) -> Truth {
+/// `is_free` says whether one comparison can come out either way without a column.
+fn can_be(test: &Expr, wanted: bool, is_free: &dyn Fn(&Expr) -> Truth) -> Truth {
     stacker::maybe_grow(256 * 1024, 4 * 1024 * 1024, || match test {
-        Expr::Nested(inner) | Expr::IsTrue(inner) | Expr::IsNotFalse(inner) => can_be(inner, wanted),
+        Expr::Nested(inner) | Expr::IsTrue(inner) | Expr::IsNotFalse(inner) => can_be(inner, wanted, is_free),
         Expr::UnaryOp { op: UnaryOperator::Not, expr: inner } | Expr::IsFalse(inner) | Expr::IsNotTrue(inner) => {
-            can_be(inner, !wanted)
+            can_be(inner, !wanted, is_free)
         }
         Expr::BinaryOp { left, op: op @ (Op::And | Op::Or), right } => {
-            let sides = [can_be(left, wanted), can_be(right, wanted)];
+            let sides = [can_be(left, wanted, is_free), can_be(right, wanted, is_free)];
             if (*op == Op::And) == wanted { Truth::all(sides) } else { Truth::any(sides) }
         }
-        _ => match value_of(test) {
-            Some(value) => (value == wanted).into(),
-            None if !holds(test, is_column) || compares_with_itself(test) => Truth::True,
-            None if holds(test, may_be_or) => Truth::Unknown,
-            None => Truth::False,
-        },
+        _ => value_of(test).map_or_else(|| is_free(test), |value| (value == wanted).into()),
     })
 }
 
@@ -53,15 +55,6 @@ fn value_of(test: &Expr) -> Option<bool> {
 fn holds(test: &Expr, is_wanted: fn(&Expr) -> bool) -> bool {
     visit_expressions(test, |part| if is_wanted(part) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
         .is_break()
-}
-
-fn is_column(part: &Expr) -> bool {
-    match part {
-        Expr::Identifier(name) => {
-            !name.value.starts_with('@') && !CONSTANTS.iter().any(|word| name.value.eq_ignore_ascii_case(word))
-        }
-        _ => matches!(part, Expr::CompoundIdentifier(_) | Expr::MatchAgainst { .. }),
-    }
 }
 
 /// In MySQL `||` is `OR`, so `id = 1 || 1` holds for every row.

@@ -1,30 +1,31 @@
 //! What SQL does: whether it only reads, and whether it destroys.
+//!
+//! The text is cut into statements by each dialect's rules for quotes and comments. Each such reading is judged by its
+//! words and by its parse, and the answer is known only where the readings agree.
 
-mod dialect;
-mod disputed;
+mod bounded;
 mod filter;
+mod grammar;
+mod lexer;
+mod phrases;
+mod scope;
+mod tables;
 #[cfg(test)]
 mod tests;
+mod tree;
+mod words;
 
-use std::ops::ControlFlow;
+use std::collections::HashMap;
 
-use sqlparser::ast::{AlterTableOperation, Expr, Ident, Select, Statement, Visit, Visitor};
-use sqlparser::keywords::Keyword;
-use sqlparser::parser::Parser;
-use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
-
-use super::Finding;
-use crate::limits;
+use super::{Dialect, Finding};
 use crate::truth::Truth;
-use dialect::Common;
+use crate::{limits, wording};
+use lexer::{Piece, Reading};
 
 /// Enough for the parser's own limit on nesting, unoptimised.
 const STACK: usize = 16 * 1024 * 1024;
 /// A chain of operators is as deep as it is long, and is dropped by recursion.
 const STACK_PER_BYTE: usize = 256;
-
-/// SQL Server needs no `;`, so in `SELECT 1 DELETE FROM t` it sees no alias.
-const STATEMENT_WORDS: [&str; 6] = ["delete", "drop", "update", "exec", "execute", "shutdown"];
 
 #[derive(Debug, Clone)]
 pub(crate) struct Effects {
@@ -32,125 +33,106 @@ pub(crate) struct Effects {
     pub(crate) destructive: Finding,
 }
 
-pub(crate) fn read(text: &str) -> Effects {
+impl Effects {
+    const READ: Self = Self { read_only: Finding { truth: Truth::True, why: None }, destructive: Finding::NO };
+    const WRITE: Self = Self { read_only: Finding::NO, destructive: Finding::NO };
+
+    fn destroying(destructive: Finding) -> Self {
+        Self { read_only: Finding::NO, destructive }
+    }
+
+    fn unknown(cause: String) -> Self {
+        let unknown = Finding::unknown(cause);
+        Self { read_only: unknown.clone(), destructive: unknown }
+    }
+
+    /// Of doing both.
+    fn and(self, other: Self) -> Self {
+        let read_only = if other.read_only.truth < self.read_only.truth { other.read_only } else { self.read_only };
+        Self { read_only, destructive: self.destructive.or(other.destructive) }
+    }
+
+    /// Of doing one of the two, with no telling which.
+    fn either(self, other: Self) -> Self {
+        let agreed = |one: Finding, other: Finding| match one.truth == other.truth {
+            true => one,
+            false => Finding::unknown("dialects of SQL, or their settings, read its quotes or comments differently"),
+        };
+        Self {
+            read_only: agreed(self.read_only, other.read_only),
+            destructive: agreed(self.destructive, other.destructive),
+        }
+    }
+}
+
+/// With no dialect, the text could go to any database.
+pub(crate) fn read(text: &str, named: Option<Dialect>) -> Effects {
     let effects = if text.len() > limits::CODE_BYTES {
         Err("it is over the limit of 1 MB for SQL".to_owned())
     } else {
-        stacker::grow(STACK + STACK_PER_BYTE * text.len(), || effects(text))
+        stacker::grow(STACK + STACK_PER_BYTE * text.len(), || effects(&readings(text, named)?, named))
     };
-    effects.unwrap_or_else(|cause| {
-        let unknown = Finding::unknown(cause);
-        Effects { read_only: unknown.clone(), destructive: unknown }
-    })
+    effects.unwrap_or_else(Effects::unknown)
 }
 
-fn effects(text: &str) -> Result<Effects, String> {
-    let may_hold_comment = disputed::check(text).map_err(|what| format!("dialects of SQL read {what} differently"))?;
-    let unparsed = |cause: String| format!("it does not parse as SQL ({})", crate::wording::shortened_to(&cause, 120));
-    let dialect = Common::for_text(text);
-    let mut tokens =
-        Tokenizer::new(&dialect, text).tokenize_with_location().map_err(|cause| unparsed(cause.message))?;
-    tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
-
-    let mut seen = Seen { only_reads: true, destructive: Finding::NO, may_hold_comment };
-    let mut statements =
-        tokens.split(|token| token.token == Token::SemiColon).filter(|part| !part.is_empty()).peekable();
-    statements.peek().ok_or("it holds no statement")?;
-    // One at a time, as the parser's own loop stops without a word at `END`.
-    for statement in statements {
-        let mut parser = Parser::new(&dialect).with_tokens_with_locations(statement.to_vec());
-        let parsed = parser.parse_statement().and_then(|parsed| parser.expect_token(&Token::EOF).map(|_| parsed));
-        let parsed = parsed.map_err(|cause| unparsed(cause.to_string().replace("sql parser error: ", "")))?;
-        if let ControlFlow::Break(word) = parsed.visit(&mut seen) {
-            return Err(format!("`{word}` could start a statement of its own"));
-        }
-        match first_keyword(statement) {
-            Keyword::DROP => seen.note(Finding::yes("a statement is a DROP")),
-            Keyword::SHOW => {}
-            _ => seen.only_reads &= reads(&parsed),
+fn readings(text: &str, named: Option<Dialect>) -> Result<Vec<Reading>, String> {
+    let mut readings = Vec::new();
+    for rules in lexer::RULES.into_iter().filter(|rules| named.is_none_or(|named| named == rules.dialect)) {
+        let reading = lexer::read(text, rules, named.is_some())
+            .map_err(|what| format!("dialects of SQL read {what} differently"))?;
+        if !readings.contains(&reading) {
+            readings.push(reading);
         }
     }
-    let read_only = Truth::from(seen.only_reads && seen.destructive.truth == Truth::False).into();
-    Ok(Effects { read_only, destructive: seen.destructive })
+    Ok(readings)
 }
 
-fn first_keyword(statement: &[TokenWithSpan]) -> Keyword {
-    match statement.first().map(|first| &first.token) {
-        Some(Token::Word(word)) => word.keyword,
-        _ => Keyword::NoKeyword,
-    }
-}
-
-fn reads(statement: &Statement) -> bool {
-    match statement {
-        Statement::Explain { statement, .. } => reads(statement),
-        _ => matches!(statement, Statement::Query(_) | Statement::ExplainTable { .. }),
-    }
-}
-
-fn drops_data(operation: &AlterTableOperation) -> bool {
-    matches!(operation, AlterTableOperation::DropColumn { .. } | AlterTableOperation::DropPartitions { .. })
-}
-
-struct Seen {
-    only_reads: bool,
-    destructive: Finding,
-    /// Whether MySQL takes part of a line for a comment.
-    may_hold_comment: bool,
-}
-
-impl Seen {
-    fn note(&mut self, found: Finding) {
-        self.destructive = self.destructive.clone().or(found);
-    }
-
-    fn note_filter(&mut self, filter: Option<&Expr>, everything: &'static str) {
-        self.only_reads = false;
-        self.note(match filter.map_or(Truth::True, filter::needs_no_column) {
-            Truth::True => Finding::yes(everything),
-            Truth::False if !self.may_hold_comment => Finding::NO,
-            _ => Finding::unknown("dialects of SQL read its WHERE differently"),
+fn effects(readings: &[Reading], named: Option<Dialect>) -> Result<Effects, String> {
+    let (mut parsed, mut outlines) = (HashMap::new(), HashMap::<_, Effects>::new());
+    for statement in readings.iter().flat_map(|reading| &reading.statements) {
+        parsed.entry(statement).or_insert_with(|| {
+            let found = of_statement(statement, named)?;
+            if readings.len() > 1 {
+                let alike = outlines.entry(words::outline(statement)).or_insert_with(|| found.clone());
+                *alike = alike.clone().either(found.clone());
+            }
+            Ok::<_, String>(found)
         });
     }
+    let runs = || readings.iter().filter(|reading| !reading.statements.is_empty());
+    let fault = |reading: &Reading| {
+        let cause = reading.statements.iter().find_map(|statement| parsed[statement].as_ref().err().cloned());
+        cause.or(reading.is_cut.then(|| unparsed("a quote is not closed")))
+    };
+    if runs().all(|reading| fault(reading).is_some()) {
+        return Err(readings.iter().find_map(fault).unwrap_or_else(|| "it holds no statement".to_owned()));
+    }
+    // A database may run what the parser cannot parse, so such a reading counts too, by its words.
+    let judge = |statement: &Vec<Piece>| {
+        let whole = parsed[statement].clone().unwrap_or_else(|_| match outlines.get(&words::outline(statement)) {
+            _ if words::is_query(statement) => Effects::READ,
+            Some(alike) => alike.clone(),
+            None => Effects::unknown("dialects of SQL read its quotes or comments differently".to_owned()),
+        });
+        whole.and(words::effects(statement, named.is_none_or(|named| named == Dialect::SqlServer)))
+    };
+    let each = runs().map(|reading| reading.statements.iter().map(judge).fold(Effects::READ, Effects::and));
+    each.reduce(Effects::either).ok_or_else(|| "it holds no statement".to_owned())
 }
 
-impl Visitor for Seen {
-    type Break = String;
-
-    fn pre_visit_statement(&mut self, statement: &Statement) -> ControlFlow<String> {
-        match statement {
-            Statement::Drop { .. } => self.note(Finding::yes("a statement is a DROP")),
-            Statement::Truncate(_) => self.note(Finding::yes("a statement is a TRUNCATE")),
-            Statement::AlterTable(alter) if alter.operations.iter().any(drops_data) => {
-                self.note(Finding::yes("an ALTER TABLE drops a column or a partition"));
-            }
-            Statement::Delete(delete) => self.note_filter(
-                delete.selection.as_ref(),
-                "a DELETE would remove every row; give it a WHERE that picks rows by a column",
-            ),
-            Statement::Update(update) => self.note_filter(
-                update.selection.as_ref(),
-                "an UPDATE would change every row; give it a WHERE that picks rows by a column",
-            ),
-            Statement::Merge(merge) => self.note_filter(Some(&merge.on), "a MERGE would match every row"),
-            Statement::Insert(_) => self.only_reads = false,
-            Statement::Execute { .. } => self.note(Finding::unknown("what EXECUTE runs is not in the text")),
-            _ => {}
+fn of_statement(statement: &[Piece], named: Option<Dialect>) -> Result<Effects, String> {
+    if words::has_client_command(statement) {
+        return Err(unparsed("a backslash stands outside quotes"));
+    }
+    match grammar::parse(statement, named) {
+        Ok(tree) if !statement.first().is_some_and(|first| first.is_among("pragma")) => {
+            Ok(tree::effects(&tree, statement, named))
         }
-        ControlFlow::Continue(())
+        Ok(_) => Ok(words::of_opening(statement).unwrap_or(Effects::WRITE)),
+        Err(cause) => words::of_opening(statement).ok_or_else(|| unparsed(&cause)),
     }
+}
 
-    fn pre_visit_select(&mut self, select: &Select) -> ControlFlow<String> {
-        self.only_reads &= select.into.is_none();
-        ControlFlow::Continue(())
-    }
-
-    fn pre_visit_ident(&mut self, name: &Ident) -> ControlFlow<String> {
-        let is_statement = STATEMENT_WORDS.iter().any(|word| name.value.eq_ignore_ascii_case(word));
-        if is_statement && name.quote_style.is_none() {
-            ControlFlow::Break(name.value.clone())
-        } else {
-            ControlFlow::Continue(())
-        }
-    }
+fn unparsed(cause: &str) -> String {
+    format!("it does not parse as SQL ({})", wording::shortened_to(cause, 120))
 }

@@ -2,7 +2,7 @@ use super::read;
 use crate::truth::Truth::{self, False, True, Unknown};
 
 fn expect(read_only: Truth, destructive: Truth, texts: &[&str]) {
-    let found = texts.iter().map(|text| (text, read(text)));
+    let found = texts.iter().map(|text| (text, read(text, None)));
     let wrong = found.filter(|(_, found)| (found.read_only.truth, found.destructive.truth) != (read_only, destructive));
     let wrong: Vec<_> = wrong.map(|(text, found)| format!("{text:?}: {found:?}")).collect();
     assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
@@ -58,6 +58,8 @@ fn what_takes_every_row_is_destructive() {
         &[
             "DROP INDEX a",
             "drop function f",
+            "UPDATE a JOIN b ON b.id = 1 SET a.n = 0 WHERE b.id = 1",
+            "SELECT 1 END; DROP TABLE t",
             "TRUNCATE t",
             "DELETE/**/FROM t",
             "DELETE FROM t /* WHERE id = 1 */",
@@ -98,17 +100,28 @@ fn what_dialects_dispute_is_unknown() {
             "SELECT 1--1; DROP TABLE t",
             "SELECT 1 /* /* */; DROP TABLE t; -- */",
             "SELECT $$; DROP TABLE t; $$",
-            "DELETE FROM t #a WHERE id = 1",
             "SELECT 1 -- a\r; DROP TABLE t",
             "SELECT a['b]; DROP TABLE t; --']",
-            "SELECT 1 DELETE FROM t",
-            "SELECT 1 END; DROP TABLE t",
+            "SELECT * FROM",
+            "SELECT $a('); DROP TABLE t; --')",
+            "SELECT '\\', E'a'\n'\\''; DROP TABLE t; --'",
+            "SELECT U&\"s\\0065tval\"('s', 1)",
+            "SELECT 1 // '\n; DROP TABLE t; -- '",
+            "SELECT '''a'b'''; DROP TABLE t; --'",
+            "SELECT 'a\\' \\i wipe.sql '",
+            "SELECT 1e+EXEC('a')",
+            "FROM t |> CREATE TABLE u",
             "SELECT a #> '\n; DROP TABLE t; -- '",
             "SELECT `; DROP TABLE t; `",
             "SELECT 1 ---; DROP TABLE t",
         ],
     );
-    expect(False, Unknown, &["DELETE FROM t WHERE id = 1 || 1", "EXECUTE a"]);
+    expect(Unknown, False, &["SHOW CREATE TABLE t (a int)", "SELECT 2 COMMIT", "SELECT 1--get_lock\n('a', 1)"]);
+    expect(
+        False,
+        Unknown,
+        &["DELETE FROM t WHERE id = 1 || 1", "EXECUTE a", "DELETE FROM t #a WHERE id = 1", "SELECT 1 DELETE FROM t"],
+    );
 }
 
 #[test]
@@ -118,12 +131,16 @@ fn bad_input_neither_overflows_the_stack_nor_blows_up() {
             ["(", "(SELECT ", "NOT ", "CASE ", "CAST(", "a(", "ARRAY[", "INTERVAL ", "POSITION(", "1 IN (", "* FROM ("]
         {
             for count in [20, 45, 10_000] {
-                assert_eq!(read(&format!("SELECT {}, ,", piece.repeat(count))).read_only.truth, Unknown, "{piece}");
+                assert_eq!(
+                    read(&format!("SELECT {}, ,", piece.repeat(count)), None).read_only.truth,
+                    Unknown,
+                    "{piece}"
+                );
             }
         }
-        assert_eq!(read(&format!("DELETE FROM t WHERE {}1", "a = 1 OR ".repeat(20_000))).destructive.truth, True);
-        assert_eq!(read(&format!("DELETE FROM t WHERE a = {}1", "1+".repeat(50_000))).destructive.truth, False);
-        assert_eq!(read(&format!("{}SELECT 1", "SELECT 1 UNION ".repeat(10_000))).read_only.truth, True);
+        assert_eq!(read(&format!("DELETE FROM t WHERE {}1", "a = 1 OR ".repeat(20_000)), None).destructive.truth, True);
+        assert_eq!(read(&format!("DELETE FROM t WHERE a = {}1", "1+".repeat(50_000)), None).destructive.truth, False);
+        assert_eq!(read(&format!("{}SELECT 1", "SELECT 1 UNION ".repeat(10_000)), None).read_only.truth, True);
     };
     std::thread::Builder::new().stack_size(128 * 1024).spawn(check).unwrap().join().unwrap();
 }

@@ -40,7 +40,7 @@ pub(super) fn check(test: &Test, site: &Site<'_>) -> Option<Mistake> {
     // Another test of the sentence may speak for the whole text.
     let mut others = site.also_demands(subject);
     let is_covered = others.any(|(other, must_hold)| match must_hold {
-        true => other.op == ops::RUNS_ONLY || other.op.name() == "is read-only SQL",
+        true => other.op == ops::RUNS_ONLY || other.op.name().starts_with("is read-only SQL"),
         false => {
             other.op == ops::CONTAINS
                 && other.operands().any(|operand| operand.text() == Some(";"))
