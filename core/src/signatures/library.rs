@@ -9,7 +9,7 @@ use boreal::compiler::CompilerParams;
 use boreal::scanner::{EvaluatedRule, ScanParams};
 use boreal::{Compiler, Scanner};
 
-use super::{Signatures, plausible};
+use super::{Signatures, choices, plausible};
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
 
 /// A scan with this many matches of one string is given up, as it would miss the rest.
@@ -43,8 +43,7 @@ pub(crate) struct Library {
 impl Library {
     /// The draft's own are compiled only if some sentence names a signature, and so `is_used`.
     pub(crate) fn new(own: &Signatures, is_used: bool) -> Result<Self> {
-        let files = own.files.iter().map(|(name, text)| (name.as_str(), text.as_str()));
-        let scanner = (is_used && !own.files.is_empty()).then(|| compile(files)).transpose();
+        let scanner = (is_used && !own.files.is_empty()).then(|| compile_own(own)).transpose();
         let scanner = scanner.map_err(|cause| Error::new(ErrorKind::Rule, cause))?;
         let mut rules = scanner.iter().flat_map(Scanner::rules);
         if let Some(rule) = rules.find(|rule| rule.is_private && !rule.tags.is_empty()) {
@@ -100,7 +99,15 @@ impl std::fmt::Debug for Library {
 }
 
 /// Each file is a namespace, so that its global rules hold back no other file's.
-fn compile<'a>(files: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Scanner, String> {
+fn compile_own(own: &Signatures) -> Result<Scanner, String> {
+    let names = || own.files.keys().map(String::as_str);
+    let texts: Vec<_> = own.files.values().map(|text| choices::matched_whole(text)).collect();
+    // An error should quote the text as the user wrote it.
+    let as_written = |cause| compile(names().zip(own.files.values().map(String::as_str))).err().unwrap_or(cause);
+    compile(names().zip(texts.iter().map(String::as_str))).map_err(as_written)
+}
+
+pub(super) fn compile<'a>(files: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Scanner, String> {
     let mut compiler = Compiler::new();
     compiler.set_params(CompilerParams::default().disable_includes(true));
     for (name, text) in files {

@@ -1,5 +1,7 @@
 //! Signatures: YARA rules, named by their tags.
 
+#[cfg(feature = "content")]
+mod choices;
 #[cfg(test)]
 #[cfg(feature = "content")]
 mod forms;

@@ -180,6 +180,29 @@ fn sample(pattern: &Hir, random: &mut fastrand::Rng) -> Vec<u8> {
     }
 }
 
+#[test]
+fn no_branch_of_a_users_pattern_is_lost() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let branches = ["birth_?date", "dob", "born +on", "d.b", "[bn]ato?", "x{2,3}yz", "(a|bc?)ge", "a\\/b"];
+    for (first, second) in branches.iter().flat_map(|first| branches.map(|second| (first, second))) {
+        for source in
+            [format!("({first}|{second}): [0-9]"), format!("its ({first}|{second})"), format!("{first}|{second}")]
+        {
+            let rule = format!(
+                "rule a : own {{ strings: $a = /{source}/is /* a/b */ $b = /^(q|r)$/ condition: any of them }}"
+            );
+            let library = Library::new(&Signatures::default().with_file("a.yar", &rule).unwrap(), true).unwrap();
+            let pattern =
+                regex_syntax::ParserBuilder::new().utf8(false).build().parse(&format!("(?-u){source}")).unwrap();
+            for text in (0..10).map(|_| sample(&pattern, &mut random)) {
+                let found = library.find("own", &[b"-- ", &text[..], b" --"].concat()).unwrap();
+                assert!(found.is_some_and(|places| places[0].start >= 3), "{source}: {}", text.escape_ascii());
+            }
+            assert_eq!(library.find("own", b"-- q --").unwrap(), None);
+        }
+    }
+}
+
 /// The scanner can silently lose a branch of a choice that has optional parts, so each pattern is tried.
 #[test]
 fn the_scanner_finds_all_that_each_built_in_pattern_says() {
@@ -191,9 +214,9 @@ fn the_scanner_finds_all_that_each_built_in_pattern_says() {
             let pattern = regex_syntax::ParserBuilder::new().utf8(false).build().parse(&source).unwrap();
             let reference = regex::bytes::Regex::new(&source).unwrap();
             let rule = format!("rule a : own {{ strings: {line} condition: any of them }}");
-            let library = Library::new(&Signatures::default().with_file("a.yar", &rule).unwrap(), true).unwrap();
+            let scanner = super::library::compile([("a.yar", rule.as_str())]).unwrap();
             let texts = (0..100).map(|_| sample(&pattern, &mut random)).filter(|text| reference.is_match(text));
-            let missed = texts.inspect(|_| tried += 1).find(|text| library.find("own", text).unwrap().is_none());
+            let missed = texts.inspect(|_| tried += 1).find(|text| scanner.scan_mem(text).unwrap().rules.is_empty());
             lost.extend(missed.map(|text| format!("{name}: {}", text.escape_ascii())));
         }
     }
