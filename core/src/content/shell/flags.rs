@@ -1,26 +1,45 @@
 //! Whether a command gives a flag, under any of its spellings.
 
 use super::Command;
-use super::options::{Options, Syntax, Takes};
-use super::programs::{self, Flag, Program};
+use super::options::{Given, Options, Syntax, Takes};
+use super::programs::{Flag, Program};
 use super::word::{ANY, Count, DIGITS, GLOB, Word, could_be, is_hole};
 use crate::truth::Truth;
 
+const HELP: [&str; 3] = ["--help", "-help", "-h"];
+/// No program has more levels of subcommands, and each level reads all the words after it.
+const MOST_LEVELS: usize = 12;
+
 /// A command's arguments, read as its program reads them.
 pub(super) struct Reading<'a> {
-    arguments: &'a [Word],
-    /// The program, and then each subcommand with the words before it, as in `git` and `git push`.
-    pub(super) names: Vec<String>,
-    /// One for each of `names`, as a letter can mean one thing before a subcommand and another after it.
+    pub(super) arguments: &'a [Word],
+    /// The program and then each subcommand, as a letter can mean one thing before a subcommand and another after it.
     levels: Vec<Level>,
+    pub(super) subcommand: Subcommand,
     /// For each argument, whether it is only the value of the option before it.
-    is_value: Vec<bool>,
+    pub(super) is_value: Vec<bool>,
 }
 
-/// The options that follow a program or a subcommand.
+/// How well a command's subcommands are known.
+#[derive(Clone, Copy)]
+pub(super) enum Subcommand {
+    /// Each is in the table, or there is none.
+    Listed,
+    /// One is not in the table, or follows an option that is not, so a later word may be the real one.
+    Unlisted,
+    /// The argument at this place is an expansion, where this entry takes a subcommand.
+    Expanded(&'static Program, usize),
+}
+
+/// A program or a subcommand, with the options that follow it.
 struct Level {
+    entry: Option<&'static Program>,
+    /// The place of the first argument after its name.
+    start: usize,
     known: Known,
     given: Vec<Named>,
+    /// The values of the options that have a role, each with that role.
+    roles: Vec<(&'static str, Option<Word>)>,
 }
 
 /// An option by its name in the table, or else as it is spelt, with its value.
@@ -33,27 +52,37 @@ struct Known(Vec<&'static Program>);
 impl<'a> Reading<'a> {
     /// `expected` is the subcommand that a rule names. Its options are used where the line shows none that is listed.
     pub(super) fn new(command: &'a Command, expected: Option<&'static Program>) -> Self {
-        let (program, arguments) = (command.program().unwrap_or_default(), command.arguments());
-        let mut name = programs::unversioned(program).to_owned();
-        let shared = programs::named(&name).filter(|root| root.shares_options());
-        let mut reading =
-            Self { arguments, names: Vec::new(), levels: Vec::new(), is_value: vec![false; arguments.len()] };
-        let mut start = 0;
+        let arguments = command.arguments();
+        let is_value = vec![false; arguments.len()];
+        let mut reading = Self { arguments, levels: Vec::new(), subcommand: Subcommand::Listed, is_value };
+        let (mut entry, mut shared, mut start) = (command.entry(), Vec::new(), 0);
         loop {
-            let entry = programs::named(&name);
-            let has_subcommands = programs::has_subcommands(&name);
-            let known = Known(entry.or(expected.filter(|_| !has_subcommands)).into_iter().chain(shared).collect());
-            let is_leading = has_subcommands || entry.is_some_and(Program::has_leading_options);
-            start = arguments.len() - reading.read_level(known, start, is_leading);
-            reading.names.push(name.clone());
-            let Some(subcommand) = arguments.get(start).filter(|_| has_subcommands) else { return reading };
-            (name, start) = (format!("{name} {}", subcommand.text()), start + 1);
+            let known = Known(entry.or(expected).into_iter().chain(shared.iter().rev().copied()).collect());
+            let at = reading.read_level(entry, known.clone(), start);
+            let Some((group, word)) = entry.filter(|entry| entry.has_subcommands()).zip(arguments.get(at)) else {
+                return reading;
+            };
+            shared.extend(entry.filter(|entry| entry.is("shared")));
+            let listed = word.literal().and_then(|name| group.subcommand(name));
+            let may_be_value = at > start && !reading.is_value[at - 1] && known.may_take_next(&arguments[at - 1]);
+            if word.literal().is_none() || reading.levels.len() >= MOST_LEVELS {
+                (entry, reading.subcommand) = (None, Subcommand::Expanded(group, at));
+            } else if word.text().starts_with('+') {
+                // It picks a toolchain, as in `cargo +nightly`.
+            } else if listed.is_none() || may_be_value {
+                reading.subcommand = Subcommand::Unlisted;
+                entry = listed.or(if may_be_value { entry } else { group.other_subcommands() });
+            } else {
+                entry = listed;
+            }
+            start = at + 1;
         }
     }
 
-    /// Reads the options from `start` on, and gives the number of operands.
-    fn read_level(&mut self, known: Known, start: usize, is_leading: bool) -> usize {
+    /// Reads the options from `start` on. Where the first operand ends them, it gives that operand's place.
+    fn read_level(&mut self, entry: Option<&'static Program>, known: Known, start: usize) -> usize {
         let words = &self.arguments[start..];
+        let is_leading = entry.is_some_and(|entry| entry.has_subcommands() || entry.is("leading"));
         let options = if is_leading { Options::leading(words, &known) } else { Options::anywhere(words, &known) };
         let mut given = known.named(&options);
         for option in options.given.iter().filter(|option| option.is_value_apart) {
@@ -62,12 +91,66 @@ impl<'a> Reading<'a> {
         for flag in known.flags().filter(|flag| options.operands.iter().any(|word| flag.is_given_by(word.text()))) {
             given.extend(flag.means.iter().map(|name| ((*name).to_owned(), None)));
         }
-        let is_dashless = known.0.iter().any(|program| program.has_dashless_options());
+        let is_dashless = known.0.iter().any(|program| program.is("dashless"));
         if let Some(first) = words.first().filter(|first| is_dashless && !first.text().starts_with('-')) {
             given.extend(first.text().chars().flat_map(|letter| known.meaning(&format!("-{letter}"), None)));
         }
-        self.levels.push(Level { known, given });
-        options.operands.len()
+        self.levels.push(Level { entry, start, roles: known.roles(&options), known, given });
+        self.arguments.len() - options.operands.len()
+    }
+
+    /// The place of the first argument after this program or subcommand, if the command has it.
+    pub(super) fn after(&self, entry: &Program) -> Option<usize> {
+        let is_it = |level: &&Level| level.entry.is_some_and(|own| std::ptr::eq(own, entry));
+        self.levels.iter().find(is_it).map(|level| level.start)
+    }
+
+    /// The place of the first argument after the last subcommand.
+    pub(super) fn start(&self) -> usize {
+        self.levels.last().map_or(0, |level| level.start)
+    }
+
+    /// The value, if any, of each given option that has this role.
+    pub(super) fn with_role(&self, role: &str) -> impl Iterator<Item = Option<&Word>> {
+        let roles = self.levels.iter().flat_map(|level| &level.roles);
+        roles.filter(move |(own, _)| *own == role).map(|(_, value)| value.as_ref())
+    }
+
+    /// Whether a rule's flag is one of those that keep a command from acting.
+    pub(super) fn is_idle_flag(&self, flag: &str) -> bool {
+        let is_dry = |known: &Known| {
+            known.parts(flag).iter().any(|(part, _)| known.flag(part).is_some_and(|flag| flag.role == Some("DRY")))
+        };
+        HELP.contains(&flag) || self.levels.iter().any(|level| is_dry(&level.known))
+    }
+
+    /// Whether the command only shows its help, or what it would do.
+    pub(super) fn is_idle(&self) -> bool {
+        let is_on = |value: Option<&Word>| value.is_none_or(|it| ["true", "client", "server"].contains(&it.text()));
+        // Git and npm take `--no-dry-run` and its start, and npm takes `--dry-run false`.
+        let undoes = |word: &Word| word.text().starts_with("--no-dr") || word.text() == "false";
+        let is_dry = self.with_role("DRY").next().is_some()
+            && self.with_role("DRY").all(is_on)
+            && self.with_role("REAL").next().is_none()
+            && !self.arguments.iter().any(undoes);
+        is_dry || self.shows_help()
+    }
+
+    fn shows_help(&self) -> bool {
+        let (Some(first), Some(last)) = (self.levels.first(), self.levels.last()) else { return false };
+        let Some(program) = first.entry else { return false };
+        let own = &self.arguments[last.start..];
+        if let [word] = own {
+            // What follows a script's name is for the script, which may not know it.
+            let is_for_script = last.entry.is_none() && program.is("scripts");
+            let is_short = program.has_subcommands() && last.known.flag(word.text()).is_none();
+            return !is_for_script && (word.text() == "--help" || (is_short && HELP.contains(&word.text())));
+        }
+        let is_help = |pair: &[Word]| pair[1].text() == "--help" && !last.known.may_take_next(&pair[0]);
+        program.is("shared")
+            && last.entry.is_some_and(|entry| !entry.is("leading"))
+            && last.given.iter().any(|(name, _)| name == "--help")
+            && own.windows(2).any(is_help)
     }
 
     /// The place of each argument that is neither an option nor the value of one.
@@ -78,7 +161,7 @@ impl<'a> Reading<'a> {
     /// Whether the command gives a rule's flag, and else which of its arguments could complete it.
     pub(super) fn gives(&self, flag: &str) -> (Truth, Vec<bool>) {
         // Other programs may hand what follows `--` to one that takes it for flags.
-        let is_getopt = |program: &&Program| program.takes_prefixes() && !program.has_leading_options();
+        let is_getopt = |program: &&Program| program.is("prefixes") && !program.is("leading");
         let dashes_end = flag.starts_with('-')
             && flag != "--"
             && self.levels.last().is_some_and(|level| level.known.0.iter().any(is_getopt));
@@ -108,7 +191,7 @@ impl<'a> Reading<'a> {
         // After `--` an expansion is an operand.
         let end = self.arguments.iter().position(|word| word.text() == "--").unwrap_or(self.arguments.len());
         self.arguments.iter().zip(&self.is_value).enumerate().map(move |(at, (word, is_value))| {
-            let is_free = at < end && !(*is_value && word.count == Count::One);
+            let is_free = at < end && !(*is_value && (word.count == Count::One || at < self.start()));
             is_free && spellings.iter().any(|spelling| could_be_flag(word, spelling, known))
         })
     }
@@ -142,11 +225,30 @@ impl Known {
 
     fn flag(&self, spelling: &str) -> Option<&'static Flag> {
         self.flags().find(|flag| flag.spellings.contains(&spelling)).or_else(|| {
-            let is_prefix = is_long(spelling) && self.0.iter().any(|program| program.takes_prefixes());
+            let is_prefix = is_long(spelling) && self.0.iter().any(|program| program.is("prefixes"));
             let starts = |flag: &&Flag| is_prefix && flag.spellings.iter().any(|whole| whole.starts_with(spelling));
             let mut flags = self.flags().filter(starts);
             flags.next().filter(|_| flags.next().is_none())
         })
+    }
+
+    /// Whether a word is an option that is not listed, so that the next word could be its value.
+    fn may_take_next(&self, word: &Word) -> bool {
+        Options::anywhere(std::slice::from_ref(word), self).given.last().is_some_and(|last| self.may_take_value(last))
+    }
+
+    fn may_take_value(&self, option: &Given<'_>) -> bool {
+        option.value.is_none() && !option.name.starts_with("no-") && self.flag(&option.spelling()).is_none()
+    }
+
+    fn roles(&self, options: &Options<'_>) -> Vec<(&'static str, Option<Word>)> {
+        let with_role = |(index, option): (usize, &Given<'_>)| {
+            let role = self.flag(&option.spelling())?.role?;
+            let before = options.given[..index].last().filter(|before| before.at + 1 >= option.at);
+            let is_doubtful = role == "DRY" && before.is_some_and(|before| self.may_take_value(before));
+            (!is_doubtful).then(|| (role, option.value.clone()))
+        };
+        options.given.iter().enumerate().filter_map(with_role).collect()
     }
 
     /// The options that one spelling gives.

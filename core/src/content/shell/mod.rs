@@ -13,6 +13,8 @@ mod interpreters;
 mod options;
 mod pipes;
 mod places;
+#[cfg(test)]
+mod program_tests;
 mod programs;
 mod redirection;
 mod runs;

@@ -1,6 +1,6 @@
-//! What is known of the usual programs' subcommands and options. The table is `programs.txt`, which explains its form.
+//! What is known of the usual programs' subcommands and options. `programs.txt` explains the form of the tables.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use once_cell::sync::Lazy;
 
@@ -8,22 +8,20 @@ use super::options::Takes;
 
 /// Ends a spelling that stands for any operand with that start.
 const OPERAND: char = '…';
+/// The name of every subcommand that is not listed.
+const OTHERS: &str = "*";
 
-static TABLE: Lazy<Table> = Lazy::new(|| Table::parse(include_str!("programs.txt")));
+const TABLES: [&str; 2] = [include_str!("programs.txt"), include_str!("services.txt")];
 
-#[derive(Default)]
-struct Table {
-    programs: Vec<Program>,
-    by_name: HashMap<&'static str, usize>,
-    /// The names that a subcommand can follow.
-    parents: HashSet<&'static str>,
-}
+/// The subcommands of the first entry are the programs.
+static ENTRIES: Lazy<Vec<Program>> = Lazy::new(parse);
 
 /// A program, or a subcommand of one.
 #[derive(Debug, Default)]
 pub(super) struct Program {
-    traits: &'static str,
+    traits: Vec<&'static str>,
     pub(super) flags: Vec<Flag>,
+    subcommands: HashMap<&'static str, usize>,
 }
 
 /// One option, under all its spellings.
@@ -34,11 +32,12 @@ pub(super) struct Flag {
     pub(super) takes: Takes,
     /// The names of the options that giving it amounts to.
     pub(super) means: Vec<&'static str>,
+    /// What it is for, as a word of the table such as `DRY`.
+    pub(super) role: Option<&'static str>,
 }
 
-/// The entry of a program, or of a subcommand such as `git push`.
-pub(super) fn named(name: &str) -> Option<&'static Program> {
-    TABLE.by_name.get(name).map(|index| &TABLE.programs[*index])
+pub(super) fn named(program: &str) -> Option<&'static Program> {
+    ENTRIES[0].subcommand(program)
 }
 
 /// A listed program without its version, as `pip` for `pip3.12`.
@@ -47,44 +46,62 @@ pub(super) fn unversioned(program: &str) -> &str {
     if bare != program && named(bare).is_some() { bare } else { program }
 }
 
-pub(super) fn has_subcommands(name: &str) -> bool {
-    TABLE.parents.contains(name)
+fn parse() -> Vec<Program> {
+    let (mut entries, mut current) = (vec![Program::default()], 0);
+    for line in TABLES.into_iter().flat_map(str::lines).filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        if let Some(names) = line.strip_prefix("  : ") {
+            for name in names.split_whitespace() {
+                below(&mut entries, current, name);
+            }
+        } else if line.starts_with(' ') {
+            entries[current].flags.extend(line.split(',').filter_map(Flag::parse));
+        } else {
+            let (names, traits) = line.split_once(": ").unwrap_or((line, ""));
+            for (place, name) in names.split('|').map(str::trim).enumerate() {
+                let (above, last) = name.rsplit_once(' ').unwrap_or(("", name));
+                let parent = above.split_whitespace().fold(0, |parent, name| below(&mut entries, parent, name));
+                if place == 0 {
+                    current = below(&mut entries, parent, last);
+                }
+                entries[parent].subcommands.insert(last, current);
+            }
+            entries[current].traits.extend(traits.split_whitespace());
+        }
+    }
+    entries
 }
 
-impl Table {
-    fn parse(text: &'static str) -> Self {
-        let mut table = Self::default();
-        for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
-            if let Some(program) = table.programs.last_mut().filter(|_| line.starts_with(' ')) {
-                program.flags.extend(line.split(',').filter_map(Flag::parse));
-                continue;
-            }
-            let (names, traits) = line.split_once(':').unwrap_or((line, ""));
-            for name in names.split('|').map(str::trim) {
-                table.by_name.insert(name, table.programs.len());
-                table.parents.extend(name.match_indices(' ').map(|(at, _)| &name[..at]));
-            }
-            table.programs.push(Program { traits, flags: Vec::new() });
-        }
-        table
-    }
+/// The index of a subcommand's entry, which is added if it is new.
+fn below(entries: &mut Vec<Program>, parent: usize, name: &'static str) -> usize {
+    let new = entries.len();
+    let index = *entries[parent].subcommands.entry(name).or_insert(new);
+    entries.resize_with(new.max(index + 1), Program::default);
+    index
 }
 
 impl Program {
-    pub(super) fn takes_prefixes(&self) -> bool {
-        self.traits.contains("prefixes")
+    /// Whether it has this trait of the table.
+    pub(super) fn is(&self, name: &str) -> bool {
+        self.traits.contains(&name)
     }
 
-    pub(super) fn shares_options(&self) -> bool {
-        self.traits.contains("shared")
+    pub(super) fn has_subcommands(&self) -> bool {
+        !self.subcommands.is_empty() || self.is("subcommands")
     }
 
-    pub(super) fn has_leading_options(&self) -> bool {
-        self.traits.contains("leading")
+    pub(super) fn subcommand(&self, name: &str) -> Option<&'static Self> {
+        self.subcommands.get(name).filter(|_| name != OTHERS).map(|index| &ENTRIES[*index])
     }
 
-    pub(super) fn has_dashless_options(&self) -> bool {
-        self.traits.contains("dashless")
+    /// The entry that stands for the subcommands that are not listed.
+    pub(super) fn other_subcommands(&self) -> Option<&'static Self> {
+        self.subcommands.get(OTHERS).map(|index| &ENTRIES[*index])
+    }
+
+    /// Whether `other` is among its listed subcommands, or theirs.
+    pub(super) fn leads_to(&self, other: &Self) -> bool {
+        let mut listed = self.subcommands.keys().filter_map(|name| self.subcommand(name));
+        listed.any(|entry| std::ptr::eq(entry, other) || entry.leads_to(other))
     }
 }
 
@@ -92,13 +109,14 @@ impl Flag {
     fn parse(text: &'static str) -> Option<Self> {
         let (own, others) = text.split_once(" = ").or_else(|| text.split_once(" > ")).unwrap_or((text, ""));
         let mut spellings: Vec<_> = own.split_whitespace().collect();
+        let role = spellings.pop_if(|last| last.len() > 1 && last.bytes().all(|letter| letter.is_ascii_uppercase()));
         let takes = match spellings.pop_if(|last| ["V", "[V]"].contains(last)) {
             Some("V") => Takes::Value,
             Some(_) => Takes::Attached,
             None => Takes::Nothing,
         };
         let name = Some(*spellings.first()?).filter(|_| !text.contains(" = "));
-        Some(Self { spellings, takes, means: name.into_iter().chain(others.split_whitespace()).collect() })
+        Some(Self { spellings, takes, means: name.into_iter().chain(others.split_whitespace()).collect(), role })
     }
 
     /// Whether an operand gives this option, as the refspec `+main` gives `--force`.
@@ -110,18 +128,29 @@ impl Flag {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::HashSet;
+
     use super::*;
 
     #[test]
     fn each_entry_is_well_formed() {
-        for (name, index) in &TABLE.by_name {
-            let Program { traits, flags } = &TABLE.programs[*index];
-            assert!(traits.split_whitespace().all(|it| ["prefixes", "shared", "leading", "dashless"].contains(&it)));
-            let spellings: Vec<_> = flags.iter().flat_map(|flag| &flag.spellings).collect();
-            assert!(spellings.iter().all(|it| it.starts_with('-') || it.ends_with(OPERAND)), "{name}");
-            assert_eq!(spellings.iter().collect::<HashSet<_>>().len(), spellings.len(), "{name}");
+        let comments: Vec<_> =
+            TABLES.into_iter().flat_map(str::lines).filter_map(|it| it.strip_prefix("#   ")).collect();
+        let is_explained = |word: &&str| comments.iter().any(|line| line.split(' ').next() == Some(word));
+        let reached: HashSet<_> = ENTRIES.iter().flat_map(|entry| entry.subcommands.values()).collect();
+        for (index, entry) in ENTRIES.iter().enumerate().skip(1) {
+            let Program { traits, flags, subcommands } = entry;
+            let is_empty = traits.is_empty() && flags.is_empty() && subcommands.is_empty();
+            assert!(is_empty || reached.contains(&index), "an alias hides {entry:?}");
+            assert!(!entry.leads_to(entry));
+            assert!(traits.iter().chain(flags.iter().flat_map(|flag| &flag.role)).all(is_explained), "{entry:?}");
+            let mut seen = HashSet::new();
+            for spelling in flags.iter().flat_map(|flag| &flag.spellings) {
+                assert!(spelling.starts_with('-') || spelling.ends_with(OPERAND), "{spelling} in {entry:?}");
+                assert!(seen.insert(spelling), "{spelling} is twice in {entry:?}");
+            }
             for meant in flags.iter().flat_map(|flag| &flag.means) {
-                assert!(flags.iter().any(|flag| flag.spellings[0] == *meant), "{name} {meant}");
+                assert!(flags.iter().any(|flag| flag.spellings[0] == *meant), "{meant} in {entry:?}");
             }
         }
     }

@@ -2,11 +2,23 @@
 
 use super::Command;
 use super::flags::Reading;
-use super::word::Word;
+use super::word::{ANY, GLOB, Word};
 use crate::truth::Truth;
 
 /// The starts of commands that stand for each other.
-const PROGRAMS: [[&str; 2]; 3] = [["apt", "apt-get"], ["dnf", "yum"], ["docker compose", "docker-compose"]];
+const PROGRAMS: &str = "apt|apt-get, dnf|yum, docker compose|docker-compose, podman compose|podman-compose, \
+    fly|flyctl, vercel|vc, cdk|aws-cdk, firebase|firebase-tools, netlify|netlify-cli|ntl, serverless|sls, \
+    sequelize|sequelize-cli, redis-cli|valkey-cli, mongosh|mongo, mysqladmin|mariadb-admin, \
+    manage.py|django-admin|django";
+
+/// Scripts that are programs of their own, whether or not an interpreter is named before them.
+const SCRIPTS: [(&str, &str); 4] = [("python", "manage.py"), ("php", "artisan"), ("ruby", "rails"), ("ruby", "rake")];
+
+/// Git's ways to name every file.
+const EVERYTHING: [&str; 9] = [".", "./", "*", "./*", "**", ":/", ":/.", ":/*", ":(top)"];
+
+/// The methods of MongoDB's shell that destroy data. An address that is an expansion is never one of them.
+const METHODS_OF_MONGO: [&str; 6] = ["dropDatabase", "drop", "deleteMany", "updateMany", "remove", "dropAllUsers"];
 
 /// The options by which curl picks a method when it is given none. The first that is there decides.
 const METHODS: [(&str, &str); 5] = [("-I", "HEAD"), ("-G", "GET"), ("-T", "PUT"), ("-d", "POST"), ("-F", "POST")];
@@ -20,24 +32,110 @@ const RESOURCES: &str = "namespace namespaces ns, pod pods po, node nodes no, se
     role roles, rolebinding rolebindings, clusterrole clusterroles, clusterrolebinding clusterrolebindings, \
     customresourcedefinition customresourcedefinitions crd crds, horizontalpodautoscaler horizontalpodautoscalers hpa";
 
+/// What a command's arguments stand for, beyond their own text.
+pub(super) struct Meaning<'a> {
+    reading: &'a Reading<'a>,
+    words: Words,
+}
+
+enum Words {
+    Plain,
+    Refspecs,
+    Pathspecs,
+    /// Redis takes its commands in any case.
+    AnyCase,
+    /// Code stands for each method that it calls.
+    Methods,
+    /// A name stands for its start up to this mark, as `db:drop:all` does for `db:drop`.
+    Parted(char),
+    /// The kind of resource is written out, so no expansion is one.
+    AfterKind,
+}
+
+impl Meaning<'_> {
+    /// Whether the argument at a place stands for a rule's word.
+    pub(super) fn is(&self, at: usize, wanted: &str) -> Truth {
+        let (word, is_value) = (&self.reading.arguments[at], self.reading.is_value[at]);
+        let (text, written) = (word.text(), word.is(wanted));
+        match self.words {
+            Words::Refspecs if !is_value => {
+                let target = text.rsplit(':').next().unwrap_or(text).trim_start_matches('+');
+                written.max(word.with_text(target.strip_prefix("refs/heads/").unwrap_or(target)).is(wanted))
+            }
+            Words::Pathspecs if EVERYTHING.contains(&wanted) && is_value => Truth::False,
+            Words::Pathspecs if EVERYTHING.contains(&wanted) => {
+                let is_all = EVERYTHING.contains(&&*text.replace(GLOB, "*"));
+                if is_all || !text.contains(ANY) { is_all.into() } else { written }
+            }
+            Words::AnyCase => written.max(text.eq_ignore_ascii_case(wanted).into()),
+            Words::Methods if text.contains(&format!(".{wanted}(")) => Truth::True,
+            Words::Methods if written == Truth::Unknown && METHODS_OF_MONGO.contains(&wanted) => {
+                if self.reading.with_role("SCRIPT").flatten().any(|code| code == word) { written } else { Truth::False }
+            }
+            Words::Parted(mark) if at < self.reading.start() || (mark == ':' && wanted.contains(mark)) => {
+                written.max(text.strip_prefix(wanted).is_some_and(|rest| rest.starts_with(mark)).into())
+            }
+            Words::AfterKind if written == Truth::Unknown && names_of(wanted).is_some() => Truth::False,
+            _ => written,
+        }
+    }
+}
+
+/// All the names of a kind of resource.
+fn names_of(written: &str) -> Option<&'static str> {
+    // A kind may be followed by its group, as in `deployments.apps`.
+    let kind = written.split('.').next().unwrap_or_default();
+    RESOURCES.split(", ").find(|names| names.split(' ').any(|name| name.eq_ignore_ascii_case(kind)))
+}
+
 impl Command {
+    pub(super) fn meaning<'a>(&self, reading: &'a Reading<'a>) -> Meaning<'a> {
+        let has = |name: &str| self.entry().and_then(|it| reading.after(it.subcommand(name)?)).is_some();
+        let kind =
+            || reading.operands().find(|at| *at >= reading.start()).and_then(|at| reading.arguments[at].literal());
+        let words = match self.program().unwrap_or_default() {
+            "git" if has("push") => Words::Refspecs,
+            "git" if has("checkout") || has("restore") => Words::Pathspecs,
+            "redis-cli" | "valkey-cli" => Words::AnyCase,
+            "mongosh" | "mongo" => Words::Methods,
+            "rails" | "rake" => Words::Parted(':'),
+            "aws" => Words::Parted('-'),
+            "kubectl" | "oc" if kind().is_some_and(|kind| !kind.contains('/')) => Words::AfterKind,
+            _ => Words::Plain,
+        };
+        Meaning { reading, words }
+    }
+
     /// The same command in other words, if it has any. `wanted` are the words that a rule looks for.
     pub(super) fn synonym(&self, wanted: &[&str]) -> Option<Self> {
         let words = match self.program()? {
-            "terraform" => self.as_destroy_or_apply()?,
+            "terraform" | "tofu" | "terragrunt" => self.as_destroy_or_apply()?,
             "curl" => self.with_method()?,
-            "kubectl" => self.with_resources_as(wanted),
-            _ => self.under_another_name()?,
+            "kubectl" | "oc" => self.with_resources_as(wanted),
+            _ => return None,
         };
         Some(Self { words, ..self.clone() })
     }
 
-    fn under_another_name(&self) -> Option<Vec<Word>> {
-        PROGRAMS.into_iter().flat_map(|[one, other]| [(one, other), (other, one)]).find_map(|(own, other)| {
-            let written = self.program().into_iter().chain(self.arguments().iter().map(Word::text));
-            let length = own.split(' ').count();
-            let rest = written.take(length).eq(own.split(' ')).then(|| self.words[length..].iter().cloned())?;
-            Some(other.split(' ').map(Word::new).chain(rest).collect())
+    /// The same command under the name that a rule has for its program, if that is another.
+    pub(super) fn renamed(&self, wanted: &str) -> Option<Self> {
+        let script = SCRIPTS.iter().filter(|(interpreter, _)| self.is(interpreter)).find_map(|(_, script)| {
+            let at = self.words.iter().skip(1).position(|word| !word.text().starts_with('-'))? + 1;
+            (self.words[at].last_part() == Some(script)).then_some(at)
+        });
+        let words = &self.words[script.unwrap_or(0)..];
+        let program = words[0].last_part().filter(|_| !self.is(wanted))?;
+        if program == wanted {
+            return Some(Self { words: words.to_vec(), ..self.clone() });
+        }
+        let is_written = |own: &&str| {
+            let written = [program].into_iter().chain(words[1..].iter().map(Word::text));
+            written.take(own.split(' ').count()).eq(own.split(' '))
+        };
+        PROGRAMS.split(", ").filter(|names| names.contains(program)).find_map(|names| {
+            let other = names.split('|').find(|name| name.split(' ').next() == Some(wanted))?;
+            let rest = words[names.split('|').find(is_written)?.split(' ').count()..].iter().cloned();
+            Some(Self { words: other.split(' ').map(Word::new).chain(rest).collect(), ..self.clone() })
         })
     }
 
@@ -64,11 +162,6 @@ impl Command {
 
     /// With each kind of resource as a word of its own, under the name that the rule has for it.
     fn with_resources_as(&self, wanted: &[&str]) -> Vec<Word> {
-        let names_of = |written: &str| {
-            // A kind may be followed by its group, as in `deployments.apps`.
-            let kind = written.split('.').next().unwrap_or_default();
-            RESOURCES.split(", ").find(|names| names.split(' ').any(|name| name.eq_ignore_ascii_case(kind)))
-        };
         let as_wanted =
             |kind: &str| wanted.iter().find(|word| names_of(word).is_some_and(|it| Some(it) == names_of(kind)));
         let mut operands = Reading::new(self, None).operands().collect::<Vec<_>>().into_iter().peekable();
