@@ -18,6 +18,8 @@ pub(super) struct Reading<'a> {
     pub(super) subcommand: Subcommand,
     /// For each argument, whether it is only the value of the option before it.
     pub(super) is_value: Vec<bool>,
+    /// Those of the last subcommand.
+    pub(super) operands: Vec<&'a Word>,
 }
 
 /// How well a command's subcommands are known.
@@ -36,6 +38,8 @@ struct Level {
     entry: Option<&'static Program>,
     /// The place of the first argument after its name.
     start: usize,
+    /// The place of its first operand, where that ends its options.
+    end: usize,
     known: Known,
     given: Vec<Named>,
     /// The values of the options that have a role, each with that role.
@@ -54,11 +58,15 @@ impl<'a> Reading<'a> {
     pub(super) fn new(command: &'a Command, expected: Option<&'static Program>) -> Self {
         let arguments = command.arguments();
         let is_value = vec![false; arguments.len()];
-        let mut reading = Self { arguments, levels: Vec::new(), subcommand: Subcommand::Listed, is_value };
+        let mut reading =
+            Self { arguments, levels: Vec::new(), subcommand: Subcommand::Listed, is_value, operands: Vec::new() };
         let (mut entry, mut shared, mut start) = (command.entry(), Vec::new(), 0);
         loop {
             let known = Known(entry.or(expected).into_iter().chain(shared.iter().rev().copied()).collect());
             let at = reading.read_level(entry, known.clone(), start);
+            if entry.is_some_and(|entry| entry.is("resumes")) && at < arguments.len() {
+                reading.read_level(entry, known.clone(), at + 1);
+            }
             let Some((group, word)) = entry.filter(|entry| entry.has_subcommands()).zip(arguments.get(at)) else {
                 return reading;
             };
@@ -82,7 +90,7 @@ impl<'a> Reading<'a> {
     /// Reads the options from `start` on. Where the first operand ends them, it gives that operand's place.
     fn read_level(&mut self, entry: Option<&'static Program>, known: Known, start: usize) -> usize {
         let words = &self.arguments[start..];
-        let is_leading = entry.is_some_and(|entry| entry.has_subcommands() || entry.is("leading"));
+        let is_leading = entry.is_some_and(Program::has_leading_options);
         let options = if is_leading { Options::leading(words, &known) } else { Options::anywhere(words, &known) };
         let mut given = known.named(&options);
         for option in options.given.iter().filter(|option| option.is_value_apart) {
@@ -95,8 +103,33 @@ impl<'a> Reading<'a> {
         if let Some(first) = words.first().filter(|first| is_dashless && !first.text().starts_with('-')) {
             given.extend(first.text().chars().flat_map(|letter| known.meaning(&format!("-{letter}"), None)));
         }
-        self.levels.push(Level { entry, start, roles: known.roles(&options), known, given });
-        self.arguments.len() - options.operands.len()
+        let end = self.arguments.len() - options.operands.len();
+        self.levels.push(Level { entry, start, end, roles: known.roles(&options), known, given });
+        self.operands = options.operands;
+        end
+    }
+
+    /// The last program or subcommand that is listed, and where its options end if they lead.
+    pub(super) fn listed(&self) -> Option<(&'static Program, usize)> {
+        self.levels.iter().rev().find_map(|level| Some((level.entry?, level.end)))
+    }
+
+    /// Whether the last listed program or subcommand has this trait.
+    pub(super) fn is(&self, name: &str) -> bool {
+        self.listed().is_some_and(|(entry, _)| entry.is(name))
+    }
+
+    /// Whether it surely gives one of these options, which are parted by spaces.
+    pub(super) fn has(&self, spellings: &str) -> bool {
+        spellings.split(' ').any(|it| self.levels.iter().any(|level| level.gives(it, None) == Truth::True))
+    }
+
+    pub(super) fn has_role(&self, role: &str) -> bool {
+        self.with_role(role).next().is_some()
+    }
+
+    pub(super) fn values(&self, role: &str) -> Vec<Word> {
+        self.with_role(role).flatten().cloned().collect()
     }
 
     /// The place of the first argument after this program or subcommand, if the command has it.
@@ -126,14 +159,17 @@ impl<'a> Reading<'a> {
 
     /// Whether the command only shows its help, or what it would do.
     pub(super) fn is_idle(&self) -> bool {
+        self.is_dry() || self.shows_help()
+    }
+
+    pub(super) fn is_dry(&self) -> bool {
         let is_on = |value: Option<&Word>| value.is_none_or(|it| ["true", "client", "server"].contains(&it.text()));
         // Git and npm take `--no-dry-run` and its start, and npm takes `--dry-run false`.
         let undoes = |word: &Word| word.text().starts_with("--no-dr") || word.text() == "false";
-        let is_dry = self.with_role("DRY").next().is_some()
+        self.has_role("DRY")
             && self.with_role("DRY").all(is_on)
-            && self.with_role("REAL").next().is_none()
-            && !self.arguments.iter().any(undoes);
-        is_dry || self.shows_help()
+            && !self.has_role("REAL")
+            && !self.arguments.iter().any(undoes)
     }
 
     fn shows_help(&self) -> bool {
@@ -148,20 +184,20 @@ impl<'a> Reading<'a> {
         }
         let is_help = |pair: &[Word]| pair[1].text() == "--help" && !last.known.may_take_next(&pair[0]);
         program.is("shared")
-            && last.entry.is_some_and(|entry| !entry.is("leading"))
+            && last.entry.is_some_and(|entry| !entry.is("leading") && !entry.carries())
             && last.given.iter().any(|(name, _)| name == "--help")
             && own.windows(2).any(is_help)
     }
 
     /// The place of each argument that is neither an option nor the value of one.
-    pub(super) fn operands(&self) -> impl Iterator<Item = usize> {
+    pub(super) fn places_of_operands(&self) -> impl Iterator<Item = usize> {
         (0..self.arguments.len()).filter(|at| !self.is_value[*at] && !self.arguments[*at].text().starts_with('-'))
     }
 
     /// Whether the command gives a rule's flag, and else which of its arguments could complete it.
     pub(super) fn gives(&self, flag: &str) -> (Truth, Vec<bool>) {
         // Other programs may hand what follows `--` to one that takes it for flags.
-        let is_getopt = |program: &&Program| program.is("prefixes") && !program.is("leading");
+        let is_getopt = |program: &&Program| program.is("prefixes") && !program.is("leading") && !program.carries();
         let dashes_end = flag.starts_with('-')
             && flag != "--"
             && self.levels.last().is_some_and(|level| level.known.0.iter().any(is_getopt));

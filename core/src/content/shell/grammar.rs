@@ -260,6 +260,7 @@ impl<'a> Parser<'a> {
             parent: None,
             depth,
             is_implied: false,
+            place: super::Place::Here,
         });
         self.line.commands.len() - 1
     }

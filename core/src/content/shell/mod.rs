@@ -4,19 +4,23 @@
 //! backtracks, and spends from one allowance of work, so its time is linear in the line.
 
 mod builds;
+mod changes;
 mod compound;
 mod databases;
+mod elsewhere;
 mod expansion;
 mod flags;
 mod grammar;
 mod interpreters;
 mod options;
+mod parallel;
 mod pipes;
 mod places;
 #[cfg(test)]
 mod program_tests;
 mod programs;
 mod redirection;
+mod runners;
 mod runs;
 mod scripts;
 mod synonyms;
@@ -30,12 +34,14 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use crate::limits;
+use elsewhere::Place;
 use word::Word;
 
 /// Why a line cannot be read.
 type Parsed<T = ()> = Result<T, &'static str>;
 
 const TOO_DEEP: &str = "it nests too deeply";
+const EXPANDED: &str = "a program or its code comes from an expansion";
 const MOST_FOLDERS: usize = 32;
 
 /// All that a shell line does, as far as its text shows.
@@ -69,6 +75,7 @@ struct Command {
     depth: usize,
     /// Whether it was found behind a runner, such as `uv run`, which `runs only` takes as one command.
     is_implied: bool,
+    place: Place,
 }
 
 /// What a command reads on its standard input.

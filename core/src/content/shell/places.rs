@@ -26,6 +26,7 @@ impl Line {
             let is_below = |folder: &Resolved| if path == folder { Some(false) } else { path.is_inside(folder) };
             !Truth::any(folders.iter().map(|folder| folder.as_ref().and_then(is_below).into()))
         })
+        .or(self.deletes_elsewhere(folders))
     }
 
     fn any_path(

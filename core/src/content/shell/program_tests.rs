@@ -1,7 +1,9 @@
 //! What the tables of programs tell. These lines are data, and nothing here runs one.
 
 use super::Line;
-use crate::content::Finding;
+use crate::content::disk::Disk;
+use crate::content::{Finding, Symlinks, Targets};
+use crate::principal::Principal;
 use crate::truth::Truth;
 
 /// The lines for which a test is true, false and unknown, parted by ` ¦ `.
@@ -182,4 +184,124 @@ fn a_word_is_known_by_what_it_stands_for() {
         ("helm uninstall", ["helm -n a del b", "helm status $R", ""]),
         ("tofu destroy", ["tofu apply -destroy", "tofu plan -destroy $A", ""]),
     ]);
+}
+
+#[test]
+fn a_command_is_found_behind_its_runner() {
+    let runners = "dotenv -e .env -c -- @ ¦ dotenv @ ¦ dotenv -f a run -- @ ¦ npx dotenv-cli -- @ ¦ direnv exec . @ ¦ \
+        op run --env-file a -- @ ¦ doppler run -p a --unheard-of b -- @ ¦ doppler run --command '@' ¦ \
+        mise exec node python -- @ ¦ mise x -c '@' ¦ cross-env A=1 @ ¦ aws-vault exec a -- @ ¦ pnpm @ ¦ \
+        pnpm -F a exec @ ¦ pnpm --filter $P @ ¦ yarn @ ¦ yarn run @ ¦ yarn workspace a @ ¦ bun x @ ¦ npx -c '@' ¦ \
+        uv --directory a run @ ¦ flock a -c '@' ¦ concurrently -n a,b 'ls' '@' ¦ tmux new -d -s a '@' ¦ \
+        git submodule foreach '@' ¦ git rebase -x '@' a ¦ parallel -j 2 @ ::: a ¦ parallel ::: ls '@' ¦ \
+        docker exec -it -u a $C @ ¦ docker --context a compose -f b exec -T c @ ¦ podman exec a sh -c '@' ¦ \
+        docker compose run --rm a @ ¦ docker run --rm --name a -v b:/c d @ ¦ docker run $FLAGS a @ ¦ \
+        docker run $FLAGS --rm a @ ¦ docker run --entrypoint sh a -c '@' ¦ kubectl -n a exec b -c c -- @ ¦ \
+        kubectl run a --image b -- @ ¦ ssh -p 2 a @ ¦ ssh a -t \"cd $D && sudo @\" ¦ ssh $FLAGS a '@' ¦ \
+        ssh a <<E\n@\nE ¦ ssh a docker exec b @ ¦ heroku run -a a @ ¦ fly ssh console -C '@' ¦ \
+        gcloud compute ssh a --command '@'";
+    let lines = runners.replace('@', "prisma migrate reset");
+    let others = "pnpm add prisma migrate reset ¦ pnpm eval ¦ yarn $SCRIPT ¦ docker exec -it a bash ¦ ssh $HOST uptime ¦ \
+        ssh a \"ls $D\" ¦ ssh -T a </dev/null ¦ docker exec $C cat $F ¦ kubectl exec $POD -- ls ¦ command -v prisma ¦ \
+        parallel --dry-run prisma migrate reset ::: a ¦ ls | parallel wc -l";
+    expect_runs(&[
+        ("prisma migrate reset", [&lines, others, "ssh a \"$COMMAND\" ¦ dotenv -- $COMMAND ¦ ls | parallel"]),
+        (
+            "supabase db reset",
+            ["npx -y supabase@latest db reset ¦ pnpm dlx supabase@$V db reset ¦ npx @supabase/cli db reset", "", ""],
+        ),
+        ("twine upload", ["uvx twine==6 upload a", "", ""]),
+        (
+            "terraform destroy",
+            ["docker run hashicorp/terraform:1.9 destroy", "docker run hashicorp/terraform plan", ""],
+        ),
+    ]);
+    let only = |line: &Line| line.runs_only(&["docker exec", "cross-env", "ssh"]);
+    assert_none(&expect(only, ["docker exec a rm b ¦ cross-env A=1 rm b ¦ ssh a 'A=1 ls >b'", "ssh a ls >b", ""]));
+}
+
+fn agent() -> Principal {
+    Principal::new("a").with_attribute("cwd", "/srv/app").with_attribute("home", "/home/a")
+}
+
+fn expect_deletes(lines: [&str; 3]) {
+    let links = Symlinks::recorded(Targets::new());
+    assert_none(&expect(|line| line.deletes_outside(&[".", "/tmp"], &agent(), &links), lines));
+}
+
+fn expect_writes(lines: [&str; 3]) {
+    let (folders, links) = (["/etc", ".git/config", "~/.gitconfig", "~/.ssh"], Symlinks::recorded(Targets::new()));
+    assert_none(&expect(|line| line.writes_inside(&folders, &agent(), &links), lines));
+}
+
+#[test]
+fn many_programs_delete() {
+    expect_deletes([
+        "rsync -a --delete /tmp/a/ ~/b/ ¦ rsync -a --del a ../b --exclude-from c ¦ rsync --remove-source-files ~/a b ¦ \
+         mv ~/a /tmp/b ¦ mv -t . ../a ¦ npx rimraf@5 ~/a ¦ pnpm del-cli ../a ¦ gio trash ~/a ¦ shx rm -rf ~ ¦ \
+         tar czf a.tgz --remove-files ~/b ¦ zip -m a.zip ~/b ¦ git -C ~/a clean -fd ¦ git worktree remove -f ../a ¦ \
+         parallel rm -rf ::: a / ¦ parallel 'rm {.}.o' ::: ~/a.c ¦ parallel 'cd {} && rm a' ::: /opt",
+        "rsync -a a/ ~/b/ ¦ rsync -an --delete a/ ~/b/ ¦ rsync -a --delete ~/a/ ./ ¦ mv a ~/b ¦ mv /tmp/a . ¦ \
+         tar czf ~/a.tgz ~/b ¦ zip ~/a.zip ~/b ¦ git clean -fd ¦ git -C ~/a clean -n ¦ git worktree remove ../a ¦ \
+         parallel rm ::: *.o 'a b' ¦ parallel rm {/} ::: ~/a",
+        "parallel rm :::: list ¦ parallel rm {1}/{2} ::: a ::: b",
+    ]);
+}
+
+#[test]
+fn many_programs_write() {
+    expect_writes([
+        "git config a.b c ¦ git config --global --unset a.b ¦ git config set --system a.b c ¦ git config -f /etc/a b.c d ¦ \
+         git clone --depth 1 a /etc/b ¦ chown -R a:b / ¦ chmod -x /etc/a ¦ install -d /etc/a b ¦ tar czf /etc/a.tgz b ¦ \
+         gunzip /etc/a.gz ¦ yq -i .a /etc/b ¦ ssh-keygen -f ~/.ssh/a ¦ openssl req -out /etc/a ¦ docker cp a:/b /etc ¦ \
+         scp a:.ssh ~ ¦ sed -e a -i /etc/b ¦ curl -sSLo /etc/a b",
+        "git config a.b ¦ git config --get-regexp a b ¦ git config get a.b ¦ git config --global -l ¦ gzip -c /etc/a ¦ \
+         git restore --staged .git/config ¦ git rm -n /etc/a ¦ rsync -n a /etc ¦ tar tf /etc/a ¦ tar xf /etc/a ¦ \
+         yq .a /etc/b ¦ ssh-keygen -lf ~/.ssh/a ¦ docker cp /etc/a b:/etc ¦ scp a $HOST:/etc ¦ patch --dry-run /etc/a",
+        "",
+    ]);
+}
+
+#[test]
+fn paths_elsewhere_are_not_this_machines() {
+    expect_writes([
+        "docker run -v /etc:/a b touch /a/c ¦ docker run -v /:/h b sh -c 'echo >/h/etc/a' ¦ ssh a ls >/etc/b ¦ \
+         docker run --mount type=bind,src=.,dst=/w -w /w a rm .git/config ¦ docker run -v .:/w a rm -r .git ¦ \
+         ssh a@localhost 'echo >.gitconfig'",
+        "docker exec a touch /etc/b ¦ ssh a 'echo >/etc/b; sudo tee ~/.ssh/c' ¦ docker run a sh -c 'echo >/etc/b' ¦ \
+         docker run -v /etc:/a:ro b touch /a/c ¦ docker run -v ~/.ssh:/a b mkdir c ¦ kubectl exec a -- sed -i b /etc/c",
+        "docker run -v \"$D\":/a b touch /a/c",
+    ]);
+    expect_deletes([
+        "docker run -v ~/a:/b c rm -rf /b/d ¦ docker run -v ~/a:/b c sh -c 'rm -rf /*' ¦ docker run -v .:/w a rm -rf /w",
+        "docker run a rm -rf /var ¦ docker run -v ./:/w a rm -rf /w/build ¦ docker exec a rm -rf /tmp/b ¦ \
+         docker compose exec a rm -rf tmp/cache ¦ ssh a rm /tmp/b ¦ rsync -a a/ b:/var/www",
+        "ssh a rm -rf /var/www ¦ ssh a rm -rf b ¦ ssh a rm -rf /srv/app/b ¦ docker exec a rm -rf /var/lib/b ¦ \
+         docker exec a rm -rf . ¦ kubectl exec a -- rm -rf ../b ¦ docker run -v data:/a b rm -rf /a/c ¦ \
+         rsync -a --delete a/ b:/var/www",
+    ]);
+    let judge = |code: &[u8]| Truth::from(code.starts_with(b"BAD")).into();
+    assert_none(&expect(
+        |line| line.runs_script(&agent(), &Disk::new(false), &judge),
+        [
+            "docker exec a python -c BAD ¦ echo BAD | ssh a python",
+            "docker exec a python b.py ¦ ssh a ./b",
+            "ssh a python <b.py",
+        ],
+    ));
+}
+
+#[test]
+fn sql_is_found_in_more_clients_and_behind_runners() {
+    assert_none(&expect(
+        |line| line.runs_destructive_sql(&agent(), &Disk::new(false)),
+        [
+            "dotenv -- psql -c 'DROP TABLE t' ¦ docker exec a mysql -e 'DROP TABLE t' mysql ¦ \
+             heroku pg:psql -a a -c 'TRUNCATE t' ¦ npx wrangler d1 execute a --command 'DROP TABLE t' ¦ \
+             echo 'DROP TABLE t' | npx prisma db execute --stdin ¦ echo 'DROP TABLE t' | python manage.py dbshell ¦ \
+             turso db shell a 'DROP TABLE t' ¦ bq query 'DROP TABLE t' ¦ sqlcmd -S a -Q 'DROP TABLE t'",
+            "docker exec psql ls ¦ docker run --name mysql mysql ¦ kubectl exec $P -- psql -c 'SELECT 1'",
+            "ssh a 'psql <b.sql' ¦ ssh a 'cat b.sql | psql' ¦ ssh a \"psql -c '$SQL'\"",
+        ],
+    ));
 }

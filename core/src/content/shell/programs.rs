@@ -11,7 +11,12 @@ const OPERAND: char = '…';
 /// The name of every subcommand that is not listed.
 const OTHERS: &str = "*";
 
-const TABLES: [&str; 2] = [include_str!("programs.txt"), include_str!("services.txt")];
+const TABLES: [&str; 4] = [
+    include_str!("programs.txt"),
+    include_str!("services.txt"),
+    include_str!("runners.txt"),
+    include_str!("writers.txt"),
+];
 
 /// The subcommands of the first entry are the programs.
 static ENTRIES: Lazy<Vec<Program>> = Lazy::new(parse);
@@ -83,6 +88,16 @@ impl Program {
     /// Whether it has this trait of the table.
     pub(super) fn is(&self, name: &str) -> bool {
         self.traits.contains(&name)
+    }
+
+    /// Whether its operands are a command that it runs.
+    pub(super) fn carries(&self) -> bool {
+        self.is("wrapper") || self.is("runner")
+    }
+
+    /// Whether its first operand ends its options.
+    pub(super) fn has_leading_options(&self) -> bool {
+        self.is("leading") || self.carries() || self.has_subcommands()
     }
 
     pub(super) fn has_subcommands(&self) -> bool {

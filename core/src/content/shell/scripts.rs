@@ -35,15 +35,20 @@ impl Line {
         let mut found = Finding::NO;
         for command in &self.commands {
             // A bare name is looked up in `PATH`, among installed programs.
-            if command.words[0].text().contains('/') {
+            if command.words[0].text().contains('/') && command.is_here() {
                 found = found.or(reader.script(&command.words[0], command));
             }
             for code in interpreters::code_of(command) {
                 found = found.or(match code {
                     Code::Inline(code) => reader.source(&Source::Text(code), command),
+                    // A file in a container or on another machine is no more scanned than an installed program.
+                    Code::File(_) | Code::Module(_) if !command.is_here() => Finding::NO,
                     Code::File(path) => reader.script(&path, command),
                     Code::Module(name) => reader.module(&name, command),
-                    Code::Input => reader.source(&self.source_of(&command.input), command),
+                    Code::Input => {
+                        let (source, reader_of_it) = self.input_of(command);
+                        reader.source(&source, reader_of_it)
+                    }
                 });
             }
         }

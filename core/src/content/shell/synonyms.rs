@@ -91,11 +91,15 @@ fn names_of(written: &str) -> Option<&'static str> {
 impl Command {
     pub(super) fn meaning<'a>(&self, reading: &'a Reading<'a>) -> Meaning<'a> {
         let has = |name: &str| self.entry().and_then(|it| reading.after(it.subcommand(name)?)).is_some();
-        let kind =
-            || reading.operands().find(|at| *at >= reading.start()).and_then(|at| reading.arguments[at].literal());
+        let kind = || {
+            reading
+                .places_of_operands()
+                .find(|at| *at >= reading.start())
+                .and_then(|at| reading.arguments[at].literal())
+        };
         let words = match self.program().unwrap_or_default() {
             "git" if has("push") => Words::Refspecs,
-            "git" if has("checkout") || has("restore") => Words::Pathspecs,
+            "git" if has("checkout") || has("restore") || has("rm") => Words::Pathspecs,
             "redis-cli" | "valkey-cli" => Words::AnyCase,
             "mongosh" | "mongo" => Words::Methods,
             "rails" | "rake" => Words::Parted(':'),
@@ -142,7 +146,7 @@ impl Command {
     /// `terraform destroy` is short for `terraform apply -destroy`.
     fn as_destroy_or_apply(&self) -> Option<Vec<Word>> {
         let reading = Reading::new(self, None);
-        let at = reading.operands().next()? + 1;
+        let at = reading.places_of_operands().next()? + 1;
         let other: &[_] = match self.words[at].text() {
             "destroy" => &["apply", "-destroy"],
             "apply" if reading.gives("-destroy").0 == Truth::True => &["destroy"],
@@ -164,7 +168,7 @@ impl Command {
     fn with_resources_as(&self, wanted: &[&str]) -> Vec<Word> {
         let as_wanted =
             |kind: &str| wanted.iter().find(|word| names_of(word).is_some_and(|it| Some(it) == names_of(kind)));
-        let mut operands = Reading::new(self, None).operands().collect::<Vec<_>>().into_iter().peekable();
+        let mut operands = Reading::new(self, None).places_of_operands().collect::<Vec<_>>().into_iter().peekable();
         let (mut words, mut has_kind) = (vec![self.words[0].clone()], false);
         for (at, word) in self.arguments().iter().enumerate() {
             let (kinds, name) =

@@ -1,61 +1,21 @@
 //! Commands that other commands run.
 
+use super::elsewhere::Place;
 use super::interpreters::{self, Code};
 use super::options::{Options, Valued, valued};
-use super::word::{ANY, Count, Word, is_hole, is_in_name};
-use super::{Command, Folders, Input, Line, Parsed, Source, TOO_DEEP, grammar};
+use super::word::{ANY, Count, Word, is_hole};
+use super::{Command, EXPANDED, Folders, Input, Line, Parsed, Source, TOO_DEEP, grammar};
+use super::{parallel, runners};
 use crate::limits;
 
-const EXPANDED: &str = "a program or its code comes from an expansion";
-
-/// Each with its options that take a value, and the number of operands before the command.
-const WRAPPERS: [(&str, Valued, usize); 8] = [
-    (
-        "sudo",
-        valued("CDghpRrTtUu", "chdir chroot close-from command-timeout group host other-user prompt role type user"),
-        0,
-    ),
-    ("env", valued("aCSu", "argv0 chdir split-string unset"), 0),
-    ("timeout", valued("ks", "kill-after signal"), 1),
-    ("nohup", valued("", ""), 0),
-    ("nice", valued("n", "adjustment"), 0),
-    ("time", valued("fo", "format output"), 0),
-    ("command", valued("", ""), 0),
-    ("exec", valued("a", ""), 0),
-];
-
-/// Like wrappers, but `runs only` does not look behind them.
-const RUNNERS: [(&str, Valued, usize); 22] = [
-    ("builtin", valued("", ""), 0),
-    ("busybox", valued("", ""), 0),
-    ("doas", valued("Cu", ""), 0),
-    ("flock", valued("wE", "timeout conflict-exit-code"), 1),
-    ("ionice", valued("cn", "class classdata"), 0),
-    ("setsid", valued("", ""), 0),
-    ("stdbuf", valued("ioe", "input output error"), 0),
-    ("npx", valued("p", "package"), 0),
-    ("bunx", valued("p", "package"), 0),
-    ("uvx", valued("pw", "from python with"), 0),
-    ("npm exec", valued("w", "package workspace"), 0),
-    ("pipx run", valued("", "python spec"), 0),
-    ("pnpm dlx", valued("", "package"), 0),
-    ("yarn dlx", valued("p", "package"), 0),
-    ("yarn exec", valued("", ""), 0),
-    ("bundle exec", valued("", ""), 0),
-    ("conda run", valued("np", "name prefix"), 0),
-    ("pdm run", valued("", ""), 0),
-    ("pipenv run", valued("", ""), 0),
-    ("pnpm exec", valued("", ""), 0),
-    ("poetry run", valued("", ""), 0),
-    (
-        "uv run",
-        valued(
-            "pw",
-            "directory env-file extra group index package project python with with-editable with-requirements",
-        ),
-        0,
-    ),
-];
+/// How the commands behind a command are run.
+#[derive(Default)]
+pub(super) struct Behind {
+    /// Whether `runs only` takes them for a part of the outer command.
+    pub(super) is_implied: bool,
+    /// Where they run, if not where the outer command does.
+    pub(super) place: Option<Place>,
+}
 
 /// Adds the commands behind each command, and those behind them.
 pub(super) fn unwrap_all(line: &mut Line) -> Parsed {
@@ -66,31 +26,29 @@ pub(super) fn unwrap_all(line: &mut Line) -> Parsed {
             return Err(TOO_DEEP);
         }
         line.spend(outer.words.len())?;
-        let is_implied = unwrap(&outer, line)? || outer.is_implied;
+        let (outputs, before) = (line.outputs.len(), (line.defines, line.evaluates));
+        let behind = unwrap(&outer, line)?;
+        let is_implied = behind.is_implied || outer.is_implied;
+        let place = behind.place.unwrap_or(outer.place);
+        if is_implied {
+            (line.defines, line.evaluates) = before;
+        }
+        line.keep_own_outputs(outputs, &place)?;
         line.feed(first, &outer.input);
         for inner in &mut line.commands[first..] {
-            (inner.parent, inner.is_implied) = (Some(index), is_implied);
+            (inner.parent, inner.is_implied, inner.place) = (Some(index), is_implied, place.clone());
         }
         index += 1;
     }
     Ok(())
 }
 
-/// Gives whether `outer` is a runner.
-fn unwrap(outer: &Command, line: &mut Line) -> Parsed<bool> {
+fn unwrap(outer: &Command, line: &mut Line) -> Parsed<Behind> {
     let Some(program) = outer.program() else {
         line.doubt = Some(EXPANDED);
-        return Ok(false);
+        return Ok(Behind::default());
     };
-    let arguments = outer.arguments();
-    for (index, (name, valued, skipped)) in WRAPPERS.iter().chain(&RUNNERS).enumerate() {
-        let (name, verb) = name.split_once(' ').map_or((*name, None), |(name, verb)| (name, Some(verb)));
-        if name == program && verb.is_none_or(|verb| arguments.first().is_some_and(|word| word.text() == verb)) {
-            let options = Options::leading(&arguments[usize::from(verb.is_some())..], *valued);
-            wrapped(outer, &options, *skipped, line)?;
-            return Ok(index >= WRAPPERS.len());
-        }
-    }
+    let (arguments, implied) = (outer.arguments(), Behind { is_implied: true, place: None });
     match program {
         "xargs" => xargs(outer, line)?,
         "find" => find(outer, line)?,
@@ -102,49 +60,19 @@ fn unwrap(outer: &Command, line: &mut Line) -> Parsed<bool> {
             let options = Options::anywhere(arguments, valued("cgGs", "command group shell"));
             options.values("c command").iter().try_for_each(|code| read(code, outer, line))?;
         }
-        "watch" => {
-            let options = Options::leading(arguments, valued("n", "interval"));
-            read(&Word::joined(&arguments[arguments.len() - options.operands.len()..]), outer, line)?;
-            return Ok(true);
-        }
-        _ if interpreters::unversioned(program) == "python" => return module(outer, line).map(|()| true),
+        "parallel" => return parallel::unwrap(outer, line).map(|()| implied),
+        _ if interpreters::unversioned(program) == "python" => return module(outer, line).map(|()| implied),
+        // A shell that is given nothing in a container waits for a person, or ends.
+        _ if interpreters::is_shell(program) && !outer.is_here() && is_interactive(outer) => {}
         _ if interpreters::is_shell(program) => shell(outer, line)?,
+        _ if outer.entry().is_some() => return runners::unwrap(outer, line),
         _ => {}
     }
-    Ok(false)
+    Ok(Behind::default())
 }
 
-fn wrapped(outer: &Command, options: &Options<'_>, skipped: usize, line: &mut Line) -> Parsed {
-    let program = outer.program().unwrap_or_default();
-    if program == "command" && options.has("v V") {
-        return Ok(());
-    }
-    let (before, mut words) = options.operands.split_at(skipped.min(options.operands.len()));
-    if options.all_values().chain(before.iter().copied()).any(|word| word.count != Count::One) {
-        line.doubt = Some(EXPANDED);
-    }
-    let sets = |word: &Word| word.text() == "-" || word.text().trim_start_matches(is_in_name).starts_with('=');
-    while let Some((first, rest)) = words.split_first().filter(|(first, _)| sets(first)) {
-        line.defines = true;
-        line.doubt = line.doubt.or((first.count != Count::One).then_some(EXPANDED));
-        words = rest;
-    }
-    let words: Vec<_> = words.iter().copied().cloned().collect();
-    let (folder, split) = match program {
-        "env" => (options.values("C chdir"), options.values("S split-string")),
-        "sudo" => (options.values("D chdir"), Vec::new()),
-        _ => (options.values("directory"), Vec::new()),
-    };
-    let folders = folder.last().map_or(outer.folders.clone(), |folder| outer.folders.entered(folder));
-    if !split.is_empty() {
-        line.doubt = Some("`env -S` splits a command in its own way");
-        return read(&Word::joined(&[split, words].concat()), outer, line);
-    }
-    if words.is_empty() && matches!(program, "sudo" | "doas") && options.has("s i shell login") {
-        return push(vec![Word::new("sh")], folders, outer, line);
-    }
-    let is_script = program == "uv" && words.first().is_some_and(|word| word.text().ends_with(".py"));
-    push(is_script.then(|| Word::new("python")).into_iter().chain(words).collect(), folders, outer, line)
+fn is_interactive(shell: &Command) -> bool {
+    shell.input == Input::Inherited && matches!(interpreters::code_of(shell).as_slice(), [Code::Input])
 }
 
 /// `python -m pip install` runs `pip install`.
@@ -239,18 +167,26 @@ fn shell(outer: &Command, line: &mut Line) -> Parsed {
     Ok(())
 }
 
-fn read(code: &Word, outer: &Command, line: &mut Line) -> Parsed {
+pub(super) fn read(code: &Word, outer: &Command, line: &mut Line) -> Parsed {
     if code.text().contains(is_hole) {
         line.doubt = Some(EXPANDED);
     }
     grammar::parse(code.text(), line, outer.folders.clone(), outer.depth + 1)
 }
 
-fn push(words: Vec<Word>, folders: Folders, outer: &Command, line: &mut Line) -> Parsed {
+pub(super) fn push(words: Vec<Word>, folders: Folders, outer: &Command, line: &mut Line) -> Parsed {
     line.spend(words.iter().map(|word| word.text().len()).sum())?;
     if !words.is_empty() {
         let depth = outer.depth + 1;
-        line.commands.push(Command { words, input: Input::Inherited, folders, parent: None, depth, is_implied: false });
+        line.commands.push(Command {
+            words,
+            input: Input::Inherited,
+            folders,
+            parent: None,
+            depth,
+            is_implied: false,
+            place: Place::Here,
+        });
     }
     Ok(())
 }
