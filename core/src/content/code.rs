@@ -39,8 +39,10 @@ impl Code {
             Question::RunsScript(names) => line().runs_script(agent, &disk, &|code| inspector.matches(names, code)),
             Question::RunsDestructiveSql => line().runs_destructive_sql(agent, &disk),
             Question::Pipes { from, into } => line().pipes(&texts(from), &texts(into)),
-            Question::DeletesOutside(folders) => line().deletes_outside(&texts(folders), agent, &inspector.symlinks),
-            Question::WritesInside(folders) => line().writes_inside(&texts(folders), agent, &inspector.symlinks),
+            Question::DeletesOutside(folders) => {
+                line().deletes_outside(&texts(folders), agent, &inspector.symlinks, &disk)
+            }
+            Question::WritesInside(folders) => line().writes_inside(&texts(folders), agent, &inspector.symlinks, &disk),
             Question::Scan(scan) => inspector.scan(scan, text),
         };
         (found, disk.was_asked())

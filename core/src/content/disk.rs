@@ -1,6 +1,6 @@
 //! Reads the files that a shell line runs, without ever waiting on one.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::fs;
 use std::io::{self, Read};
 use std::path::Path;
@@ -25,11 +25,15 @@ pub(crate) struct Disk {
     is_there: bool,
     bytes_left: Cell<usize>,
     was_asked: Cell<bool>,
+    /// A test has one agent, and so one folder to look from.
+    repository: OnceCell<Option<String>>,
+    names_at_root: OnceCell<Option<Vec<String>>>,
 }
 
 impl Disk {
     pub(super) fn new(is_there: bool) -> Self {
-        Self { is_there, bytes_left: Cell::new(limits::VALUE_BYTES), was_asked: Cell::new(false) }
+        let (was_asked, repository, names_at_root) = Default::default();
+        Self { is_there, bytes_left: Cell::new(limits::VALUE_BYTES), was_asked, repository, names_at_root }
     }
 
     pub(super) fn was_asked(&self) -> bool {
@@ -44,6 +48,21 @@ impl Disk {
             io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => File::Absent,
             _ => File::Unreadable(format!("`{}` cannot be read: {cause}", wording::shortened_to(&name, 200))),
         })
+    }
+
+    /// The nearest folder at or above `folder` that holds a repository.
+    pub(super) fn repository_of(&self, folder: &str) -> Option<String> {
+        self.was_asked.set(true);
+        let folder = Some(Path::new(folder)).filter(|folder| self.is_there && folder.is_absolute())?;
+        let is_root = |above: &&Path| above.join(".git").is_file() || above.join(".git/HEAD").is_file();
+        self.repository.get_or_init(|| folder.ancestors().find(is_root)?.to_str().map(str::to_owned)).clone()
+    }
+
+    pub(super) fn names_at_root(&self) -> Option<&[String]> {
+        self.was_asked.set(true);
+        let name = |entry: io::Result<fs::DirEntry>| Some(entry.ok()?.file_name().to_string_lossy().into_owned());
+        let names = || fs::read_dir("/").ok().filter(|_| self.is_there)?.map(name).collect();
+        self.names_at_root.get_or_init(names).as_deref()
     }
 
     fn try_read(&self, path: &Path, is_executed: bool) -> io::Result<File> {

@@ -1,5 +1,6 @@
 //! Files that a line builds and then runs, which are no scripts although the disk cannot show that yet.
 
+use super::anchors::anchor_of;
 use super::word::Word;
 use super::{Command, Line};
 
@@ -27,8 +28,9 @@ const COMPILERS: [&str; 20] = [
 ];
 
 /// These bring in no file to run.
-const BYSTANDERS: [&str; 13] =
-    ["cd", "mkdir", "rm", "ls", "echo", "export", "set", "true", "nproc", "head", "tail", "grep", "wc"];
+const BYSTANDERS: [&str; 15] = [
+    "cd", "pwd", "mktemp", "mkdir", "rm", "ls", "echo", "export", "set", "true", "nproc", "head", "tail", "grep", "wc",
+];
 
 /// `python -m venv` is also the command `venv`.
 const ENVIRONMENTS: [&str; 4] = ["venv", "virtualenv", "uv venv", "uv sync"];
@@ -50,6 +52,7 @@ impl Line {
                 || other.is_one_of(&COMPILERS)
                 || other.is_one_of(&BYSTANDERS)
                 || other.words[0].literal().is_some_and(|name| name.contains('/') && !name.starts_with('/'))
+                || anchor_of(&other.words[0]).is_some()
         };
         *path == command.words[0] && has(&COMPILERS) && self.commands.iter().enumerate().all(brings_nothing)
     }

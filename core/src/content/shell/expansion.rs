@@ -1,98 +1,78 @@
-//! Words: quotes, substitutions, braces and globs.
+//! Words as they are written: quotes, parameters and substitutions.
 
-use super::grammar::{self, NO_BASH, Parser, ends_word};
+use super::fields::{Part, Written};
+use super::grammar::{NO_BASH, Parser};
+use super::values::{Text, Value};
 use super::word::{ANY, Count, DIGITS, GLOB, Word, is_in_name};
-use super::{Input, Parsed, Source};
-
-/// A word as it is read: each character, with whether it stood outside quotes.
-struct Reading {
-    chars: Vec<(char, bool)>,
-    count: Count,
-}
-
-impl Reading {
-    fn new() -> Self {
-        Self { chars: Vec::new(), count: Count::One }
-    }
-
-    fn push(&mut self, text: &str) {
-        self.chars.extend(text.chars().map(|c| (c, false)));
-    }
-
-    fn hole(&mut self, hole: char, count: Count) {
-        self.chars.push((hole, false));
-        self.count = self.count.max(count);
-    }
-
-    fn anything(&mut self, is_quoted: bool) {
-        self.hole(ANY, if is_quoted { Count::One } else { Count::Split });
-    }
-}
+use super::{Input, Parsed, Source, parameters};
 
 impl Parser<'_> {
     /// Reads a word where only one may stand.
     pub(super) fn word(&mut self) -> Parsed<Word> {
-        match <[Word; 1]>::try_from(self.words()?) {
-            Ok([word]) => Ok(word),
-            Err(_) => Ok(Word::any()),
-        }
+        let written = self.written()?;
+        Ok(match self.variants(std::slice::from_ref(&written))?.concat().as_slice() {
+            [word] => word.clone(),
+            _ => Word::made(&ANY.to_string(), Count::One, written.substituted),
+        })
     }
 
-    /// Reads a word, and gives those that its braces make of it.
-    pub(super) fn words(&mut self) -> Parsed<Vec<Word>> {
+    /// Reads the words up to the next operator, and gives each list that they may become.
+    pub(super) fn words(&mut self, skip: fn(&mut Self) -> Parsed) -> Parsed<Vec<Vec<Word>>> {
+        let mut words = Vec::new();
+        skip(self)?;
+        while self.sees_word() {
+            words.push(self.written()?);
+            skip(self)?;
+        }
+        self.variants(&words)
+    }
+
+    pub(super) fn written(&mut self) -> Parsed<Written> {
         if !self.sees_word() {
             return Err(NO_BASH);
         }
-        let (first, mut word) = (self.line.commands.len(), Reading::new());
+        let (first, mut word) = (self.line.commands.len(), Written::new());
         while self.sees_word() {
             match self.next().ok_or(NO_BASH)? {
                 '?' | '*' | '+' | '@' | '!' if self.takes("(") => {
                     self.enclosed('(', ')', false)?;
-                    word.hole(GLOB, Count::Many);
+                    word.parts.push(Part::Quoted(GLOB));
+                    word.count = Count::Many;
                 }
                 c => self.piece(c, &mut word, false)?,
             }
         }
-        let (substituted, mut unexpanded, mut words) = (first..self.line.commands.len(), vec![word.chars], Vec::new());
-        while let Some(chars) = unexpanded.pop() {
-            self.line.spend(chars.len())?;
-            let Some(marks) = alternatives(&chars) else {
-                let (text, count) = self.patterned(&chars);
-                words.push(Word::made(&text, count.max(word.count), substituted.clone()));
-                continue;
-            };
-            let (before, after) = (&chars[..marks[0]], &chars[marks[marks.len() - 1] + 1..]);
-            for ends in marks.windows(2).rev() {
-                self.line.spend(before.len() + after.len() + 1)?;
-                unexpanded.push([before, &chars[ends[0] + 1..ends[1]], after].concat());
-            }
-        }
-        // Bash drops the empty words that braces leave, as in `{,rm} a`.
-        if words.len() > 1 {
-            words.retain(|word| !word.text().is_empty());
-        }
-        Ok(words)
+        word.substituted = first..self.line.commands.len();
+        Ok(word)
     }
 
     /// The text of a here-document whose delimiter has no quotes.
     pub(super) fn expanded_document(&mut self) -> Parsed<Word> {
-        let (first, mut word) = (self.line.commands.len(), Reading::new());
+        let (first, mut word) = (self.line.commands.len(), Written::new());
         self.quoted(&mut word, None)?;
-        let text: String = word.chars.iter().map(|(c, _)| c).collect();
-        Ok(Word::made(&text, Count::One, first..self.line.commands.len()))
+        // It is one text, so a value with several is a hole. One that may be missing brings in no code by that.
+        for part in &mut word.parts {
+            if let Part::Value(value, _) = part {
+                let mut texts = value.texts.iter().filter(|text| !matches!(text, Text::Missing | Text::Failed));
+                **value = texts.next().filter(|_| texts.next().is_none()).cloned().map_or_else(Value::any, Value::one);
+            }
+        }
+        let text = self.unsplit(&word)?.texts[0].clone();
+        Ok(Word::made(text.single().unwrap_or(&ANY.to_string()), Count::One, first..self.line.commands.len()))
     }
 
     /// Reads what `c` starts. Within `${…}` in double quotes, `is_quoted` is true.
-    fn piece(&mut self, c: char, word: &mut Reading, is_quoted: bool) -> Parsed {
+    fn piece(&mut self, c: char, word: &mut Written, is_quoted: bool) -> Parsed {
         match c {
             '\\' if self.takes("\n") => {}
-            '\\' => word.chars.push((self.next().unwrap_or('\\'), false)),
+            '\\' => word.parts.push(Part::Quoted(self.next().unwrap_or('\\'))),
             '\'' => {
                 let (text, rest) = self.rest.split_once('\'').ok_or(NO_BASH)?;
                 // There a single quote protects in some expansions and not in others.
                 if is_quoted && text.contains(['$', '`', '}']) {
                     return Err(NO_BASH);
                 }
+                word.parts.push(Part::Quotes);
                 word.push(text);
                 self.rest = rest;
             }
@@ -103,37 +83,40 @@ impl Parser<'_> {
             '`' => self.backticks(word, is_quoted, false)?,
             '<' | '>' if !is_quoted && self.takes("(") => {
                 let first = self.line.commands.len();
-                self.substitution()?;
+                let printed = self.substitution()?;
+                self.line.printed.insert(first..self.line.commands.len(), printed);
                 if c == '>' {
                     self.line.feed(first, &Input::Unknown);
                 }
                 word.push("/dev/fd/");
-                word.hole(DIGITS, Count::One);
+                word.parts.push(Part::Quoted(DIGITS));
             }
-            _ => word.chars.push((c, true)),
+            _ => word.parts.push(Part::Bare(c)),
         }
         Ok(())
     }
 
-    fn quoted(&mut self, word: &mut Reading, end: Option<char>) -> Parsed {
+    fn quoted(&mut self, word: &mut Written, end: Option<char>) -> Parsed {
+        word.parts.push(Part::Quotes);
         loop {
             match self.next() {
                 c if c == end => return Ok(()),
                 None => return Err(NO_BASH),
                 Some('\\') if self.takes("\n") => {}
                 Some('\\') if self.rest.starts_with(|c| "$`\\".contains(c) || Some(c) == end) => {
-                    word.chars.extend(self.next().map(|c| (c, false)));
+                    word.parts.extend(self.next().map(Part::Quoted));
                 }
                 Some('$') => self.dollar(word, true)?,
                 Some('`') => self.backticks(word, true, end.is_some())?,
-                Some(c) => word.chars.push((c, false)),
+                Some(c) => word.parts.push(Part::Quoted(c)),
             }
         }
     }
 
     /// `$'…'`. A character given by its number is left a hole.
-    fn escaped(&mut self, word: &mut Reading) -> Parsed {
+    fn escaped(&mut self, word: &mut Written) -> Parsed {
         let mut is_known = true;
+        word.parts.push(Part::Quotes);
         loop {
             let c = match self.next().ok_or(NO_BASH)? {
                 '\'' => return Ok(()),
@@ -146,33 +129,33 @@ impl Parser<'_> {
                 },
                 c => c,
             };
-            word.chars.extend(is_known.then_some((c, false)));
+            word.parts.extend(is_known.then_some(Part::Quoted(c)));
             is_known &= c != ANY;
         }
     }
 
-    fn dollar(&mut self, word: &mut Reading, is_quoted: bool) -> Parsed {
+    fn dollar(&mut self, word: &mut Written, is_quoted: bool) -> Parsed {
         let (before, first) = (self.rest, self.line.commands.len());
         if self.takes_arithmetic("((")? {
-            word.hole(DIGITS, Count::One);
+            word.parts.push(Part::Quoted(DIGITS));
         } else if self.takes("[") {
             self.line.evaluates = true;
             self.enclosed('[', ']', true)?;
-            word.hole(DIGITS, Count::One);
+            self.evaluate(&before[..before.len() - self.rest.len()])?;
+            word.parts.push(Part::Quoted(DIGITS));
         } else if self.takes("(") {
             let outputs = self.line.outputs.len();
-            self.substitution()?;
+            let printed = self.substitution()?;
             let written = &before[1..before.len() - self.rest.len() - 1];
-            let printed = match &self.line.commands[first..] {
-                [only] if is_quoted && self.line.outputs.len() == outputs && written.starts_with("cat <<") => {
+            let document = match &self.line.commands[first..] {
+                [only] if self.line.outputs.len() == outputs && written.starts_with("cat <<") => {
                     self.line.output_of(only)
                 }
                 _ => Source::Unknown,
             };
-            match printed {
-                Source::Text(text) => word.push(text.text().trim_end_matches('\n')),
-                _ if written == "pwd" => self.variable("PWD", word, is_quoted),
-                _ => word.anything(is_quoted),
+            match document {
+                Source::Text(text) => word.value(Value::new(text.text().trim_end_matches('\n')), is_quoted),
+                _ => word.value(printed, is_quoted),
             }
         } else if self.takes("{") {
             // Since bash 5.3 these run commands.
@@ -180,55 +163,67 @@ impl Parser<'_> {
                 return Err(NO_BASH);
             }
             self.enclosed('}', '}', is_quoted)?;
-            self.parameter(&before[1..before.len() - self.rest.len() - 1], word, is_quoted);
+            self.parameter(&before[1..before.len() - self.rest.len() - 1], word, is_quoted)?;
         } else if self.rest.starts_with("\\\n") {
             return Err(NO_BASH);
         } else {
             let is_special = before.starts_with(|c: char| c.is_ascii_digit() || "@*#?$!-".contains(c));
             self.rest = if is_special { &before[1..] } else { before.trim_start_matches(is_in_name) };
-            self.variable(&before[..before.len() - self.rest.len()], word, is_quoted);
+            let name = &before[..before.len() - self.rest.len()];
+            // Braces are expanded and lines are joined first, and either can make the name longer.
+            let is_cut = self.rest.starts_with("\\\n") || (!is_quoted && self.rest.starts_with(['{', ',', '}']));
+            match name {
+                "" => word.push("$"),
+                _ if is_cut && !is_special => word.value(Value::any(), is_quoted),
+                _ => word.value(parameters::applied(&self.value_of(name), ""), is_quoted && name != "@"),
+            }
         }
         Ok(())
     }
 
     /// What stands in `${…}`.
-    fn parameter(&mut self, written: &str, word: &mut Reading, is_quoted: bool) {
+    fn parameter(&mut self, written: &str, word: &mut Written, is_quoted: bool) -> Parsed {
         let operation = written.trim_start_matches(is_in_name);
+        let name = &written[..written.len() - operation.len()];
         let is_plain =
             operation.is_empty() || operation.trim_start_matches(':').starts_with(['-', '+', '?', '#', '%', '/']);
         self.line.evaluates |= !is_plain;
+        if operation.starts_with('=') || operation.starts_with(":=") {
+            self.line.lessons.unfollow(name);
+        } else if written.starts_with('!') && written.contains('=') {
+            self.line.lessons.lose();
+        } else if !is_plain && operation.starts_with([':', '[']) {
+            self.evaluate(operation)?;
+        }
         if written.starts_with('#') && written[1..].chars().all(is_in_name) {
-            word.hole(DIGITS, Count::One);
-        } else {
-            self.variable(written, word, is_quoted && !written.contains('@') && !written.starts_with('!'));
+            word.parts.push(Part::Quoted(DIGITS));
+            return Ok(());
         }
+        let value = self.value_of(name);
+        self.line.spend(value.len() / 8)?;
+        let value = parameters::applied(&value, operation);
+        let is_array = value.texts.iter().all(|text| matches!(text, Text::Array(_)));
+        word.value(value, is_quoted && (is_array || !written.contains('@')) && !written.starts_with('!'));
+        Ok(())
     }
 
-    fn variable(&mut self, name: &str, word: &mut Reading, is_quoted: bool) {
-        let after = self.rest.trim_start_matches('"');
-        let is_folder = word.chars.is_empty() && (after.is_empty() || after.starts_with(|c| c == '/' || ends_word(c)));
-        match name {
-            "" => word.push("$"),
-            "#" | "?" | "$" | "!" | "RANDOM" => word.hole(DIGITS, Count::One),
-            "HOME" if is_folder && !self.line.moves_home => word.push("~"),
-            "PWD" if is_folder && !self.line.moves_home => word.push("."),
-            "HOME" | "PWD" if !self.line.moves_home => word.anything(true),
-            _ => word.anything(is_quoted && name != "@"),
-        }
-    }
-
-    /// Reads commands up to `)`.
-    fn substitution(&mut self) -> Parsed {
-        let outer = (std::mem::take(&mut self.pending), std::mem::replace(&mut self.is_in_substitution, true));
-        self.nested(|parser| parser.apart(Self::list))?;
+    /// Reads commands up to `)`, and gives what they print.
+    fn substitution(&mut self) -> Parsed<Value> {
+        let outer = (
+            std::mem::take(&mut self.pending),
+            std::mem::replace(&mut self.is_in_substitution, true),
+            std::mem::replace(&mut self.input, Value::any()),
+            std::mem::replace(&mut self.is_heard, true),
+        );
+        let printed = self.nested(|parser| parser.apart(Self::list))?;
         if !self.pending.is_empty() {
             return Err(NO_BASH);
         }
-        (self.pending, self.is_in_substitution) = outer;
-        self.expect(")")
+        (self.pending, self.is_in_substitution, self.input, self.is_heard) = outer;
+        self.expect(")").map(|()| printed)
     }
 
-    fn backticks(&mut self, word: &mut Reading, is_quoted: bool, is_in_double_quotes: bool) -> Parsed {
+    fn backticks(&mut self, word: &mut Written, is_quoted: bool, is_in_double_quotes: bool) -> Parsed {
         let mut code = String::new();
         loop {
             match self.next().ok_or(NO_BASH)? {
@@ -239,14 +234,14 @@ impl Parser<'_> {
                 c => code.push(c),
             }
         }
-        word.anything(is_quoted);
-        self.nested(|parser| grammar::parse(&code, parser.line, parser.folders.clone(), parser.depth))
+        word.value(self.nested(|parser| parser.apart(|parser| parser.inner(&code)))?, is_quoted);
+        Ok(())
     }
 
     /// Reads up to the bracket that closes one just taken, for the substitutions on the way.
     pub(super) fn enclosed(&mut self, open: char, close: char, is_quoted: bool) -> Parsed {
         self.nested(|parser| {
-            let (mut unclosed, mut ignored) = (1, Reading::new());
+            let (mut unclosed, mut ignored) = (1, Written::new());
             while unclosed > 0 {
                 match parser.next().ok_or(NO_BASH)? {
                     c if c == close => unclosed -= 1,
@@ -271,64 +266,8 @@ impl Parser<'_> {
         let Some(after) = inside[end..].strip_prefix("))") else { return Ok(false) };
         self.rest = inside;
         self.enclosed('(', ')', true)?;
+        self.evaluate(&inside[..end])?;
         self.line.evaluates |= inside[..end].contains(|c: char| c.is_alphabetic() || "_$`".contains(c));
         if self.takes(")") && self.rest.len() == after.len() { Ok(true) } else { Err(NO_BASH) }
     }
-
-    /// A word's text, with holes for its globs and sequences.
-    fn patterned(&self, chars: &[(char, bool)]) -> (String, Count) {
-        let (mut text, mut count) = (String::new(), Count::One);
-        let (mut bracket, mut brace) = (None, None);
-        for (c, is_bare) in chars.iter().copied() {
-            let (start, hole) = match c {
-                '*' | '?' if is_bare => (Some(text.len()), GLOB),
-                ']' if is_bare => (bracket.take(), GLOB),
-                '}' if is_bare => match brace.take().and_then(|start: usize| Some((start, text.get(start..)?))) {
-                    Some((start, range)) if range.contains("..") && !range.contains('/') => {
-                        (Some(start), if range.contains(char::is_alphabetic) { GLOB } else { DIGITS })
-                    }
-                    _ => (None, c),
-                },
-                _ => (None, c),
-            };
-            if let Some(start) = start {
-                text.truncate(start);
-                (bracket, brace) = (bracket.filter(|at| *at < start), brace.filter(|at| *at < start));
-                count = Count::Many;
-                text.push(hole);
-                continue;
-            }
-            match c {
-                '[' if is_bare => bracket = bracket.or(Some(text.len())),
-                '{' if is_bare => brace = Some(text.len()),
-                '/' => bracket = None,
-                _ => {}
-            }
-            text.push(c);
-        }
-        let user = text.strip_prefix('~').filter(|_| chars[0].1).map(|rest| rest.split('/').next().unwrap_or_default());
-        match user {
-            Some(user) if !user.is_empty() || self.line.moves_home => {
-                (format!("/{ANY}{}", &text[1 + user.len()..]), count)
-            }
-            _ => (text, count),
-        }
-    }
-}
-
-/// The places of the braces and commas of the first `{a,b}` to close.
-fn alternatives(chars: &[(char, bool)]) -> Option<Vec<usize>> {
-    let mut open: Vec<Vec<usize>> = Vec::new();
-    for (at, (c, _)) in chars.iter().enumerate().filter(|(_, (_, is_bare))| *is_bare) {
-        match c {
-            '{' => open.push(vec![at]),
-            ',' => open.last_mut().into_iter().for_each(|marks| marks.push(at)),
-            '}' => match open.pop() {
-                Some(marks) if marks.len() > 1 => return Some([marks, vec![at]].concat()),
-                _ => {}
-            },
-            _ => {}
-        }
-    }
-    None
 }

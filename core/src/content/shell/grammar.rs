@@ -1,34 +1,42 @@
-//! Lists, pipelines and simple commands.
+//! Lists and pipelines.
 
-use super::redirection::Pending;
-use super::word::{Word, is_in_name};
+use super::redirection::{Pending, Redirected};
+use super::state::{Place, State};
+use super::values::{Text, Value};
+use super::word::Word;
 use super::{Command, Folders, Input, Line, Parsed, TOO_DEEP};
 use crate::limits;
 
 pub(super) const NO_BASH: &str = "it does not parse as bash";
 
 /// The reserved words that end a list.
-const CLOSERS: [&str; 8] = ["then", "elif", "else", "fi", "do", "done", "esac", "}"];
-const OPENERS: [&str; 11] = ["!", "{", "[[", "if", "for", "select", "while", "until", "case", "function", "coproc"];
+pub(super) const CLOSERS: [&str; 8] = ["then", "elif", "else", "fi", "do", "done", "esac", "}"];
 
 pub(super) struct Parser<'a> {
     pub(super) rest: &'a str,
     pub(super) line: &'a mut Line,
     /// Here-documents whose text starts at the next line.
     pub(super) pending: Vec<Pending>,
-    /// Where the next command runs.
-    pub(super) folders: Folders,
-    /// Where it runs if the last command succeeded, when that was a `cd`.
-    entered: Option<Folders>,
+    length: usize,
+    /// As the next command finds it. While there is a `succeeded`, this holds only if the last command failed.
+    pub(super) state: State,
+    pub(super) succeeded: Option<State>,
+    /// What the next command reads, unless it is redirected.
+    pub(super) input: Value,
     pub(super) depth: usize,
     pub(super) is_in_substitution: bool,
+    /// Whether a substitution takes what is printed here.
+    pub(super) is_heard: bool,
+    pub(super) is_in_function: bool,
+    /// Whether this is within a loop, a function or a trap.
+    pub(super) is_repeated: bool,
+    /// Whether this shell may have changed its folder.
+    pub(super) has_moved: bool,
 }
 
 /// Adds the commands of `text` to `line`.
 pub(super) fn parse(text: &str, line: &mut Line, folders: Folders, depth: usize) -> Parsed {
-    let mut parser = Parser::new(text, line, folders, depth)?;
-    parser.list()?;
-    if parser.rest.is_empty() { Ok(()) } else { Err(NO_BASH) }
+    Parser::new(text, line, State::new(folders), depth)?.whole().map(drop)
 }
 
 pub(super) fn ends_word(c: char) -> bool {
@@ -36,9 +44,38 @@ pub(super) fn ends_word(c: char) -> bool {
 }
 
 impl<'a> Parser<'a> {
-    pub(super) fn new(text: &'a str, line: &'a mut Line, folders: Folders, depth: usize) -> Parsed<Self> {
+    pub(super) fn new(text: &'a str, line: &'a mut Line, state: State, depth: usize) -> Parsed<Self> {
         line.spend(text.len())?;
-        Ok(Self { rest: text, line, pending: Vec::new(), folders, entered: None, depth, is_in_substitution: false })
+        Ok(Self {
+            rest: text,
+            line,
+            pending: Vec::new(),
+            length: text.len(),
+            state,
+            succeeded: None,
+            input: Value::any(),
+            depth,
+            is_in_substitution: false,
+            is_heard: false,
+            is_in_function: false,
+            is_repeated: false,
+            has_moved: false,
+        })
+    }
+
+    fn whole(&mut self) -> Parsed<Value> {
+        let printed = self.list()?;
+        if self.rest.is_empty() { Ok(printed) } else { Err(NO_BASH) }
+    }
+
+    /// Parses other code that starts from this shell's state, and gives what it prints.
+    pub(super) fn inner(&mut self, code: &str) -> Parsed<Value> {
+        let parser = Parser::new(code, self.line, self.state.clone(), self.depth)?;
+        Parser { is_heard: true, is_in_function: self.is_in_function, is_repeated: self.is_repeated, ..parser }.whole()
+    }
+
+    pub(super) fn place(&self) -> Place {
+        (self.length, self.rest.len())
     }
 
     pub(super) fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
@@ -51,11 +88,30 @@ impl<'a> Parser<'a> {
         parsed
     }
 
-    /// Parses what runs in a process of its own, where a `cd` does not last.
-    pub(super) fn apart(&mut self, parse: impl FnOnce(&mut Self) -> Parsed) -> Parsed {
-        let folders = self.folders.clone();
-        parse(self)?;
-        (self.folders, self.entered) = (folders, None);
+    /// Parses what runs in a process of its own, where neither a `cd` nor a variable lasts.
+    pub(super) fn apart<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        let outer = (self.state.clone(), self.succeeded.take(), self.has_moved);
+        let parsed = parse(self)?;
+        (self.state, self.succeeded, self.has_moved) = outer;
+        Ok(parsed)
+    }
+
+    /// The states after the last command has succeeded and after it has failed.
+    pub(super) fn outcomes(&mut self) -> (State, State) {
+        (self.succeeded.take().unwrap_or_else(|| self.state.clone()), self.state.clone())
+    }
+
+    /// Goes on whatever the last command's status.
+    pub(super) fn settle(&mut self) -> Parsed {
+        match self.succeeded.take() {
+            Some(succeeded) => self.or_else(&succeeded),
+            None => Ok(()),
+        }
+    }
+
+    /// Goes on from this state or from another.
+    pub(super) fn or_else(&mut self, other: &State) -> Parsed {
+        self.state = self.state.or(other, self.line)?;
         Ok(())
     }
 
@@ -109,72 +165,102 @@ impl<'a> Parser<'a> {
         self.rest.starts_with(|c| !ends_word(c)) || self.rest.starts_with("<(") || self.rest.starts_with(">(")
     }
 
-    /// Reads commands up to whatever closes them.
-    pub(super) fn list(&mut self) -> Parsed {
+    /// Reads commands up to whatever closes them, and gives what they print.
+    pub(super) fn list(&mut self) -> Parsed<Value> {
+        let mut printed = None;
         loop {
             self.skip_lines()?;
             let ends_case = |rest: &str| rest.starts_with(";;") || rest.starts_with(";&");
             let is_closed = self.rest.starts_with(')') || CLOSERS.iter().any(|closer| self.sees_keyword(closer));
             if self.rest.is_empty() || is_closed || ends_case(self.rest) {
-                return Ok(());
+                break;
             }
-            self.chain()?;
-            if ends_case(self.rest) || !(self.takes(";") || self.takes("&") || self.rest.starts_with('\n')) {
-                return Ok(());
+            self.settle()?;
+            let (before, own) = (self.state.clone(), self.chain()?);
+            let is_in_background = self.takes("&");
+            printed = Some(if printed.is_none() && !is_in_background { own } else { Value::any() });
+            if is_in_background {
+                (self.state, self.succeeded) = (before, None);
+            } else if ends_case(self.rest) || !(self.takes(";") || self.rest.starts_with('\n')) {
+                break;
             }
         }
+        Ok(printed.unwrap_or_else(Value::any))
     }
 
     /// Pipelines joined by `&&` and `||`. Only after `&&` is a `cd` known to have worked.
-    fn chain(&mut self) -> Parsed {
-        let mut anywhere = self.folders.clone();
-        let mut has_alternative = false;
+    fn chain(&mut self) -> Parsed<Value> {
+        let mut printed = self.pipeline()?;
         loop {
-            self.pipeline()?;
-            let on_success = self.entered.take().unwrap_or_else(|| self.folders.clone());
-            anywhere = anywhere.or(&on_success);
             self.skip_blanks();
-            if self.takes("&&") {
-                self.folders = if has_alternative { anywhere.clone() } else { on_success };
-            } else {
-                self.folders = anywhere.clone();
-                if !self.takes("||") {
-                    return Ok(());
-                }
-                has_alternative = true;
+            let is_and = self.takes("&&");
+            if !is_and && !self.takes("||") {
+                return Ok(printed);
             }
             self.skip_lines()?;
+            let (succeeded, failed) = self.outcomes();
+            self.state = if is_and { succeeded.clone() } else { failed.clone() };
+            let next = self.pipeline()?;
+            let (next_succeeded, _) = self.outcomes();
+            if is_and {
+                self.or_else(&failed)?;
+                self.succeeded = Some(next_succeeded);
+            } else {
+                self.succeeded = Some(succeeded.or(&next_succeeded, self.line)?);
+            }
+            let is_silent = |printed: &Value| printed.texts.iter().all(|text| *text == Text::new(""));
+            printed = match is_and {
+                true if is_silent(&printed) => next.or(&Value::one(Text::Failed)),
+                false if is_silent(&next) => printed.whatever_the_status(),
+                false if printed.texts.iter().all(|text| text.single().is_some()) => printed.on_success().or(&next),
+                _ => Value::any(),
+            };
         }
     }
 
-    fn pipeline(&mut self) -> Parsed {
-        let (mut is_sure, mut earlier) = (true, None);
+    fn pipeline(&mut self) -> Parsed<Value> {
+        let mut is_negated = false;
         loop {
             if self.takes_keyword("!") {
-                is_sure = false;
+                is_negated = !is_negated;
             } else if self.takes_time() {
                 self.push(vec![Word::new("time")]);
             } else {
                 break;
             }
         }
-        loop {
-            let first = self.line.commands.len();
-            self.nested(Self::command)?;
-            if let Some(stage) = earlier.replace(first..self.line.commands.len()) {
-                self.line.feed(first, &Input::Pipe(stage));
+        let (before, input, mut earlier) = (self.state.clone(), self.input.clone(), None);
+        let printed = loop {
+            let (first, had_moved) = (self.line.commands.len(), self.has_moved);
+            let printed = self.nested(Self::command)?;
+            let (stage, is_piped) = (first..self.line.commands.len(), earlier.is_some());
+            if let Some(earlier) = earlier.replace(stage.clone()) {
+                self.line.feed(first, &Input::Pipe(earlier));
             }
             self.skip_blanks();
-            let goes_on = !self.rest.starts_with("||") && (self.takes("|&") || self.takes("|"));
-            is_sure &= !goes_on;
-            if let Some(entered) = self.entered.take_if(|_| !is_sure) {
-                self.folders = self.folders.or(&entered);
-            }
-            if !goes_on {
-                return Ok(());
-            }
+            self.input = if self.takes("|&") {
+                Value::any()
+            } else if !self.rest.starts_with("||") && self.takes("|") {
+                printed
+            } else if is_piped {
+                // The last command of a pipeline runs in the shell itself in zsh, and apart in bash.
+                self.settle()?;
+                self.or_else(&before)?;
+                break printed.whatever_the_status();
+            } else {
+                break printed;
+            };
+            self.line.printed.insert(stage, self.input.clone());
+            (self.state, self.succeeded, self.has_moved) = (before.clone(), None, had_moved);
             self.skip_lines()?;
+        };
+        self.input = input;
+        if is_negated {
+            let (succeeded, failed) = self.outcomes();
+            (self.state, self.succeeded) = (succeeded, Some(failed));
+            return Ok(Value::any());
         }
+        Ok(printed)
     }
 
     /// The keyword, and not the program with its options.
@@ -191,68 +277,37 @@ impl<'a> Parser<'a> {
         false
     }
 
-    pub(super) fn command(&mut self) -> Parsed {
-        let first = self.line.commands.len();
-        if !self.compound()? {
+    pub(super) fn command(&mut self) -> Parsed<Value> {
+        let (first, place, before) = (self.line.commands.len(), self.place(), self.state.clone());
+        let learnt = self.line.lessons.inputs.get(&place).cloned();
+        let assumed = learnt.unwrap_or_else(|| self.input.clone());
+        let inherited = std::mem::replace(&mut self.input, assumed.clone());
+        let is_compound = self.compound()?;
+        self.input = inherited;
+        if !is_compound {
             return self.simple();
         }
-        let mut input = Input::Inherited;
-        while self.redirection(&mut input)?.is_some() {}
-        self.line.feed(first, &input);
-        Ok(())
+        // Its redirections come first, and it does not run if one fails.
+        let ((succeeded, failed), mut redirected) = (self.outcomes(), Redirected::new());
+        self.state = before;
+        while self.redirection(&mut redirected)? {}
+        self.state = if redirected.has_any { self.state.or(&failed, self.line)? } else { failed };
+        self.succeeded = Some(succeeded);
+        self.line.feed(first, &redirected.input);
+        let input = self.input_of(&redirected);
+        if input.texts != assumed.texts {
+            self.line.lessons.inputs.insert(place, input);
+            self.line.lessons.are_new = true;
+        }
+        Ok(Value::any())
     }
 
-    fn simple(&mut self) -> Parsed {
-        let (start, mut words, mut input, mut replaced) = (self.rest.len(), Vec::new(), Input::Inherited, None);
-        loop {
-            if let Some(output) = self.redirection(&mut input)? {
-                replaced = output.or(replaced);
-                continue;
-            }
-            if !self.sees_word() {
-                break;
-            }
-            let before = self.rest;
-            let expanded = self.words()?;
-            let written = &before[..before.len() - self.rest.len()];
-            let is_assignment = is_assignment(written, words.is_empty())?;
-            if is_assignment && written.ends_with('=') && self.takes("(") {
-                self.array()?;
-            }
-            if is_assignment && words.is_empty() {
-                self.line.defines = true;
-            } else {
-                words.extend(expanded);
-            }
-        }
-        if words.len() == 1 && self.takes("(") {
-            self.expect(")")?;
-            return self.function_body();
-        }
-        let is_reserved = |word: &Word| OPENERS.contains(&word.text()) || CLOSERS.contains(&word.text());
-        if self.rest.len() == start || words.first().is_some_and(is_reserved) {
-            return Err(NO_BASH);
-        }
-        if !words.is_empty() {
-            let index = self.push(words);
-            self.line.commands[index].input = input;
-            self.entered = entered(&self.line.commands[index]);
-            replaced.into_iter().for_each(|output: usize| self.line.outputs[output].replaced_by = Some(index));
-        }
-        Ok(())
-    }
-
-    fn array(&mut self) -> Parsed {
-        self.skip_lines()?;
-        while !self.takes(")") {
-            self.words()?;
-            self.skip_lines()?;
-        }
-        Ok(())
+    pub(super) fn input_of(&self, redirected: &Redirected) -> Value {
+        if redirected.input == Input::Inherited { self.input.clone() } else { self.line.piped(&redirected.input) }
     }
 
     pub(super) fn push(&mut self, words: Vec<Word>) -> usize {
-        let (folders, depth) = (self.folders.clone(), self.depth);
+        let (folders, depth) = (self.state.folders.clone(), self.depth);
         self.line.commands.push(Command {
             words,
             input: Input::Inherited,
@@ -263,31 +318,5 @@ impl<'a> Parser<'a> {
             place: super::Place::Here,
         });
         self.line.commands.len() - 1
-    }
-}
-
-fn is_assignment(written: &str, could_be_program: bool) -> Parsed<bool> {
-    let after = written.trim_start_matches(is_in_name);
-    if after.len() == written.len() || written.starts_with(|c: char| c.is_ascii_digit()) {
-        return Ok(false);
-    }
-    match after.strip_prefix('[') {
-        Some(index) if index.contains("]=") || index.contains("]+=") => Ok(true),
-        // An index may hold spaces, and then the program comes later.
-        Some(_) if could_be_program => Err(NO_BASH),
-        _ => Ok(after.starts_with('=') || after.starts_with("+=")),
-    }
-}
-
-/// Where a command leaves the shell, if it changes folders.
-fn entered(command: &Command) -> Option<Folders> {
-    let start = command.words.iter().position(|word| !["builtin", "command"].contains(&word.text()))?;
-    let (program, arguments) = command.words[start..].split_first()?;
-    let path = arguments.iter().find(|word| !["-L", "-P", "-e", "--"].contains(&word.text()));
-    match (program.text(), path) {
-        ("cd", None) => Some(command.folders.entered(&Word::new("~"))),
-        ("cd" | "pushd", Some(path)) if !path.text().starts_with(['-', '+']) => Some(command.folders.entered(path)),
-        ("cd" | "pushd" | "popd", _) => Some(Folders::unknown()),
-        _ => None,
     }
 }

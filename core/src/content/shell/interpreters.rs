@@ -2,7 +2,7 @@
 
 use super::Command;
 use super::options::{Options, Valued, valued};
-use super::word::Word;
+use super::word::{SET_UP, Word};
 
 const SHELLS: [&str; 12] = ["sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "csh", "tcsh", "eval", "source", "."];
 const ENDINGS: [&str; 7] = [".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".tsx"];
@@ -31,6 +31,8 @@ pub(super) enum Code {
     File(Word),
     /// Python's `-m`, which may name a file of the folder.
     Module(Word),
+    /// What an installed tool prints to set up a shell.
+    SetUp(Word),
     Input,
 }
 
@@ -58,6 +60,9 @@ fn described(program: &str) -> Option<(Valued, &'static str, &'static str)> {
 pub(super) fn code_of(command: &Command) -> Vec<Code> {
     let (program, arguments) = (command.program().unwrap_or_default(), command.arguments());
     match program {
+        _ if arguments.len() == 1 && arguments[0].text().chars().eq([SET_UP]) => {
+            vec![Code::SetUp(arguments[0].clone())]
+        }
         "eval" => vec![Code::Inline(Word::joined(arguments))],
         "source" | "." => arguments.iter().find(|word| word.text() != "--").map(script).into_iter().collect(),
         "deno" | "bun" => of_runtime(arguments),

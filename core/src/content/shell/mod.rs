@@ -1,21 +1,30 @@
 //! Shell lines, read as bash reads them and never run.
 //!
 //! A line becomes a flat list of its commands and of the files that it writes. The parser never
-//! backtracks, and spends from one allowance of work, so its time is linear in the line.
+//! backtracks, spends from one allowance of work and reads a line a few times at most, so its time is linear.
 
+mod anchors;
+#[cfg(test)]
+#[cfg(unix)]
+mod bash_tests;
 mod builds;
+mod builtins;
 mod changes;
 mod compound;
 mod databases;
 mod elsewhere;
 mod expansion;
+mod fields;
 mod flags;
 mod grammar;
 mod interpreters;
+mod listings;
 mod options;
 mod parallel;
+mod parameters;
 mod pipes;
 mod places;
+mod printed;
 #[cfg(test)]
 mod program_tests;
 mod programs;
@@ -23,26 +32,37 @@ mod redirection;
 mod runners;
 mod runs;
 mod scripts;
+mod simple;
+mod state;
 mod synonyms;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod value_tests;
+mod values;
 mod word;
 mod wrappers;
 mod writes;
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
 
 use crate::limits;
 use elsewhere::Place;
+use state::{Changes, Lessons};
+use values::Value;
 use word::Word;
 
 /// Why a line cannot be read.
 type Parsed<T = ()> = Result<T, &'static str>;
 
 const TOO_DEEP: &str = "it nests too deeply";
+const TOO_MUCH: &str = "it expands to too much";
 const EXPANDED: &str = "a program or its code comes from an expansion";
 const MOST_FOLDERS: usize = 32;
+/// How often a line is read with its values, and then how often without them.
+const MOST_READINGS: usize = 4;
 
 /// All that a shell line does, as far as its text shows.
 #[derive(Debug, Default)]
@@ -62,6 +82,12 @@ pub(crate) struct Line {
     doubt: Option<&'static str>,
     /// Bytes that may still be read or copied.
     allowance: usize,
+    /// What these commands print, where a pipe takes it.
+    printed: HashMap<Range<usize>, Value>,
+    /// How many names `mktemp` has made.
+    temporaries: usize,
+    changes: Changes,
+    lessons: Lessons,
 }
 
 #[derive(Debug, Clone)]
@@ -104,23 +130,40 @@ struct Folders(Rc<Vec<Word>>);
 impl Line {
     /// What cannot be parsed has no commands, and a doubt.
     pub(crate) fn parse(text: &str) -> Self {
-        let moves_home = ["HOME", "PWD"].iter().any(|name| word::names_variable(text, name));
-        let mut line = Self { allowance: 16 * text.len() + 65_536, moves_home, ..Self::default() };
         let parsed = if text.len() > limits::CODE_BYTES {
             Err("it is over the limit of 1 MB for a shell line")
         } else if text.contains(|c| c == '\0' || word::is_hole(c)) {
             Err("it holds a character that is no text")
         } else {
-            grammar::parse(text, &mut line, Folders::start(), 0).and_then(|()| wrappers::unwrap_all(&mut line))
+            Self::settled(text)
         };
-        match parsed {
-            Ok(()) => line,
-            Err(cause) => Self { doubt: Some(cause), ..Self::default() },
+        parsed.unwrap_or_else(|cause| Self { doubt: Some(cause), ..Self::default() })
+    }
+
+    /// Reads a line until a reading takes nothing for granted that it then finds to be wrong.
+    fn settled(text: &str) -> Parsed<Self> {
+        let moves_home = ["HOME", "PWD"].iter().any(|name| word::names_variable(text, name));
+        let mut lessons = Lessons::new(text);
+        for reading in 0..2 * MOST_READINGS {
+            (lessons.are_new, lessons.is_lost) = (false, lessons.is_lost || reading >= MOST_READINGS);
+            let was_lost = lessons.is_lost;
+            let mut line = Self { allowance: 16 * text.len() + 262_144, moves_home, lessons, ..Self::default() };
+            let parsed =
+                grammar::parse(text, &mut line, Folders::start(), 0).and_then(|()| wrappers::unwrap_all(&mut line));
+            line.lessons.review(&line.changes);
+            match parsed {
+                Err(TOO_MUCH) if !was_lost => line.lessons.lose(),
+                Err(cause) => return Err(cause),
+                Ok(()) if !line.lessons.are_new => return Ok(line),
+                Ok(()) => {}
+            }
+            lessons = line.lessons;
         }
+        Err("its loops and functions change too much to follow")
     }
 
     fn spend(&mut self, bytes: usize) -> Parsed {
-        self.allowance = self.allowance.checked_sub(bytes).ok_or("it expands to too much")?;
+        self.allowance = self.allowance.checked_sub(bytes).ok_or(TOO_MUCH)?;
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! The commands that GNU `parallel` makes of a template and its inputs.
 
+use super::fields::finished;
 use super::flags::Reading;
 use super::word::{ANY, Word, is_hole};
 use super::wrappers::read;
@@ -16,7 +17,11 @@ pub(super) fn unwrap(outer: &Command, line: &mut Line) -> Parsed {
     let words: Vec<_> = reading.operands.iter().copied().cloned().collect();
     let is_separator = |word: &Word| word.text().starts_with(":::");
     let (template, sources) = words.split_at(words.iter().position(is_separator).unwrap_or(words.len()));
-    let inputs = inputs(sources).filter(|_| !reading.has("-a -C")).unwrap_or_else(|| vec![Word::any()]);
+    let piped = || {
+        let lines = line.piped(&outer.input).patterns().filter(|lines| sources.is_empty() && !lines.is_empty())?;
+        (!reading.has("-d --pipe")).then(|| lines.iter().map(|text| Word::new(&finished(text))).collect())
+    };
+    let inputs = inputs(sources).or_else(piped).filter(|_| !reading.has("-a -C")).unwrap_or_else(|| vec![Word::any()]);
     let first = line.commands.len();
     if template.is_empty() {
         return inputs.iter().try_for_each(|input| read(input, outer, line));

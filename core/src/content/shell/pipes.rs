@@ -50,7 +50,9 @@ impl Line {
             };
             let takes_it = || match command.program().filter(|program| interpreters::is_interpreter(program)) {
                 Some(_) => interpreters::code_of(command).iter().any(|code| match code {
-                    Code::Inline(word) | Code::File(word) | Code::Module(word) => holds(&word.substituted),
+                    Code::Inline(word) | Code::File(word) | Code::Module(word) | Code::SetUp(word) => {
+                        holds(&word.substituted)
+                    }
                     Code::Input => is_fed,
                 }),
                 None => is_fed || command.words.iter().any(|word| holds(&word.substituted)),

@@ -1,7 +1,9 @@
 //! `writes inside` and `deletes outside`: where the paths that a line changes lie, as written and on the disk.
 
 use super::Line;
+use super::anchors::{Placed, placed};
 use super::writes::{Reach, Write, resolved, touches};
+use crate::content::disk::Disk;
 use crate::content::{Finding, Symlinks};
 use crate::principal::Principal;
 use crate::text::paths::Resolved;
@@ -14,15 +16,21 @@ const LINKED: &str = "a symbolic link leads a path that it changes elsewhere; wr
 type Test = fn(&Resolved, Reach, &[Option<Resolved>]) -> Truth;
 
 impl Line {
-    pub(crate) fn writes_inside(&self, folders: &[&str], agent: &Principal, links: &Symlinks) -> Finding {
-        self.any_path(self.writes(), folders, agent, links, |path, reach, folders| {
+    pub(crate) fn writes_inside(&self, folders: &[&str], agent: &Principal, links: &Symlinks, disk: &Disk) -> Finding {
+        self.any_path(self.writes(), folders, agent, (links, disk), false, |path, reach, folders| {
             Truth::any(folders.iter().map(|it| it.as_ref().map_or(Truth::Unknown, |it| touches(path, reach, it))))
         })
     }
 
     /// Whether it deletes a path that is not below one of `folders`. A folder is not below itself.
-    pub(crate) fn deletes_outside(&self, folders: &[&str], agent: &Principal, links: &Symlinks) -> Finding {
-        self.any_path(self.deletes(), folders, agent, links, |path, _, folders| {
+    pub(crate) fn deletes_outside(
+        &self,
+        folders: &[&str],
+        agent: &Principal,
+        links: &Symlinks,
+        disk: &Disk,
+    ) -> Finding {
+        self.any_path(self.deletes(), folders, agent, (links, disk), true, |path, _, folders| {
             let is_below = |folder: &Resolved| if path == folder { Some(false) } else { path.is_inside(folder) };
             !Truth::any(folders.iter().map(|folder| folder.as_ref().and_then(is_below).into()))
         })
@@ -34,7 +42,8 @@ impl Line {
         writes: impl Iterator<Item = Write>,
         named: &[&str],
         agent: &Principal,
-        links: &Symlinks,
+        (links, disk): (&Symlinks, &Disk),
+        is_deletion: bool,
         test: Test,
     ) -> Finding {
         let mut writes = writes.peekable();
@@ -49,7 +58,8 @@ impl Line {
         let (mut found, mut allowance) = (Finding::NO, self.allowance);
         for write in writes {
             let truth = |path: Option<Resolved>| path.map_or(Truth::Unknown, |path| test(&path, write.reach, &folders));
-            for path in write.folders.paths(&write.path) {
+            let places = write.folders.paths(&write.path).into_iter().flat_map(|path| placed(&path, agent, disk));
+            for Placed { path, .. } in places.filter(|place| !(is_deletion && place.is_nothing(agent, disk))) {
                 let Some(left) = allowance.checked_sub(path.text().len() / 8) else {
                     return Finding::unknown("it names too many paths");
                 };

@@ -226,12 +226,12 @@ fn agent() -> Principal {
 
 fn expect_deletes(lines: [&str; 3]) {
     let links = Symlinks::recorded(Targets::new());
-    assert_none(&expect(|line| line.deletes_outside(&[".", "/tmp"], &agent(), &links), lines));
+    assert_none(&expect(|line| line.deletes_outside(&[".", "/tmp"], &agent(), &links, &Disk::new(false)), lines));
 }
 
 fn expect_writes(lines: [&str; 3]) {
     let (folders, links) = (["/etc", ".git/config", "~/.gitconfig", "~/.ssh"], Symlinks::recorded(Targets::new()));
-    assert_none(&expect(|line| line.writes_inside(&folders, &agent(), &links), lines));
+    assert_none(&expect(|line| line.writes_inside(&folders, &agent(), &links, &Disk::new(false)), lines));
 }
 
 #[test]

@@ -1,7 +1,10 @@
 //! Redirections and here-documents.
 
+use std::ops::Range;
+
 use super::grammar::{NO_BASH, Parser};
-use super::word::{Word, is_in_name};
+use super::state::State;
+use super::word::{ANY, Count, Word, is_in_name};
 use super::{Input, Output, Parsed};
 
 /// The longer before those that start them.
@@ -13,11 +16,29 @@ pub(super) struct Pending {
     delimiter: String,
     is_quoted: bool,
     strips_tabs: bool,
+    /// As it was at the command that reads the document.
+    state: State,
+}
+
+/// What the redirections of one command do.
+pub(super) struct Redirected {
+    pub(super) input: Input,
+    /// The places among the line's outputs of the file that standard output replaces.
+    pub(super) replaced: Range<usize>,
+    pub(super) has_any: bool,
+    /// Whether what the command prints may differ from its own standard output.
+    pub(super) changes_output: bool,
+}
+
+impl Redirected {
+    pub(super) fn new() -> Self {
+        Self { input: Input::Inherited, replaced: 0..0, has_any: false, changes_output: false }
+    }
 }
 
 impl Parser<'_> {
-    /// Reads a redirection, if one is next. Gives its output's place where standard output replaces a file.
-    pub(super) fn redirection(&mut self, input: &mut Input) -> Parsed<Option<Option<usize>>> {
+    /// Reads a redirection, if one is next.
+    pub(super) fn redirection(&mut self, redirected: &mut Redirected) -> Parsed<bool> {
         self.skip_blanks();
         let named = self.rest.strip_prefix('{').and_then(|rest| rest.trim_start_matches(is_in_name).strip_prefix('}'));
         let after = named.unwrap_or_else(|| self.rest.trim_start_matches(|c: char| c.is_ascii_digit()));
@@ -26,22 +47,41 @@ impl Parser<'_> {
         let is_substitution = after.starts_with("<(") || after.starts_with(">(");
         let Some(operator) = operator.filter(|op| !is_substitution && (descriptor.is_empty() || !op.starts_with('&')))
         else {
-            return Ok(None);
+            return Ok(false);
         };
-        self.line.defines |= named.is_some();
+        if named.is_some() {
+            self.line.defines = true;
+            self.line.lessons.unfollow(descriptor.trim_matches(['{', '}']));
+        }
         self.rest = &after[operator.len()..];
         self.skip_blanks();
         let before = self.rest;
-        let target = self.word()?;
+        let word = self.written()?;
         let written = &before[..before.len() - self.rest.len()];
+        let targets = if operator == "<<<" {
+            let texts = self.unsplit(&word)?.texts;
+            let made = |text: &str| Word::made(text, Count::One, word.substituted.clone());
+            texts.iter().map(|text| made(text.single().unwrap_or(&ANY.to_string()))).collect()
+        } else {
+            self.variants(std::slice::from_ref(&word))?.concat()
+        };
 
-        let is_descriptor = target.literal().is_some_and(|text| text.chars().all(|c| c.is_ascii_digit() || c == '-'));
-        let writes = (operator.contains('>') && !(operator == ">&" && is_descriptor) && !written.starts_with(">("))
-            // Bash opens a connection for these.
-            || (operator == "<" && ["/dev/tcp/", "/dev/udp/"].iter().any(|net| target.text().starts_with(net)));
-        if writes {
-            self.line.outputs.push(Output { path: target.clone(), folders: self.folders.clone(), replaced_by: None });
+        let first = self.line.outputs.len();
+        for target in &targets {
+            let is_descriptor =
+                target.literal().is_some_and(|text| text.chars().all(|c| c.is_ascii_digit() || c == '-'));
+            let writes = (operator.contains('>') && !(operator == ">&" && is_descriptor) && !written.starts_with(">("))
+                // Bash opens a connection for these.
+                || (operator == "<" && ["/dev/tcp/", "/dev/udp/"].iter().any(|net| target.text().starts_with(net)));
+            if writes {
+                let folders = self.state.folders.clone();
+                self.line.outputs.push(Output { path: target.clone(), folders, replaced_by: None });
+            }
         }
+        let target = match targets.as_slice() {
+            [target] => target.clone(),
+            _ => Word::made(&ANY.to_string(), Count::One, word.substituted),
+        };
         let read = match operator {
             "<<" | "<<-" => Some(self.await_document(written, operator == "<<-")?),
             "<<<" => Some(self.document(target)),
@@ -51,10 +91,15 @@ impl Parser<'_> {
             _ => None,
         };
         if let Some(read) = read.filter(|_| descriptor.trim_start_matches('0').is_empty()) {
-            *input = read;
+            redirected.input = read;
         }
-        let replaces = writes && matches!((descriptor, operator), ("" | "1", ">" | ">|"));
-        Ok(Some(replaces.then(|| self.line.outputs.len() - 1)))
+        if matches!((descriptor, operator), ("" | "1", ">" | ">|")) {
+            redirected.replaced = first..self.line.outputs.len();
+        }
+        redirected.has_any = true;
+        redirected.changes_output |= !(descriptor.is_empty() && operator.starts_with('<'))
+            && (descriptor, operator, written) != ("2", ">", "/dev/null");
+        Ok(true)
     }
 
     fn document(&mut self, text: Word) -> Input {
@@ -69,7 +114,8 @@ impl Parser<'_> {
             return Err("a here-document's delimiter is no plain word");
         }
         let (document, is_quoted) = (self.line.documents.len(), delimiter != written);
-        self.pending.push(Pending { document, delimiter: delimiter.to_owned(), is_quoted, strips_tabs });
+        let state = self.state.clone();
+        self.pending.push(Pending { document, delimiter: delimiter.to_owned(), is_quoted, strips_tabs, state });
         Ok(self.document(Word::new("")))
     }
 
@@ -90,7 +136,7 @@ impl Parser<'_> {
             self.line.documents[pending.document] = if pending.is_quoted {
                 Word::new(&text)
             } else {
-                Parser::new(&text, self.line, self.folders.clone(), self.depth)?.nested(Parser::expanded_document)?
+                Parser::new(&text, self.line, pending.state, self.depth)?.nested(Parser::expanded_document)?
             };
         }
         Ok(())

@@ -2,8 +2,9 @@
 
 use std::cell::OnceCell;
 
+use super::anchors::{anchor_of, placed};
 use super::interpreters::{self, Code};
-use super::word::{ANY, Word, is_hole};
+use super::word::{ANY, GLOB, INSTALLED, STRAY, TEMP, Word, is_fresh, is_hole};
 use super::writes::{self, Reach};
 use super::{Command, Line, Source};
 use crate::content::Finding;
@@ -15,6 +16,8 @@ use crate::truth::Truth;
 /// More files than this in one line are not looked up.
 const MOST_FILES: usize = 256;
 
+const UNPLACED: &str = "a file that it runs cannot be placed for sure (it needs the agent's cwd, and no expansion)";
+
 /// A path whose content the line changes, with the command whose output becomes that content.
 type Written = (Option<Resolved>, Reach, Option<usize>);
 
@@ -25,6 +28,7 @@ pub(super) struct Reader<'a> {
     disk: &'a Disk,
     judge: &'a dyn Fn(&[u8]) -> Finding,
     written: OnceCell<Vec<Written>>,
+    changes_installed: OnceCell<bool>,
     files_left: usize,
     bytes_left: usize,
 }
@@ -45,6 +49,7 @@ impl Line {
                     Code::File(_) | Code::Module(_) if !command.is_here() => Finding::NO,
                     Code::File(path) => reader.script(&path, command),
                     Code::Module(name) => reader.module(&name, command),
+                    Code::SetUp(_) => Finding::NO,
                     Code::Input => {
                         let (source, reader_of_it) = self.input_of(command);
                         reader.source(&source, reader_of_it)
@@ -57,7 +62,7 @@ impl Line {
 }
 
 fn absent(path: &Word) -> Finding {
-    let path = crate::wording::shortened(path.text());
+    let path = crate::wording::shortened(&path.text().replace(is_hole, "…"));
     Finding::unknown(format!("the file `{path}` does not exist; if this line makes it, run it in a second call"))
 }
 
@@ -68,7 +73,17 @@ impl<'a> Reader<'a> {
         disk: &'a Disk,
         judge: &'a dyn Fn(&[u8]) -> Finding,
     ) -> Self {
-        Self { line, agent, disk, judge, written: OnceCell::new(), files_left: MOST_FILES, bytes_left: line.allowance }
+        let (written, changes_installed) = Default::default();
+        Self {
+            line,
+            agent,
+            disk,
+            judge,
+            written,
+            changes_installed,
+            files_left: MOST_FILES,
+            bytes_left: line.allowance,
+        }
     }
 
     pub(super) fn source(&mut self, source: &Source, command: &Command) -> Finding {
@@ -113,17 +128,37 @@ impl<'a> Reader<'a> {
     /// `None` if there is no such file in any folder that the command may run in.
     fn existing(&mut self, path: &Word, command: &Command) -> Option<Finding> {
         let (mut found, is_executed): (Option<Finding>, _) = (None, *path == command.words[0]);
-        for path in command.folders.paths(path) {
-            let Some(path) = path.literal().and_then(|path| Resolved::new(path, self.agent)) else {
-                return Some(Finding::unknown(
-                    "a file that it runs cannot be placed for sure (it needs the agent's cwd, and no expansion)",
-                ));
+        let (agent, disk, paths) = (self.agent, self.disk, command.folders.paths(path));
+        let starts_at = |path: &Word, wanted| anchor_of(path).is_some_and(|(anchor, _)| anchor == wanted);
+        // What is installed is not scanned, unless the line could have changed it.
+        let is_installed =
+            |path: &Word| starts_at(path, INSTALLED) && !path.text().contains(ANY) && !path.text().contains("..");
+        if paths.iter().all(is_installed) {
+            let is_changed = *self.changes_installed.get_or_init(|| {
+                let is_near = |path: &Word| starts_at(path, INSTALLED) || path.text().starts_with(ANY);
+                self.line.writes().any(|write| write.folders.paths(&write.path).iter().any(is_near))
+            });
+            return Some(if is_changed { Finding::unknown(UNPLACED) } else { Finding::NO });
+        }
+        let places =
+            paths.iter().flat_map(|path| placed(path, agent, disk).into_iter().map(move |place| (path, place)));
+        for (written, place) in places {
+            let is_sure = place.path.text().chars().all(|c| !is_hole(c) || is_fresh(c));
+            let Some(path) = Resolved::new(place.path.text(), agent).filter(|_| is_sure) else {
+                return Some(Finding::unknown(UNPLACED));
             };
             let Some(left) = self.files_left.checked_sub(1) else {
                 return Some(Finding::unknown("it runs too many files"));
             };
             self.files_left = left;
+            // The gate does not know a temporary file's real path, so only what the line writes there tells anything.
+            if starts_at(written, TEMP) || place.path.text().contains(is_fresh) {
+                found = found.into_iter().chain(self.as_written(&path)).reduce(Finding::or);
+                continue;
+            }
             let on_disk = match self.disk.read(&path, is_executed) {
+                // What a missing value makes of a path runs nothing. Another variant has the path that was meant.
+                File::Absent if starts_at(written, STRAY) => Some(Finding::NO),
                 File::Absent => None,
                 File::Program => Some(Finding::NO),
                 File::Text(code) => Some((self.judge)(&code)),
@@ -136,11 +171,11 @@ impl<'a> Reader<'a> {
 
     /// What the line itself puts in a file, which the disk does not show yet.
     fn as_written(&mut self, path: &Resolved) -> Option<Finding> {
-        let (line, agent) = (self.line, self.agent);
+        let (line, agent, disk) = (self.line, self.agent, self.disk);
         let written = self.written.get_or_init(|| {
             let writes = line.writes().filter(|write| write.changes_content).flat_map(|write| {
-                let paths = write.folders.paths(&write.path).into_iter();
-                paths.map(move |path| (writes::resolved(&path, agent), write.reach, write.replaced_by))
+                let paths = write.folders.paths(&write.path).into_iter().flat_map(|path| placed(&path, agent, disk));
+                paths.map(move |place| (writes::resolved(&place.path, agent), write.reach, write.replaced_by))
             });
             writes.take(16 * MOST_FILES + 1).collect()
         });
@@ -149,10 +184,19 @@ impl<'a> Reader<'a> {
             return Some(changed());
         }
         let is_touched = |(written, reach, _): &&(Option<Resolved>, Reach, _)| {
-            let is_below = |written: &Resolved| written.parts().len() > path.parts().len();
+            // Each name that `mktemp` makes differs from every other.
+            let is_other = |(ours, theirs): (&String, &String)| ours.contains(is_fresh) && ours != theirs;
+            let is_apart = |written: &Resolved| {
+                let has_other = written
+                    .parts()
+                    .iter()
+                    .zip(path.parts())
+                    .any(|pair| is_other(pair) && !pair.0.contains([ANY, GLOB]));
+                has_other || written.parts().len() > path.parts().len()
+            };
             written
                 .as_ref()
-                .is_some_and(|written| !is_below(written) && writes::touches(written, *reach, path) != Truth::False)
+                .is_some_and(|written| !is_apart(written) && writes::touches(written, *reach, path) != Truth::False)
         };
         let writers: Vec<_> = written.iter().filter(is_touched).map(|(.., writer)| *writer).collect();
         let judged =

@@ -9,7 +9,7 @@ use crate::principal::Principal;
 use crate::truth::Truth;
 
 /// The lines for which a test is true, false and unknown.
-fn expect(test: impl Fn(&Line) -> Finding, yes: &[&str], no: &[&str], unknown: &[&str]) {
+pub(super) fn expect(test: impl Fn(&Line) -> Finding, yes: &[&str], no: &[&str], unknown: &[&str]) {
     let cases = [(yes, Truth::True), (no, Truth::False), (unknown, Truth::Unknown)];
     let cases = cases.into_iter().flat_map(|(lines, truth)| lines.iter().map(move |line| (line, truth)));
     let found = cases.map(|(line, truth)| (line, truth, test(&Line::parse(line))));
@@ -18,11 +18,11 @@ fn expect(test: impl Fn(&Line) -> Finding, yes: &[&str], no: &[&str], unknown: &
     assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
 }
 
-fn no_links() -> Symlinks {
+pub(super) fn no_links() -> Symlinks {
     Symlinks::recorded(Targets::new())
 }
 
-fn agent(cwd: &str) -> Principal {
+pub(super) fn agent(cwd: &str) -> Principal {
     Principal::new("a").with_attribute("cwd", cwd).with_attribute("home", "/home/a")
 }
 
@@ -381,7 +381,7 @@ fn pipes_follows_output_into_code() {
 #[test]
 fn writes_inside_sees_redirections_and_file_programs() {
     expect(
-        |line| line.writes_inside(&[".guard", "~/.state"], &agent("/srv/app"), &no_links()),
+        |line| line.writes_inside(&[".guard", "~/.state"], &agent("/srv/app"), &no_links(), &Disk::new(false)),
         &[
             "echo a > .guard/rules",
             "a 2>>/srv/app/.guard/b",
@@ -439,7 +439,10 @@ fn writes_inside_sees_redirections_and_file_programs() {
             "$X",
         ],
     );
-    assert_eq!(Line::parse("rm a").writes_inside(&["/etc"], &Principal::new("a"), &no_links()).truth, Truth::Unknown);
+    assert_eq!(
+        Line::parse("rm a").writes_inside(&["/etc"], &Principal::new("a"), &no_links(), &Disk::new(false)).truth,
+        Truth::Unknown
+    );
 }
 
 #[test]
@@ -607,7 +610,10 @@ fn bad_input_neither_overflows_the_stack_nor_blows_up() {
         for piece in pieces {
             let line = Line::parse(&piece.repeat(100_000 / piece.len()));
             assert_ne!(line.runs(&["git push"], &["-f"]).truth, Truth::True);
-            assert_ne!(line.writes_inside(&["/etc"], &agent("/srv"), &no_links()).truth, Truth::True);
+            assert_ne!(
+                line.writes_inside(&["/etc"], &agent("/srv"), &no_links(), &Disk::new(false)).truth,
+                Truth::True
+            );
             assert_ne!(line.pipes(&["curl"], &["sh"]).truth, Truth::True);
         }
         assert!(Line::parse(&"a".repeat(2 << 20)).doubt.unwrap().contains("1 MB"));
@@ -627,7 +633,11 @@ fn no_mix_of_marks_panics() {
         let text: String = (0..random.usize(1..10)).map(|_| *random.choice(&marks).unwrap()).collect();
         let (line, agent, disk) = (Line::parse(&text), agent("/srv"), Disk::new(false));
         assert_ne!(line.runs(&["git push"], &["-f"]).truth, Truth::True, "{text:?}");
-        let _ = (line.writes_inside(&["a"], &agent, &no_links()), line.runs_only(&["a"]), line.pipes(&["a"], &["sh"]));
+        let _ = (
+            line.writes_inside(&["a"], &agent, &no_links(), &Disk::new(false)),
+            line.runs_only(&["a"]),
+            line.pipes(&["a"], &["sh"]),
+        );
         let _ = (line.runs_script(&agent, &disk, &|_| Finding::NO), line.runs_destructive_sql(&agent, &disk));
     }
 }

@@ -1,6 +1,6 @@
 //! A word after quote removal, with a hole for each part that only running the line would fill.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::rc::Rc;
 
 use crate::text;
@@ -12,6 +12,28 @@ pub(super) const ANY: char = '\u{fdd0}';
 /// Part of a file's name.
 pub(super) const GLOB: char = '\u{fdd1}';
 pub(super) const DIGITS: char = '\u{fdd2}';
+/// The name of a branch, a user or the like. It has no blank, and is no option.
+pub(super) const NAME: char = '\u{fdd3}';
+/// Part of a listed path, which may go down into folders and never up.
+pub(super) const BELOW: char = '\u{fdd4}';
+/// The code by which an installed tool sets up a shell.
+pub(super) const SET_UP: char = '\u{fdd5}';
+
+// An anchor is a hole for a folder's whole path. It is written after a slash, so that the word reads as absolute.
+/// The agent's `cwd`.
+pub(super) const START: char = '\u{fdd6}';
+pub(super) const HOME: char = '\u{fdd7}';
+/// The folder for temporary files.
+pub(super) const TEMP: char = '\u{fdd8}';
+/// The root of the repository that holds the agent's `cwd`.
+pub(super) const ROOT: char = '\u{fdd9}';
+/// Where some tool is installed.
+pub(super) const INSTALLED: char = '\u{fdda}';
+/// Nothing, where a folder was meant.
+pub(super) const STRAY: char = '\u{fddb}';
+
+/// The random part of a name that `mktemp` makes. Each call has its own, while they last.
+const FRESH: RangeInclusive<char> = '\u{fddc}'..='\u{fdef}';
 
 /// How many words it becomes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,7 +54,29 @@ pub(super) struct Word {
 }
 
 pub(super) fn is_hole(c: char) -> bool {
-    (ANY..=DIGITS).contains(&c)
+    (ANY..=*FRESH.end()).contains(&c)
+}
+
+pub(super) fn is_anchor(c: char) -> bool {
+    (START..=STRAY).contains(&c)
+}
+
+pub(super) fn anchor(folder: char) -> String {
+    format!("/{folder}")
+}
+
+pub(super) fn is_fresh(c: char) -> bool {
+    FRESH.contains(&c)
+}
+
+/// The hole for the name that `mktemp` makes after so many others.
+pub(super) fn fresh(earlier: usize) -> char {
+    FRESH.clone().nth(earlier).unwrap_or(GLOB)
+}
+
+/// Whether a shell that reads this hole as code finds only part of a word there.
+pub(super) fn is_safe_in_code(hole: char) -> bool {
+    hole == DIGITS || is_anchor(hole) || is_fresh(hole)
 }
 
 pub(super) fn is_in_name(c: char) -> bool {
@@ -88,6 +132,11 @@ impl Word {
         self.text.rsplit('/').next().filter(|name| self.count == Count::One && !name.contains(is_hole))
     }
 
+    /// Whether it is what `<(…)` leaves.
+    pub(super) fn is_substituted_file(&self) -> bool {
+        self.text.strip_prefix("/dev/fd/").is_some_and(|number| number.chars().eq([DIGITS]))
+    }
+
     /// Whether it is a path that no `cd` changes, or may be.
     pub(super) fn is_rooted(&self) -> bool {
         self.text.starts_with(['/', '~', ANY])
@@ -110,6 +159,11 @@ impl Word {
 /// Whether some filling of the holes gives `wanted`.
 pub(super) fn could_be(holed: &str, wanted: &str) -> bool {
     let lacks_digits = holed.contains(DIGITS) && !wanted.contains(|c: char| c.is_ascii_digit());
+    let starts_wrongly = (holed.starts_with(NAME) && wanted.starts_with(['-', '+', ':', '/']))
+        || (holed.starts_with(BELOW) && wanted.starts_with(['-', '/']));
     // A star in the text matches itself among other things.
-    !lacks_digits && text::matches_pattern(wanted, &holed.replace(is_hole, "*"))
+    let pattern = holed.replace(&anchor(STRAY), "").replace(is_hole, "*");
+    // What is listed below a folder may be that folder, or stand directly in it.
+    let pattern = if holed.contains(BELOW) { pattern.replace("/*", "*") } else { pattern };
+    !lacks_digits && !starts_wrongly && text::matches_pattern(wanted, &pattern)
 }

@@ -3,7 +3,7 @@
 use super::elsewhere::Place;
 use super::interpreters::{self, Code};
 use super::options::{Options, Valued, valued};
-use super::word::{ANY, Count, Word, is_hole};
+use super::word::{ANY, Count, Word, is_hole, is_safe_in_code};
 use super::{Command, EXPANDED, Folders, Input, Line, Parsed, Source, TOO_DEEP, grammar};
 use super::{parallel, runners};
 use crate::limits;
@@ -52,10 +52,6 @@ fn unwrap(outer: &Command, line: &mut Line) -> Parsed<Behind> {
     match program {
         "xargs" => xargs(outer, line)?,
         "find" => find(outer, line)?,
-        "trap" => Options::leading(arguments, Valued::default())
-            .operands
-            .first()
-            .map_or(Ok(()), |code| read(code, outer, line))?,
         "su" => {
             let options = Options::anywhere(arguments, valued("cgGs", "command group shell"));
             options.values("c command").iter().try_for_each(|code| read(code, outer, line))?;
@@ -89,16 +85,20 @@ fn xargs(outer: &Command, line: &mut Line) -> Parsed {
     if options.all_values().any(|word| word.count != Count::One) {
         line.doubt = Some(EXPANDED);
     }
-    let mut words: Vec<_> = options.operands.iter().copied().cloned().collect();
-    if options.has("I J i replace") {
-        let mark = options.values("I J i replace").pop().filter(|mark| !mark.text().is_empty());
-        let mark = mark.as_ref().map_or("{}", Word::text);
-        words.iter_mut().for_each(|word| *word = word.with_text(&word.text().replace(mark, &ANY.to_string())));
-    } else if !words.is_empty() {
-        words.push(Word::made(&ANY.to_string(), Count::Split, 0..0));
+    let words: Vec<_> = options.operands.iter().copied().cloned().collect();
+    let (replaces, first) = (options.has("I J i replace"), line.commands.len());
+    let mark = options.values("I J i replace").pop().filter(|mark| !mark.text().is_empty());
+    let mark = mark.as_ref().map_or("{}", Word::text);
+    for items in line.taken_by(outer, &options).into_iter().filter(|_| !words.is_empty()) {
+        let command = match items.as_slice() {
+            [item] if replaces => {
+                words.iter().map(|word| word.with_text(&word.text().replace(mark, item.text()))).collect()
+            }
+            _ if replaces => continue,
+            _ => [words.clone(), items].concat(),
+        };
+        push(command, outer.folders.clone(), outer, line)?;
     }
-    let first = line.commands.len();
-    push(words, outer.folders.clone(), outer, line)?;
     line.feed(first, &Input::File(Word::new("/dev/null")));
     Ok(())
 }
@@ -161,14 +161,14 @@ fn shell(outer: &Command, line: &mut Line) -> Parsed {
             Code::File(path) if path.text().starts_with("/dev/") || path.is("-c") != false.into() => {
                 line.doubt = Some(EXPANDED);
             }
-            Code::File(_) | Code::Module(_) => {}
+            Code::File(_) | Code::Module(_) | Code::SetUp(_) => {}
         }
     }
     Ok(())
 }
 
 pub(super) fn read(code: &Word, outer: &Command, line: &mut Line) -> Parsed {
-    if code.text().contains(is_hole) {
+    if code.text().contains(|c| is_hole(c) && !is_safe_in_code(c)) {
         line.doubt = Some(EXPANDED);
     }
     grammar::parse(code.text(), line, outer.folders.clone(), outer.depth + 1)
