@@ -2,7 +2,7 @@
 
 use super::flags::Reading;
 use super::options::{Options, Valued};
-use super::word::{ANY, GLOB, Word};
+use super::word::{ANY, GLOB, NAME, Word};
 use super::writes::Reach;
 use super::{Command, wrappers};
 use crate::content::LastLink;
@@ -119,7 +119,8 @@ fn named_by_urls(reading: &Reading<'_>) -> Vec<Change> {
     // Without quotes, the `?` of a query reads as a glob.
     let name = |url: &Word| Some(url.with_text(url.text().split(['?', GLOB, '#']).next()?.rsplit_once('/')?.1));
     // What an expansion names is still in this folder, and far more often an archive than a guarded file.
-    let names = reading.operands.iter().filter_map(|url| name(url)).filter(|name| !name.text().starts_with(ANY));
+    let names =
+        reading.operands.iter().filter_map(|url| name(url)).filter(|name| !name.text().starts_with([ANY, NAME]));
     names.map(|name| Change::file(&name)).collect()
 }
 
@@ -191,7 +192,7 @@ fn in_folder(reading: &Reading<'_>, path: &Word) -> Word {
 fn by_git(git: &Command, reading: &Reading<'_>) -> Vec<Change> {
     let has = |name: &str| git.entry().and_then(|entry| reading.after(entry.subcommand(name)?)).is_some();
     // An expansion after `checkout` is a branch far more often than a path.
-    let named = || reading.operands.iter().copied().filter(|word| !word.text().starts_with(ANY));
+    let named = || reading.operands.iter().copied().filter(|word| !word.text().starts_with([ANY, NAME]));
     let kept = |path: &Word, reach| Change { last_link: LastLink::Kept, ..Change::new(path, Kind::Writes, reach) };
     let mut changes: Vec<_> = if has("config") {
         configured(reading).iter().map(Change::file).collect()

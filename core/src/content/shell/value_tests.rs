@@ -298,3 +298,13 @@ fn values_do_not_blow_up() {
         assert_ne!(line.runs(&["git push"], &[]).truth, Truth::True, "{piece}");
     }
 }
+
+#[test]
+fn the_name_of_a_branch_is_no_path_to_check_out() {
+    expect(
+        |line| line.writes_inside(&["keys"], &agent("/srv/app"), &no_links(), &Disk::new(false)),
+        &["P=keys; git checkout main $P"],
+        &["git checkout $(git describe --tags)"],
+        &["git checkout -- $(git diff --name-only)"],
+    );
+}
