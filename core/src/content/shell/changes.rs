@@ -83,7 +83,8 @@ fn of_listed(command: &Command, reading: &Reading<'_>) -> Vec<Change> {
 
 fn of_operands(reading: &Reading<'_>) -> Vec<Change> {
     let has_own_first = reading.is("skips") && !reading.has_role("FIRST");
-    let operands = reading.operands.iter().copied().skip(has_own_first.into());
+    // On macOS, `sed -i ''` has its empty suffix as a word of its own.
+    let operands = reading.operands.iter().copied().filter(|word| !word.text().is_empty()).skip(has_own_first.into());
     let reach = if reading.has_role("DEEP") { Reach::Tree } else { Reach::File };
     if reading.is("deletes") {
         operands.map(Change::deleted).collect()

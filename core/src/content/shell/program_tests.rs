@@ -188,7 +188,7 @@ fn a_word_is_known_by_what_it_stands_for() {
 
 #[test]
 fn a_command_is_found_behind_its_runner() {
-    let runners = "dotenv -e .env -c -- @ ¦ dotenv @ ¦ dotenv -f a run -- @ ¦ npx dotenv-cli -- @ ¦ direnv exec . @ ¦ \
+    let runners = "dotenv -e .env -c -- @ ¦ dotenv @ ¦ dotenv -f a run -- @ ¦ npx dotenv-cli -- @ ¦ direnv exec . @ ¦ nix develop .#a -c @ ¦ fd a -x @ ¦ \
         op run --env-file a -- @ ¦ doppler run -p a --unheard-of b -- @ ¦ doppler run --command '@' ¦ \
         mise exec node python -- @ ¦ mise x -c '@' ¦ cross-env A=1 @ ¦ aws-vault exec a -- @ ¦ pnpm @ ¦ \
         pnpm -F a exec @ ¦ pnpm --filter $P @ ¦ yarn @ ¦ yarn run @ ¦ yarn workspace a @ ¦ bun x @ ¦ npx -c '@' ¦ \
@@ -203,6 +203,7 @@ fn a_command_is_found_behind_its_runner() {
     let lines = runners.replace('@', "prisma migrate reset");
     let others = "pnpm add prisma migrate reset ¦ pnpm eval ¦ yarn $SCRIPT ¦ docker exec -it a bash ¦ ssh $HOST uptime ¦ \
         ssh a \"ls $D\" ¦ ssh -T a </dev/null ¦ docker exec $C cat $F ¦ kubectl exec $POD -- ls ¦ command -v prisma ¦ \
+        ssh a bash -s <<E\nls\nE ¦ docker exec a sh -c \"ls $D\" ¦ nix develop prisma migrate reset ¦ \
         parallel --dry-run prisma migrate reset ::: a ¦ ls | parallel wc -l";
     expect_runs(&[
         ("prisma migrate reset", [&lines, others, "ssh a \"$COMMAND\" ¦ dotenv -- $COMMAND ¦ ls | parallel"]),
@@ -240,10 +241,11 @@ fn many_programs_delete() {
         "rsync -a --delete /tmp/a/ ~/b/ ¦ rsync -a --del a ../b --exclude-from c ¦ rsync --remove-source-files ~/a b ¦ \
          mv ~/a /tmp/b ¦ mv -t . ../a ¦ npx rimraf@5 ~/a ¦ pnpm del-cli ../a ¦ gio trash ~/a ¦ shx rm -rf ~ ¦ \
          tar czf a.tgz --remove-files ~/b ¦ zip -m a.zip ~/b ¦ git -C ~/a clean -fd ¦ git worktree remove -f ../a ¦ \
+         fd a ~ -x rm ¦ fd -X rm {} ';' a ~ ¦ \
          parallel rm -rf ::: a / ¦ parallel 'rm {.}.o' ::: ~/a.c ¦ parallel 'cd {} && rm a' ::: /opt",
         "rsync -a a/ ~/b/ ¦ rsync -an --delete a/ ~/b/ ¦ rsync -a --delete ~/a/ ./ ¦ mv a ~/b ¦ mv /tmp/a . ¦ \
          tar czf ~/a.tgz ~/b ¦ zip ~/a.zip ~/b ¦ git clean -fd ¦ git -C ~/a clean -n ¦ git worktree remove ../a ¦ \
-         parallel rm ::: *.o 'a b' ¦ parallel rm {/} ::: ~/a",
+         fd -e o -x rm ¦ parallel rm ::: *.o 'a b' ¦ parallel rm {/} ::: ~/a",
         "parallel rm :::: list ¦ parallel rm {1}/{2} ::: a ::: b",
     ]);
 }
@@ -257,6 +259,7 @@ fn many_programs_write() {
          scp a:.ssh ~ ¦ sed -e a -i /etc/b ¦ curl -sSLo /etc/a b",
         "git config a.b ¦ git config --get-regexp a b ¦ git config get a.b ¦ git config --global -l ¦ gzip -c /etc/a ¦ \
          git restore --staged .git/config ¦ git rm -n /etc/a ¦ rsync -n a /etc ¦ tar tf /etc/a ¦ tar xf /etc/a ¦ \
+         sed -i '' /etc/d a ¦ fd -e ts -x sed -i a ¦ \
          yq .a /etc/b ¦ ssh-keygen -lf ~/.ssh/a ¦ docker cp /etc/a b:/etc ¦ scp a $HOST:/etc ¦ patch --dry-run /etc/a",
         "",
     ]);

@@ -2,10 +2,11 @@
 
 use super::elsewhere::Place;
 use super::flags::Reading;
+use super::interpreters::Code;
 use super::programs::{self, Program};
-use super::word::{Count, Word, is_in_name};
+use super::word::{ANY, Count, GLOB, Word, is_in_name};
 use super::wrappers::{Behind, push, read};
-use super::{Command, EXPANDED, Folders, Input, Line, Parsed, grammar, interpreters};
+use super::{Command, EXPANDED, Folders, Input, Line, Parsed, Source, grammar, interpreters};
 
 pub(super) fn unwrap(outer: &Command, line: &mut Line) -> Parsed<Behind> {
     let reading = Reading::new(outer, None);
@@ -55,9 +56,63 @@ pub(super) fn unwrap(outer: &Command, line: &mut Line) -> Parsed<Behind> {
     Ok(behind)
 }
 
+/// Reads the code of a shell in a container or on another machine, and gives whether that was all to do.
+pub(super) fn read_shell_elsewhere(shell: &Command, line: &mut Line) -> Parsed<bool> {
+    if !shell.program().is_some_and(|program| interpreters::is_shell(program) && program != "eval") {
+        return Ok(false);
+    }
+    let (code, is_input) = match (interpreters::code_of(shell).as_slice(), line.source_of(&shell.input)) {
+        ([Code::Inline(code)], _) => (code.clone(), false),
+        ([Code::Input], Source::Text(code)) => (code, true),
+        // With no input it waits for a person, or ends.
+        ([Code::Input], Source::Nothing) => return Ok(true),
+        _ => return Ok(false),
+    };
+    let first = line.commands.len();
+    grammar::parse(code.text(), line, shell.folders.clone(), shell.depth + 1)?;
+    if is_input {
+        line.feed(first, &Input::Unknown);
+    }
+    Ok(true)
+}
+
+/// `fd -x` runs a command on each path that it finds, and passes over hidden ones unless it is told not to.
+pub(super) fn unwrap_fd(fd: &Command, line: &mut Line) -> Parsed {
+    let Some(at) = fd.entry().and_then(|entry| place_of_rest(fd.arguments(), entry)) else { return Ok(()) };
+    let (own, rest) = fd.words.split_at(at + 1);
+    let mut parts = rest[1..].splitn(2, |word| word.text() == ";");
+    let (template, later) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+    let search = Command { words: [own, later].concat(), ..fd.clone() };
+    let reading = Reading::new(&search, None);
+    let mut starts: Vec<_> = reading.operands.iter().skip(1).map(|start| start.text()).collect();
+    starts.extend(starts.is_empty().then_some("."));
+    let ends =
+        if reading.has("-H -u") { vec![ANY.to_string()] } else { vec![GLOB.to_string(), format!("{GLOB}/{ANY}")] };
+    let marks = ["{}", "{.}", "{/}", "{//}", "{/.}"];
+    let has_mark = template.iter().any(|word| marks.iter().any(|mark| word.text().contains(mark)));
+    for path in starts.iter().flat_map(|start| ends.iter().map(move |end| format!("{start}/{end}"))) {
+        line.spend(template.iter().map(|word| word.text().matches('{').count() * path.len()).sum())?;
+        let filled = |word: &Word| {
+            word.with_text(&marks.iter().fold(word.text().to_owned(), |text, mark| text.replace(mark, &path)))
+        };
+        let last = (!has_mark && !template.is_empty()).then(|| Word::new(&path));
+        push(template.iter().map(filled).chain(last).collect(), fd.folders.clone(), fd, line)?;
+    }
+    Ok(())
+}
+
+/// The place of the option after which all words are a command.
+fn place_of_rest(arguments: &[Word], entry: &Program) -> Option<usize> {
+    let flags = || entry.flags.iter().filter(|flag| flag.role == Some("REST"));
+    arguments.iter().position(|word| flags().any(|flag| flag.spellings.contains(&word.text())))
+}
+
 /// The place of the operand that says where or how to run, if there is one, and the words of the command.
 fn parts<'a>(reading: &Reading<'a>, entry: &Program, end: usize) -> (Option<usize>, &'a [Word]) {
     let arguments = reading.arguments;
+    if entry.flags.iter().any(|flag| flag.role == Some("REST")) {
+        return (None, place_of_rest(arguments, entry).map_or(&[], |at| &arguments[at + 1..]));
+    }
     let (target, start) = match entry.is("skips") && end < arguments.len() {
         true => (Some(end), end + 1),
         false => (reading.start().checked_sub(1).filter(|_| entry.is("resumes")), end),

@@ -56,19 +56,15 @@ fn unwrap(outer: &Command, line: &mut Line) -> Parsed<Behind> {
             let options = Options::anywhere(arguments, valued("cgGs", "command group shell"));
             options.values("c command").iter().try_for_each(|code| read(code, outer, line))?;
         }
+        "fd" | "fdfind" => return runners::unwrap_fd(outer, line).map(|()| implied),
         "parallel" => return parallel::unwrap(outer, line).map(|()| implied),
         _ if interpreters::unversioned(program) == "python" => return module(outer, line).map(|()| implied),
-        // A shell that is given nothing in a container waits for a person, or ends.
-        _ if interpreters::is_shell(program) && !outer.is_here() && is_interactive(outer) => {}
+        _ if !outer.is_here() && runners::read_shell_elsewhere(outer, line)? => {}
         _ if interpreters::is_shell(program) => shell(outer, line)?,
         _ if outer.entry().is_some() => return runners::unwrap(outer, line),
         _ => {}
     }
     Ok(Behind::default())
-}
-
-fn is_interactive(shell: &Command) -> bool {
-    shell.input == Input::Inherited && matches!(interpreters::code_of(shell).as_slice(), [Code::Input])
 }
 
 /// `python -m pip install` runs `pip install`.
