@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::flags::Reading;
-use super::word::{ANY, Word, could_be, is_hole};
+use super::word::{ANY, ROOT, START, TEMP, Word, anchor, could_be, is_hole};
 use super::writes::Reach;
 use super::{Command, Folders, Line, Output, Parsed, Source};
 use crate::content::Finding;
@@ -70,9 +70,9 @@ impl Place {
     }
 }
 
-/// Whether a path is `.`, or one expansion such as `$PWD`.
+/// Whether a path is `.`, `$PWD` or the repository's root.
 fn is_project(source: &Word) -> bool {
-    source.text().split('/').all(|part| ["", "."].contains(&part) || part.chars().all(is_hole)) && source.text() != "/"
+    source.text().chars().all(|c| ['.', '/', START, ROOT].contains(&c)) && source.text() != "/"
 }
 
 fn parts_of(path: &str) -> Vec<String> {
@@ -169,7 +169,7 @@ impl Line {
         // The working folder of a container stands for the project, under a name that no path has.
         let resolved = |path: &str| match path.chars().next() {
             Some('~' | ANY) => None,
-            Some('/') => Resolved::absolute(path),
+            Some('/') => Resolved::absolute(&path.replace(&anchor(TEMP), "/tmp")),
             _ => Resolved::absolute(&format!("/{ANY}{ANY}/{path}")),
         };
         let folders: Vec<_> = folders.iter().filter_map(|folder| resolved(folder)).collect();

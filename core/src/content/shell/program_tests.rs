@@ -241,11 +241,11 @@ fn many_programs_delete() {
         "rsync -a --delete /tmp/a/ ~/b/ ¦ rsync -a --del a ../b --exclude-from c ¦ rsync --remove-source-files ~/a b ¦ \
          mv ~/a /tmp/b ¦ mv -t . ../a ¦ npx rimraf@5 ~/a ¦ pnpm del-cli ../a ¦ gio trash ~/a ¦ shx rm -rf ~ ¦ \
          tar czf a.tgz --remove-files ~/b ¦ zip -m a.zip ~/b ¦ git -C ~/a clean -fd ¦ git worktree remove -f ../a ¦ \
-         fd a ~ -x rm ¦ fd -X rm {} ';' a ~ ¦ \
+         fd a ~ -x rm ¦ find ~/a -type f | parallel rm ¦ fd -X rm {} ';' a ~ ¦ \
          parallel rm -rf ::: a / ¦ parallel 'rm {.}.o' ::: ~/a.c ¦ parallel 'cd {} && rm a' ::: /opt",
         "rsync -a a/ ~/b/ ¦ rsync -an --delete a/ ~/b/ ¦ rsync -a --delete ~/a/ ./ ¦ mv a ~/b ¦ mv /tmp/a . ¦ \
          tar czf ~/a.tgz ~/b ¦ zip ~/a.zip ~/b ¦ git clean -fd ¦ git -C ~/a clean -n ¦ git worktree remove ../a ¦ \
-         fd -e o -x rm ¦ parallel rm ::: *.o 'a b' ¦ parallel rm {/} ::: ~/a",
+         fd -e o -x rm ¦ find a -name '*.o' | parallel rm ¦ parallel rm ::: *.o 'a b' ¦ parallel rm {/} ::: ~/a",
         "parallel rm :::: list ¦ parallel rm {1}/{2} ::: a ::: b",
     ]);
 }
@@ -276,8 +276,8 @@ fn paths_elsewhere_are_not_this_machines() {
         "docker run -v \"$D\":/a b touch /a/c",
     ]);
     expect_deletes([
-        "docker run -v ~/a:/b c rm -rf /b/d ¦ docker run -v ~/a:/b c sh -c 'rm -rf /*' ¦ docker run -v .:/w a rm -rf /w",
-        "docker run a rm -rf /var ¦ docker run -v ./:/w a rm -rf /w/build ¦ docker exec a rm -rf /tmp/b ¦ \
+        "docker run -v ~/a:/b c rm -rf /b/d ¦ docker run -v ~/a:/b c sh -c 'rm -rf /*' ¦ docker run -v \"$PWD\":/w a rm -rf /w",
+        "docker run a rm -rf /var ¦ docker run -v \"$(pwd):/w\" a rm -rf /w/build ¦ docker run -v $PWD:$PWD -w $PWD a rm b ¦ docker exec a rm -rf /tmp/b ¦ \
          docker compose exec a rm -rf tmp/cache ¦ ssh a rm /tmp/b ¦ rsync -a a/ b:/var/www",
         "ssh a rm -rf /var/www ¦ ssh a rm -rf b ¦ ssh a rm -rf /srv/app/b ¦ docker exec a rm -rf /var/lib/b ¦ \
          docker exec a rm -rf . ¦ kubectl exec a -- rm -rf ../b ¦ docker run -v data:/a b rm -rf /a/c ¦ \
