@@ -30,7 +30,7 @@ const GRAMMARS: [(Option<Dialect>, &dyn Grammar); 8] = [
 pub(super) fn parse(statement: &[Piece], named: Option<Dialect>) -> Result<Statement, String> {
     let mut grammars = GRAMMARS;
     grammars.sort_by_key(|(dialect, _)| *dialect != named || named.is_none());
-    let statement = simplified(statement);
+    let statement = with_joins(simplified(statement));
     let mut first_cause = None;
     for (_, grammar) in grammars {
         match parse_by(grammar, &statement) {
@@ -67,6 +67,20 @@ fn simplified(mut rest: &[Piece]) -> Vec<Piece> {
             None => first.clone(),
         });
         rest = &rest[known.map_or(1, |(length, _)| length)..];
+    }
+    pieces
+}
+
+/// MySQL's `UPDATE a, b SET …` is a cross join, which the grammars do have.
+fn with_joins(mut pieces: Vec<Piece>) -> Vec<Piece> {
+    if pieces.first().is_some_and(|first| first.is_among("update")) {
+        let mut depth = 0_isize;
+        for piece in pieces.iter_mut().take_while(|piece| !piece.is_among("set")) {
+            depth += isize::from(piece.is_among("(")) - isize::from(piece.is_among(")"));
+            if depth == 0 && piece.is_among(",") {
+                *piece = Piece { kind: Kind::Word, text: "cross join ".to_owned(), is_spaced: true };
+            }
+        }
     }
     pieces
 }

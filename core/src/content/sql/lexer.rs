@@ -253,7 +253,7 @@ fn plain<'a>(kind: Kind, after: &'a str, close: char, marks: &str) -> Found<'a> 
     (!next.starts_with(close) && !inside.contains("--")).then_some((kind, inside, next))
 }
 
-/// A word may follow with no space, as in SQL Server's `1eDELETE`.
+/// A word may follow with no space, as in SQL Server's `1eDELETE`. Its money has no exponent, so `$1EXEC` runs.
 fn number_length(rest: &str) -> usize {
     let digits = |text: &'_ str| text.len() - text.trim_start_matches(|c: char| c.is_ascii_digit()).len();
     if let Some(hex) = rest.strip_prefix("0x").or(rest.strip_prefix("0X")) {
@@ -261,7 +261,8 @@ fn number_length(rest: &str) -> usize {
     }
     let mut at = digits(rest);
     for marks in [".", "eE"] {
-        if rest[at..].starts_with(|c| marks.contains(c)) {
+        let starts = |word: &str| rest.get(at..at + word.len()).is_some_and(|next| next.eq_ignore_ascii_case(word));
+        if rest[at..].starts_with(|c| marks.contains(c)) && !["exec", "enable", "end"].into_iter().any(starts) {
             at += 1 + digits(&rest[at + 1..]);
         }
     }

@@ -4,12 +4,15 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use sqlparser::ast::{
-    Delete, Expr, FromTable, Join, JoinConstraint, JoinOperator, Merge, ObjectName, Select, TableFactor,
-    TableWithJoins, Update, UpdateTableFromKind, Visit, Visitor,
+    AssignmentTarget, Delete, Expr, FromTable, Join, JoinConstraint, JoinOperator, Merge, ObjectName, Select,
+    TableFactor, TableWithJoins, Update, UpdateTableFromKind, Visit, Visitor,
 };
 
 /// Words that parse as names, and are no column.
 const CONSTANTS: [&str; 6] = ["current_role", "current_schema", "rownum", "sysdate", "system_user", "systimestamp"];
+
+/// MySQL joins no more.
+const MOST_TABLES: usize = 61;
 
 /// Tables, each by its alias or else its name.
 #[derive(Default)]
@@ -20,21 +23,37 @@ pub(super) struct Scope {
 }
 
 impl Scope {
-    pub(super) fn of_delete(delete: &Delete) -> Self {
+    /// One for each table that loses rows.
+    pub(super) fn of_delete(delete: &Delete) -> Vec<Self> {
         let (FromTable::WithFromKeyword(from) | FromTable::WithoutKeyword(from)) = &delete.from;
         let targets = match &delete.tables[..] {
             [] => from.iter().filter_map(|table| label(&table.relation)).collect(),
             tables => tables.iter().filter_map(last_part).collect(),
         };
-        Self::new(targets, from.iter().chain(delete.using.iter().flatten()))
+        Self::each(targets, from.iter().chain(delete.using.iter().flatten()))
     }
 
-    pub(super) fn of_update(update: &Update) -> Self {
+    /// One for each table that may be changed. In MySQL that is any of those before `SET`.
+    pub(super) fn of_update(update: &Update) -> Vec<Self> {
         let from = update.from.iter().flat_map(|from| {
             let (UpdateTableFromKind::BeforeSet(tables) | UpdateTableFromKind::AfterSet(tables)) = from;
             tables
         });
-        Self::new(label(&update.table.relation).into_iter().collect(), from.chain([&update.table]))
+        let tables: HashSet<_> = labels(&update.table).collect();
+        let named = update.assignments.iter().map(|assignment| {
+            let AssignmentTarget::ColumnName(column) = &assignment.target else { return None };
+            Some(column.0.iter().rev().nth(1)?.as_ident()?.value.clone()).filter(|table| tables.contains(table))
+        });
+        Self::each(named.collect::<Option<_>>().unwrap_or(tables), from.chain([&update.table]))
+    }
+
+    fn each<'a>(targets: HashSet<String>, groups: impl Iterator<Item = &'a TableWithJoins> + Clone) -> Vec<Self> {
+        match targets.len() {
+            0 | 1 => vec![Self::new(targets, groups)],
+            2..=MOST_TABLES => targets.into_iter().map(|target| Self::new([target].into(), groups.clone())).collect(),
+            // With none of them its own, no WHERE picks rows by a table's column.
+            _ => vec![Self { own: HashSet::new(), others: targets }],
+        }
     }
 
     pub(super) fn of_merge(merge: &Merge) -> Self {

@@ -28,7 +28,7 @@ pub(super) const STATEMENT_WORDS: &str = "add alter backup begin checkpoint clos
     send set setuser shutdown truncate updatetext use waitfor writetext";
 
 /// The first words of other statements that are no reads, and may follow `EXPLAIN` or Snowflake's `->>`.
-pub(super) const OTHER_STATEMENTS: &str = "call copy export get put refresh remove replace rm undrop unset";
+pub(super) const OTHER_STATEMENTS: &str = "call copy export get pragma put refresh remove replace rm undrop unset";
 
 /// No statement starts after one of these.
 pub(super) const BEFORE_OPERANDS: &str = ", ( = < > / % | and as between by distinct from having join not or \
@@ -70,6 +70,7 @@ pub(super) const DESTROYS: &[(&[&str], &str)] = &[
         &[
             "or replace table/database/schema/sequence/stage/stream",
             "or replace transient/dynamic/external/iceberg/hybrid/event table/database/schema",
+            "or alter table",
             "restore database",
         ],
         "a statement replaces a table or a database",
@@ -86,7 +87,8 @@ pub(super) const BARE_PRAGMAS: &str = "application_id auto_vacuum automatic_inde
     collation_list compile_options data_version database_list defer_foreign_keys encoding foreign_keys freelist_count \
     function_list journal_mode journal_size_limit locking_mode max_page_count mmap_size module_list page_count page_size \
     pragma_list query_only read_uncommitted recursive_triggers schema_version secure_delete synchronous temp_store \
-    threads trusted_schema user_version wal_autocheckpoint";
+    threads trusted_schema user_version wal_autocheckpoint analysis_limit cell_size_check checkpoint_fullfsync fullfsync \
+    hard_heap_limit soft_heap_limit ignore_check_constraints legacy_alter_table reverse_unordered_selects writable_schema";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Function {
@@ -108,7 +110,7 @@ pub(super) const FUNCTIONS: &[(Function, &str)] = &[
     (Function::Destroys, "drop_chunks dropgeometrycolumn dropgeometrytable droptopology"),
     (
         Function::Runs,
-        "dblink dblink_exec dblink_open dblink_send_query query_to_xml* ts_stat ts_rewrite crosstab* connectby \
+        "dblink dblink_exec dblink_open dblink_send_query query_to_xml* ts_stat ts_rewrite crosstab* connectby xpath_table \
          pg_background_launch openquery openrowset opendatasource external_query sys_exec sys_eval eval \
          postgres_execute mysql_execute",
     ),
@@ -119,6 +121,7 @@ pub(super) const FUNCTIONS: &[(Function, &str)] = &[
          pg_reload_conf pg_rotate_logfile* pg_promote pg_switch_* pg_backup_* pg_start_backup pg_stop_backup \
          pg_create_* pg_drop_* pg_copy_* pg_sync_* pg_log_* pg_logical_emit_message pg_logical_slot_get_* \
          pg_replication_slot_advance pg_replication_origin_* pg_wal_replay_* pg_stat_reset* pg_stat_statements_reset \
+         autoprewarm_* pg_extension_config_dump set_limit dblink_cancel_query \
          pg_import_system_collations pg_restore_* pg_clear_* pg_file_write pg_file_rename pg_file_unlink \
          pg_truncate_visibility_map heap_force_* binary_upgrade_* brin_summarize_* brin_desummarize_range \
          gin_clean_pending_list lo_creat lo_create lo_import lo_export lo_unlink lo_put lo_from_bytea lo_truncate* \
@@ -135,6 +138,9 @@ pub(super) const FUNCTIONS: &[(Function, &str)] = &[
     ),
 ];
 
+/// Those of [`FUNCTIONS`] that are none of PostgreSQL's, and are usual names of columns.
+pub(super) const ALSO_COLUMNS: &str = "edit eval optimize";
+
 /// Functions that run a text, and whose own name is too common to list without its schema.
 pub(super) const RUNNING_PHRASES: &[&str] = &["cron . schedule (", "identifier (…) ("];
 
@@ -147,6 +153,7 @@ pub(super) const UNPARSED: &[(&str, &str)] = &[
     ("delete top (…) percent", "delete"),
     ("delete top (…)", "delete"),
     ("option (…)", ""),
+    ("where current of NAME", "where row_of_cursor"),
     ("+/-/* =", "="),
     ("not glob/match", "not like"),
     ("sounds like", "like"),

@@ -144,3 +144,47 @@ fn bad_input_neither_overflows_the_stack_nor_blows_up() {
     };
     std::thread::Builder::new().stack_size(128 * 1024).spawn(check).unwrap().join().unwrap();
 }
+
+#[test]
+fn each_changed_table_needs_a_filter() {
+    expect(
+        False,
+        False,
+        &[
+            "UPDATE a, b SET a.x = b.x WHERE a.id = b.id",
+            "UPDATE a AS l,b, (SELECT 1, 2) c SET l.x = 1, b.x = 2 WHERE l.id = b.id",
+            "UPDATE a JOIN b USING (id, n) SET x = 1 WHERE b.n = 1",
+            "DELETE a, b FROM a JOIN b ON a.id = b.id WHERE a.id = 1",
+            "DELETE FROM t WHERE CURRENT OF c",
+        ],
+    );
+    expect(
+        False,
+        True,
+        &[
+            "UPDATE a, b SET a.x = b.x",
+            "UPDATE a, b SET a.x = b.x WHERE b.id = 1",
+            "UPDATE a, b SET a.x = 1, b.x = 1 WHERE a.id = 1",
+            "UPDATE a, b SET x = 1 WHERE a.id = 1",
+            "UPDATE a JOIN b ON true SET b.x = 1 WHERE a.id = 1",
+            "DELETE a, b FROM a, b WHERE a.id = 1",
+            "CREATE OR ALTER TABLE t (a int)",
+        ],
+    );
+}
+
+#[test]
+fn what_only_looks_like_a_query_is_no_read() {
+    for text in [
+        "SELECT ('SELECT nextval(''s'')'::text).crosstab2",
+        "SELECT * FROM xpath_table('nextval(''s'')', 'doc', 't', '/a', 'true') AS x (a int8, b text)",
+        "SELECT autoprewarm_dump_now()",
+        "EXPLAIN PRAGMA foreign_keys = OFF",
+        "EXPLAIN QUERY PLAN PRAGMA foreign_keys = 0",
+        "SELECT $1EXEC('a')",
+        "SELECT $-1.ENABLE TRIGGER ALL ON t",
+    ] {
+        assert_ne!(read(text, None).read_only.truth, True, "{text}");
+    }
+    expect(True, False, &["SELECT t.edit, t.eval, 1e3 FROM t", "PRAGMA writable_schema"]);
+}

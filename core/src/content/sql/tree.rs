@@ -64,8 +64,10 @@ impl Seen<'_> {
         self.add(Effects::destroying(Finding::yes(why)));
     }
 
-    fn filters(&mut self, filter: Option<&Expr>, scope: &Scope, everything: &'static str) {
-        match filter.map_or(Truth::True, |filter| filter::needs_no_column(filter, scope, self.pipes_may_be_or)) {
+    fn filters(&mut self, filter: Option<&Expr>, scopes: &[Scope], everything: &'static str) {
+        let takes_all =
+            |scope| filter.map_or(Truth::True, |it| filter::needs_no_column(it, scope, self.pipes_may_be_or));
+        match Truth::any(scopes.iter().map(takes_all)) {
             Truth::True => self.destroys(everything),
             Truth::False => self.add(Effects::WRITE),
             Truth::Unknown => self.add(Effects::destroying(Finding::unknown("MySQL reads `||` in its WHERE as OR"))),
@@ -98,7 +100,7 @@ impl Visitor for Seen<'_> {
                 self.destroys("a MERGE would change every row that its source lacks");
             }
             Statement::Merge(merge) => {
-                self.filters(Some(&merge.on), &Scope::of_merge(merge), "a MERGE would match every row");
+                self.filters(Some(&merge.on), &[Scope::of_merge(merge)], "a MERGE would match every row");
             }
             Statement::Insert(_) => self.add(Effects::WRITE),
             Statement::Execute { .. } => {

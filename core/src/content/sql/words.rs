@@ -41,7 +41,7 @@ fn of_function(statement: &[Piece], at: usize) -> Effects {
     // PostgreSQL reads `(1).f` as `f(1)`, and Snowflake has `s.nextval`.
     let is_field = before(statement, at, 1).is_some_and(|last| last.is_among("."));
     let is_called = statement.get(at + 1).is_some_and(|next| next.is_among("("));
-    if !(is_called || is_field && (name.contains('_') || name == "nextval")) {
+    if !(is_called || is_field && !tables::ALSO_COLUMNS.split(' ').any(|column| column == name)) {
         return Effects::READ;
     }
     let fits = |known: &str| known.strip_suffix('*').map_or(known == name, |start| name.starts_with(start));
