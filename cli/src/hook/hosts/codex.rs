@@ -52,7 +52,10 @@ pub(super) fn read(name: &str, payload: &Value) -> Option<Event> {
 fn uses(payload: &Value) -> Result<Vec<Use>, String> {
     let (name, input) = (payload.need("tool_name")?, payload.field("tool_input"));
     Ok(vec![match name.as_str() {
-        "Bash" => Use::shell(input, cfg!(windows), None)?,
+        "Bash" => {
+            let shell = Use::shell(input, cfg!(windows), None)?;
+            return Ok([shell].into_iter().chain(patched_by(&input.need("command")?)?).collect());
+        }
         "apply_patch" => return super::copilot::patched(&input.need("command")?),
         "view_image" => Use::Read(input.need("path")?),
         "spawn_agent" => Use::spawn(input.text("agent_type").or(Some("default")), input.text("message")),
@@ -62,6 +65,39 @@ fn uses(payload: &Value) -> Result<Vec<Use>, String> {
             None => return Ok(Use::other(&name, input, INERT)),
         },
     }])
+}
+
+/// Codex also applies a patch that a shell line gives to `apply_patch`, perhaps after a `cd`.
+fn patched_by(line: &str) -> Result<Vec<Use>, String> {
+    let is_program = |word: &str| word == "apply_patch" || word == "applypatch";
+    let start = line.find("*** Begin Patch");
+    let head = &line[..start.unwrap_or(line.len())];
+    let words: Vec<_> =
+        head.split(|c: char| c.is_whitespace() || "&|;<(".contains(c)).filter(|it| !it.is_empty()).collect();
+    let Some(start) = start.filter(|_| words.iter().any(|word| is_program(word))) else {
+        let is_run = words.first().is_some_and(|first| is_program(first));
+        return if is_run {
+            Err("its patch is not in the line; use the `apply_patch` tool".to_owned())
+        } else {
+            Ok(Vec::new())
+        };
+    };
+    let folder = match words[..] {
+        ["cd", folder, next, ..] if is_program(next) && !folder.contains(['$', '`', '*', '?', '\\']) => {
+            folder.trim_matches(['"', '\''])
+        }
+        _ if words.iter().any(|word| ["cd", "pushd"].contains(word)) => {
+            return Err("the folder of its patch is unknown; use the `apply_patch` tool".to_owned());
+        }
+        _ => "",
+    };
+    let mut uses = super::copilot::patched(&line[start..])?;
+    for used in &mut uses {
+        if let Use::Write { path, .. } | Use::Delete(path) = used {
+            *path = Path::new(folder).join(&path).to_string_lossy().into_owned();
+        }
+    }
+    Ok(uses)
 }
 
 /// What commands printed while they still ran, for which no hook fires. It reads on from `place`, and moves it.

@@ -149,6 +149,26 @@ fn codex_has_its_patches_judged_and_is_never_asked() {
 }
 
 #[test]
+fn a_patch_that_codex_gives_its_shell_is_judged_too() {
+    let agent = Agent::new("claude-code", r#"[kept] No agent may call write when path is inside "kept"."#);
+    let run = |command: &str| {
+        let fields = json!({"tool_name": "Bash", "tool_input": {"command": command}});
+        agent.outcome(&answer(&agent, &["codex"], "PreToolUse", fields))
+    };
+    let patch = |head: &str, file: &str| {
+        run(&format!("{head} <<'EOF'\n*** Begin Patch\n*** Add File: {file}\n+a\n*** End Patch\nEOF"))
+    };
+    patch("apply_patch", "a").proceeds();
+    patch("cd src && apply_patch", "a").proceeds();
+    patch("cat", "kept/a").proceeds();
+    run("grep -r apply_patch .").proceeds();
+    patch("apply_patch", "kept/a").is_blocked("kept");
+    patch("cd 'kept' && applypatch", "a").is_blocked("kept");
+    patch("cd $DIR && apply_patch", "a").is_blocked("folder of its patch");
+    run("apply_patch < a.patch").is_blocked("not in the line");
+}
+
+#[test]
 fn codexs_transcript_labels_for_a_command_that_still_runs() {
     let rules = format!("{LOCK}[quiet] No agent may call shell when the session is labelled pii.");
     let agent = Agent::new("claude-code", &rules);
