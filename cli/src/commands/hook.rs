@@ -12,7 +12,9 @@ use cedargate::{Mode, Options, Result, limits};
 use super::classifier::Classifier;
 use super::{Exit, key, seconds, usage};
 use crate::console::{Console, inline, with_warnings};
-use crate::hook::install::{Settings, ensure_launcher, ensure_rules, turned_off_by};
+use crate::hook::install::{
+    NODE_LAUNCHER, PYTHON_LAUNCHER, Settings, base_python, ensure_launcher, ensure_rules, turned_off_by,
+};
 use crate::hook::line::Line;
 use crate::hook::{DEADLINE_SECONDS, Host, Project, Request, Setup, within};
 
@@ -241,10 +243,19 @@ fn launcher(project: &Path) -> Result<Vec<String>, Failure> {
     }
     match std::env::args_os().nth(1).map(PathBuf::from).filter(|script| is_ours(script) && script.is_file()) {
         // Node's script finds its interpreter on PATH. Python's names its own, which knows its environment.
-        Some(script) if program.file_stem().is_some_and(|name| name == "node") => {
-            Ok(vec![text(&program)?, text(&ensure_launcher(project)?)?, text(&std::path::absolute(script)?)?])
+        Some(script) if program.file_stem().is_some_and(|name| name == "node") => Ok(vec![
+            text(&program)?,
+            text(&ensure_launcher(project, NODE_LAUNCHER)?)?,
+            text(&std::path::absolute(script)?)?,
+        ]),
+        Some(script) => {
+            let mut words = Vec::new();
+            if let Some(python) = base_python(&script, &program) {
+                words.extend([text(&python)?, "-IS".to_owned(), text(&ensure_launcher(project, PYTHON_LAUNCHER)?)?]);
+            }
+            words.push(text(&std::path::absolute(script)?)?);
+            Ok(words)
         }
-        Some(script) => Ok(vec![text(&std::path::absolute(script)?)?]),
         None => Err("cannot tell where the `cedargate` command is: run it by that name, or add `--shared`".into()),
     }
 }

@@ -31,12 +31,24 @@ pub(crate) fn ensure_rules(project: &Path) -> Result<(PathBuf, bool), Failure> {
     Ok((file, is_new))
 }
 
-/// Writes the script that runs an npm package's hook even after the package has been removed.
-pub(crate) fn ensure_launcher(project: &Path) -> Result<PathBuf, Failure> {
+/// The scripts that run a package's hook even after the package has been removed, each after its file's name.
+pub(crate) const NODE_LAUNCHER: (&str, &str) = ("launcher.cjs", include_str!("launcher.cjs"));
+pub(crate) const PYTHON_LAUNCHER: (&str, &str) = ("launcher.py", include_str!("launcher.py"));
+
+/// The Python that a script's virtual environment was made from, which stays when that is removed.
+pub(crate) fn base_python(script: &Path, running: &Path) -> Option<PathBuf> {
+    let settings = fs::read_to_string(script.canonicalize().ok()?.parent()?.with_file_name("pyvenv.cfg")).ok()?;
+    let (_, home) = settings.lines().filter_map(|line| line.split_once('=')).find(|(key, _)| key.trim() == "home")?;
+    // On macOS the running program may be a framework's `Python`, which is not in that folder.
+    let names = [running.file_name()?, "python3".as_ref()];
+    names.into_iter().map(|name| Path::new(home.trim()).join(name)).find(|python| python.is_file())
+}
+
+pub(crate) fn ensure_launcher(project: &Path, (name, text): (&str, &str)) -> Result<PathBuf, Failure> {
     let state = Folders::of(project)?.state;
     crate::state::make_private(&state)?;
-    let file = state.join("launcher.cjs");
-    save(&file, include_str!("launcher.cjs")).map(|()| file)
+    let file = state.join(name);
+    save(&file, text).map(|()| file)
 }
 
 /// Whether the host runs the hook from its own settings, at all or for one event.
