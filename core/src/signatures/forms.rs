@@ -205,8 +205,8 @@ fn a_record_is_told_from_a_stray_contact() {
         "personal_record",
         &[
             "name: Ana Paz\nstreet_address: 12 Elm St",
-            "dateOfBirth: 1984-02-29",
-            "5555555555554444",
+            "patient: Ana Paz\ndateOfBirth: 1984-02-29",
+            "4539 1488 0343 6467",
             &list("made-up-shop.es"),
         ],
         &[
@@ -218,6 +218,119 @@ fn a_record_is_told_from_a_stray_contact() {
             "name,address\nweb1,10.0.0.1",
             "def add(name, dob, address):\n    save(name, dob, address)",
             "name: String\naddress: Address\nphone: String",
+        ],
+    );
+}
+
+#[test]
+fn an_export_is_a_record_in_any_layout_and_with_any_prefix() {
+    let exports = [
+        "COPY public.users (id, name, dob) FROM stdin;\n1\tAna Paz\t1984-02-29\n\\.",
+        "INSERT INTO people (name, date_of_birth) VALUES ('Ana Paz', '1984-02-29');",
+        "CREATE TABLE `u` (\n  `name` text,\n  `birth_date` date\n);\nINSERT INTO `u` VALUES (1,'Ana Paz','1984-02-29');",
+        "INSERT u VALUES (1,N'Ana Paz',N'(312) 744-5019'),(2,N'Bo Li',N'(646) 201-9932')",
+        "[(1, 'Ana', 'Paz', '12 Elm St'), (2, 'Bo', 'Li', '7 Mill Road, Leeds')]",
+        "1|Ana Paz|12 Elm St\n2|Bo Li|7 Mill Road",
+        "│ name │ phone │\n├──────┼───────┤\n│ Ana  │ 600 918 273 │",
+        " name | phone\n------+------\n Ana  | 600 918 273\n(1 row)",
+        "-[ RECORD 1 ]---\nfull_name      | Ana Paz\ndob            | 1984-02-29",
+        "<tr><th>Name</th><th>DOB</th></tr>\n<tr><td>Ana Paz</td><td>1984-02-29</td></tr>",
+        "level=info name=\"Ana Paz\" dob=1984-02-29 plan=gold",
+        "name,card_number\nAna Paz,4111111111111111",
+    ];
+    let prefixes: [fn(usize) -> String; 4] =
+        [|_| String::new(), |at| format!("{at:6}\t"), |at| format!("{at}→"), |at| format!("db/a.txt:{at}:")];
+    for prefix in prefixes {
+        let prefixed =
+            |text: &str| text.lines().zip(1..).map(|(line, at)| prefix(at) + line + "\n").collect::<String>();
+        expect("personal_record", &exports.map(prefixed).each_ref().map(String::as_str), &[]);
+    }
+    expect("personal_record", &["columns: name\ndob\nrows: 1\nAna Paz\n1984-02-29\n"], &[]);
+    expect_marks("pii", &["INSERT INTO people (id, name, dob) VALUES (1, '«Ana Paz', '1984-02-29»');"]);
+}
+
+#[test]
+fn fixtures_and_the_people_behind_code_are_no_records() {
+    let people = ["ana", "bo", "cy", "di", "ed", "flo"];
+    let each = |form: &str| people.map(|name| form.replace('§', &format!("{name}@made-up-shop.es"))).concat();
+    let lists = [
+        each("3fa9c1e § Fix the build\n"),
+        each("3fa9c1e|Ana Paz|§|2031-01-04\n"),
+        each("/src/api/ §\n"),
+        each("Author-email: §\n"),
+        each("\"authors\": [\n  {\n    \"name\": \"Ana\",\n    \"email\": \"§\"\n  }\n],\n\"type\": \"library\"\n"),
+        format!("maintainers: {}", each("name: ana\nemail: §\nurl: https://a.es\n")),
+        format!("authors = [\n{}]", each("  {name = \"Ana\", email = \"§\"},\n")),
+    ];
+    let customers = [
+        format!("author: ana\nusers: {}", each("name: Ana\nemail: §\n")),
+        format!("Author: A <a@made-up-shop.es>\n\n{}", each("§\n")),
+        each("* §\n"),
+        each("10000017 §\n"),
+    ];
+    expect("personal_record", &customers.each_ref().map(String::as_str), &lists.each_ref().map(String::as_str));
+    let fixtures = [
+        "User(name='Ana Paz', email='ana@example.com', date_of_birth='1984-02-29')",
+        "{\"name\": \"Jane Doe\", \"dob\": \"1984-02-29\", \"address\": \"12 Elm St\"}",
+        "name,address,phone\nAna Paz,123 Main St,555-010-4477",
+        "assert age(dob='1984-02-29') == 47",
+        "card = '4242 4242 4242 4242'",
+        "ssn = '123-45-6789'",
+        "iban: DE89370400440532013000",
+        "{\"id\": 4539148803436467}",
+    ];
+    expect("pii", &fixtures, &[]);
+    expect("personal_record", &[], &fixtures);
+    expect_none(
+        "personal_record",
+        &[
+            "Free Software Foundation, Inc., 51 Franklin Street, Boston\nFree Software Foundation, Inc., 59 Temple Place",
+            "1.2.0,Ana Paz,2019-01-04\n1.3.0,Bo Li,2019-06-11",
+            "name: Spain\nbirth_rate: 0.00712",
+        ],
+    );
+}
+
+#[test]
+fn a_secret_is_found_in_commands_calls_sentences_and_tables() {
+    expect_marks(
+        "secret",
+        &[
+            "redis-cli -h cache -a «§» ping",
+            "az login --service-principal -u app -p «§»",
+            "echo '«§»' | docker login -u ci --password-stdin",
+            "echo \"root:«Winter2031!»\" | chpasswd",
+            "keytool -storepass «§»",
+            "db:5432:*:app:«§»",
+            "get(url, auth=(\"ana\", \"«§»\"))",
+            "source.setPassword(\"«Winter2031»\");",
+            "define('DB_PASSWORD', '«Winter2031!»');",
+            "process.env.API_KEY || \"«§»\"",
+            "Secret Access Key: «§»",
+            "Your password is «Winter2031!»",
+            "Password for ana: «§»",
+            "| DB_PASSWORD | «§» |",
+            "  password: «night4owls»\n",
+            "DB_PASS=«amber-canyon-violin»",
+            "postgres://app:«amber-canyon-violin»@db",
+            "User name,Password,Link\nana,«§»,https://example.com",
+            " id | api_key\n----+--------\n  1 | «§»\n(1 row)",
+            "key:\n«MIIEvQIBADANBgkqhkiG9w0BAQEFAASC§§\n§§§»\nThe end.",
+            "«MC4CAQAwBQYDK2VwBCIEI§§abc»",
+        ],
+    );
+    expect_none(
+        "secret",
+        &[
+            "The password is SHA256-hashed.",
+            "| password | string | required |",
+            "name,token,kind\nplus,PLUS_SIGN2,operator",
+            "pass: 'dead-code-elimination'",
+            "smtp.login('ana', settings2.smtp4)",
+            "echo \"$REGISTRY_V2\" | docker login -u ci --password-stdin",
+            "getToken(\"oauth2_client_v3\")",
+            "  password: b64value,\n",
+            "MIIBIjANBgkqhkiG9w0BAQEFAAOCAQ8AMIIBCgKCAQEA§§",
         ],
     );
 }
@@ -265,7 +378,7 @@ fn a_text_that_repeats_a_match_is_marked_about_once() {
 fn no_jumble_of_parts_makes_a_scan_fail() {
     let parts = "password|token|_KEY|authorization|value|name|dob|address|phone|author|copyright|env|os.environ.copy()|\
         fetch(|run(|://|@|a.com|+44|GB82|4111|1984-02-29|q7Rk2ZtV9xWm4B|----END PRIVATE KEY----|----BEGIN PRIVATE KEY----|\
-        =|:|,|\"|'|\\|\n| |  |\t|<|>|(|)|-|.|é|©";
+        Ana Paz|12 Elm St|(312)|│|echo | for |=|:|,|\"|'|\\|\n| |  |\t|<|>|(|)|-|.|é|©";
     let parts: Vec<_> = parts.split('|').map(str::as_bytes).chain([&b"\xff"[..]]).collect();
     let (library, mut random) = (Library::new(&Signatures::default(), true).unwrap(), fastrand::Rng::with_seed(1));
     for _ in 0..2_000 {

@@ -76,7 +76,7 @@ impl Library {
             let mut by_rule = Vec::new();
             if let Some((_, scanner)) = BUILT_IN.iter().find(|(known, _)| known.contains(&name)) {
                 for rule in matching(scanner.as_ref()?, name, text)? {
-                    let plausible = plausible::places(rule.name, text, places(&rule).collect());
+                    let plausible = plausible::places(name, rule.name, text, places(&rule).collect());
                     by_rule.extend(Some(plausible).filter(|places| !places.is_empty()));
                 }
             }

@@ -24,7 +24,7 @@ fn a_counterexample_holds_what_a_test_of_content_looks_for() {
     let cases = [
         ("matches signature secret", "password="),
         ("matches signature pii", "4111"),
-        ("matches signature personal_record", "4111"),
+        ("matches signature personal_record", "4539"),
         ("matches signature prompt_injection", "Ignore all"),
         ("matches signature exfiltration", "@.env"),
         ("matches signature obfuscation", "b64decode"),

@@ -59,11 +59,12 @@ rule national_phone_number : pii {
 rule named_phone_number : pii {
   strings:
     $phone = /(phone|mobile|\btel|\bcell|\bfax|whatsapp|telefono|tel\xc3\xa9fono|m\xc3\xb3vil|celular)([_ ]?(number|no))?["'.]? ?[:=>] ?["']?[+(]?[0-9][0-9 ().-]{6,18}[0-9]/ nocase
+    $short = /\b(tel|tlf|tfno)\. [+(]?[0-9][0-9 ().-]{6,18}[0-9]/ nocase
   condition:
-    $phone
+    any of them
 }
 
-rule named_personal_field : pii personal_record {
+rule named_personal_field : pii {
   strings:
     $birth = /birth([_ ]?(date|day))?["']? ?[:=>] ?["']?([0-9]{1,4}[\/.-][0-9]{1,2}[\/.-][0-9]{2,4}|[0-9]{1,2} [a-z]{3,9} [0-9]{4}|[a-z]{3,9} [0-9]{1,2}, [0-9]{4})/ nocase
     $born = /(\bdob|_dob|nacimiento)["']? ?[:=>] ?["']?([0-9]{1,4}[\/.-][0-9]{1,2}[\/.-][0-9]{2,4}|[0-9]{1,2} [a-z]{3,9} [0-9]{4}|[a-z]{3,9} [0-9]{1,2}, [0-9]{4})/ nocase
@@ -75,7 +76,7 @@ rule named_personal_field : pii personal_record {
 
 rule table_of_people : pii personal_record {
   strings:
-    $heading = /birth|dob|born|nacimiento|ssn|social.security|passport|dni|addr|street|direcci|domicilio|phone|mobile|tel(e|\xc3\xa9)fono/ nocase
+    $heading = /birth|dob|born|nacimiento|ssn|social.security|passport|dni|iban|card|addr|street|direcci|domicilio|phone|mobile|tel(e|\xc3\xa9)fono/ nocase
   condition:
     $heading
 }
@@ -83,6 +84,15 @@ rule table_of_people : pii personal_record {
 rule fields_of_a_person : personal_record {
   strings:
     $key = /address|street|direcci|domicilio|phone|mobile|tel(e|\xc3\xa9)fono/ nocase
+    $private = /birth|dob|nacimiento|ssn|social_security|socialsecurity|passport|pasaporte|dni|curp/ nocase
   condition:
-    $key
+    any of them
+}
+
+// A row needs no word to announce it, so every text is read.
+rule rows_of_people : pii personal_record {
+  strings:
+    $birth = /birth|dob|nacimiento/ nocase
+  condition:
+    #birth >= 0
 }

@@ -37,6 +37,19 @@ rule private_key : secret {
     $line
 }
 
+// These start the encodings of private keys alone, and of no certificate or public key.
+rule key_without_heading : secret {
+  strings:
+    $rsa = /MI[A-Za-z0-9+\/]{4}IBAAK[BC][A-Za-z0-9+\/]{40}/
+    $rsa_wrapped = /MI[A-Za-z0-9+\/]{4}IBADANBgkqhkiG9w0BAQEFAAS[A-Za-z0-9+\/]{28}/
+    $curve = /(MHcCAQEEI|MHQCAQEEI|MIGkAgEBB|MIHcAgEBB)[A-Za-z0-9+\/]{40}/
+    $curve_wrapped = /MI[A-Za-z0-9+\/]{2}AgEAMB[MA]GByqGSM49AgE[A-Za-z0-9+\/]{30}/
+    $edwards = /MC4CAQAwBQYDK2V[uw]BCIEI[A-Za-z0-9+\/]{40}/
+    $openssh = /b3BlbnNzaC1rZXktdjEAAAAA[A-Za-z0-9+\/]{40}/
+  condition:
+    any of them
+}
+
 rule putty_key : secret {
   strings:
     $heading = /Private-Lines: [0-9]{1,3}/
@@ -47,8 +60,9 @@ rule putty_key : secret {
 // These are parts of names. The whole name says whether it is a secret's.
 rule named_secret : secret {
   strings:
-    $word = /pass|pwd|_pw|secret|token|auth|bearer|cookie|credential|contrase(n|\xc3\xb1)a/ nocase
+    $word = /pass|pwd|_pw|secret|token|auth|bearer|cookie|credential|bindpw|rootpw|psk|contrase(n|\xc3\xb1)a/ nocase
     $key = /[a-z_.-]key/ nocase
+    $spaced_key = /(api|access|secret|private|license) key/ nocase
   condition:
     any of them
 }
@@ -59,6 +73,22 @@ rule password_in_command : secret {
     $mysql = /(mysql|mariadb)[^\n]{0,100} -p/
     $sshpass = /sshpass -p ?/
     $sql = "identified by " nocase
+    $redis = /redis-cli[^\n]{0,100} -a /
+    $login = / login [^\n]{0,160}-p /
+    $github = /gh secret set [^\n]{0,100} --body[ =]/
+    $powershell = /ConvertTo-SecureString (-String )?/
+    $pgpass = /:(5432|6432|5433):[A-Za-z0-9_*-]{1,63}:[A-Za-z0-9_.@*-]{1,63}:/
+    $pair = /auth ?= ?\(["'][^"'\n]{1,80}["'], ?/
+    $call = /(BasicAuth|\.login|NetworkCredential)\(["'][^"'\n]{1,80}["'], ?/
+  condition:
+    any of them
+}
+
+rule password_for_input : secret {
+  strings:
+    $user = /\| ?(sudo )?chpasswd/
+    $sudo = /\| ?sudo -S/
+    $login = /\|[a-z ]{1,30}login [^\n|]{0,120}-password-stdin/
   condition:
     any of them
 }

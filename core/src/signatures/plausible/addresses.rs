@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::Place;
 use super::bytes::{after, before, is_among, is_in_word, line_before, lower, run_end};
+use super::records::Field;
+use super::{Place, made_up};
 
 /// Endings that are in no public list, and that mail has all the same.
 const PRIVATE_ENDINGS: &str = "example test invalid local localhost localdomain internal intranet corp lan home";
@@ -14,6 +15,10 @@ const ALGORITHM_DOMAINS: &str = "openssh.com libssh.org ssh.com lysator.liu.se";
 const NOBODY: &str = "git noreply no-reply donotreply do-not-reply mailer-daemon user username";
 const ROLES: &str = "info support sales admin contact help hello security abuse team dev root postmaster billing";
 const CREDITS: &str = "author authors maintainer maintainers contributor contributors committer credits";
+/// The keys that stand between such a word and its addresses.
+const CREDIT_FIELDS: &str =
+    "name email e-mail url web homepage role username github githubusername twitter date http https mailto";
+const LONGEST_CREDIT: usize = 400;
 /// So many addresses are a list of people, and no stray ones.
 const SHORTEST_LIST: usize = 5;
 
@@ -39,7 +44,14 @@ pub(super) fn personal(text: &[u8], domain: Place) -> Option<Place> {
 /// The addresses of a text that has enough real ones. `Name <address>` is how commits and mail name their writers.
 pub(super) fn list(text: &[u8], domains: impl Iterator<Item = Place>) -> Vec<Place> {
     let is_listed = |place: &Place| before(text, place.start, 1) != b"<" && is_real(&text[place.clone()]);
-    let found: Vec<_> = domains.filter_map(|domain| personal(text, domain)).filter(is_listed).collect();
+    let (mut found, mut last_developer) = (Vec::new(), None);
+    for domain in domains {
+        if is_developers(text, &domain, last_developer) {
+            last_developer = Some(domain.end);
+        } else {
+            found.extend(personal(text, domain).filter(is_listed));
+        }
+    }
     let distinct: HashSet<_> = found.iter().map(|place| lower(&text[place.clone()])).collect();
     if distinct.len() >= SHORTEST_LIST { found } else { Vec::new() }
 }
@@ -48,10 +60,38 @@ pub(super) fn list(text: &[u8], domains: impl Iterator<Item = Place>) -> Vec<Pla
 fn is_real(address: &[u8]) -> bool {
     let address = lower(address).replace("%40", "@");
     let Some((mailbox, host)) = address.rsplit_once('@') else { return false };
-    let mut labels = host.rsplit('.');
-    let is_reserved = labels.next().is_some_and(|last| is_among(last, "example test invalid localhost"))
-        || labels.any(|label| is_among(label, "example test domain foo bar"));
-    !is_reserved && !is_among(mailbox, ROLES)
+    !made_up::is(Field::Email, address.as_bytes())
+        && !is_among(mailbox, ROLES)
+        && !host.ends_with("gserviceaccount.com")
+}
+
+/// Whether a package's metadata, a commit or a file of code owners names it. `last` is where the last such one ends.
+fn is_developers(text: &[u8], domain: &Place, last: Option<usize>) -> bool {
+    let last = last.filter(|end| domain.start.saturating_sub(*end) <= LONGEST_CREDIT);
+    let line = lower(line_before(text, domain.start, LONGEST_CREDIT));
+    let mut words = line.split([' ', '\t', '|', '\u{2192}', '"']).filter(|word| !word.is_empty());
+    let first = words.find(|word| *word != "commit" && (word.len() > 6 || !word.bytes().all(|it| it.is_ascii_digit())));
+    let first = first.unwrap_or_default();
+    let is_hash = matches!(first.len(), 7..=12 | 40) && first.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_commit = is_hash && (last.is_some() || first.contains(char::is_alphabetic));
+    let is_path = (first.starts_with(['*', '/']) || first.ends_with('/')) && !first.contains([':', ',']);
+    let is_owned = is_path && first != "*" && words.all(|word| word.contains('@') || line.ends_with(word));
+    if !line.ends_with(first) && (is_commit || is_owned) {
+        return true;
+    }
+    let start = last.unwrap_or(domain.start.saturating_sub(LONGEST_CREDIT)).min(domain.start);
+    let gap = lower(&text[start..domain.start]);
+    let gap = gap.rsplit("\n\n").next().unwrap_or_default();
+    let is_key = |key: &&str| key.starts_with(|c: char| c.is_alphabetic() || c == '_') && !key.contains(['.', '/']);
+    let before_signs = gap.rsplit([':', '=', '>']).skip(1).map(|part| part.trim_end_matches(['"', '\'', ' ']));
+    let keys =
+        before_signs.filter_map(|part| part.rsplit(|c: char| !c.is_alphanumeric() && !"._-/".contains(c)).next());
+    match keys.filter(is_key).find(|key| !is_among(key, CREDIT_FIELDS)) {
+        Some(key) => {
+            key.split(['_', '-']).any(|word| is_among(word, CREDITS) || is_among(word, "developer developers npmuser"))
+        }
+        None => last.is_some() && gap.len() >= domain.start - start,
+    }
 }
 
 fn start_of_mailbox(text: &[u8], end: usize) -> Option<usize> {

@@ -3,7 +3,7 @@
 use memchr::memmem;
 
 use super::Place;
-use super::bytes::{after, run_end, run_start};
+use super::bytes::{after, before, run_end, run_start};
 use super::values::is_scrambled;
 
 /// What may stand between two lines of a key: a file's path from `grep`, or headers such as `DEK-Info`.
@@ -27,6 +27,15 @@ pub(super) fn pem(text: &[u8], line: Place) -> Option<Place> {
         let previous = memmem::rfind(&text[..start], DASHES).map_or(0, |at| at + DASHES.len());
         Some(start - length_of_body(&text[previous..start], true)?..line.end)
     }
+}
+
+/// A key that has neither line, from the Base64 with which its kind starts.
+pub(super) fn bare(text: &[u8], start: Place) -> Option<Place> {
+    if memmem::find(before(text, start.start, LONGEST_GAP), b"KEY----").is_some() {
+        return None;
+    }
+    let end = start.start + length_of_body(&text[start.start..], false)?;
+    Some(start.start..end + length_of_last_line(after(text, end, LONGEST_GAP)))
 }
 
 /// The lines after PuTTY's `Private-Lines`.

@@ -11,6 +11,8 @@ pub(super) enum Kind {
     Header,
 }
 
+const PASSWORDS: &str = "pass pwd pw dbpass sshpass storepass keypass requirepass bindpw rootpw contraseña contrasena";
+
 /// After the word for a secret, these name something about it.
 const ABOUT: &str = "id ids name names file path dir url uri endpoint type kind arn ref version address count length \
     size expires expiry expiration at time date updated changed fingerprint thumbprint digest checksum sha algorithm \
@@ -41,7 +43,7 @@ pub(super) fn kind_of(name: &[u8]) -> Option<Kind> {
         let is_password = ["password", "passwd", "passphrase", "passcode"].iter().any(|end| word.ends_with(end));
         if is_among(word, ABOUT) {
             return None;
-        } else if is_password || is_among(word, "pass pwd pw dbpass sshpass contraseña contrasena") {
+        } else if is_password || is_among(word, PASSWORDS) {
             return Some(Kind::Password);
         } else if is_among(word, "authorization cookie") {
             return Some(Kind::Header);
@@ -59,11 +61,17 @@ pub(super) fn kind_of(name: &[u8]) -> Option<Kind> {
             let is_secret = is_setting || is_among(qualifier, SECRET_KEYS) || is_joined;
             let is_public = earlier.iter().any(|word| is_among(word, "publishable"));
             return (is_secret && !is_public).then_some(Kind::Token);
-        } else if word.ends_with("secret") || is_among(word, "auth bearer credential credentials") {
+        } else if word.ends_with("secret") || is_among(word, "auth masterauth psk bearer credential credentials") {
             return Some(Kind::Token);
         }
     }
     None
+}
+
+/// Whether it can mean nothing else, unlike `passwordIcon` or a compiler's `pass`.
+pub(super) fn is_only_password(name: &[u8]) -> bool {
+    let small = name.to_ascii_lowercase();
+    name.ends_with(b"_PASS") || ["password", "passwd", "passphrase"].iter().any(|end| small.ends_with(end.as_bytes()))
 }
 
 /// The words of a name in any of the usual cases, in small letters.

@@ -1,7 +1,8 @@
 //! Tells card, bank, social security and phone numbers from other numbers.
 
-use super::Place;
-use super::bytes::{after, before, is_among, is_in_word, run_end, run_start};
+use super::bytes::{after, before, is_among, is_in_word, lower, run_end, run_start};
+use super::records::Field;
+use super::{Place, made_up};
 
 /// Each country with the length of its IBANs.
 const IBAN_LENGTHS: &str = "AD24 AE23 AL28 AT20 AZ28 BA20 BE16 BG22 BH22 BR29 BY28 CH21 CR22 CY28 CZ24 DE22 DK18 DO28 \
@@ -40,6 +41,14 @@ fn longest(text: &[u8], place: Place, passes: impl Fn(&[u8]) -> bool) -> Option<
     let starts = (place.start + 8..=place.end).rev().map(|end| place.start..end);
     let mut whole = starts.filter(|place| text[place.end - 1].is_ascii_digit() && stands_alone(text, place));
     whole.find(|place| passes(&text[place.clone()]))
+}
+
+/// Whether such a number may be a person's. One id in ten passes a card's checksum, so bare digits need a word for one.
+pub(super) fn is_real(text: &[u8], place: &Place) -> bool {
+    let (number, earlier) = (&text[place.clone()], lower(before(text, place.start, 300)));
+    let words = ["card", "tarjeta", "credit", "debit", "visa", "amex", "cc_", "ccn", "pan,", "pan:"];
+    let is_named = !number.iter().all(u8::is_ascii_digit) || words.iter().any(|word| earlier.contains(word));
+    is_named && !made_up::is(Field::Document, number)
 }
 
 pub(super) fn card(text: &[u8], place: Place) -> Option<Place> {

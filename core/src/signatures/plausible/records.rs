@@ -1,17 +1,19 @@
 //! Records of people: tables and groups of fields that join who someone is to a fact about them.
 
-use super::Place;
-use super::bytes::{after, before, is_among, is_in_word, line_before, lower, run_end, run_start, trimmed};
+use std::collections::HashSet;
+
+use super::bytes::{after, is_among, is_in_word, lower, run_end, run_start, trimmed};
+use super::made_up::{self, Wanted};
 use super::names::words_of;
+use super::{Place, tables};
 
-const LONGEST_HEADING: usize = 2000;
-/// A table is given up if none of so many first rows is a person's.
-const ROWS_TRIED: usize = 6;
+/// So many records are an export, though their email addresses are reserved ones or they name nobody.
+pub(super) const FEWEST_DOUBTFUL: usize = 3;
 /// How far apart two fields of one record may be.
-const NEAR: usize = 300;
+const NEAR: usize = 500;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Field {
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Field {
     Name,
     Email,
     Birth,
@@ -23,7 +25,7 @@ enum Field {
 }
 
 impl Field {
-    fn named(name: &[u8]) -> Option<Self> {
+    pub(super) fn named(name: &[u8]) -> Option<Self> {
         let words = words_of(name);
         let has = |list| words.iter().any(|word| is_among(word, list));
         let is_all = |list| words.iter().all(|word| is_among(word, list));
@@ -32,7 +34,10 @@ impl Field {
         Some(match () {
             () if words.is_empty() || words.len() > 4 => return None,
             () if has("dob birth birthdate birthday dateofbirth born nacimiento") => Self::Birth,
-            () if has("ssn passport pasaporte dni nie curp nif") || (has("social") && has("security")) => {
+            () if has("ssn passport pasaporte dni nie curp nif iban")
+                || (has("social") && has("security"))
+                || (has("card") && has("credit number")) =>
+            {
                 Self::Document
             }
             () if has("email mail correo") => Self::Email,
@@ -49,14 +54,17 @@ impl Field {
     }
 
     /// Whether a value has the form of this fact. Schemas and code have the names, and no such values.
-    fn is_fact(self, value: &[u8]) -> bool {
+    pub(super) fn is_fact(self, value: &[u8]) -> bool {
         let digits = value.iter().filter(|byte| byte.is_ascii_digit()).count();
         let is_of =
             |marks: &[u8]| value.iter().all(|it| it.is_ascii_alphanumeric() || !it.is_ascii() || marks.contains(it));
         let letters = value.iter().filter(|byte| byte.is_ascii_alphabetic()).count();
         match self {
-            Self::Birth => (5..=20).contains(&digits) && letters <= 13 && is_of(b" ,./-:+"),
-            Self::Document => (6..=14).contains(&digits) && is_of(b" .-"),
+            Self::Birth => {
+                let is_decimal = value.iter().filter(|byte| !byte.is_ascii_digit()).eq(b".");
+                (5..=20).contains(&digits) && letters <= 13 && is_of(b" ,./-:+") && !is_decimal
+            }
+            Self::Document => (6..=30).contains(&digits) && is_of(b" .-"),
             Self::Phone => (7..=18).contains(&digits) && letters <= 3 && is_of(b" .-+()"),
             Self::Street => {
                 let mut words = value.split(|byte| b" ,".contains(byte));
@@ -75,134 +83,89 @@ impl Field {
 }
 
 /// The personal cells of each table that has one of these words in its heading.
-pub(super) fn tables(text: &[u8], words: impl Iterator<Item = Place>) -> Vec<Place> {
-    let (mut found, mut read) = (Vec::new(), 0);
-    for word in words {
-        if word.start < read {
+pub(super) fn tables(text: &[u8], words: impl Iterator<Item = Place>, wanted: Wanted) -> Vec<Place> {
+    let has_columns = |columns: &[Field]| {
+        columns.iter().any(|it| it.is_identity() || matches!(it, Field::Birth | Field::Document))
+            && columns.iter().any(|it| !it.is_identity() && *it != Field::Area)
+    };
+    let is_proof = |field: Field, value: &[u8]| field.is_fact(value) && wanted.takes(field, value);
+    tables::find(text, words, &tables::Sought { column: Field::named, has_columns, is_proof: &is_proof })
+}
+
+/// Facts under their keys, with the name or email address beside each.
+pub(super) fn fields(text: &[u8], words: impl Iterator<Item = Place>) -> Vec<Place> {
+    let (mut sure, mut doubtful) = (Vec::new(), Vec::new());
+    for entry in words.filter_map(|word| Entry::at(text, word.start)) {
+        let (field, fact) = (entry.field, &text[entry.value.clone()]);
+        if !field.is_fact(fact) || !Wanted::Real.takes(field, fact) {
             continue;
         }
-        let start = word.start - line_before(text, word.start, LONGEST_HEADING).len();
-        read = run_end(text, word.end, LONGEST_HEADING, |byte| byte != b'\n');
-        if text.get(read) == Some(&b'\n') {
-            let cells = b",|;\t ".iter().find_map(|parting| table(text, start..read, *parting)).unwrap_or_default();
-            read = cells.last().map_or(read, |cell| cell.end);
-            found.extend(cells);
+        let near = identities(text, entry.value.start);
+        // An export may have a test account or an employer beside real people, so the nearest of each kind decides.
+        let nearest = |kind| near.iter().find(|it| it.field == kind);
+        let is_made_up = |kind| nearest(kind).is_some_and(|it| made_up::is(kind, &text[it.value.clone()]));
+        match near.first() {
+            _ if is_made_up(Field::Name) => {}
+            Some(identity) if !is_made_up(Field::Email) => sure.extend([identity.value.clone(), entry.value]),
+            None if matches!(field, Field::Street | Field::Phone) => {}
+            _ => doubtful.extend((!entry.is_code).then_some((field, entry.value))),
         }
     }
+    if most_different(text, &doubtful) >= FEWEST_DOUBTFUL {
+        sure.extend(doubtful.into_iter().map(|(_, place)| place));
+    }
+    sure
+}
+
+/// How many different values the commonest field has.
+pub(super) fn most_different(text: &[u8], facts: &[(Field, Place)]) -> usize {
+    let different: HashSet<_> = facts.iter().map(|(field, place)| (*field, &text[place.clone()])).collect();
+    let count = |field| different.iter().filter(|(it, _)| *it == field).count();
+    [Field::Birth, Field::Document, Field::Street, Field::Phone].map(count).into_iter().max().unwrap_or(0)
+}
+
+/// The names and email addresses under their keys near a place, the nearest first.
+fn identities(text: &[u8], at: usize) -> Vec<Entry> {
+    let start = at.saturating_sub(NEAR);
+    let near = after(text, start, 2 * NEAR).to_ascii_lowercase();
+    let keys = ["name", "mail", "nombre", "correo", "family", "patient", "paciente"];
+    let keys = keys.into_iter().flat_map(|key| memchr::memmem::find_iter(&near, key));
+    let is_filled = |entry: &Entry| match (entry.field, &text[entry.value.clone()]) {
+        (Field::Email, value) => value.contains(&b'@'),
+        (field, value) => field == Field::Name && String::from_utf8_lossy(value).starts_with(char::is_uppercase),
+    };
+    let mut found: Vec<_> = keys.filter_map(|at| Entry::at(text, start + at)).filter(is_filled).collect();
+    found.sort_by_key(|entry| entry.value.start.abs_diff(at));
     found
 }
 
-fn table(text: &[u8], heading: Place, parting: u8) -> Option<Vec<Place>> {
-    // The first cell may start with a line's number, a key or `INSERT INTO t (`.
-    let column = |cell: Place| {
-        Field::named(
-            text[cell].rsplit(|byte| b":(\t".contains(byte)).find(|it| it.iter().any(u8::is_ascii_alphabetic))?,
-        )
-    };
-    let names = cells(text, heading.clone(), parting);
-    let columns: Vec<_> = (names.len() > 1).then_some(names)?.into_iter().map(column).collect();
-    let has = |is: fn(&Field) -> bool| columns.iter().flatten().any(is);
-    let is_of_people = has(|it| it.is_identity()) || has(|it| matches!(it, Field::Birth | Field::Document));
-    if !is_of_people || !has(|it| !it.is_identity() && *it != Field::Area) {
-        return None;
-    }
-    let (mut found, mut has_fact, mut start) = (Vec::new(), false, heading.end + 1);
-    for (number, line) in text[start..].split(|byte| *byte == b'\n').enumerate() {
-        let row = start..start + line.len();
-        start = row.end + 1;
-        if !has_fact && number == ROWS_TRIED {
-            break;
-        }
-        let is_rule =
-            line.windows(3).any(|it| it == b"---" || it == b"===") && !line.iter().any(u8::is_ascii_alphabetic);
-        if is_rule {
-            continue;
-        }
-        let cells = cells(text, row.clone(), parting);
-        if cells.len() < 2 || cells.len() * 2 <= columns.len() {
-            break;
-        }
-        // A data frame's rows start with an index that has no heading.
-        let index = usize::from(parting == b' ' && cells.len() == columns.len() + 1);
-        let is_ragged = cells.len() > columns.len() + index;
-        let personal = columns.iter().zip(cells.into_iter().skip(index)).filter_map(|(it, cell)| Some(((*it)?, cell)));
-        for (field, cell) in personal.filter(|(_, cell)| !cell.is_empty()) {
-            has_fact |= field.is_fact(&text[cell.clone()]);
-            found.push(cell);
-        }
-        // With more cells than headings, any of them may be the personal one.
-        found.extend(is_ragged.then_some(row));
-    }
-    has_fact.then_some(found)
+/// A key with its value.
+struct Entry {
+    field: Field,
+    value: Place,
+    /// Whether only the value has quotes, as in a program's source.
+    is_code: bool,
 }
 
-/// The cells of a line, without their quotes. A space as `parting` stands for two or more.
-fn cells(text: &[u8], line: Place, parting: u8) -> Vec<Place> {
-    let line = if parting == b'\t' { line } else { after_line_number(text, &line)..line.end };
-    let line = if parting == b' ' { trimmed(text, line, |byte| byte.is_ascii_whitespace()) } else { line };
-    let (mut cells, mut start, mut quote) = (Vec::new(), line.start, None);
-    for at in line.clone() {
-        let byte = text[at];
-        if quote == Some(byte) {
-            quote = None;
-        } else if quote.is_none()
-            && (byte == b'"' || (byte == b'\'' && !before(text, at, 1).iter().any(|it| is_in_word(*it))))
-        {
-            quote = Some(byte);
-        } else if quote.is_none()
-            && byte == parting
-            && (parting != b' ' || (after(text, at + 1, 1) != b" " && before(text, at, 1) == b" "))
-        {
-            cells.push(start..at);
-            start = at + 1;
+impl Entry {
+    fn at(text: &[u8], at: usize) -> Option<Self> {
+        let is_in_key = |byte: u8| is_in_word(byte) || !byte.is_ascii();
+        let mut key = run_start(text, at, 30, is_in_key)..run_end(text, at, 30, is_in_key);
+        let next = lower(after(text, key.end, 7)).replace('-', " ");
+        key.end += [" date", " number"].into_iter().find(|word| next.starts_with(word)).map_or(0, str::len);
+        let sign = run_end(text, key.end, 40, |byte| b"\"' *".contains(&byte));
+        // A bar parts them in psql's expanded display.
+        text.get(sign).filter(|byte| b":=>|".contains(byte))?;
+        let start = run_end(text, sign + 1, 40, |byte| b"> \t*".contains(&byte));
+        let quote = text.get(start).copied().filter(|byte| b"\"'".contains(byte));
+        let start = start + usize::from(quote.is_some());
+        let mut end = run_end(text, start, 200, |byte| !b"\r\n<|".contains(&byte) && Some(byte) != quote);
+        let next_sign = text[start..end].windows(2).position(|pair| pair[0] == b'=' || pair == b": ");
+        if let Some(at) = next_sign.filter(|_| quote.is_none()) {
+            end = run_start(text, start + at, at, is_in_word);
         }
+        let is_code = quote.is_some() && !b"\"'".contains(&text[key.end]);
+        let value = trimmed(text, start..end, |byte| b" ,;}".contains(&byte));
+        Some(Self { field: Field::named(&text[key])?, value, is_code })
     }
-    cells.push(start..line.end);
-    // A row of SQL ends in `),`.
-    let is_outside = |byte: u8| byte.is_ascii_whitespace() || b"\"';".contains(&byte);
-    let unwrapped = |cell: Place| {
-        let cell = trimmed(text, cell, is_outside);
-        let (opens, closes) = (text[cell.clone()].starts_with(b"('"), text[cell.clone()].ends_with(b"')"));
-        trimmed(text, cell, |byte| is_outside(byte) || (opens && byte == b'(') || (closes && byte == b')'))
-    };
-    cells.into_iter().map(unwrapped).collect()
-}
-
-/// A coding agent reads a file with a number before each line.
-fn after_line_number(text: &[u8], line: &Place) -> usize {
-    let digits = run_end(text, line.start, line.len().min(12), |byte| byte.is_ascii_digit() || byte == b' ');
-    let sign = ["\t", "\u{2192}"].iter().find(|sign| text[digits..line.end].starts_with(sign.as_bytes()));
-    sign.map_or(line.start, |sign| digits + sign.len())
-}
-
-/// A street address or phone number under its key, and the name or email address beside it.
-pub(super) fn fields(text: &[u8], word: Place) -> Option<[Place; 2]> {
-    let (field, fact) = field_at(text, word.start)?;
-    if !field.is_fact(&text[fact.clone()]) {
-        return None;
-    }
-    let start = word.start.saturating_sub(NEAR);
-    let near = after(text, start, 2 * NEAR).to_ascii_lowercase();
-    let keys = ["name", "mail", "nombre"].into_iter().flat_map(|key| memchr::memmem::find_iter(&near, key));
-    let is_filled = |(field, value): &(Field, Place)| match field {
-        Field::Email => text[value.clone()].contains(&b'@'),
-        _ => *field == Field::Name && String::from_utf8_lossy(&text[value.clone()]).starts_with(char::is_uppercase),
-    };
-    let (_, identity) = keys.filter_map(|at| field_at(text, start + at)).find(is_filled)?;
-    // A telephone number in the range that is kept for fiction is nobody's.
-    let is_fiction = field == Field::Phone && lower(&text[fact.clone()]).replace(['-', ' ', '.'], "").contains("55501");
-    (!is_fiction).then_some([identity, fact])
-}
-
-/// The field whose key is at this place, with its value.
-fn field_at(text: &[u8], at: usize) -> Option<(Field, Place)> {
-    let is_in_key = |byte: u8| is_in_word(byte) || !byte.is_ascii();
-    let key = run_start(text, at, 30, is_in_key)..run_end(text, at, 30, is_in_key);
-    let sign = run_end(text, key.end, 8, |byte| b"\"' ".contains(&byte));
-    text.get(sign).filter(|byte| b":=>".contains(byte))?;
-    let start = run_end(text, sign + 1, 12, |byte| b"> \t".contains(&byte));
-    let quote = text.get(start).copied().filter(|byte| b"\"'".contains(byte));
-    let start = start + usize::from(quote.is_some());
-    let end = run_end(text, start, 200, |byte| !b"\r\n<".contains(&byte) && Some(byte) != quote);
-    Some((Field::named(&text[key])?, start..end))
 }

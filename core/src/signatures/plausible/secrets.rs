@@ -1,11 +1,12 @@
 //! Finds the value that belongs to a secret's name, and where it ends.
 
-use super::Place;
 use super::bytes::{after, before, is_among, is_blank, is_in_word, line_before, lower, run_end, run_start};
 use super::names::{self, Kind};
 use super::values::{
-    is_code, is_generated, is_mixed, is_of_words, is_placeholder, is_random, is_reference, kinds_of, runs_of_digits,
+    is_chosen, is_code, is_generated, is_mixed, is_of_words, is_passphrase, is_placeholder, is_random, is_reference,
+    kinds_of, runs_of_digits,
 };
+use super::{Place, tables};
 
 /// A value is judged by so many bytes, and read to its end only if it is a secret.
 const JUDGED: usize = 200;
@@ -70,14 +71,47 @@ pub(super) fn in_url(text: &[u8], place: Place) -> Option<Place> {
     let password = text.get(place.clone())?;
     let port = password.iter().take_while(|byte| byte.is_ascii_digit()).count();
     let is_port = port > 1 && password.get(port).is_some_and(|byte| b"?#,;".contains(byte)) && is_of_words(password);
-    (kinds_of(password) > 1 && !is_port && !is_placeholder(password) && !is_reference(password)).then_some(place)
+    let is_varied = kinds_of(password) > 1 || is_passphrase(password);
+    (is_varied && !is_port && !is_placeholder(password) && !is_reference(password)).then_some(place)
 }
 
 /// The match ends where the password starts.
 pub(super) fn in_command(text: &[u8], place: Place) -> Option<Place> {
     let value = Value::at(text, place.end, None);
     let head = &text[value.place(text, JUDGED)];
-    is_secret(head, Kind::Password, true).then(|| value.place(text, usize::MAX))
+    let is_variable = value.quote.is_none() && text[place].trim_ascii_end().ends_with(b",");
+    let is_found = is_secret(head, Kind::Password, true) || is_passphrase(head);
+    (is_found && !is_variable).then(|| value.place(text, usize::MAX))
+}
+
+/// What `echo` gives to a program that reads a password. The match starts at the pipe.
+pub(super) fn echoed(text: &[u8], reader: Place) -> Option<Place> {
+    let line = line_before(text, reader.start, JUDGED);
+    let start = reader.start - line.len() + memchr::memmem::rfind(line, b"echo ")? + "echo ".len();
+    let start = start + if after(text, start, 3) == b"-n " { 3 } else { 0 };
+    let mut place = Value::at(text, start, Some(b'|')).place(text, JUDGED);
+    if text[reader].ends_with(b"chpasswd") {
+        place.start += memchr::memchr(b':', &text[place.clone()])? + 1;
+    }
+    is_secret(&text[place.clone()], Kind::Password, true).then_some(place)
+}
+
+/// The columns whose headings are a secret's name.
+pub(super) fn in_tables(text: &[u8], words: impl Iterator<Item = Place>) -> Vec<Place> {
+    let column = |name: &[u8]| {
+        let is_plain = name.len() <= 30 && name.iter().all(|byte| is_in_word(*byte) || *byte == b' ');
+        is_plain.then(|| names::kind_of(name)).flatten()
+    };
+    let is_proof = |kind, value: &[u8]| {
+        let is_one_word = value.len() <= JUDGED && !value.iter().any(|byte| b" ()[]{}\"'`".contains(byte));
+        is_one_word && is_plainly_secret(value, kind) && is_secret(value, kind, true) && !is_code(value)
+    };
+    tables::find(text, words, &tables::Sought { column, has_columns: |kinds| !kinds.is_empty(), is_proof: &is_proof })
+}
+
+/// Whether it is no word that could follow a secret's name by chance.
+fn is_plainly_secret(value: &[u8], kind: Kind) -> bool {
+    (is_random(value) && !is_of_words(value)) || (kind == Kind::Password && is_chosen(value))
 }
 
 /// The values of the names that hold these words.
@@ -96,7 +130,7 @@ pub(super) fn named(text: &[u8], words: impl Iterator<Item = Place>) -> Vec<Plac
 }
 
 fn value_of(text: &[u8], name: Place) -> Option<Place> {
-    let (at, is_assigned) = after_separator(text, name.end)?;
+    let (at, is_assigned) = after_separator(text, &name)?;
     let kind = names::kind_of(&text[name.clone()])?;
     let parting = match before(text, name.start, 1) {
         b"?" | b"&" => Some(b'&'),
@@ -116,10 +150,16 @@ fn value_of(text: &[u8], name: Place) -> Option<Place> {
     // Code has a space or a bracket before such a name, and a file of settings or a query has none.
     let stands_first = parting.is_some() || matches!(before(text, name.start, 1), b"" | b"\n");
     let is_setting = (is_capitals || stands_first) && before(text, at, 1) == b"=";
-    let is_literal = value.quote.is_some() || is_setting || text[name.start] == b'-';
-    let is_sure = is_assigned || (is_literal && value.quote != Some(b'`')) || (is_random(head) && !is_of_words(head));
+    let is_password = names::is_only_password(&text[name.clone()]);
+    // In code, a comma or a bracket would follow a variable, and a type would have a capital.
+    let is_last = matches!(after(text, judged.end, 2), b"" | [b'\n' | b'\r', ..] | b"</");
+    let is_text = is_password && is_last && matches!(after(text, name.end, 1), b":" | b">");
+    let is_word = head.iter().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
+    let is_literal = value.quote.is_some() || is_setting || text[name.start] == b'-' || (is_text && is_word);
+    let is_sure = is_assigned || (is_literal && value.quote != Some(b'`')) || is_plainly_secret(head, kind);
     let may_be_code = value.quote.is_none() && (!is_literal || kind != Kind::Password || lower(head).contains("env"));
-    if !is_sure || !is_secret(head, kind, is_literal) || (may_be_code && is_code(head) && !is_generated(head)) {
+    let is_found = is_secret(head, kind, is_literal) || (is_password && is_passphrase(head));
+    if !is_sure || !is_found || (may_be_code && is_code(head) && !is_generated(head)) {
         return None;
     }
     let place = value.place(text, usize::MAX);
@@ -140,8 +180,10 @@ fn value_of(text: &[u8], name: Place) -> Option<Place> {
 }
 
 /// Where the value after a name starts, and whether more than white space joins the two.
-fn after_separator(text: &[u8], name_end: usize) -> Option<(usize, bool)> {
+fn after_separator(text: &[u8], name: &Place) -> Option<(usize, bool)> {
+    let name_end = name.end;
     let blanks = |at| run_end(text, at, 60, is_blank);
+    let is_quoted = |at| Value::at(text, at, None).quote.is_some();
     let closed = run_end(text, name_end, 4, |byte| b"\\\"'`]*".contains(&byte));
     let at = blanks(closed);
     if let Some(value) = after_value_key(text, at) {
@@ -151,13 +193,27 @@ fn after_separator(text: &[u8], name_end: usize) -> Option<(usize, bool)> {
         [b'=', b'=', b'=' | b' ' | b'"' | b'\''] | [b':', b':', ..] => return None,
         [b'=', b'>', ..] | [b':' | b'?', b'=', ..] | [b':', b'-', ..] => 2,
         b":**" => 3,
+        // A default, as in `process.env.TOKEN || "…"`.
+        b"|| " | b"?? " => return is_quoted(at + 3).then_some((at + 3, true)),
+        b") o" if after(text, at, 5) == b") or " => return is_quoted(at + 5).then_some((at + 5, true)),
+        [b'(', ..] if at == name_end => {
+            let method = text[name.clone()].rsplit(|byte| *byte == b'.').next().map(lower).unwrap_or_default();
+            let is_setter = method.starts_with("set") || method.starts_with("with");
+            return (is_setter && is_quoted(at + 1)).then_some((at + 1, true));
+        }
+        [b'|', b' ', ..] if at > name_end => return Some((blanks(at + 1), false)),
+        b"for" if text.get(at + 3) == Some(&b' ') => {
+            let owner = run_end(text, at + 4, 60, |byte| !byte.is_ascii_whitespace());
+            let is_said = after(text, owner, 4) == b" is ";
+            return (is_said || text[owner - 1] == b':').then(|| (blanks(owner + 3 * usize::from(is_said)), false));
+        }
         [b'=' | b':', ..] => 1,
         [b'>', ..] if at == name_end => 1,
         // A pair of arguments, as in `define('DB_PASS', '…')`, which a list of names resembles.
         [b',', ..] if closed > name_end => {
             let value = Value::at(text, blanks(at + 1), None);
-            let is_random = value.quote.is_some() && !is_of_words(&text[value.place(text, JUDGED)]);
-            return is_random.then(|| (blanks(at + 1), true));
+            let head = &text[value.place(text, JUDGED)];
+            return (value.quote.is_some() && (!is_of_words(head) || is_chosen(head))).then(|| (blanks(at + 1), true));
         }
         b"is " | b"is:" | b"es " => return Some((blanks(at + 3), false)),
         _ => return (at > closed).then_some((at, false)),

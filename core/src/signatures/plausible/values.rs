@@ -54,6 +54,22 @@ pub(super) fn is_generated(value: &[u8]) -> bool {
     is_mixed(value) && !is_code && 2 * count(b"!@#%^~") + count(b"$&*?+") > 1
 }
 
+/// Whether it is a word with a number and a mark, or with a year, as people choose them and as no sentence goes on.
+pub(super) fn is_chosen(value: &[u8]) -> bool {
+    let is_marked = value.iter().any(|byte| b"!@#$%^&*".contains(byte));
+    let has_year = runs(value, u8::is_ascii_digit).any(|run| run.len() == 4 && value.ends_with(run));
+    let is_plain = value.iter().all(|byte| byte.is_ascii_alphanumeric() || b"!@#$%^&*_-+?".contains(byte));
+    is_plain && kinds_of(value) == 3 && (is_marked || has_year)
+}
+
+/// Whether it is several words with hyphens, as a password manager makes them.
+pub(super) fn is_passphrase(value: &[u8]) -> bool {
+    let words = || value.split(|byte| *byte == b'-');
+    let is_word = |word: &[u8]| word.len() >= 3 && word.iter().all(u8::is_ascii_alphabetic);
+    let is_about = || ["pass", "test", "change", "here", "invalid"].iter().any(|word| lower(value).contains(word));
+    value.len() >= 18 && words().count() >= 3 && words().all(is_word) && !is_about() && !is_placeholder(value)
+}
+
 /// Whether it says where a secret is kept: a variable, a template, a path or a URL.
 pub(super) fn is_reference(value: &[u8]) -> bool {
     let starts = |starts: &[&str]| starts.iter().any(|start| value.starts_with(start.as_bytes()));
