@@ -4,8 +4,6 @@ Otherwise `rm -rf .venv` would block every later call, and `pip install` among t
 It runs before each call, so it imports little until it must.
 """
 
-# ruff: noqa: PTH
-
 import os
 import sys
 

@@ -236,6 +236,9 @@ fn an_export_is_a_record_in_any_layout_and_with_any_prefix() {
         "-[ RECORD 1 ]---\nfull_name      | Ana Paz\ndob            | 1984-02-29",
         "<tr><th>Name</th><th>DOB</th></tr>\n<tr><td>Ana Paz</td><td>1984-02-29</td></tr>",
         "level=info name=\"Ana Paz\" dob=1984-02-29 plan=gold",
+        "{\n  name: 'Ana Paz',\n  dob: ISODate('1984-02-29T00:00:00Z')\n}",
+        "{\"name\": {\"S\": \"Ana Paz\"}, \"dob\": {\"S\": \"1984-02-29\"}}",
+        "name: Ana Paz\ndob: $date: 1984-02-29T00:00:00Z",
         "name,card_number\nAna Paz,4111111111111111",
     ];
     let prefixes: [fn(usize) -> String; 4] =
@@ -301,6 +304,8 @@ fn a_secret_is_found_in_commands_calls_sentences_and_tables() {
             "echo '«§»' | docker login -u ci --password-stdin",
             "echo \"root:«Winter2031!»\" | chpasswd",
             "keytool -storepass «§»",
+            "vault login «§»",
+            "htpasswd -cb users ana «§»",
             "db:5432:*:app:«§»",
             "get(url, auth=(\"ana\", \"«§»\"))",
             "source.setPassword(\"«Winter2031»\");",
@@ -325,6 +330,8 @@ fn a_secret_is_found_in_commands_calls_sentences_and_tables() {
             "The password is SHA256-hashed.",
             "| password | string | required |",
             "name,token,kind\nplus,PLUS_SIGN2,operator",
+            "vault login -method=oidc2 role=Dev",
+            "vault login -path=Team2Auth",
             "pass: 'dead-code-elimination'",
             "smtp.login('ana', settings2.smtp4)",
             "echo \"$REGISTRY_V2\" | docker login -u ci --password-stdin",

@@ -75,6 +75,8 @@ rule password_in_command : secret {
     $sql = "identified by " nocase
     $redis = /redis-cli[^\n]{0,100} -a /
     $login = / login [^\n]{0,160}-p /
+    $vault = "vault login "
+    $htpasswd = /htpasswd -[a-zA-Z]{0,4}b[a-zA-Z]{0,4} [^\s]{1,100} [^\s]{1,60} /
     $github = /gh secret set [^\n]{0,100} --body[ =]/
     $powershell = /ConvertTo-SecureString (-String )?/
     $pgpass = /:(5432|6432|5433):[A-Za-z0-9_*-]{1,63}:[A-Za-z0-9_.@*-]{1,63}:/

@@ -11,6 +11,8 @@ use super::{Place, tables};
 pub(super) const FEWEST_DOUBTFUL: usize = 3;
 /// How far apart two fields of one record may be.
 const NEAR: usize = 500;
+/// What MongoDB and DynamoDB put between a key and its value, in a text or in a result's lines.
+const WRAPPERS: [&str; 5] = ["ISODate(", "$date: ", "{\"$date\":", "S: ", "{\"S\":"];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Field {
@@ -157,6 +159,8 @@ impl Entry {
         // A bar parts them in psql's expanded display.
         text.get(sign).filter(|byte| b":=>|".contains(byte))?;
         let start = run_end(text, sign + 1, 40, |byte| b"> \t*".contains(&byte));
+        let wrapper = WRAPPERS.into_iter().find(|wrapper| text[start..].starts_with(wrapper.as_bytes()));
+        let start = run_end(text, start + wrapper.map_or(0, str::len), 1, |byte| byte == b' ');
         let quote = text.get(start).copied().filter(|byte| b"\"'".contains(byte));
         let start = start + usize::from(quote.is_some());
         let mut end = run_end(text, start, 200, |byte| !b"\r\n<|".contains(&byte) && Some(byte) != quote);

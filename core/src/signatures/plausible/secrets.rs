@@ -79,9 +79,10 @@ pub(super) fn in_url(text: &[u8], place: Place) -> Option<Place> {
 pub(super) fn in_command(text: &[u8], place: Place) -> Option<Place> {
     let value = Value::at(text, place.end, None);
     let head = &text[value.place(text, JUDGED)];
-    let is_variable = value.quote.is_none() && text[place].trim_ascii_end().ends_with(b",");
+    let is_option = head.starts_with(b"-") && text[place.clone()].ends_with(b" ") && is_of_words(head);
+    let is_other = value.quote.is_none() && (is_option || text[place].trim_ascii_end().ends_with(b","));
     let is_found = is_secret(head, Kind::Password, true) || is_passphrase(head);
-    (is_found && !is_variable).then(|| value.place(text, usize::MAX))
+    (is_found && !is_other).then(|| value.place(text, usize::MAX))
 }
 
 /// What `echo` gives to a program that reads a password. The match starts at the pipe.
