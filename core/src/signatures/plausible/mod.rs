@@ -6,6 +6,7 @@ mod addresses;
 mod bytes;
 mod environment;
 mod keys;
+mod logins;
 mod made_up;
 mod names;
 mod numbers;
@@ -52,6 +53,7 @@ pub(super) fn places(signature: &str, rule: &str, text: &[u8], mut matches: Vec<
         "rows_of_people" => rows::people(text, all, wanted),
         "fields_of_a_person" => records::fields(text, all),
         "environment_is_sent" => environment::sent(text, &matches),
+        "credential_file_is_sent" => logins::others_sent(text, &matches),
         _ => all.collect(),
     }
 }
