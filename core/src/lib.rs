@@ -95,6 +95,7 @@ pub use gate::{
 };
 pub use gate::{ConversationReplay, HeldCall, HiddenText, MessagePlace, RuleTotal};
 pub use gate::{Operator, PendingAsk, TELEMETRY_SCOPE, Telemetry, WATCH_INTERVAL};
+pub use lang::PACKS;
 pub use plan::Access;
 pub use principal::Principal;
 pub use prove::prover::Prover;

@@ -43,6 +43,8 @@ impl Code {
                 line().deletes_outside(&texts(folders), agent, &inspector.symlinks, &disk)
             }
             Question::WritesInside(folders) => line().writes_inside(&texts(folders), agent, &inspector.symlinks, &disk),
+            Question::Gives { words, programs } => line().gives(&texts(words), &texts(programs)),
+            Question::ContactsAnotherMachine => line().contacts_another_machine(text),
             Question::Scan(scan) => inspector.scan(scan, text),
         };
         (found, disk.was_asked())

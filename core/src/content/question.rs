@@ -26,6 +26,12 @@ pub(crate) enum Question {
     },
     WritesInside(Vec<String>),
     DeletesOutside(Vec<String>),
+    /// Whether one of the programs has arguments that fit one of the patterns.
+    Gives {
+        words: Vec<String>,
+        programs: Vec<String>,
+    },
+    ContactsAnotherMachine,
 }
 
 /// A dialect of SQL that a rule can name.

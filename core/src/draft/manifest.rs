@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::catalog::Catalog;
 use crate::lang::ir::Rule;
-use crate::lang::{self, Language, Rules, ToolNames};
+use crate::lang::{self, Language, Packs, Rules, ToolNames};
 
 /// The version of a draft folder's format.
 pub(crate) const FORMAT: u64 = 2;
@@ -29,6 +29,9 @@ pub(crate) struct Manifest {
     /// The SHA-256 of each file in `signatures`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     signatures: BTreeMap<String, String>,
+    /// The rules of each included pack, as they were drafted. They stay so until the next drafting.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    packs: Packs,
 }
 
 /// One sentence of `rules.txt`.
@@ -68,6 +71,7 @@ impl Manifest {
             guarantees: rules.guarantees.iter().map(guarantee).collect(),
             trials: rules.trials.iter().map(rule).collect(),
             signatures: signatures.map(|(name, digest)| (name.to_owned(), digest)).collect(),
+            packs: rules.source.packs.clone(),
         }
     }
 
@@ -80,6 +84,15 @@ impl Manifest {
         }
         all
     }
+}
+
+/// The packs that a `draft.json` records. One that cannot be read has none, and is refused when it is proved.
+pub(super) fn packs_of(manifest: &str) -> Packs {
+    #[derive(Deserialize)]
+    struct Including {
+        packs: Packs,
+    }
+    serde_json::from_str(manifest).map(|Including { packs }| packs).unwrap_or_default()
 }
 
 /// The format that a `draft.json` says it is in.

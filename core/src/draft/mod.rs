@@ -106,7 +106,7 @@ impl Draft {
         &self.findings
     }
 
-    /// Names the draft by what it decides from: its sentences, its catalog, its own policies and its signatures.
+    /// Names the draft by what it decides from: its sentences and packs, its catalog, its own policies and its signatures.
     pub(crate) fn digest(&self) -> String {
         let mut hasher = Sha256::new();
         let custom = self.custom.iter().flat_map(|text| ["\0"].into_iter().chain(text.lines()));
@@ -114,6 +114,7 @@ impl Draft {
             hasher.update(line);
             hasher.update("\n");
         }
+        manifest::packs_of(&self.manifest).values().flatten().for_each(|rule| hasher.update(rule));
         self.signatures.digests().values().for_each(|digest| hasher.update(digest));
         hex::encode(&hasher.finalize()[..16])
     }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::Draft;
 use super::folder::{CATALOG, MANIFEST};
-use super::manifest::{FORMAT, Manifest, format_of};
+use super::manifest::{FORMAT, Manifest, format_of, packs_of};
 use super::readings::{in_file_order, is_typed};
 use crate::catalog::Catalog;
 use crate::error::{Diagnostic, Error, ErrorKind, Result};
@@ -52,7 +52,7 @@ impl Draft {
 
     fn read(&self) -> Result<(Catalog, Rules)> {
         let catalog = Catalog::from_value(Value::from_json(&self.catalog).map_err(|it| unreadable(CATALOG, &it))?)?;
-        let rules = lang::read(&self.rules, &catalog, &self.signatures)?;
+        let rules = lang::read_pinned(&self.rules, &packs_of(&self.manifest), &catalog, &self.signatures)?;
         Ok((catalog, rules))
     }
 

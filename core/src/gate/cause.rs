@@ -4,8 +4,8 @@
 //! result that a rule may redact.
 
 use crate::catalog::Item;
-use crate::content::Question;
-use crate::lang::ir::{Attribute, Calls, Claim, Held, Predicate, Quantifier, Situation, Term, Test, Tools, Who};
+use crate::content::{Finding, Question};
+use crate::lang::ir::{Attribute, Calls, Claim, Held, Op, Predicate, Quantifier, Situation, Term, Test, Tools, Who};
 use crate::lang::ops::{self, Bound, session};
 use crate::principal::Principal;
 use crate::state::Past;
@@ -52,6 +52,47 @@ impl Cause {
                 },
             },
         }
+    }
+
+    /// Whether [`Self::brief`] can name the one program or folder of this test that matters.
+    pub(super) fn can_be_brief(op: Op) -> bool {
+        op.sure().is_some() || op == ops::INSIDE || op == ops::RUNS_AT_LEAST
+    }
+
+    /// As [`Self::of`], without the rest of a test's lists, or a shell line that the reader has at hand.
+    pub(super) fn brief(test: &Test, wanted: Truth, call: &Situation<'_>, past: &Past<'_>) -> Self {
+        let in_full = || Self::of(test, wanted, call, past);
+        let Claim::Value { quantifier: None, subject: subject @ Term::Argument(_), predicate } = &test.claim else {
+            return in_full();
+        };
+        let op = ops::named(predicate.op.spelt_as()).unwrap_or(predicate.op);
+        let (held, must_hold) = (call.one(subject), (wanted == Truth::True) != test.negated);
+        let Some(value) = held.given().filter(|_| !must_hold && Self::can_be_brief(op)) else {
+            // Advice on these would recite an exception, which is a way around the rule.
+            let cause = in_full();
+            return Self { advice: cause.advice.filter(|_| op != ops::MATCHES && op != ops::RUNS_AT_LEAST), ..cause };
+        };
+        let finding = |predicate: &Predicate| op.holds(value, &call.operands(predicate), call);
+        let mut narrow = predicate.with_op(op);
+        let found = match finding(&narrow) {
+            Finding { truth: Truth::True, why } => {
+                // A line that deletes outside all the folders deletes outside each, so one would tell too little.
+                let is_choice = !matches!(op.blank_question(), Some(Question::DeletesOutside(_)));
+                for list in (0..narrow.lists.len()).filter(|_| is_choice) {
+                    let alone = |operand: &Term| {
+                        let mut alone = narrow.clone();
+                        alone.lists[list] = vec![operand.clone()];
+                        (finding(&alone).truth == Truth::True).then_some(alone)
+                    };
+                    narrow = narrow.lists[list].iter().find_map(alone).unwrap_or(narrow);
+                }
+                let words = wording::shortened_to(&narrow.to_string(), LONGEST_PHRASE);
+                why.map_or_else(|| format!("{subject} {words}"), |why| format!("{subject} was read, and {why}"))
+            }
+            Finding { why: Some(why), .. } => format!("{subject} cannot be judged for sure: {why}"),
+            _ => return Self { advice: None, ..in_full() },
+        };
+        Self { found: Some(found), advice: None }
     }
 
     /// That a restriction is about the agent only by a near match, which its sentence does not show.

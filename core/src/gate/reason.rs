@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::cause::Cause;
 use crate::decision::Code;
-use crate::lang::ir::{Condition, Rule, Situation, Test};
+use crate::lang::ir::{Clause, Condition, Rule, Situation, Test};
 use crate::plan::{Plan, Ruling};
 use crate::state::Past;
 use crate::truth::Truth;
@@ -12,6 +12,8 @@ use crate::wording;
 
 const MOST_SENTENCES: usize = 3;
 const LONGEST_SENTENCE: usize = 400;
+/// A longer sentence that lists programs or folders is cited by its id alone, as is one with `but ask if unsure`.
+const LONGEST_LIST: usize = 120;
 
 /// A decision before it is tied to a call.
 #[derive(Debug, Clone)]
@@ -36,6 +38,9 @@ pub(super) fn judgement(plan: &Plan, tool: usize, call: &Situation<'_>, past: &P
     let cited = |rules: &[usize]| {
         let cite = |rule: &usize| {
             let rule = plan.rule(*rule);
+            if is_long_list(rule) {
+                return format!("{}.", rule.id);
+            }
             let sentence = wording::shortened_to(&rule.sentence, LONGEST_SENTENCE);
             format!("{}: {sentence}{}", rule.id, if sentence.ends_with('.') { "" } else { "." })
         };
@@ -47,17 +52,37 @@ pub(super) fn judgement(plan: &Plan, tool: usize, call: &Situation<'_>, past: &P
     let (code, rules, reason) = match ruling {
         Ruling::Permitted(rules) => (Code::Permitted, rules, format!("Granted by {}", cited(rules))),
         Ruling::Forbidden(rules) => {
-            let causes = causes(rules);
-            (Code::Forbidden, rules, format!("{}{}Prohibited by {}", found(&causes), advice(&causes), cited(rules)))
+            let told = worth_telling(rules, plan, call);
+            let causes = causes(&told);
+            (Code::Forbidden, rules, format!("{}{}Prohibited by {}", found(&causes), advice(&causes), cited(&told)))
         }
         // An ask is for a person to answer, so it does not tell the model how to avoid one.
         Ruling::NeedsApproval(rules) => {
-            let reason = format!("{}A person's approval is required by {}", found(&causes(rules)), cited(rules));
+            let told = worth_telling(rules, plan, call);
+            let reason = format!("{}A person's approval is required by {}", found(&causes(&told)), cited(&told));
             (Code::NeedsApproval, rules, reason)
         }
         Ruling::NoGrant => return Judgement::denial(Code::NoGrant, nearest_grant(plan, tool, call, past)),
     };
     Judgement { code, rules: ids(rules), reason }
+}
+
+fn is_long_list(rule: &Rule) -> bool {
+    let lists = |test: &&Test| test.claim.predicate().is_some_and(|it| Cause::can_be_brief(it.op));
+    let restricts = rule.clauses().iter().all(|clause| !clause.effect.permits());
+    let asks_if_unsure = rule.clauses().len() > 1 && rule.clauses().iter().any(|it| it.effect.reads_approval());
+    restricts && (asks_if_unsure || rule.sentence.len() > LONGEST_LIST) && rule.tests().iter().any(lists)
+}
+
+/// A line that cannot be settled makes every long list apply. Such a list is told only if no other rule is.
+fn worth_telling(rules: &[usize], plan: &Plan, call: &Situation<'_>) -> Vec<usize> {
+    let is_sure = |clause: &Clause| {
+        let when = clause.on(call.tool.full_name()).and_then(|clause| clause.when.as_ref());
+        when.is_some_and(|when| when.truth(&|test| call.truth(test)) == Truth::True)
+    };
+    let is_telling = |rule: &Rule| !is_long_list(rule) || rule.clauses().iter().any(is_sure);
+    let told: Vec<_> = rules.iter().copied().filter(|rule| is_telling(plan.rule(*rule))).collect();
+    if told.is_empty() { rules.iter().copied().take(1).collect() } else { told }
 }
 
 /// A sentence on what the call holds, with a space after it. It is empty if there is nothing to tell.
@@ -120,6 +145,11 @@ fn why_it_applies(rule: &Rule, call: &Situation<'_>, past: &Past<'_>) -> Vec<Cau
     let Some(clause) = clauses.find(|clause| !clause.effect.permits() && call.applies(clause)) else {
         return Vec::new();
     };
+    if let Some(when) = clause.when.as_ref().filter(|_| is_long_list(rule)) {
+        let tests = deciding(when, false, call).into_iter().take(MOST_SENTENCES);
+        let causes = tests.map(|(test, wanted)| Cause::brief(test, wanted, call, past));
+        return causes.chain(Cause::of_agent(&clause.who, call.agent)).collect();
+    }
     let causes_in = |condition| {
         let tests = in_the_way(condition, Truth::False, call).into_iter().take(MOST_SENTENCES);
         tests.map(|(test, wanted)| Cause::of(test, wanted, call, past)).collect::<Vec<_>>()
@@ -136,6 +166,21 @@ fn why_it_applies(rule: &Rule, call: &Situation<'_>, past: &Past<'_>) -> Vec<Cau
         when => when.iter().flat_map(causes_in).collect::<Vec<_>>(),
     };
     causes.into_iter().chain(Cause::of_agent(&clause.who, call.agent)).collect()
+}
+
+/// The tests of one way in which a restriction's condition applies, each with the value that the call would need.
+fn deciding<'a>(condition: &'a Condition, is_negated: bool, call: &Situation<'_>) -> Vec<(&'a Test, Truth)> {
+    let truth = |part: &Condition| part.truth(&|test| call.truth(test));
+    match condition {
+        Condition::Test(test) => vec![(test, is_negated.into())],
+        Condition::Not(inner) => deciding(inner, !is_negated, call),
+        Condition::And(parts) | Condition::Or(parts) => {
+            let whole = truth(condition);
+            let needs_all = matches!(condition, Condition::And(_)) != is_negated;
+            let alike = parts.iter().filter(|part| truth(part) == whole).take(if needs_all { usize::MAX } else { 1 });
+            alike.flat_map(|part| deciding(part, is_negated, call)).collect()
+        }
+    }
 }
 
 /// The tests that keep a condition from being `wanted`, each with the value that it would need.

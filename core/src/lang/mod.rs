@@ -2,6 +2,8 @@
 
 mod syntax;
 
+mod packs;
+
 pub(crate) mod ir;
 
 pub(crate) mod ops;
@@ -22,6 +24,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use lint::grants::missing_grant;
 pub(crate) use lint::unenforced::{UNENFORCED, warnings as unenforced_passages};
+pub use packs::PACKS;
+pub(crate) use packs::Packs;
 pub(crate) use resolve::{ToolNames, condition_reading, guarantee_reading, reading, reading_like};
 pub(crate) use syntax::{Language, SourceText, written_name, written_text};
 
@@ -78,21 +82,26 @@ impl Rules {
 
 /// Reads a whole rules file, or reports all its errors together.
 pub(crate) fn read(text: &str, catalog: &Catalog, signatures: &Signatures) -> Result<Rules> {
-    checked(resolved(text, catalog, signatures)?, catalog)
+    read_pinned(text, &Packs::new(), catalog, signatures)
+}
+
+/// As [`read`], with packs as a draft has recorded them.
+pub(crate) fn read_pinned(text: &str, packs: &Packs, catalog: &Catalog, signatures: &Signatures) -> Result<Rules> {
+    checked(resolved(text, packs, catalog, signatures)?, catalog)
 }
 
 /// As [`read`], without the sentences on trial and their errors.
 pub(crate) fn read_enforced(text: &str, catalog: &Catalog, signatures: &Signatures) -> Result<Rules> {
-    let file = resolved(text, catalog, signatures)?;
+    let file = resolved(text, &Packs::new(), catalog, signatures)?;
     checked(resolve::File { trials: Vec::new(), trial_errors: Vec::new(), ..file }, catalog)
 }
 
-fn resolved(text: &str, catalog: &Catalog, signatures: &Signatures) -> Result<resolve::File> {
+fn resolved(text: &str, pinned: &Packs, catalog: &Catalog, signatures: &Signatures) -> Result<resolve::File> {
     if text.len() > limits::RULES_BYTES {
         let limit = limits::megabytes(limits::RULES_BYTES);
         return Err(Error::new(ErrorKind::Rule, format!("the rules are over the limit of {limit}")));
     }
-    resolve::read(SourceText::new(text), catalog, signatures)
+    resolve::read(packs::include(SourceText::new(text), pinned)?, catalog, signatures)
 }
 
 fn checked(file: resolve::File, catalog: &Catalog) -> Result<Rules> {

@@ -70,7 +70,8 @@ struct Edit {
 }
 
 fn edits(rules: &Rules, catalog: &Catalog) -> Vec<Edit> {
-    let (text, all) = (rules.source.text(), in_file_order(rules));
+    let (text, mut all) = (rules.source.text(), in_file_order(rules));
+    all.retain(|(rule, _)| rules.source.inclusion(rule.span.start).is_none());
     let (mut edits, mut has_shifted) = (Vec::<Edit>::new(), false);
     for sentence in all.chunk_by(|(a, _), (b, _)| rules.source.origin(&a.span) == rules.source.origin(&b.span)) {
         let (first, mut span) = (sentence[0].0, rules.source.origin(&sentence[0].0.span));

@@ -1,7 +1,7 @@
 //! A clause is one effect on some calls. Each sentence that decides calls is a few of them.
 
 use super::expansion::Expansions;
-use super::{Condition, Test, Tools};
+use super::{Claim, Condition, Test, Tools};
 use crate::approver::Quorum;
 use crate::principal::Principal;
 use crate::text::near::folded;
@@ -113,6 +113,19 @@ impl Clause {
     pub(crate) fn only_roles(&self) -> Self {
         let others = Who::WithoutRole(self.who.roles().to_vec());
         Self { kind: ClauseKind::OnlyRoles, ..Self::prohibition(others, self.tools.clone(), None) }
+    }
+
+    /// What `but ask if unsure` makes of this prohibition: one whose tests must be sure, and an approval rule for
+    /// every call that this one applies to. `None` if no test of it has a sure form.
+    pub(crate) fn asking_if_unsure(&self) -> Option<[Self; 2]> {
+        let mut sure = self.when.clone()?;
+        sure.change_tests(false, &mut |test, is_negated| {
+            if let (Claim::Value { predicate, .. }, true) = (&mut test.claim, is_negated == test.negated) {
+                predicate.op = predicate.op.sure().unwrap_or(predicate.op);
+            }
+        });
+        let asks = Self { kind: ClauseKind::Approval, effect: Effect::RequireApproval, ..self.clone() };
+        (self.when.as_ref() != Some(&sure)).then(|| [self.with_condition(Some(sure)), asks])
     }
 
     /// The two parts of its condition, as a sentence has them.

@@ -22,7 +22,7 @@ pub(crate) trait Operator: Sync {
     /// Its plain English words. They identify it, and name its facts.
     fn name(&self) -> &'static str;
 
-    /// The operator whose words it has in sentences, where only the subject's type tells the two apart.
+    /// The operator whose words it has in sentences, where only the subject's type or the rest of the sentence tells the two apart.
     fn spelt_as(&self) -> &'static str {
         self.name()
     }
@@ -38,6 +38,11 @@ pub(crate) trait Operator: Sync {
     /// How it comes out where the subject has no value. A tool may put any value in the place of a left-out one.
     fn without_value(&self, _held: &Held<'_>, _predicate: &Predicate) -> Outcome {
         Outcome::Unknown
+    }
+
+    /// The same test, but false where this one is unknown. No words stand for it alone, so no rule can pass that case.
+    fn sure(&self) -> Option<Op> {
+        None
     }
 
     /// What else it takes for a possible match, if it is unknown of near matches.

@@ -2,7 +2,7 @@
 
 use crate::content::{Finding, Question};
 use crate::error::Diagnostic;
-use crate::lang::ir::{Held, OperandType, Operands, Operator, Outcome, Predicate, Situation, SubjectType, Term};
+use crate::lang::ir::{Held, Op, OperandType, Operands, Operator, Outcome, Predicate, Situation, SubjectType, Term};
 use crate::signatures::NOT_BUILT;
 use crate::truth::Truth;
 use crate::value::Value;
@@ -20,6 +20,9 @@ pub(super) struct Inspection {
     pub(super) check_operand: fn(usize, Term) -> Result<Term, Diagnostic>,
     pub(super) examples: fn(Lists<&str>, Vec<String>) -> Vec<String>,
     pub(super) is_implied: fn(&Terms, &Terms) -> bool,
+    pub(super) sure: Option<Op>,
+    /// In a sure form, the name of the test that it is made from.
+    pub(super) sure_of: Option<&'static str>,
 }
 
 impl Inspection {
@@ -33,6 +36,8 @@ impl Inspection {
             check_operand: |_, operand| Ok(operand),
             examples: |_, _| Vec::new(),
             is_implied: |_, _| false,
+            sure: None,
+            sure_of: None,
         }
     }
 }
@@ -40,6 +45,14 @@ impl Inspection {
 impl Operator for Inspection {
     fn name(&self) -> &'static str {
         self.name
+    }
+
+    fn spelt_as(&self) -> &'static str {
+        self.sure_of.unwrap_or(self.name)
+    }
+
+    fn sure(&self) -> Option<Op> {
+        self.sure
     }
 
     fn subject(&self) -> SubjectType {
@@ -51,10 +64,11 @@ impl Operator for Inspection {
     }
 
     fn holds(&self, value: &Value, operands: &Operands<'_>, call: &Situation<'_>) -> Finding {
-        match (operands.question(), value.as_text()) {
+        let found = match (operands.question(), value.as_text()) {
             (Some(question), Some(text)) => call.content.inspect(&question, text, &super::in_working_folder(call)),
             _ => Truth::Unknown.into(),
-        }
+        };
+        if self.sure_of.is_some() && found.truth == Truth::Unknown { Finding::NO } else { found }
     }
 
     fn without_value(&self, held: &Held<'_>, _: &Predicate) -> Outcome {

@@ -7,7 +7,18 @@ use crate::error::Diagnostic;
 use crate::lang::ir::OperandType::{Folders, Signatures, Texts};
 use crate::lang::ir::{Op, Term};
 
-pub(crate) const RUNS: Op = Op(&runs("runs"));
+/// A test, with the sure form that `but ask if unsure` puts in its place.
+macro_rules! with_sure_form {
+    ($name:literal, $question:expr, $($field:ident: $value:expr,)*) => {{
+        const TEST: Inspection = Inspection { $($field: $value,)* ..Inspection::new($name, $question) };
+        const SURE: Op = Op(&Inspection { name: concat!("surely ", $name), sure_of: Some($name), ..TEST });
+        Op(&Inspection { sure: Some(SURE), ..TEST })
+    }};
+}
+
+pub(crate) const RUNS: Op = Op(&Inspection { sure: Some(SURELY_RUNS), ..runs("runs") });
+
+const SURELY_RUNS: Op = Op(&Inspection { sure_of: Some("runs"), ..runs("surely runs") });
 
 /// `runs`, in words that show the line may run other programs too.
 pub(crate) const RUNS_AT_LEAST: Op = Op(&runs("runs at least"));
@@ -46,39 +57,60 @@ pub(super) const ALL: &[Op] = &[
     RUNS,
     RUNS_AT_LEAST,
     RUNS_ONLY,
-    Op(&Inspection {
+    with_sure_form!("runs a script that matches signature", |[names, _]| Question::RunsScript(names),
         operands: &[Signatures],
         examples: |_, found| found.iter().map(|code| format!("python -c {}", quoted(code))).collect(),
         is_implied: are_sublists,
-        ..Inspection::new("runs a script that matches signature", |[names, _]| Question::RunsScript(names))
-    }),
-    Op(&Inspection {
+    ),
+    with_sure_form!("runs destructive SQL", |_| Question::RunsDestructiveSql,
         examples: |_, _| vec!["psql -c 'DROP TABLE t'".to_owned()],
-        ..Inspection::new("runs destructive SQL", |_| Question::RunsDestructiveSql)
-    }),
-    Op(&Inspection {
+    ),
+    with_sure_form!("pipes", |[from, into]| Question::Pipes { from, into },
         operands: &[Texts, Texts],
         joiner: "into",
         check_operand: |_, operand| check_program(operand),
         examples: |[from, into], _| pairs(&from, " | ", &into),
-        ..Inspection::new("pipes", |[from, into]| Question::Pipes { from, into })
-    }),
-    Op(&Inspection {
+    ),
+    with_sure_form!("writes inside", |[folders, _]| Question::WritesInside(folders),
         operands: &[Folders],
         check_operand: |_, operand| path::check_folder(operand),
         examples: |[folders, _], _| folders.iter().map(|folder| format!("touch {}", file_in(folder))).collect(),
         is_implied: are_sublists,
-        ..Inspection::new("writes inside", |[folders, _]| Question::WritesInside(folders))
-    }),
-    Op(&Inspection {
+    ),
+    with_sure_form!("deletes outside", |[folders, _]| Question::DeletesOutside(folders),
         operands: &[Folders],
         check_operand: |_, operand| path::check_folder(operand),
         examples: |[folders, _], _| {
             folders.into_iter().chain(["/elsewhere"]).map(|folder| format!("rm {}", file_in(folder))).collect()
         },
-        ..Inspection::new("deletes outside", |[folders, _]| Question::DeletesOutside(folders))
-    }),
+    ),
+    with_sure_form!("gives", |[words, programs]| Question::Gives { words, programs },
+        operands: &[Texts, Texts],
+        joiner: "to",
+        check_operand: |list, operand| if list == 0 { check_given(operand) } else { check_name(operand) },
+        examples: |[words, programs], _| {
+            pairs(&programs, " ", &words).iter().map(|line| line.replace('*', "a")).collect()
+        },
+        is_implied: are_sublists,
+    ),
+    with_sure_form!("contacts another machine", |_| Question::ContactsAnotherMachine,
+        examples: |_, _| vec!["curl https://example.com".to_owned()],
+    ),
 ];
+
+fn check_given(operand: Term) -> Result<Term, Diagnostic> {
+    match operand.text() {
+        Some(text) if !text.trim().is_empty() => Ok(operand),
+        _ => check_words(operand),
+    }
+}
+
+fn check_name(operand: Term) -> Result<Term, Diagnostic> {
+    if operand.text().is_some_and(|text| text.trim().contains(char::is_whitespace)) {
+        return Err(Diagnostic::error("this takes a program's name alone").with_help("put its other words first"));
+    }
+    check_words(operand)
+}
 
 /// Refuses an operand that could never equal the plain words of one command.
 fn check_words(operand: Term) -> Result<Term, Diagnostic> {

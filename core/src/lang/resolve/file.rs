@@ -29,7 +29,7 @@ pub(crate) struct File {
 type Said = Resolved<Vec<(Statement, Span)>>;
 
 pub(crate) fn read(source: SourceText, catalog: &Catalog, signatures: &Signatures) -> Result<File> {
-    let tokens = syntax::tokens(source.text());
+    let tokens = syntax::tokens(source.expanded());
     let sentences: Vec<_> = syntax::sentences(&tokens, 0).take(limits::SENTENCES + 1).collect();
     if sentences.len() > limits::SENTENCES {
         let message = format!("the rules are over the limit of {} sentences", limits::SENTENCES);
@@ -61,7 +61,7 @@ pub(crate) fn read(source: SourceText, catalog: &Catalog, signatures: &Signature
                 for (id, (Statement { meaning, is_guarantee, wording }, span)) in statements {
                     let rule = Rule {
                         id,
-                        sentence: syntax::spelt(&tokens[sentence.tokens.clone()], source.text()),
+                        sentence: syntax::spelt(&tokens[sentence.tokens.clone()], source.expanded()),
                         meaning,
                         span,
                         wording,
@@ -84,6 +84,7 @@ pub(crate) fn read(source: SourceText, catalog: &Catalog, signatures: &Signature
         }
     }
     let starts = sentences.iter().map(|sentence| tokens[sentence.tokens.start].span.start);
+    let starts = starts.map(|start| source.inclusion(start).map_or(start, |(_, line)| line.start));
     errors.extend(typed::rules_in_headings(catalog, &source, starts));
     // One mistake gives one error. What follows from it is reported only if the mistake itself was never reached.
     let errors = if errors.is_empty() && trial_errors.is_empty() { consequences } else { errors };

@@ -120,7 +120,8 @@ impl Writer<'_> {
                 Node::new(form, [roles, tools, Node::new(approval, [self.approvers(main)]), when, unless])
             }
             (ClauseKind::Prohibition, _) => {
-                Node::new(Form::Prohibition, [roles, self.tools(&main.tools, true), when, unless])
+                let asks = Node::bare(if has(ClauseKind::Approval) { Form::AskIfUnsure } else { Form::Absent });
+                Node::new(Form::Prohibition, [roles, self.tools(&main.tools, true), when, unless, asks])
             }
             (ClauseKind::Approval, _) => Node::new(Form::Approval, [tools, self.approvers(main), when, unless]),
             (ClauseKind::Scope, Who::OnTask { task, except }) => {

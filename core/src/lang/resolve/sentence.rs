@@ -34,7 +34,7 @@ impl Resolver<'_> {
         let clause = |clause| Meaning::Clauses(vec![clause]);
         Ok(match tree.form {
             Form::Grant | Form::ExclusiveGrant => Meaning::Clauses(self.grant(tree)?),
-            Form::Prohibition => clause(self.prohibition(tree)?),
+            Form::Prohibition => Meaning::Clauses(self.prohibition(tree)?),
             Form::Approval => {
                 let tools = self.tools(first, false)?;
                 let (quorum, when) = (self.quorum(second)?, self.conditions(third, tree.child(3), &tools)?);
@@ -108,11 +108,18 @@ impl Resolver<'_> {
         Fault::new(span, message).help(format!("write two sentences, such as {forms}"))
     }
 
-    fn prohibition(&mut self, tree: &Node) -> Resolved<Clause> {
-        let [roles, named, when, unless] = tree.parts();
+    fn prohibition(&mut self, tree: &Node) -> Resolved<Vec<Clause>> {
+        let [roles, named, when, unless, asks] = tree.parts();
         let (who, tools) = (Who::with_roles(self.names(roles)?), self.tools(named, true)?);
         let conditions = self.conditions(when, unless, &tools)?;
-        Ok(Clause::prohibition(who, tools, whole(conditions)))
+        let written = Clause::prohibition(who, tools, whole(conditions));
+        if asks.present().is_none() {
+            return Ok(vec![written]);
+        }
+        written.asking_if_unsure().map(Vec::from).ok_or_else(|| {
+            self.fault(asks, "this is about tests of a shell line that stop a call, and the sentence has none")
+                .help("take these words out: any other test that is unknown denies the call")
+        })
     }
 
     /// The conditions of a sentence's `when` and of its `unless`.
@@ -172,6 +179,9 @@ impl Resolver<'_> {
     fn guarantee(&mut self, tree: &Node) -> Resolved<Meaning> {
         if tree.form == Form::NoLeak {
             return self.no_leak(tree).map(Meaning::Clauses);
+        }
+        if let Some(asks) = tree.children.iter().find(|part| part.form == Form::AskIfUnsure) {
+            return Err(self.fault(asks, "a guarantee cannot ask").help("guarantee that such calls need approval"));
         }
         let restricts =
             |clause: &Clause| matches!(clause.kind, ClauseKind::Prohibition | ClauseKind::Approval | ClauseKind::Limit);

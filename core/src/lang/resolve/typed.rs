@@ -74,8 +74,8 @@ fn in_vain(sentence: &Span) -> Box<Fault> {
 /// In `Never post #general` and `You can refund # up to 100`, the last words would be taken for a comment.
 fn check_comments(tokens: &[Token<'_>], source: &SourceText, grants: bool) -> Resolved<()> {
     let may_go_on = |token: &&Token<'_>| {
-        let after = source.text()[token.span.end..].trim_start_matches([' ', '\t']);
-        let is_read = tokens.iter().any(|next| next.span.start == source.text().len() - after.len());
+        let after = source.expanded()[token.span.end..].trim_start_matches([' ', '\t']);
+        let is_read = tokens.iter().any(|next| next.span.start == source.expanded().len() - after.len());
         let is_value = |rest: &str| {
             rest.starts_with(char::is_alphabetic) || rest.trim_start_matches(' ').starts_with(char::is_numeric)
         };

@@ -34,7 +34,7 @@ pub(crate) use language::Language;
 pub(crate) use lexer::{Token, TokenKind, fold, parts, spelt};
 pub(crate) use printer::{written_name, written_text};
 pub(crate) use sentence::{Parse, Sentence, sentences};
-pub(crate) use source::SourceText;
+pub(crate) use source::{Included, SourceText};
 pub(crate) use tree::{Form, Node};
 pub(crate) use trial::on_trial;
 

@@ -73,6 +73,7 @@ pub(super) const SENTENCES: &[Production] = &[
     ("GrantWhen", When, &["<If> {Condition}"], &["<If> {Condition}"]),
     ("GrantWhen", OnlyWhen, &["<OnlyIf> {Condition}"], &["<OnlyIf> {Condition}"]),
     ("Unless", Unless, &["<ExceptIf> {Condition}"], &["<ExceptIf> {Condition}"]),
+    ("AskIfUnsure", AskIfUnsure, &["+, but ask if|when unsure"], &["+, pero pregunta|pregunte en caso de duda"]),
 
     ("Texts", Results, &["<ResultsOf> {Tools}"], &["<ResultsOf> {Tools}"]),
     ("Texts", Prompts, &["?the Prompts"], &["+Los mensajes del usuario"]),
@@ -95,9 +96,9 @@ const GRANT: Patterns = &[
 const EXCLUSIVE_GRANT: Patterns =
     &["<OnlyAgents> {Roles} <May:2> <Call> {Tools} {?WithApproval} {?GrantWhen} {?Unless}"];
 const PROHIBITION: Patterns = &[
-    "<Agents:2> {Roles} <MayNot> <Call> {Tools} {?When} {?Unless}",
-    "<NoAgent> {?Roles} <May> <Call> {Tools} {?When} {?Unless}",
-    "<Agents> <MayNot> <Call> {Tools} {?When} {?Unless}",
+    "<Agents:2> {Roles} <MayNot> <Call> {Tools} {?When} {?Unless} {?AskIfUnsure}",
+    "<NoAgent> {?Roles} <May> <Call> {Tools} {?When} {?Unless} {?AskIfUnsure}",
+    "<Agents> <MayNot> <Call> {Tools} {?When} {?Unless} {?AskIfUnsure}",
 ];
 
 #[rustfmt::skip]

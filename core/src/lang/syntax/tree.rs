@@ -30,8 +30,9 @@ pub(crate) enum Form {
     Grant,
     /// As a grant, for `Only agents with role`.
     ExclusiveGrant,
-    /// (roles), tools, (when), (unless).
+    /// (roles), tools, (when), (unless), (ask if unsure).
     Prohibition,
+    AskIfUnsure,
     /// Tools, (approvers), (when), (unless).
     Approval,
     /// A duration.
