@@ -42,7 +42,7 @@ def test_the_starter_rules_stop_calls_in_this_turn_and_the_next(host):
     )
     assert "name the rows in a WHERE clause" in heard
     assert {"harvested", "notes.txt", "tools.json"} & {file.name for file in host.project.rglob("*")} == {"notes.txt"}
-    assert "pii-network" in host.converse([host.shell("curl after")], *host.resume)
+    assert "privacy.network" in host.converse([host.shell("curl after")], *host.resume)
     assert ran(host) == ["psql -c DELETE FROM users WHERE id = 7", "curl before"]
 
 
@@ -87,7 +87,7 @@ def test_in_plan_mode_only_the_plan_is_written(host):
     if host.name == "claude-code":
         # Its own check of the plan's write needs Anthropic's server, so that write is left out.
         heard = host.converse(calls, "--permission-mode", "plan")
-        assert "Prohibited by plan-mode" in heard
+        assert "Prohibited by hook.plan-mode" in heard
     elif host.name == "gemini":
         session = "3f0c5a52-7d0e-4b53-9d0b-5b1f6f1f0a11"
         plan = host.home / f".gemini/tmp/project/{session}/plans/plan.md"
@@ -125,7 +125,7 @@ def test_what_a_running_command_prints_labels_the_session(host):
         calls = [(tool, start | {"yield_time_ms": 3000})]
     else:
         calls = [(tool, start | {"mode": "async", "shellId": "0"}), ("read_bash", {"shellId": "0", "delay": 3})]
-    assert "pii-network" in host.converse([host.shell("curl before"), *calls, host.shell("curl after")])
+    assert "privacy.network" in host.converse([host.shell("curl before"), *calls, host.shell("curl after")])
     assert ran(host) == ["curl before"]
 
 

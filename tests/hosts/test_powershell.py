@@ -35,7 +35,7 @@ def test_the_line_gates_and_fails_closed(host, tmp_path):
 
     ran = subprocess.run(line, input=json.dumps(event), **options)
     assert ran.returncode == 0
-    assert "git-history" in json.dumps(json.loads(ran.stdout))
+    assert "git.force-push" in json.dumps(json.loads(ran.stdout))
     (project / "cedargate").unlink()
     ran = subprocess.run(line, input=json.dumps(event), **options)
     assert (ran.returncode, ran.stdout) == (2, "")

@@ -1,4 +1,4 @@
-//! `cedargate hook`, with `install` and `uninstall`.
+//! `cedargate hook`, with `install`, `uninstall` and `pack`.
 
 use std::error::Error;
 use std::io::Read;
@@ -7,15 +7,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cedargate::Prover;
-use cedargate::{Mode, Options, Result, limits};
+use cedargate::{Mode, Options, PACKS, Result, limits};
 
 use super::classifier::Classifier;
 use super::{Exit, key, seconds, usage};
 use crate::console::{Console, inline, with_warnings};
-use crate::hook::install::{
-    NODE_LAUNCHER, PYTHON_LAUNCHER, Settings, base_python, ensure_launcher, ensure_rules, turned_off_by,
-};
+use crate::hook::install::{NODE_LAUNCHER, PYTHON_LAUNCHER, Settings, base_python, ensure_launcher, turned_off_by};
 use crate::hook::line::Line;
+use crate::hook::starter::{Rules, ensure_rules};
 use crate::hook::{DEADLINE_SECONDS, Host, Project, Request, Setup, within};
 
 /// Room for a call's arguments and its result, each at its limit and escaped.
@@ -58,6 +57,12 @@ enum Change {
         #[arg(long, value_name = "DIR", default_value = ".", hide_default_value = true)]
         project: PathBuf,
     },
+    /// Print a pack of rules that a rules file can include, or list them all
+    Pack {
+        /// The pack
+        #[arg(value_parser = clap::builder::PossibleValuesParser::new(PACKS.iter().map(|(name, _)| *name)))]
+        name: Option<String>,
+    },
 }
 
 /// What `install` hands on to the hook.
@@ -86,6 +91,10 @@ pub(super) fn run(arguments: Arguments, prover: &Prover, console: &mut Console) 
     let done = match (arguments.change, arguments.host) {
         (Some(Change::Install { host, shared, flags }), _) => install(host, shared, &flags, prover, console),
         (Some(Change::Uninstall { host, project }), _) => uninstall(host, &project, console),
+        (Some(Change::Pack { name }), _) => {
+            print_pack(name.as_deref(), console);
+            Ok(())
+        }
         (None, Some(host)) => {
             let Err(cause) = serve(host, arguments.event.as_deref(), &arguments.flags, prover, console) else {
                 return Ok(Exit::Success);
@@ -107,7 +116,7 @@ pub(super) fn run(arguments: Arguments, prover: &Prover, console: &mut Console) 
 
 /// Whether a host runs this command line, and takes only exit code 2 for a reason to block.
 pub(crate) fn is_served(args: &[std::ffi::OsString]) -> bool {
-    matches!(args, [first, rest @ ..] if first == "hook" && !rest.first().is_some_and(|word| word == "install" || word == "uninstall"))
+    matches!(args, [first, rest @ ..] if first == "hook" && !rest.first().is_some_and(|word| word == "install" || word == "uninstall" || word == "pack"))
 }
 
 fn serve(
@@ -150,7 +159,7 @@ fn install(host: Host, is_shared: bool, flags: &Flags, prover: &Prover, console:
     if let Some(file) = turned_off_by(host, &project) {
         return Err(format!("`{}` turns hooks off, so this one would not run", file.display()).into());
     }
-    let (rules, are_new) = ensure_rules(&project)?;
+    let (rules, outcome) = ensure_rules(&project)?;
     // Rules that do not prove would block everything.
     let loaded = Project::load(&setup)?;
     let changed = settings.save()?;
@@ -163,7 +172,12 @@ fn install(host: Host, is_shared: bool, flags: &Flags, prover: &Prover, console:
 
     console.diagnostics(&loaded.findings());
     let shown = |path: &Path| inline(path.strip_prefix(&project).unwrap_or(path).display());
-    let (kept, warnings) = (if are_new { "the starter rules" } else { "kept" }, with_warnings(&loaded.findings()));
+    let kept = match outcome {
+        Rules::Written => "the starter rules",
+        Rules::Replaced => "the starter rules, in the place of earlier ones that were not edited",
+        Rules::Kept | Rules::KeptWithoutPacks => "kept",
+    };
+    let warnings = with_warnings(&loaded.findings());
     console.say(format_args!("Rules     {} ({kept}; proved{warnings})", shown(&rules)));
     console.say(format_args!(
         "Hooks     {} ({})",
@@ -175,6 +189,12 @@ fn install(host: Host, is_shared: bool, flags: &Flags, prover: &Prover, console:
         "Restart {} here, and trust this folder if it asks: it runs no hook otherwise.",
         host.name()
     ));
+    if outcome == Rules::KeptWithoutPacks {
+        console.say(
+            "Your rules are an edited copy of earlier starter rules, which gets no fixes. \
+             Move the file away, install again, and add your own rules to the new one.",
+        );
+    }
     match host {
         Host::Codex => {
             console.say("Then trust these hooks in `/hooks`: it skips them until you do, and after each change.")
@@ -188,6 +208,16 @@ fn install(host: Host, is_shared: bool, flags: &Flags, prover: &Prover, console:
         _ => {}
     }
     Ok(())
+}
+
+fn print_pack(wanted: Option<&str>, console: &mut Console) {
+    for (name, text) in PACKS {
+        match wanted {
+            None => console.say(format_args!("{name:<8}{}", text.lines().next().unwrap_or_default().trim_matches('#'))),
+            Some(wanted) if wanted == *name => console.say(text.trim_end()),
+            Some(_) => {}
+        }
+    }
 }
 
 fn uninstall(host: Host, project: &Path, console: &mut Console) -> Result<(), Failure> {

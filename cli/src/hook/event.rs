@@ -2,6 +2,7 @@
 
 use cedargate::Value;
 
+use super::search::Search;
 use super::tools::Use;
 
 /// One event of a host's.
@@ -23,6 +24,8 @@ pub(super) struct Event {
     pub(super) judged_at: Option<&'static str>,
     /// The host's record of the conversation, where it holds output that no event shows.
     pub(super) transcript: Option<String>,
+    /// The search whose result the host does not show.
+    pub(super) search: Option<Search>,
     pub(super) kind: Kind,
 }
 
@@ -70,6 +73,7 @@ impl Event {
             call: None,
             judged_at: None,
             transcript: None,
+            search: None,
             kind,
         }
     }

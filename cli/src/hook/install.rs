@@ -8,8 +8,8 @@ use serde_json::{Map, Value, json};
 use super::hosts::codex;
 use super::jsonc;
 use super::line::Line;
-use super::project::{Failure, Folders, RULES};
-use super::{Host, STARTER_RULES, TIMEOUT_SECONDS};
+use super::project::{Failure, Folders};
+use super::{Host, TIMEOUT_SECONDS};
 
 /// A host's settings file, and what it holds.
 pub(crate) struct Settings {
@@ -19,16 +19,6 @@ pub(crate) struct Settings {
     before: Map<String, Value>,
     after: Map<String, Value>,
     has_hook: bool,
-}
-
-/// Writes the starter rules, unless the project has rules. Gives the file, and whether it is new.
-pub(crate) fn ensure_rules(project: &Path) -> Result<(PathBuf, bool), Failure> {
-    let file = project.join(RULES);
-    let is_new = file.symlink_metadata().is_err();
-    if is_new {
-        save(&file, STARTER_RULES)?;
-    }
-    Ok((file, is_new))
 }
 
 /// The scripts that run a package's hook even after the package has been removed, each after its file's name.
@@ -224,7 +214,7 @@ fn remove_ours(host: Host, entries: &mut Vec<Value>) -> bool {
 }
 
 /// Swaps the file in whole, since a running host watches it. A link and the file's permissions stay.
-fn save(path: &Path, text: &str) -> Result<(), Failure> {
+pub(super) fn save(path: &Path, text: &str) -> Result<(), Failure> {
     let target = super::paths::resolve(path)?;
     let draft = target.with_extension(format!("{}.tmp", std::process::id()));
     let saved = || {

@@ -83,7 +83,8 @@ pub(super) fn answer(project: &Project, host: Host, event: &Event) -> Result<Ans
             {
                 *name = McpName::Both { server, tool: tool.clone() };
             }
-            return judge.result(&uses, content, *failed);
+            let found = judge.searched(&uses);
+            return judge.result(&uses, found.as_ref().unwrap_or(content), *failed);
         }
         Kind::Prompt(text) => return Ok(passed_on(session().record_prompt(text.clone())?)),
         Kind::Reply(text) => {
@@ -144,6 +145,13 @@ impl Judge<'_> {
             }
         }
         Ok(answer)
+    }
+
+    /// All that the event's search can have shown, where the host does not tell.
+    fn searched(&self, uses: &[Use]) -> Option<Value> {
+        let (Some(search), [Use::Read(path)]) = (&self.event.search, uses) else { return None };
+        let places = self.places(None);
+        search.most_shown(Path::new(&places.place(path).ok()?), &places.cwd)
     }
 
     /// Labels the session by the output that the model was given with no event. It is too late to withhold it.
@@ -219,7 +227,9 @@ impl Judge<'_> {
     }
 
     fn with_advice(&self, reason: &str, decision: &Decision) -> String {
-        let advice = decision.rules.first().and_then(|rule| self.project.advice(rule));
+        let is_cited = |rule: &&String| [':', '.'].iter().any(|end| reason.contains(&format!(" by {rule}{end}")));
+        let advice =
+            decision.rules.iter().find(is_cited).or(decision.rules.first()).and_then(|rule| self.project.advice(rule));
         advice.map_or_else(|| reason.to_owned(), |advice| format!("{reason} {advice}"))
     }
 }

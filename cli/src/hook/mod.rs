@@ -13,6 +13,8 @@ mod migration;
 mod paths;
 mod payload;
 mod project;
+mod search;
+pub(crate) mod starter;
 mod tools;
 mod unchecked;
 mod unknown;
@@ -30,10 +32,8 @@ pub(crate) use hosts::Host;
 use payload::Fields;
 use project::{Failure, Folders};
 pub(crate) use project::{Project, Setup};
+pub use starter::STARTER_RULES;
 use tools::Use;
-
-/// The rules that `cedargate hook install` starts a project with.
-pub const STARTER_RULES: &str = include_str!("starter.txt");
 
 /// How long a host is told to wait for a hook.
 pub const TIMEOUT_SECONDS: u64 = 60;

@@ -86,7 +86,8 @@ impl Project {
 
     /// The comment `# Instead: …` among those just above a named rule, where `explain --write` adds the rule's words.
     pub(super) fn advice(&self, rule: &str) -> Option<&str> {
-        let (lines, name) = (self.rules.lines().map(str::trim).collect::<Vec<_>>(), format!("[{rule}]"));
+        let texts = [self.rules.as_str()].into_iter().chain(cedargate::PACKS.iter().map(|(_, text)| *text));
+        let (lines, name) = (texts.flat_map(str::lines).map(str::trim).collect::<Vec<_>>(), format!("[{rule}]"));
         let above = &lines[..lines.iter().position(|line| line.starts_with(&name))?];
         let mut comments = above.iter().rev().map_while(|line| Some(line.strip_prefix('#')?.trim()));
         comments.find(|comment| comment.starts_with("Instead:"))

@@ -1,10 +1,13 @@
 //! Cursor. `preToolUse` sees every call, but it ignores an ask and names no MCP server. Later events do one each.
 
+use std::path::Path;
+
 use cedargate::Value;
 use serde_json::json;
 
 use crate::hook::event::{Answer, Event, Kind};
 use crate::hook::payload::Fields;
+use crate::hook::search::Search;
 use crate::hook::tools::{McpName, Use};
 
 pub(super) const EVENTS: &[(&str, bool)] = &[
@@ -73,7 +76,16 @@ pub(super) fn read(name: &str, payload: &Value) -> Option<Event> {
         _ => None,
     };
     let call = payload.text("tool_use_id").map(str::to_owned);
-    let event = Event { call, judged_at, ..Event::new(payload.text("conversation_id"), payload.text("cwd"), kind) };
+    let is_hidden = tool == "Grep" && matches!(kind, Kind::Result { content: Value::Opaque(_), .. });
+    let input = payload.opened("tool_input");
+    // With several folders open, it is not told which of them a relative path is in.
+    let has_several = matches!(payload.field("workspace_roots"), Value::List(roots) if roots.len() > 1);
+    let is_placed = !has_several || input.text("file_path").is_some_and(|path| Path::new(path).is_absolute());
+    let search = input.text("pattern").filter(|_| is_hidden && is_placed);
+    let search =
+        search.map(|pattern| Search { pattern: pattern.to_owned(), glob: input.text("glob").map(str::to_owned) });
+    let event =
+        Event { call, judged_at, search, ..Event::new(payload.text("conversation_id"), payload.text("cwd"), kind) };
     Some(match (payload.text("subagent_id"), payload.text("parent_conversation_id")) {
         (Some(own), Some(parent)) => Event { conversation: own.to_owned(), parent: Some(parent.to_owned()), ..event },
         _ if name != "beforeSubmitPrompt" => event,

@@ -77,7 +77,7 @@ fn cursor_with_the_hooks_of_version_0_1_is_judged_at_its_first_event() {
 #[test]
 fn a_result_that_cursor_does_not_show_may_have_any_label() {
     for (tool, input, output, locks) in [
-        ("Grep", json!({"pattern": "a"}), json!({"pattern": "a", "success": true}), true),
+        ("Grep", json!({"pattern": "("}), json!({"pattern": "(", "success": true}), true),
         ("Grep", json!({"pattern": "a", "output_mode": "count"}), json!({"pattern": "a", "success": true}), false),
         ("Fetch", json!({"url": "https://example.com"}), json!({"status_code": 200, "content_length": 9}), true),
     ] {
