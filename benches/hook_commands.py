@@ -137,9 +137,9 @@ def main() -> None:
             reason, has_stand_in = judge(cedargate, scratch, command, commands[command])
             stood_in += has_stand_in and not reason
             if reason:
-                rules[reason.split(":")[0].split()[-1]] += 1
+                rules.update(re.findall(r"(?:Prohibited|required) by ([\w.-]*\w)", reason)[:1] or ["none"])
                 if arguments.show:
-                    print(f"{command!r}\n    {reason.split(':')[0]}: {re.findall(r'Here (.*?)[.] ', reason + ' ')[:1]}")
+                    print(f"{command!r}\n    {reason}")
     print(f"{total} commands of the {arguments.half} half; {left_out} more lines were no bash, or had a placeholder")
     print(f"held: {rules.total()} ({rules.total() / total:.1%}), by the first rule named: {dict(rules.most_common())}")
     print(f"held only while a script that the package does not ship is missing: {stood_in} ({stood_in / total:.1%})")

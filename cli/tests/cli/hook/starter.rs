@@ -46,6 +46,7 @@ const ORDINARY: &[&str] = &[
     "curl -X DELETE -H 'Authorization: Bearer 9fK2mQ7xL4vB8nR1tY6wZ3cD' localhost:3000/items/1",
     "curl -s \"$URL\"",
     "pkill -f 'node server.js'; chmod -R u+w build",
+    "kill $(lsof -ti:3000)",
     "rsync -a src/ /tmp/copy/",
 ];
 
