@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import re
 from pathlib import Path
 
@@ -24,11 +25,12 @@ from mcp.server.auth.middleware.auth_context import auth_context_var
 from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
 from mcp.server.auth.provider import AccessToken
 
+import cedargate
 from cedargate import Gate, Principal, draft
 from cedargate.langchain import GateMiddleware
 from frameworks import gated_servers, on_adk, on_agent_framework, on_langchain, on_openai, on_pydantic, on_strands
 from frameworks.base import Script
-from pages import SUPPORT, reads, write
+from pages import SUPPORT, pattern_of, read, reads, sh, write
 from support import LIMIT, ME
 
 RULES = f"{LIMIT}\nAgents with role support may call refund with approval when amount is between 501 and 1,000."
@@ -74,6 +76,33 @@ def _(page):
     assert "at most 500" in desk.run.told[0]
     assert "example.com" in desk.run.told[1]
     assert not names["gate"].findings
+
+
+@reads("docs/tutorial.md")
+def _(page):
+    def add_rule(words):
+        write("rules.txt", read("rules.txt") + page.take("text", words))
+
+    def run(script, words):
+        write(script, page.take("python", words))
+        page.console(f"python {script}")
+
+    # The scripts run in processes of their own, which must find the package that is under test.
+    os.environ["PYTHONPATH"] = str(Path(cedargate.__file__).parents[1])
+    write("rules.txt", page.take("text", "Support can"))
+    write("desk.py", page.take("python", "def refund"))
+    run("deny.py", "9000")
+    add_rule("Total refunds")
+    run("budget.py", "400")
+    add_rule("Refunds over")
+    run("approve.py", "pending")
+    broken = page.take("text", "ProofError")
+    add_rule("Guarantee")
+    run("save.py", "drafted")
+    page.console("cedargate prove")
+    add_rule("Managers")
+    assert re.search(pattern_of(broken), sh("python deny.py", exits=1))
+    page.console("cedargate report")
 
 
 @reads("docs/python.md")

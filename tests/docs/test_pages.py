@@ -117,5 +117,5 @@ def test_links_lead_somewhere(name):
     assert not broken
 
 
-def test_the_readme_lists_every_page():
-    assert set(ROOT.glob("docs/*.md")) <= {path for path, _ in links_of("README.md")}
+def test_the_index_lists_every_page():
+    assert set(ROOT.glob("docs/*.md")) - {path for path, _ in links_of("docs/README.md")} == {ROOT / "docs/README.md"}
