@@ -1,5 +1,6 @@
 """The rows of the conformance suite, and docs/python/support.md, which is written from their outcomes."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -11,23 +12,18 @@ PATH = ROOT / "docs/python/support.md"
 
 HEAD = """# What each Python framework supports
 
-Each row is a [scenario](../../tests/conformance/README.md), run in the framework's real agent loop with a scripted
-model. No model provider is called. `CEDARGATE_UPDATE=1 scripts/test-python` writes this page from the outcomes.
+Every adapter runs the same [scenarios](../../tests/conformance/README.md) in its framework's real agent loop, with a
+scripted model. This page lists where a framework differs: it fails a scenario, or skips those that need something
+that it lacks. `CEDARGATE_UPDATE=1 scripts/test-python` writes the page.
 
-A **no** is a scenario that fails there, and the suite checks what happens instead. An n/a needs something that the
-framework lacks. The number leads to the reason.
-
-These are the lowest supported releases. CI plays the scenarios on the newest ones, and most of their async runs on the
-lowest releases of the first six. Most adapters use some of their frameworks' private names, so run your own agent's
-tests when you upgrade one.
+These are the lowest supported releases. CI runs the scenarios on Python 3.11 with the newest ones, and most of their
+async runs with the lowest releases of the first six.
 """
 
 
 @dataclass
 class Row:
     key: str
-    section: str
-    title: str
     # A function of a framework, a mode and an empty folder.
     check: Callable
     needs: Sequence[str]
@@ -50,22 +46,28 @@ def page(rows, frameworks, outcomes):
     lines = [HEAD, "| Extra | Release |", "|---|---|"]
     for extra, needs in extras.items():
         lines.append(f"| `cedargate[{extra}]` | {', '.join(need.split(',')[0].replace('>=', ' ') for need in needs)} |")
-    numbers = {}
-
-    def cell(row, framework):
-        # A framework in another environment has no outcomes here. Its own run fails if a cell of its column is wrong.
-        if not all(outcomes.get((row.key, framework, mode), True) for mode in row.modes_in(framework)):
-            return "**FAILED**"
-        lack = row.lack_in(framework)
-        if reason := lack or framework.limits.get(row.key):
-            return f"{'n/a' if lack else '**no**'} ({numbers.setdefault(reason, len(numbers) + 1)})"
-        assert row.modes_in(framework), f"{row.key} never ran in {framework.title}"
-        return "yes"
-
-    for section in dict.fromkeys(row.section for row in rows):
-        lines += ["", f"## {section}", "", f"| | {' | '.join(each.title for each in frameworks)} |"]
-        lines.append("|---" * (len(frameworks) + 1) + "|")
-        for row in (row for row in rows if row.section == section):
-            lines.append(f"| {row.title} | {' | '.join(cell(row, each) for each in frameworks)} |")
-    lines += ["", "## Reasons", "", *(f"{number}. {reason}" for reason, number in numbers.items())]
+    for framework in frameworks:
+        lines += ["", *differences(rows, framework, outcomes)]
     return "\n".join(lines) + "\n"
+
+
+def differences(rows, framework, outcomes):
+    """A framework's section, with each reason for which it fails scenarios or cannot run them."""
+    fails, lacks = defaultdict(list), Counter()
+    for row in rows:
+        if lack := row.lack_in(framework):
+            lacks[lack] += 1
+            continue
+        assert row.modes_in(framework), f"{row.key} never ran in {framework.title}"
+        # A framework in another environment has no outcomes here. Its own run fails if its section is wrong.
+        if not all(outcomes.get((row.key, framework, mode), True) for mode in row.modes_in(framework)):
+            fails["**FAILED**"].append(f"`{row.key}`")
+        elif limit := framework.limits.get(row.key):
+            fails[limit].append(f"`{row.key}`")
+    passes = len(rows) - lacks.total() - sum(map(len, fails.values()))
+    lines = [f"## {framework.title}", "", f"Passes {passes} of {len(rows)} scenarios.", ""]
+    for reason in [*fails, *(lack for lack in lacks if lack not in fails)]:
+        notes = [f"Fails {', '.join(fails[reason])}."] if reason in fails else []
+        notes += [f"Skips {lacks[reason]}."] if reason in lacks else []
+        lines.append(f"- {reason} ({' '.join(notes)})")
+    return lines

@@ -20,7 +20,7 @@ from support import LIMIT
 from support_table import Row
 
 ROWS = [
-    Row(key, section["title"], each["title"], functools.partial(play, each), each.get("needs", ()), each.get("modes"))
+    Row(key, functools.partial(play, each), each.get("needs", ()), each.get("modes"))
     for section in (json.loads(path.read_text()) for path in sorted(FOLDER.glob("scenarios/*.json")))
     for key, each in section["scenarios"].items()
 ]
@@ -28,12 +28,12 @@ ROWS = [
 OUTCOMES = {}
 
 
-def row(section, modes=None):
-    """Make a row of a function. Its name is its key in `limits`, and its docstring is its title."""
-    return lambda check: ROWS.append(Row(check.__name__, section, check.__doc__, check, (), modes))
+def row(modes=None):
+    """Make a row of a function. Its name is its key in `limits`."""
+    return lambda check: ROWS.append(Row(check.__name__, check, (), modes))
 
 
-@row("Judging what the body gets")
+@row()
 def decimals(framework, mode, folder):
     """A `Decimal` is judged as the number that the tool's validator makes of it"""
     ran = []
@@ -55,7 +55,7 @@ def decimals(framework, mode, folder):
     assert ran == [Decimal("499.99"), 5]
 
 
-@row("Judging what the body gets")
+@row()
 def stray_keys(framework, mode, folder):
     """A key that the tool does not declare is denied, as pydantic might take it for an alias"""
     shop = Shop(framework)
@@ -63,7 +63,7 @@ def stray_keys(framework, mode, folder):
     assert shop.ran == [2]
 
 
-@row("Parallel calls", modes=("sync", "async", "stream"))
+@row(modes=("sync", "async", "stream"))
 def event_loop(framework, mode, folder):
     """No step of a store, and no classifier, runs on an event loop"""
     shop, loops = Shop(framework), {"clock": set(), "classifier": set()}

@@ -14,7 +14,6 @@ const twenty = { turns: refunds(10), copies: 20 };
 
 export const checks = {
   rewriting: {
-    section: "Judging what the body gets",
     title: "Values are judged after a zod schema's rewriting, which happens once",
     needs: ["parsing"],
     check(context) {
@@ -24,7 +23,6 @@ export const checks = {
     },
   },
   unstable_values: {
-    section: "Judging what the body gets",
     title: "A value that differs each time it is parsed runs as it was judged",
     needs: ["parsing"],
     async check(context) {
@@ -35,7 +33,6 @@ export const checks = {
     },
   },
   changed_zod_schema: {
-    section: "Judging what the body gets",
     title: "A zod schema that is not the proven one is denied, and that is logged",
     needs: ["parsing"],
     check(context) {
@@ -46,7 +43,6 @@ export const checks = {
     },
   },
   synchronous_bodies: {
-    section: "Parallel calls",
     title: "Limits hold for synchronous bodies too",
     async check(context) {
       let count = 0;
@@ -55,7 +51,6 @@ export const checks = {
     },
   },
   event_loop: {
-    section: "Parallel calls",
     title: "The event loop is not blocked on a store",
     skip: skipOf("PostgreSQL"),
     async check(context) {

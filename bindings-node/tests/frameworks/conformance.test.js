@@ -12,12 +12,12 @@ import { FOLDER, play, Unmet } from "./runner.js";
 
 const sections = readdirSync(join(FOLDER, "scenarios")).map((file) => readJson(join(FOLDER, "scenarios", file)));
 const rows = [
-  ...sections.flatMap(({ title: section, scenarios }) =>
-    Object.entries(scenarios).map(([key, each]) => ({ ...each, key, section, check: (it) => play(it, each) })),
+  ...sections.flatMap(({ scenarios }) =>
+    Object.entries(scenarios).map(([key, each]) => ({ ...each, key, check: (it) => play(it, each) })),
   ),
   ...Object.entries(checks).map(([key, row]) => ({ ...row, key })),
 ];
-/** For each row and framework, the cell's word and its reason. A cell is set once all of its tests have passed, or one has failed. */
+/** For each row and framework, the outcome and its reason. A cell is set once all of its tests have passed, or one has failed. */
 const cells = new Map(rows.map((row) => [row, {}]));
 
 for (const { name, title, node } of FRAMEWORKS) {
@@ -33,7 +33,7 @@ for (const { name, title, node } of FRAMEWORKS) {
       );
     for (const row of rows) {
       if (lackOf(row)) {
-        cells.get(row)[name] = ["n/a", lackOf(row)];
+        cells.get(row)[name] = ["lacks", lackOf(row)];
         continue;
       }
       const [limit, left] = [limits[row.key], new Set(modes.filter((mode) => (row.modes ?? ["async"]).includes(mode)))];
@@ -42,56 +42,58 @@ for (const { name, title, node } of FRAMEWORKS) {
           const run = row.check({ name, mode, t });
           // A limit is run too, so that the table claims none that has gone.
           await (limit ? assert.rejects(run, Unmet) : run).catch((thrown) => {
-            cells.get(row)[name] = ["**FAILED**"];
+            cells.get(row)[name] = ["fails", "**FAILED**"];
             throw thrown;
           });
           left.delete(mode);
-          if (left.size === 0) cells.get(row)[name] = limit ? ["**no**", limit] : ["yes"];
+          if (left.size === 0) cells.get(row)[name] = limit ? ["fails", limit] : ["passes"];
         });
       }
     }
   });
 }
 
+/** A framework's section, with each reason for which it fails scenarios or cannot run them. */
+function differences({ name, title }) {
+  const outcomes = rows.map((row) => {
+    const [outcome, reason] = cells.get(row)[name];
+    return { key: `\`${row.key}\``, outcome, reason };
+  });
+  const [passed, failed, skipped] = ["passes", "fails", "lacks"].map((wanted) =>
+    outcomes.filter(({ outcome }) => outcome === wanted),
+  );
+  const lines = [...new Set([...failed, ...skipped].map(({ reason }) => reason))].map((reason) => {
+    const keysIn = (list) => list.filter((each) => each.reason === reason).map(({ key }) => key);
+    const [fails, skips] = [keysIn(failed).join(", "), keysIn(skipped).length];
+    const notes = [fails && `Fails ${fails}.`, skips && `Skips ${skips}.`];
+    return `- ${reason} (${notes.filter(Boolean).join(" ")})`;
+  });
+  return [`## ${title}\n\nPasses ${passed.length} of ${rows.length} scenarios.\n`, ...lines].join("\n");
+}
+
 function page() {
-  const line = (texts) => `| ${texts.join(" | ")} |`;
-  const table = (head, body) => [line(head), `|${"---|".repeat(head.length)}`, ...body.map(line)].join("\n");
   const versionOf = (folder) => {
     const { name, version } = readJson(join(here, "node_modules", folder, "package.json"));
     return `\`${name}\` ${version}`;
   };
-  const versions = FRAMEWORKS.map(({ name, title, packages, node }) => [
-    `[${title}](${name === "functions" ? "../node.md#wrap-tools" : `${name.replace(/\d$/, "")}.md`})`,
-    packages.map(versionOf).join(", "),
-    node,
-  ]);
-  const reasons = [];
-  const cell = ([word, reason]) => {
-    if (reason && !reasons.includes(reason)) reasons.push(reason);
-    return reason ? `${word} (${reasons.indexOf(reason) + 1})` : word;
-  };
-  const tables = sections.flatMap(({ title }) => [
-    `## ${title}`,
-    table(
-      ["", ...FRAMEWORKS.map(({ title }) => title)],
-      rows
-        .filter(({ section }) => section === title)
-        .map((row) => [row.title, ...FRAMEWORKS.map(({ name }) => cell(cells.get(row)[name]))]),
-    ),
-  ]);
-  const intro = `# What each Node framework supports
+  const versions = FRAMEWORKS.map(({ name, title, packages, node }) => {
+    const link = name === "functions" ? "../node.md#wrap-tools" : `${name.replace(/\d$/, "")}.md`;
+    return `| [${title}](${link}) | ${packages.map(versionOf).join(", ")} | ${node} |`;
+  });
+  return `# What each Node framework supports
 
-Each row is a [scenario](../../tests/conformance/README.md), run in the framework's real agent loop with a scripted model.
-No model provider is called. \`CEDARGATE_UPDATE=1 scripts/test-node\` writes this page from the outcomes.
+Every adapter runs the same [scenarios](../../tests/conformance/README.md) in its framework's real agent loop, with a
+scripted model. This page lists where a framework differs: it fails a scenario, or skips those that need something
+that it lacks. \`CEDARGATE_UPDATE=1 scripts/test-node\` writes the page.
 
-A **no** is a scenario that fails there, and the suite checks what happens instead. An n/a needs something that the framework
-lacks. The number leads to the reason.
+The scenarios run on Node 22, with these versions and with [the lowest supported](../install.md#versions-of-frameworks).
 
-The table is of these versions. The scenarios also run in [the lowest that are supported](../install.md#versions-of-frameworks).
-The suite runs on Node 22, and the examples also on 20.`;
-  const notes = reasons.map((reason, index) => `${index + 1}. ${reason}`).join("\n");
-  const parts = [intro, table(["Framework", "Packages", "Lowest Node"], versions), ...tables, "## Reasons", notes];
-  return `${parts.join("\n\n")}\n`;
+| Framework | Packages | Lowest Node |
+|---|---|---|
+${versions.join("\n")}
+
+${FRAMEWORKS.map(differences).join("\n\n")}
+`;
 }
 
 test("the support table is current", (t) => {
