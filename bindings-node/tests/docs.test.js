@@ -41,12 +41,6 @@ const READERS = {
 
     const { told } = await run("session.check(", { args: { invoice: "i1", amount: 30 }, refund: execute });
     assert.deepEqual([told, ran], ["Refund 1", [30]]);
-
-    const medical = `${LIMIT}\nClass medical is "health".\nNo agent may call refund when invoice is classified as medical.`;
-    const fetch = async (_, { body }) => Response.json(JSON.parse(body).text === "surgery" ? ["medical"] : []);
-    const session = (await run("classifier:", { rules: medical, fetch, endpoint: "" })).gate.session("s", user);
-    const verdict = async (invoice) => (await session.checkAsync(name, { invoice, amount: 1 })).verdict;
-    assert.deepEqual([await verdict("surgery"), await verdict("books")], ["deny", "allow"]);
   },
 
   async "docs/checks.md"(run) {
@@ -58,6 +52,13 @@ const READERS = {
     session.record(session.check("get_invoice", { invoice_id: "i1" }), { payments: [20, 30] });
     assert.match(refund(60).reason, /Only 50 was paid/);
     assert.ok(refund(50).allowed);
+
+    const medical = `${LIMIT}\nClass medical is "health".\nNo agent may call refund when invoice_id is classified as medical.`;
+    const fetch = async (_, { body }) => Response.json(JSON.parse(body).text === "surgery" ? ["medical"] : []);
+    const classified = (await run("classifier:", { rules: medical, fetch, endpoint: "" })).gate.session("s", user);
+    const verdict = async (invoice_id) =>
+      (await classified.checkAsync(name, { invoice_id, amount: 1, currency: "USD" })).verdict;
+    assert.deepEqual([await verdict("surgery"), await verdict("books")], ["deny", "allow"]);
   },
 
   async "docs/prose.md"(run, t) {

@@ -108,17 +108,26 @@ def _(page):
 @reads("docs/python.md")
 def _(page):
     assert "at most 500" in page.python("def refund")["decision"].reason
-    assert page.python("def classify")["session"].check("send", {"body": "Hello."})
+
+
+@reads("docs/stores.md")
+def _(page):
+    rules, tools = f"{LIMIT}\nCalls to refund are limited to 1 per day.", [Desk(page).refund]
+    first = page.python(rules=rules, tools=tools)["gate"]
+    second = Gate.from_rules(rules, tools, store="sqlite:gate.db", namespace="support")
+    assert [gate.session("s", ME).check("refund", {"amount": 1}).allowed for gate in (first, second)] == [True, False]
 
 
 @reads("docs/checks.md")
 def _(page):
-    session = page.python(rules=page.take("rules"), tools=SUPPORT, Gate=Gate)["gate"].session("s", Principal("desk-1"))
+    names = page.python("def was_paid", rules=page.take("rules"), tools=SUPPORT, Gate=Gate)
+    session = names["gate"].session("s", Principal("desk-1"))
     refund = {"invoice_id": "i1", "amount": 60, "currency": "USD"}
     assert "Look the invoice up first" in session.check("refund", refund).reason
     session.record(session.check("get_invoice", {"invoice_id": "i1"}), {"payments": [20, 30]})
     page.excerpt("text", "said no", session.check("refund", refund).reason)
     assert session.check("refund", refund | {"amount": 50})
+    assert page.python("def classify")["session"].check("send", {"body": "Hello."})
 
 
 @reads("docs/sessions.md")
@@ -164,7 +173,7 @@ def _(page):
     assert (refund(120), "at most 500" in refund(9000), desk.ran) == ("done", True, [120])
 
 
-@reads("docs/python/frameworks.md")
+@reads("docs/adapters.md")
 def _(page):
     desk = Desk(page)
     tools = [tool(desk.refund)]
