@@ -188,7 +188,7 @@ impl From<i64> for Value {
 
 impl From<f64> for Value {
     fn from(float: f64) -> Self {
-        Self::from_number_text(&float.to_string())
+        Number::from_f64(float).map_or_else(|| Self::Opaque(float.to_string()), Self::Number)
     }
 }
 

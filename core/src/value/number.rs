@@ -17,6 +17,8 @@ pub struct Number(Repr);
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 enum Repr {
     Whole(i64),
+    /// In ten-thousandths. It is no whole number. Prices are such, and need no allocation.
+    Fraction(i64),
     Other(BigDecimal),
 }
 
@@ -35,6 +37,14 @@ impl Number {
         if let Ok(whole) = text.parse() {
             return Some(Self(Repr::Whole(whole)));
         }
+        if let Some((whole, decimals)) = text.split_once('.')
+            && (1..=4).contains(&decimals.len())
+            && decimals.bytes().all(|byte| byte.is_ascii_digit())
+            && let (Ok(units), Ok(fraction)) = (whole.parse::<i32>(), decimals.parse::<i64>())
+        {
+            let size = i64::from(units).abs() * 10_000 + fraction * 10_i64.pow(4 - decimals.len() as u32);
+            return Some(Self::from_ten_thousandths(if whole.starts_with('-') { -size } else { size }));
+        }
         let is_numeric = |byte: u8| byte.is_ascii_digit() || b"+-.eE".contains(&byte);
         if text.len() > digits || !text.bytes().all(is_numeric) {
             return None;
@@ -45,6 +55,11 @@ impl Number {
 
     /// The shortest decimal that means this float. `None` for NaN and the infinities.
     pub fn from_f64(float: f64) -> Option<Self> {
+        // A decimal of up to 15 digits is the shortest that means its nearest float.
+        let units = (float * 10_000.0).round();
+        if units.abs() < 1e15 && units / 10_000.0 == float {
+            return Some(Self::from_ten_thousandths(units as i64));
+        }
         Self::parse(&float.to_string())
     }
 
@@ -52,7 +67,7 @@ impl Number {
     pub fn as_i64(&self) -> Option<i64> {
         match self.0 {
             Repr::Whole(whole) => Some(whole),
-            Repr::Other(_) => None,
+            Repr::Fraction(_) | Repr::Other(_) => None,
         }
     }
 
@@ -73,6 +88,9 @@ impl Number {
     pub(crate) fn decimal_places(&self) -> i64 {
         match &self.0 {
             Repr::Whole(_) => 0,
+            Repr::Fraction(units) => {
+                4 - [10, 100, 1_000].map(|power| i64::from(units % power == 0)).iter().sum::<i64>()
+            }
             Repr::Other(number) => number.fractional_digit_count().max(0),
         }
     }
@@ -113,6 +131,7 @@ impl Number {
     pub(crate) fn ten_thousandths(&self) -> Option<i64> {
         match &self.0 {
             Repr::Whole(whole) => whole.checked_mul(10_000),
+            Repr::Fraction(units) => Some(*units),
             Repr::Other(number) => {
                 let floor = number.with_scale_round(4, RoundingMode::Floor);
                 let units = floor.as_bigint_and_scale().0.to_i64()?;
@@ -123,19 +142,25 @@ impl Number {
 
     /// As [`Self::ten_thousandths`], with the ends of the range standing for all beyond them.
     pub(crate) fn saturating_ten_thousandths(&self) -> i64 {
-        let end = if *self > Self::from(0) { i64::MAX } else { -i64::MAX };
-        self.ten_thousandths().unwrap_or(end)
+        self.ten_thousandths().unwrap_or_else(|| if self.is_negative() { -i64::MAX } else { i64::MAX })
+    }
+
+    fn from_ten_thousandths(units: i64) -> Self {
+        Self(if units % 10_000 == 0 { Repr::Whole(units / 10_000) } else { Repr::Fraction(units) })
     }
 
     fn exact(number: &BigDecimal) -> Self {
         let number = number.normalized();
         let whole = number.is_integer().then(|| number.to_i64()).flatten();
-        Self(whole.map_or(Repr::Other(number), Repr::Whole))
+        let has_few_decimals = (1..=4).contains(&number.fractional_digit_count());
+        let units = has_few_decimals.then(|| number.with_scale(4).as_bigint_and_scale().0.to_i64()).flatten();
+        Self(whole.map(Repr::Whole).or(units.map(Repr::Fraction)).unwrap_or(Repr::Other(number)))
     }
 
     fn big(&self) -> BigDecimal {
         match &self.0 {
             Repr::Whole(whole) => BigDecimal::from(*whole),
+            Repr::Fraction(units) => BigDecimal::new((*units).into(), 4),
             Repr::Other(number) => number.clone(),
         }
     }
@@ -156,7 +181,9 @@ impl Default for Number {
 impl Ord for Number {
     fn cmp(&self, other: &Self) -> Ordering {
         match (&self.0, &other.0) {
-            (Repr::Whole(a), Repr::Whole(b)) => a.cmp(b),
+            (Repr::Whole(a), Repr::Whole(b)) | (Repr::Fraction(a), Repr::Fraction(b)) => a.cmp(b),
+            (Repr::Whole(a), Repr::Fraction(b)) => (i128::from(*a) * 10_000).cmp(&i128::from(*b)),
+            (Repr::Fraction(_), Repr::Whole(_)) => other.cmp(self).reverse(),
             _ => self.big().cmp(&other.big()),
         }
     }
@@ -173,6 +200,7 @@ impl fmt::Display for Number {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Repr::Whole(whole) => whole.fmt(f),
+            Repr::Fraction(_) => self.big().normalized().write_plain_string(f),
             Repr::Other(number) if number.fractional_digit_count().abs() > 40 => number.write_scientific_notation(f),
             Repr::Other(number) => number.write_plain_string(f),
         }
@@ -204,6 +232,24 @@ mod tests {
             let value = number(&format!("{}e-{}", random.i64(-400..=400), random.u32(3..9)));
             let rounded = value.ten_thousandths().cmp(&bound.ten_thousandths());
             assert_eq!(rounded, value.cmp(&bound), "{value} against {bound}");
+        }
+    }
+
+    #[test]
+    fn short_decimals_read_as_long_ones_do() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for _ in 0..20_000 {
+            let (whole, sign) = (random.u64(..) >> random.u32(..64), if random.bool() { "-" } else { "" });
+            let decimals: String = (0..random.u8(1..7)).map(|_| random.choice(['0', '0', '5', '9']).unwrap()).collect();
+            let text = format!("{sign}{whole}.{decimals}");
+            let exact = BigDecimal::from_str(&text).unwrap().normalized();
+            let (read, float) = (number(&text), text.parse::<f64>().unwrap());
+            assert_eq!((read.big(), &read), (exact.clone(), &number(&format!("{text}e0"))), "{text}");
+            assert_eq!(
+                (read.to_string(), read.decimal_places()),
+                (exact.to_plain_string(), exact.fractional_digit_count().max(0))
+            );
+            assert_eq!(Number::from_f64(float), Some(number(&format!("{float:e}"))), "{text}");
         }
     }
 
