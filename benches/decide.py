@@ -134,7 +134,7 @@ def main() -> None:
     )
     print("| µs a decision | 10 rules | 1,000 rules | Growth |\n|---|--:|--:|--:|")
     for name in few:
-        print(f"| {name} | {few[name]:.1f} | {many[name]:.1f} | {many[name] / few[name]:.2f}x |")
+        print(f"| {name} | {few[name]:.2f} | {many[name]:.2f} | {many[name] / few[name]:.2f}x |")
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ impl Gate {
     }
 
     fn pending(&self, py: Python<'_>) -> PyResult<Vec<Decision>> {
-        Ok(detached(py, || self.0.pending())?.into_iter().map(Decision).collect())
+        Ok(detached(py, || self.0.pending())?.into_iter().map(Decision::from).collect())
     }
 
     fn approve(&self, py: Python<'_>, id: &str, by: Option<By<'_>>) -> PyResult<bool> {

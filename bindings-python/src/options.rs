@@ -76,7 +76,7 @@ impl Options {
         }
         if let Some(observer) = on_decision {
             options = options.on_decision(move |decision| {
-                drop(in_python(|py| observer.call1(py, (Decision(decision.clone()),)).map(drop)));
+                drop(in_python(|py| observer.call1(py, (Decision::from(decision.clone()),)).map(drop)));
             });
         }
         if let Some(emit) = on_telemetry {

@@ -1,4 +1,4 @@
-//! A session's steps. Each runs without the GIL: it may wait on a store, or on a thread that needs the GIL.
+//! A session's steps. Each that may wait runs without the GIL, as it may wait on a thread that needs the GIL.
 
 use cedargate::{Admission, Answer, Attempt, Ending, History, Message, OnAsk, PastCall, Recorded, Value};
 use pyo3::prelude::*;
@@ -8,6 +8,9 @@ use crate::decision::Decision;
 use crate::error::detached;
 use crate::principal::{By, Principal};
 use crate::value;
+
+/// Larger arguments can take long enough to judge that other threads should go on meanwhile.
+const MOST_BYTES_WITH_GIL: usize = 16 * 1024;
 
 /// What takes a text's place and whether that is a notice, or `None` where the text stands.
 type Replacement<'py> = Option<(Bound<'py, PyAny>, bool)>;
@@ -31,13 +34,15 @@ impl Session {
     }
 
     fn check(&self, tool: &Bound<'_, PyAny>, args: &Bound<'_, PyAny>) -> Decision {
-        let (name, values) = (value::read_name(tool), value::read(args));
-        Decision(tool.py().detach(|| self.0.check(&name, values)))
+        let (name, (values, bytes)) = (value::read_name(tool), value::read_sized(args));
+        let wait = |values| tool.py().detach(|| self.0.check(&name, values)).into();
+        let at_once = if bytes <= MOST_BYTES_WITH_GIL { self.0.try_check(&name, values) } else { Err(values) };
+        Decision(at_once.unwrap_or_else(wait))
     }
 
     fn peek(&self, tool: &Bound<'_, PyAny>, args: &Bound<'_, PyAny>) -> Decision {
         let (name, values) = (value::read_name(tool), value::read(args));
-        Decision(tool.py().detach(|| self.0.peek(&name, values)))
+        Decision::from(tool.py().detach(|| self.0.peek(&name, values)))
     }
 
     #[allow(clippy::too_many_arguments, reason = "they are the fields of an attempt")]
@@ -64,31 +69,31 @@ impl Session {
         (attempt.call_id, attempt.fault, attempt.sees_messages) = (call_id, fault, sees_messages);
         match tool.py().detach(|| self.0.admit(attempt)) {
             Admission::Run(decision) | Admission::Ask(decision) | Admission::Resume(decision) => {
-                (Decision(decision), None)
+                (Decision::from(decision), None)
             }
-            Admission::Stop(decision, text) => (Decision(decision), Some(text)),
+            Admission::Stop(decision, text) => (Decision::from(decision), Some(text)),
         }
     }
 
     fn ask(&self, tool: &Bound<'_, PyAny>, args: &Bound<'_, PyAny>, call_id: Option<String>) -> Option<Decision> {
         let mut attempt = Attempt::new(value::read_name(tool), value::read(args));
         attempt.call_id = call_id;
-        tool.py().detach(|| self.0.ask(attempt)).map(Decision)
+        tool.py().detach(|| self.0.ask(attempt)).map(Decision::from)
     }
 
     fn is_same_call(&self, decision: &Decision, tool: &str, args: &Bound<'_, PyAny>) -> bool {
-        self.0.is_same_call(&decision.0, tool, &value::read(args))
+        self.0.is_same_call(decision.0.get(), tool, &value::read(args))
     }
 
     fn finish<'py>(&self, decision: &Decision, ending: &str, result: &Bound<'py, PyAny>) -> PyResult<Replacement<'py>> {
-        replaced(result, self.scans_results(&decision.0.tool), |content| {
+        replaced(result, self.scans_results(&decision.0.get().tool), |content| {
             let ending = match ending {
                 "returned" => Ending::Returned(content),
                 "paused" => Ending::Paused,
                 "never_ran" => Ending::NeverRan,
                 _ => Ending::Failed(content),
             };
-            Ok(self.0.finish(&decision.0.id, ending))
+            Ok(self.0.finish(&decision.0.get().id, ending))
         })
     }
 
@@ -155,7 +160,7 @@ impl Session {
     }
 
     fn pending(&self, py: Python<'_>) -> PyResult<Vec<Decision>> {
-        Ok(detached(py, || self.0.pending())?.into_iter().map(Decision).collect())
+        Ok(detached(py, || self.0.pending())?.into_iter().map(Decision::from).collect())
     }
 
     fn labels(&self, py: Python<'_>) -> PyResult<Vec<String>> {

@@ -28,7 +28,13 @@ const LARGE_PART: usize = 4_096;
 
 /// Reads a call's arguments.
 pub(crate) fn read(object: &Bound<'_, PyAny>) -> Value {
-    Reader::new(limits::VALUE_BYTES, false).whole(object, limits::NESTING)
+    read_sized(object).0
+}
+
+/// Reads a call's arguments, and says about how many bytes they are.
+pub(crate) fn read_sized(object: &Bound<'_, PyAny>) -> (Value, usize) {
+    let mut reader = Reader::new(limits::VALUE_BYTES, false);
+    (reader.whole(object, limits::NESTING), limits::VALUE_BYTES - reader.room)
 }
 
 /// Reads a result or a message. Only a limit makes it invalid, because what is invalid is withheld.
@@ -120,11 +126,12 @@ impl Reader {
     }
 
     /// A few shared lists can stand for gigabytes, so repeats are copied only once the whole is known to fit.
-    fn whole(mut self, object: &Bound<'_, PyAny>, levels: usize) -> Value {
+    fn whole(&mut self, object: &Bound<'_, PyAny>, levels: usize) -> Value {
         let room = self.room;
         let mut read = self.value(object, levels);
         if read.is_ok() && self.has_gaps {
-            read = Self { room, large: None, ..self }.value(object, levels);
+            (self.room, self.large) = (room, None);
+            read = self.value(object, levels);
         }
         read.unwrap_or_else(|stop| match stop {
             Stop::Invalid(value) => value,

@@ -94,7 +94,7 @@ pub use gate::{
     Question, Recorded, Replay, Session,
 };
 pub use gate::{ConversationReplay, HeldCall, HiddenText, MessagePlace, RuleTotal};
-pub use gate::{Operator, PendingAsk, TELEMETRY_SCOPE, Telemetry, WATCH_INTERVAL};
+pub use gate::{LazyDecision, Operator, PendingAsk, TELEMETRY_SCOPE, Telemetry, WATCH_INTERVAL};
 pub use lang::PACKS;
 pub use plan::Access;
 pub use principal::Principal;

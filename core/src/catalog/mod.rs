@@ -9,9 +9,10 @@ mod shape;
 mod verbs;
 mod working_folder;
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
 
 pub(crate) use argument::{Absent, Argument, Item, Level, Segment};
 pub(crate) use category::Category;

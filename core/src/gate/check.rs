@@ -174,6 +174,16 @@ impl Session {
         let start = self.gate().options().on_telemetry.is_some().then(Time::now);
         self.with_step(|step, clock| {
             let mode = if purpose == Purpose::Report { Mode::Monitor } else { step.mode };
+            let measured = || start.map(|start| Measurement::new(start, step, &attempt.tool));
+            let is_plain = attempt.answer.is_none() && attempt.fault.is_none() && attempt.key.is_none();
+            if is_plain
+                && clock.is_ok()
+                && let Some(ruled) =
+                    (Step { mode, ..*step }).rule_stateless(&attempt.tool, &args, attempt.sees_messages)
+            {
+                let decision = ruled.into_decision(args);
+                return Checked { decision, closed: None, is_new: true, asked: None, measurement: measured() };
+            }
             let mut check = Check {
                 step: Step { mode, ..*step },
                 purpose,
@@ -205,8 +215,7 @@ impl Session {
                 let _ = safety::catching(|| step.with_stack(|| check.log()));
             }
             let Check { decision, closed, is_new, asked, .. } = check;
-            let measurement = start.map(|start| Measurement::new(start, step, &attempt.tool));
-            Checked { decision, closed, is_new, asked, measurement }
+            Checked { decision, closed, is_new, asked, measurement: measured() }
         })
     }
 }
@@ -581,6 +590,6 @@ impl Check<'_> {
     }
 }
 
-fn new_id() -> String {
+pub(super) fn new_id() -> String {
     uuid::Uuid::new_v4().simple().to_string()
 }

@@ -21,6 +21,7 @@ mod record;
 mod replay;
 mod session;
 mod source;
+mod stateless;
 mod telemetry;
 mod trial;
 mod watcher;
@@ -45,6 +46,7 @@ pub use record::Recorded;
 pub use replay::{Difference, Replay};
 pub use session::Session;
 pub(crate) use source::Source;
+pub use stateless::LazyDecision;
 pub use telemetry::{TELEMETRY_SCOPE, Telemetry};
 pub use watcher::WATCH_INTERVAL;
 

@@ -49,22 +49,31 @@ pub(super) fn judgement(plan: &Plan, tool: usize, call: &Situation<'_>, past: &P
     let causes = |rules: &[usize]| -> Vec<_> {
         rules.iter().take(MOST_SENTENCES).flat_map(|rule| why_it_applies(plan.rule(*rule), call, past)).collect()
     };
-    let (code, rules, reason) = match ruling {
-        Ruling::Permitted(rules) => (Code::Permitted, rules, format!("Granted by {}", cited(rules))),
+    let (rules, reason) = match ruling {
+        Ruling::Permitted(rules) => (rules, format!("Granted by {}", cited(rules))),
         Ruling::Forbidden(rules) => {
             let told = worth_telling(rules, plan, call);
             let causes = causes(&told);
-            (Code::Forbidden, rules, format!("{}{}Prohibited by {}", found(&causes), advice(&causes), cited(&told)))
+            (rules, format!("{}{}Prohibited by {}", found(&causes), advice(&causes), cited(&told)))
         }
         // An ask is for a person to answer, so it does not tell the model how to avoid one.
         Ruling::NeedsApproval(rules) => {
             let told = worth_telling(rules, plan, call);
             let reason = format!("{}A person's approval is required by {}", found(&causes(&told)), cited(&told));
-            (Code::NeedsApproval, rules, reason)
+            (rules, reason)
         }
         Ruling::NoGrant => return Judgement::denial(Code::NoGrant, nearest_grant(plan, tool, call, past)),
     };
-    Judgement { code, rules: ids(rules), reason }
+    Judgement { code: code(ruling), rules: ids(rules), reason }
+}
+
+pub(super) fn code(ruling: &Ruling) -> Code {
+    match ruling {
+        Ruling::Permitted(_) => Code::Permitted,
+        Ruling::NeedsApproval(_) => Code::NeedsApproval,
+        Ruling::Forbidden(_) => Code::Forbidden,
+        Ruling::NoGrant => Code::NoGrant,
+    }
 }
 
 fn is_long_list(rule: &Rule) -> bool {

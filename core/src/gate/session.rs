@@ -23,7 +23,7 @@ pub struct Session(pub(super) Arc<Opened>);
 #[derive(Debug)]
 pub(super) struct Opened {
     gate: Gate,
-    id: String,
+    pub(super) id: Arc<str>,
     partition: Digest,
     /// The principal, and then those of the sessions above this one.
     pub(super) agents: Vec<Arc<Principal>>,
@@ -46,11 +46,11 @@ impl Session {
             "" => Err("there is no principal".to_owned()),
             // Every conversation that lost its id would share one state.
             _ if id.is_empty() => Err("the session's id is empty".to_owned()),
-            _ => Caller::new(agent),
+            _ => Ok(Caller::new(agent.clone())),
         };
-        let callers = gate.shared.enforced.load().plan.with_stack(|| agents.iter().map(caller).collect());
+        let callers = agents.iter().map(caller).collect();
         let partition = state::partition_of_session(&gate.shared.namespace, &id);
-        Self(Arc::new(Opened { gate, id, partition, agents, callers }))
+        Self(Arc::new(Opened { gate, id: id.into(), partition, agents, callers }))
     }
 
     /// The conversation's id.
@@ -66,7 +66,7 @@ impl Session {
     /// A sub-agent's session. It shares this one's state, and its calls must pass for both principals.
     pub fn child(&self, principal: Principal) -> Self {
         let agents = std::iter::once(Arc::new(principal.composed())).chain(self.0.agents.iter().cloned()).collect();
-        let child = Self::new(self.0.gate.clone(), self.0.id.clone(), agents);
+        let child = Self::new(self.0.gate.clone(), self.id().to_owned(), agents);
         // While the log cannot be written, the child's calls are denied.
         let _ = child.step("child", |step| step.log(|_| Event::Child {}));
         child
@@ -206,7 +206,7 @@ impl<'a> Step<'a> {
             idle_timeout: self.gate.options.idle_seconds(),
             keeps_restrictions: self.gate.options.idle_timeout.is_none(),
             draft: self.enforced.origin.digest.clone(),
-            session: self.session.id.clone(),
+            session: self.session_id().to_owned(),
             agent: logged(&self.session.agents[0]),
             ancestors: self.session.agents[1..].iter().map(logged).collect(),
             has_content: log.has_content,

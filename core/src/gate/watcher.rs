@@ -29,6 +29,11 @@ impl Gate {
         Ok(self)
     }
 
+    /// Whether this is a forked child that has yet to start its own thread.
+    pub(super) fn has_lost_watcher(&self) -> bool {
+        self.shared.watcher.get().is_some_and(|watcher| watcher.process.load(Ordering::Relaxed) != process::id())
+    }
+
     /// In a forked child, takes in what has changed since the fork, and starts the child's own thread.
     pub(super) fn keep_watching(&self) -> Result<()> {
         let Some(watcher) = self.shared.watcher.get() else { return Ok(()) };

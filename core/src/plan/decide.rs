@@ -1,10 +1,14 @@
 //! Asks Cedar about one call, with only the policies of its tool.
 
+use std::sync::Arc;
+
 use cedar_policy::{Authorizer, Decision};
 
+use super::answers::Answer;
 use super::{Plan, ToolPlan, in_file_order};
 use crate::approver::Quorum;
-use crate::cedar::request::{self, Caller};
+use crate::cedar::context::Context;
+use crate::cedar::request::Caller;
 use crate::lang::ir::{Approved, Effect, Situation};
 
 /// What the rules say of a valid call, with the indexes of those that say it.
@@ -26,31 +30,35 @@ impl Plan {
         approved: Approved<'_>,
     ) -> Result<Ruling, String> {
         let tool_plan = &self.tools[tool];
-        let attributes = request::attributes(&tool_plan.needs, call, tool_plan.takes_whole_context)?;
-        let may_want_more = approved == Approved::No || !tool_plan.needs.approvers.is_empty();
-        let kept = (tool_plan.has_approvals && may_want_more).then(|| attributes.clone());
-        let (allowed, deciding) = self.ask(tool_plan, caller, attributes, approved)?;
+        let mut context = tool_plan.layout.read(call, approved)?;
+        let answer = self.ask(tool_plan, caller, &context)?;
+        let deciding = &answer.deciding;
         let with_effect = |deciding: &[(usize, Effect)], effect| {
             in_file_order(deciding.iter().filter(|(_, theirs)| *theirs == effect).map(|(rule, _)| *rule))
         };
-        if allowed {
+        if answer.allows {
             return Ok(Ruling::Permitted(in_file_order(deciding.iter().map(|(rule, _)| *rule))));
         }
-        let prohibitions = with_effect(&deciding, Effect::Forbid);
+        let prohibitions = with_effect(deciding, Effect::Forbid);
         if !prohibitions.is_empty() {
             return Ok(Ruling::Forbidden(prohibitions));
         }
-        match kept.map(|attributes| self.ask(tool_plan, caller, attributes, Approved::ByAll)).transpose()? {
-            Some((true, grants)) => {
+        let may_want_more = approved == Approved::No || !tool_plan.needs.approvers.is_empty();
+        let once_approved = (tool_plan.has_approvals && may_want_more).then(|| {
+            context.approve(Approved::ByAll);
+            self.ask(tool_plan, caller, &context)
+        });
+        match once_approved.transpose()?.as_deref() {
+            Some(Answer { allows: true, deciding: grants }) => {
                 let has_plain_grant = grants.iter().any(|(_, effect)| *effect == Effect::Permit);
-                let asking = deciding.iter().chain(if has_plain_grant { &[][..] } else { &grants });
+                let asking = deciding.iter().chain(if has_plain_grant { &[][..] } else { grants });
                 Ok(Ruling::NeedsApproval(in_file_order(asking.map(|(rule, _)| *rule))))
             }
             // A custom policy can read `approved` and forbid the call either way.
-            Some((false, forbids)) if !forbids.is_empty() => {
+            Some(Answer { deciding: forbids, .. }) if !forbids.is_empty() => {
                 Ok(Ruling::Forbidden(in_file_order(forbids.iter().map(|(rule, _)| *rule))))
             }
-            None if !deciding.is_empty() => Ok(Ruling::Forbidden(with_effect(&deciding, Effect::RequireApproval))),
+            None if !deciding.is_empty() => Ok(Ruling::Forbidden(with_effect(deciding, Effect::RequireApproval))),
             _ => Ok(Ruling::NoGrant),
         }
     }
@@ -66,25 +74,53 @@ impl Plan {
         each.chain(alternatives.filter(|quorums| !quorums.is_empty())).collect()
     }
 
-    /// Whether Cedar allows, and the policies that decided.
-    pub(super) fn ask(
-        &self,
-        tool_plan: &ToolPlan,
-        caller: &Caller,
-        mut attributes: request::Attributes,
-        approved: Approved<'_>,
-    ) -> Result<(bool, Vec<(usize, Effect)>), String> {
-        if tool_plan.has_approvals || tool_plan.takes_whole_context {
-            attributes.extend(request::approval(&tool_plan.needs, approved)?);
+    /// Cedar's answer for this call, or for an earlier one on which every comparison came out the same.
+    pub(super) fn ask(&self, tool: &ToolPlan, caller: &Caller, context: &Context<'_>) -> Result<Arc<Answer>, String> {
+        match &tool.answers {
+            Some(answers) => {
+                answers.get_or_ask(context.slots(), &caller.agent, || self.ask_cedar(tool, caller, context))
+            }
+            None => self.ask_cedar(tool, caller, context).map(Arc::new),
         }
-        let request = caller.request(tool_plan.action.clone(), tool_plan.server.clone(), attributes)?;
-        let response = Authorizer::new().is_authorized(&request, &tool_plan.policies, caller.entities());
+    }
+
+    fn ask_cedar(&self, tool: &ToolPlan, caller: &Caller, context: &Context<'_>) -> Result<Answer, String> {
+        let request = caller.request(&tool.tool, context)?;
+        let response = Authorizer::new().is_authorized(&request, &tool.policies, caller.entities()?);
         // Cedar skips a policy that errors, even one that forbids.
         if let Some(cause) = response.diagnostics().errors().next() {
             return Err(format!("a policy could not be evaluated: {cause}"));
         }
         let deciding = response.diagnostics().reason().map(|id| self.effects.get(id).copied());
-        let deciding = deciding.collect::<Option<_>>().ok_or("a policy of no rule decided")?;
-        Ok((response.decision() == Decision::Allow, deciding))
+        let mut deciding: Vec<_> = deciding.collect::<Option<_>>().ok_or("a policy of no rule decided")?;
+        deciding.sort_by_key(|(rule, effect)| (*rule, *effect as u8));
+        Ok(Answer { allows: response.decision() == Decision::Allow, deciding })
+    }
+}
+
+#[cfg(test)]
+impl Plan {
+    /// The answer that was kept for a call like this one, if there is one, and Cedar's own.
+    pub(crate) fn both_answers(
+        &self,
+        tool: usize,
+        call: &Situation<'_>,
+        caller: &Caller,
+        approved: Approved<'_>,
+    ) -> Option<(Option<Arc<Answer>>, Option<Answer>)> {
+        let (tool, mut was_kept) = (&self.tools[tool], true);
+        let context = tool.layout.read(call, approved).ok()?;
+        let kept = tool.answers.as_ref()?.get_or_ask(context.slots(), &caller.agent, || {
+            was_kept = false;
+            self.ask_cedar(tool, caller, &context)
+        });
+        Some((kept.ok().filter(|_| was_kept), self.ask_cedar(tool, caller, &context).ok()))
+    }
+}
+
+#[cfg(test)]
+impl ToolPlan {
+    pub(crate) fn keeps_answers(&self) -> bool {
+        self.answers.is_some()
     }
 }

@@ -1,6 +1,7 @@
 //! All that it takes to decide calls, worked out once: for each tool, and for a session's prompts and replies.
 
 mod access;
+mod answers;
 mod changes;
 mod check_reads;
 mod decide;
@@ -13,9 +14,10 @@ mod trial;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use cedar_policy::{EntityUid, Policy, PolicyId, PolicySet};
+use cedar_policy::{Policy, PolicyId, PolicySet};
 
 pub use access::Access;
+use answers::Answers;
 pub(crate) use changes::Changed;
 pub(crate) use check_reads::{CheckReads, Read, ToolReads};
 pub(crate) use decide::Ruling;
@@ -24,9 +26,10 @@ pub(crate) use screen::Screened;
 pub(crate) use state::{SessionPlan, StatePlan};
 
 use crate::catalog::{Catalog, Tool};
+use crate::cedar::context::Layout;
 use crate::cedar::needs::Needs;
-use crate::cedar::request;
 use crate::content::{Inspector, Outside};
+use crate::expr::Expr;
 use crate::lang::Rules;
 use crate::lang::ir::{Claim, Condition, Effect, Environment, Rule, Situation, Term};
 use crate::principal::Principal;
@@ -35,6 +38,8 @@ use crate::value::Value;
 /// A policy, with the rule that it enforces.
 pub(crate) struct Explained {
     pub(crate) policy: Policy,
+    /// When it applies, read back from its text. A policy of `custom.cedar` is not read back.
+    pub(crate) when: Option<Expr>,
     /// Its rule's index in the file.
     pub(crate) rule: usize,
     pub(crate) effect: Effect,
@@ -53,11 +58,12 @@ pub(crate) struct ToolPlan {
     pub(crate) has_approvals: bool,
     pub(crate) state: StatePlan,
     pub(crate) reads: reads::Reads,
-    /// Whether a policy reads labels, or is a custom one and may read anything.
-    takes_whole_context: bool,
+    /// Whether its calls read nothing of a session but its labels, leave nothing there, and need no check or parser.
+    pub(crate) is_stateless: bool,
+    layout: Layout,
     policies: Arc<PolicySet>,
-    action: EntityUid,
-    server: EntityUid,
+    /// `None` where Cedar is asked about every call, as for a tool with a policy of `custom.cedar`.
+    answers: Option<Answers>,
 }
 
 #[derive(Debug)]
@@ -98,20 +104,27 @@ impl Plan {
         let takes_whole: Vec<_> = rules.rules.iter().map(takes_whole_context).collect();
         let (session, states) = state::plan(&rules, &catalog);
         let mut tools = Vec::with_capacity(needs.len());
+        let tool_count = own.len();
         for (((tool, needs), own), state) in catalog.shared_tools().iter().zip(needs).zip(&own).zip(states) {
             let all = || bare.iter().chain(own);
             let deciding = in_file_order(all().map(|explained| explained.rule));
+            let has_approvals = all().any(|explained| explained.effect.reads_approval());
+            let layout = Layout::new(&needs, all().any(|explained| takes_whole[explained.rule]), has_approvals);
+            let conditions = all().map(|explained| explained.when.as_ref()).collect::<Option<Vec<_>>>();
+            let answers = conditions.and_then(|conditions| Answers::new(conditions, &layout, tool_count));
+            let reads = reads::Reads::of(tool.full_name(), deciding.iter().map(|rule| &rules.rules[*rule]));
+            let uses_state = !(state.keeps_nothing() && reads.is_empty() && state.checks.is_empty());
             tools.push(ToolPlan {
+                is_stateless: answers.is_some() && !uses_state && !state.is_inspected,
                 tool: tool.clone(),
                 needs,
-                reads: reads::Reads::of(tool.full_name(), deciding.iter().map(|rule| &rules.rules[*rule])),
+                reads,
                 rules: deciding,
-                has_approvals: all().any(|explained| explained.effect.reads_approval()),
+                has_approvals,
                 state,
-                takes_whole_context: all().any(|explained| takes_whole[explained.rule]),
                 policies: if own.is_empty() { only_bare.clone() } else { set_of(own)? },
-                action: request::action(tool)?,
-                server: request::server(tool)?,
+                answers,
+                layout,
             });
         }
         let effects = policies.iter().map(|it| (it.policy.id().clone(), (it.rule, it.effect))).collect();
@@ -174,6 +187,7 @@ impl Plan {
     }
 }
 
+/// Whether a rule reads labels, or is a custom one and may read anything.
 fn takes_whole_context(rule: &Rule) -> bool {
     rule.custom().is_some() || rule.tests().iter().any(|test| matches!(test.claim, Claim::Labelled(_)))
 }

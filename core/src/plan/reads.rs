@@ -17,6 +17,10 @@ pub(crate) struct Reads {
 }
 
 impl Reads {
+    pub(super) fn is_empty(&self) -> bool {
+        self.called.is_empty() && self.sums.is_empty() && self.fields.is_empty() && self.searches.is_empty()
+    }
+
     pub(super) fn of<'a>(tool: &str, rules: impl Iterator<Item = &'a Rule> + Clone) -> Self {
         // `every recipient` has values to look for only once it stands for this tool's arguments.
         let own = rules.clone().flat_map(|rule| rule.tests_on(tool)).map(|test| &test.claim);

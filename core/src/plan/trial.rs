@@ -2,7 +2,7 @@
 
 use super::{Plan, in_file_order};
 use crate::cedar::policies;
-use crate::cedar::request::{self, Caller};
+use crate::cedar::request::Caller;
 use crate::lang::ir::{Approved, Situation};
 use crate::value::Value;
 
@@ -31,10 +31,9 @@ impl Plan {
         approved: Approved<'_>,
     ) -> Result<Vec<usize>, String> {
         let tool_plan = &self.tools[tool];
-        let attributes = request::attributes(&tool_plan.needs, call, tool_plan.takes_whole_context)?;
         // Each of these policies is a `forbid`, and Cedar names all that apply.
-        let (_, deciding) = self.ask(tool_plan, caller, attributes, approved)?;
-        Ok(in_file_order(deciding.into_iter().map(|(rule, _)| rule)))
+        let answer = self.ask(tool_plan, caller, &tool_plan.layout.read(call, approved)?)?;
+        Ok(in_file_order(answer.deciding.iter().map(|(rule, _)| *rule)))
     }
 
     /// The indexes of the rules that read an argument which this call gives wrongly, and so make it invalid.

@@ -66,7 +66,7 @@ pub(crate) fn compare(
     approved: Approved<'_>,
 ) -> Result<(), Diagnostic> {
     let call = plan.situation(tool, &sample.args, &sample.agent, &sample.past);
-    let caller = Caller::new(&sample.agent)?;
+    let caller = Caller::new(sample.agent.clone());
     let (decided, meant) = if plan.rules.are_on_trial {
         let stopping = plan.stopping(tool, &call, &caller, approved)?;
         (Ruling::Forbidden(stopping), Ruling::Forbidden(oracle::stopping(rules, &call, approved)))

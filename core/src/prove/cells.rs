@@ -236,7 +236,7 @@ impl Cells<'_> {
     }
 }
 
-fn ends<T>(list: &[T]) -> impl Iterator<Item = &T> {
+pub(super) fn ends<T>(list: &[T]) -> impl Iterator<Item = &T> {
     let (head, rest) = list.split_at(list.len().min(ENDS_OF_LIST));
     head.iter().chain(&rest[rest.len().saturating_sub(ENDS_OF_LIST)..])
 }

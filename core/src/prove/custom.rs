@@ -120,7 +120,13 @@ impl Own {
         let rule = first_rule + self.rules.len();
         let renamed = policy.new_id(PolicyId::new(format!("custom{rule}")));
         let places = if tools == Tools::Any { vec![None] } else { covered.into_iter().map(Some).collect() };
-        self.explained.extend(places.into_iter().map(|tool| Explained { policy: renamed.clone(), rule, effect, tool }));
+        self.explained.extend(places.into_iter().map(|tool| Explained {
+            policy: renamed.clone(),
+            when: None,
+            rule,
+            effect,
+            tool,
+        }));
         let sentence = policy.annotation("sentence").map_or_else(|| format!("a policy of {CUSTOM}"), str::to_owned);
         self.rules.push(Rule {
             id: id.to_owned(),

@@ -6,6 +6,7 @@ use cedar_policy::{Policy, PolicySet};
 
 use crate::catalog::Catalog;
 use crate::cedar::policies::{policy_id, tools_of};
+use crate::cedar::readback;
 use crate::error::Diagnostic;
 use crate::lang::ir::{Clause, Effect, Rule};
 use crate::plan::Explained;
@@ -37,8 +38,10 @@ pub(super) fn explain<'a>(
         for (clause, tool) in rule.clauses().iter().flat_map(policies_of) {
             let id = policy_id(rule, clause, tool.map(|tool| catalog.tool(tool)));
             match by_id.remove(id.as_str()).ok_or("is missing").and_then(|policy| check(policy, rule, clause.effect)) {
-                Ok(policy) => explained
-                    .push((Explained { policy: policy.clone(), rule: index, effect: clause.effect, tool }, clause)),
+                Ok(policy) => {
+                    let (policy, when) = (policy.clone(), readback::applies_when(policy));
+                    explained.push((Explained { policy, when, rule: index, effect: clause.effect, tool }, clause));
+                }
                 Err(fault) => errors.push(Diagnostic::error(format!("the policy `{id}` {fault}")).about(&rule.id)),
             }
         }

@@ -4,10 +4,10 @@ pub(crate) mod approvers;
 pub(crate) mod calls;
 pub(crate) mod cells;
 mod custom;
+mod form;
 mod ids;
 pub(crate) mod oracle;
 pub(crate) mod prover;
-mod readback;
 pub(crate) mod sample;
 mod table;
 #[cfg(test)]

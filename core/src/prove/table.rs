@@ -4,25 +4,22 @@
 //! agree with the oracle on every cell of each form. By induction on the tree, the two agree on
 //! every call. Probing the whole policy could not show that: it would miss `|| amount == 31337`.
 
-use cedar_policy::{EvalResult, Expression};
-
+use super::form::Form;
 use super::sample::Sample;
-use super::{POLICY_DEPTH, approvers, cells, oracle, readback};
+use super::{approvers, cells, oracle};
 use crate::approver::Quorum;
 use crate::catalog::{Catalog, Tool};
 use crate::cedar::approvers::is_approved;
 use crate::cedar::forms::{self, Asked};
 use crate::cedar::needs::Needs;
 use crate::cedar::policies::is_about;
-use crate::cedar::request;
+use crate::cedar::readback;
 use crate::cedar::request::Caller;
 use crate::error::Diagnostic;
 use crate::expr::Expr;
-use crate::lang::ir::Approved;
-use crate::lang::ir::Clause;
-use crate::lang::ir::Effect;
-use crate::lang::ir::{Condition, Test};
+use crate::lang::ir::{Approved, Attribute, Clause, Condition, Effect, Test, Who};
 use crate::plan::Explained;
+use crate::text::near::respelt;
 use crate::truth::Truth;
 use crate::wording;
 
@@ -37,7 +34,7 @@ pub(super) fn check(explained: &Explained, clause: &Clause, catalog: &Catalog) -
         .map(|_| Expr::Variable("action").infix("==", Expr::entity("Action", &table.tool.action())))
         .into_iter()
         .collect();
-    parts.extend(is_about(clause, catalog, &mut Needs::default())?);
+    parts.extend(table.who(clause, catalog)?);
     match clause.effect {
         Effect::PermitOnceApproved => parts.push(table.approval(clause.quorum.as_ref(), true)?),
         Effect::RequireApproval => parts.push(table.approval(clause.quorum.as_ref(), false)?),
@@ -50,7 +47,7 @@ pub(super) fn check(explained: &Explained, clause: &Clause, catalog: &Catalog) -
         parts.push(table.tree(condition, asked).map_err(|cause| format!("the policy `{id}` is not proved: {cause}"))?);
     }
     let expected = readback::flattened(Expr::And(parts));
-    if readback::applies_when(&explained.policy).as_ref() != Some(&expected) {
+    if explained.when.as_ref() != Some(&expected) {
         let meant = wording::shortened_to(&expected.written(2), 600);
         let help = format!("by its sentence it applies when\n  {meant}\nchange `rules.txt` and draft again");
         let message = format!("the policy `{id}` does not say what its sentence does");
@@ -71,22 +68,34 @@ impl Table<'_> {
         let form = is_approved(quorum, &mut needs);
         let form = if has_it { form } else { form.negated() };
         let Some(quorum) = quorum else { return Ok(form) };
-        let text = form.written(0);
-        let parsed = Expression::parse_with_depth_limit(&text, POLICY_DEPTH).map_err(|cause| cause.to_string())?;
+        let parsed = Form::new(&form, &needs)?;
         let (sample, people) = (Sample::plain(self.tool, &needs.arguments), approvers::around(quorum));
-        let (call, caller) = (sample.situation(self.tool, &needs.arguments), Caller::new(&sample.agent)?);
+        let (call, caller) = (sample.situation(self.tool, &needs.arguments), Caller::new(sample.agent.clone()));
         for approved in people.iter().map(|people| Approved::By(people)).chain([Approved::No, Approved::ByAll]) {
-            let request = request::whole_with(&needs, &call, &caller, approved)?;
-            let (answer, expected) = (
-                cedar_policy::eval_expression(&request, caller.entities(), &parsed),
-                oracle::meets(approved, Some(quorum)) == has_it,
-            );
-            if !matches!(answer, Ok(EvalResult::Bool(answer)) if answer == expected) {
-                return Err(format!("`{text}` should be {expected} for the approval {approved:?}"));
+            let expected = oracle::meets(approved, Some(quorum)) == has_it;
+            if parsed.on(&call, &caller, approved)? != expected.into() {
+                return Err(format!("`{}` should be {expected} for the approval {approved:?}", parsed.text()));
             }
             self.cells += 1;
         }
         Ok(form)
+    }
+
+    /// That the clause is about the caller. The `gate` stage checks what that means, and this checks its comparisons.
+    fn who(&self, clause: &Clause, catalog: &Catalog) -> Result<Vec<Expr>, Diagnostic> {
+        let mut needs = Needs::default();
+        let parts = is_about(clause, catalog, &mut needs)?;
+        let (attribute, names) = match &clause.who {
+            Who::Anyone => return Ok(parts),
+            Who::WithRole(roles) | Who::WithoutRole(roles) => (Attribute::Role, &roles[..]),
+            Who::OnTask { task, .. } => (Attribute::Task, std::slice::from_ref(task)),
+        };
+        let (form, base) = (Form::new(&Expr::and(parts.clone()), &needs)?, Sample::plain(self.tool, &needs.arguments));
+        for name in cells::ends(names).flat_map(|name| [Some(name.clone()), Some(respelt(name))]).chain([None]) {
+            let cell = base.with(|sample| sample.set_attribute(&attribute, name.as_deref()));
+            form.on(&cell.situation(self.tool, &needs.arguments), &Caller::new(cell.agent.clone()), Approved::No)?;
+        }
+        Ok(parts)
     }
 
     /// The condition with its negations pushed onto its tests, each as a form that has been checked.
@@ -113,26 +122,23 @@ pub(super) fn agrees_on_cells(
     tool: &Tool,
     needs: &Needs,
 ) -> Result<usize, String> {
-    let text = form.written(0);
-    let parsed = Expression::parse_with_depth_limit(&text, POLICY_DEPTH).map_err(|cause| cause.to_string())?;
+    let form = Form::new(form, needs)?;
     let base = Sample::plain(tool, &needs.arguments);
-    let usual_caller = Caller::new(&base.agent)?;
+    let usual_caller = Caller::new(base.agent.clone());
     let cells = cells::of_test(test, tool, &needs.arguments, &base);
     if cells.is_empty() {
-        return Err(format!("no valid call to `{}` reaches `{}`", tool.full_name(), wording::shortened(&text)));
+        return Err(format!("no valid call to `{}` reaches `{}`", tool.full_name(), wording::shortened(&form.text())));
     }
     for cell in &cells {
         let call = cell.situation(tool, &needs.arguments);
-        let own_caller = (cell.agent != base.agent).then(|| Caller::new(&cell.agent)).transpose()?;
-        let caller = own_caller.as_ref().unwrap_or(&usual_caller);
-        let answer = cedar_policy::eval_expression(&request::whole(needs, &call, caller)?, caller.entities(), &parsed);
+        let own_caller = (cell.agent != base.agent).then(|| Caller::new(cell.agent.clone()));
         let expected = match call.truth(test) {
             Truth::Unknown => asked.or_unknown,
             truth => truth == asked.holds.into(),
         };
-        if !matches!(answer, Ok(EvalResult::Bool(answer)) if answer == expected) {
-            let (text, args) = (wording::shortened_to(&text, 200), wording::shortened_to(&cell.args.to_string(), 200));
-            return Err(format!("`{text}` should be {expected} for the arguments {args}"));
+        if form.on(&call, own_caller.as_ref().unwrap_or(&usual_caller), Approved::No)? != expected.into() {
+            let args = wording::shortened_to(&cell.args.to_string(), 200);
+            return Err(format!("`{}` should be {expected} for the arguments {args}", form.text()));
         }
     }
     Ok(cells.len())

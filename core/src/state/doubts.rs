@@ -30,7 +30,7 @@ impl Past<'_> {
         {
             return Some(format!("the earlier call spelt {same} another way (spell it exactly as that call did)"));
         }
-        let is_taken = |label: &String| self.taken.contains_key(label) && !self.header.labels.contains_key(label);
+        let is_taken = |label: &String| self.taken.contains_key(label) && !self.header().labels.contains_key(label);
         let is_about_calls = match claim {
             Claim::Labelled(labels) if labels.iter().any(is_taken) => {
                 return Some("the label follows what this call would read".to_owned());
@@ -49,13 +49,13 @@ impl Past<'_> {
                     "it may be in text that was dropped, as a session keeps the newest {cap} of a source"
                 ));
             }
-            Claim::Value { .. } if self.header.has_idled && !claim.sources().is_empty() => {
+            Claim::Value { .. } if self.header().has_idled && !claim.sources().is_empty() => {
                 return Some(IDLED.to_owned());
             }
             Claim::Value { .. } => claim.sources().iter().any(|source| source.calls().is_some()),
             _ => false,
         };
-        (is_about_calls && self.header.has_unseen_calls).then(|| UNSEEN_CALLS.to_owned())
+        (is_about_calls && self.header().has_unseen_calls).then(|| UNSEEN_CALLS.to_owned())
     }
 
     /// What the model should do about a field that is out of date.

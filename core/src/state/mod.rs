@@ -35,6 +35,7 @@ mod suspensions;
 mod tally;
 mod token_match;
 mod tried;
+mod unchanged;
 mod window;
 
 use std::collections::BTreeMap;
@@ -57,6 +58,7 @@ pub(crate) use past::{Past, Query};
 pub(crate) use renames::{Renames, Succession};
 pub(crate) use sessions::Sessions;
 pub(crate) use suspensions::{mark_in_use, partition_of_suspensions, resume, suspend, suspended, suspensions};
+pub(crate) use unchanged::Unchanged;
 
 use crate::error::Result;
 use crate::seal::{Digest, Sealer};

@@ -1,7 +1,10 @@
 //! A snapshot of what one call's rules read from its session. Once it is loaded, deciding the call reads no store.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
+
+use foldhash::HashMap;
+use once_cell::sync::Lazy;
 
 use super::calls::Lately;
 use super::different::{CountedValue, Counter};
@@ -9,7 +12,7 @@ use super::doubts::UNSEEN_CALLS;
 use super::hidden::Salt;
 use super::kept::Field;
 use super::keys::{Keys, key, too_many_recipients};
-use super::{Labels, Ledger, SessionHeader, StateAccess};
+use super::{Labels, Ledger, SessionHeader, StateAccess, Unchanged};
 use crate::content::Inspector;
 use crate::error::{Error, ErrorKind, Result};
 use crate::lang::ir::{
@@ -40,12 +43,13 @@ pub(crate) struct Query<'a> {
 /// A session as one agent's call finds it. The answers are for that call's keys alone.
 pub(crate) struct Past<'a> {
     pub(super) plan: &'a Plan,
-    pub(super) header: Arc<SessionHeader>,
+    /// `None` for a session that was never stored.
+    header: Option<Arc<SessionHeader>>,
     pub(super) has_unseen_messages: bool,
     /// The labels that follow a value into the call. They restrict it already, as it may read and send in one step.
     pub(super) taken: Labels,
     salt: Option<Salt<'a>>,
-    now: Option<Time>,
+    now: Time,
     called: HashMap<(&'a Calls, Option<&'a Recency>), Truth>,
     sums: HashMap<&'a Aggregate, Number>,
     /// For each count of different values, those of this call that it has taken in already.
@@ -59,24 +63,35 @@ pub(crate) struct Past<'a> {
 }
 
 impl<'a> Past<'a> {
-    /// A past of which nothing has been loaded yet.
-    fn unread(plan: &'a Plan) -> Self {
-        let (header, called, sums, counted, fields, found, over_cap, near) = Default::default();
+    /// A past of which only the header has been read.
+    fn of_header(plan: &'a Plan, header: Option<Arc<SessionHeader>>, now: Time, sees_messages: bool) -> Self {
+        let (called, sums, counted, fields, found, over_cap, near) = Default::default();
+        let has_messages = header.as_ref().is_some_and(|header| header.has_messages);
         Self {
             plan,
             header,
-            has_unseen_messages: false,
+            has_unseen_messages: !sees_messages && !plan.session.message_labels.is_empty() && !has_messages,
             taken: Labels::new(),
             salt: None,
             called,
             sums,
             counted,
-            now: None,
+            now,
             fields,
             found,
             over_cap,
             near,
         }
+    }
+
+    /// All that a stateless call reads.
+    pub(crate) fn of_unchanged(plan: &'a Plan, state: &Unchanged, now: Time, sees_messages: bool) -> Self {
+        Self::of_header(plan, state.0.clone(), now, sees_messages)
+    }
+
+    pub(super) fn header(&self) -> &SessionHeader {
+        static EMPTY: Lazy<SessionHeader> = Lazy::new(SessionHeader::default);
+        self.header.as_deref().unwrap_or_else(|| &EMPTY)
     }
 
     pub(crate) fn load<'store: 'a>(ledger: &mut Ledger<'store>, query: Query<'a>) -> Result<Self> {
@@ -85,16 +100,8 @@ impl<'a> Past<'a> {
             return Err(too_many_recipients());
         }
         let (header, reads) = (ledger.header()?, &plan.tools[query.tool].reads);
-        let has_unseen_messages =
-            !query.sees_messages && !plan.session.message_labels.is_empty() && !header.has_messages;
-        let mut past = Self {
-            header,
-            has_unseen_messages,
-            salt: Some(ledger.salt()),
-            now: Some(ledger.now),
-            ..Self::unread(plan)
-        };
-
+        let mut past = Self::of_header(plan, Some(header), ledger.now, query.sees_messages);
+        past.salt = Some(ledger.salt());
         past.taken = ledger.labels_taken(query.access)?;
 
         let call = plan.situation(query.tool, query.args, agent, Environment::of_content(query.inspector));
@@ -167,7 +174,7 @@ impl<'a> Past<'a> {
         let measure = Measure::of_aggregate(aggregate);
         // Calls that may be about another file or recipient must let none through.
         let keys = if measure.is_exact() || aggregate.only_checked { keys.as_written() } else { keys };
-        let is_lost = measure.window().is_none() && self.header.has_lost_counts;
+        let is_lost = measure.window().is_none() && self.header().has_lost_counts;
         // A sum that is not loaded is past every limit, so the limit on trial is named, and the other rules are decided.
         if self.plan.rules.are_on_trial && (is_lost || !keys.is_whole) {
             return Ok(());
@@ -239,7 +246,7 @@ impl<'a> Past<'a> {
         }
         let is_renamed =
             ledger.renames.with_earlier_names(tools).map_or(Ok(false), |wider| ledger.has_field(own, &wider))?;
-        Ok(if is_renamed || self.header.has_unseen_calls || self.header.has_lost_results {
+        Ok(if is_renamed || self.header().has_unseen_calls || self.header().has_lost_results {
             Field::Lost
         } else {
             Field::NoResult
@@ -286,13 +293,13 @@ impl<'a> Past<'a> {
 
     /// What is not found among the known calls may be among those that were not seen.
     fn unless_unseen(&self, found: Truth) -> Truth {
-        if found == Truth::False && self.header.has_unseen_calls { Truth::Unknown } else { found }
+        if found == Truth::False && self.header().has_unseen_calls { Truth::Unknown } else { found }
     }
 }
 
 impl History for Past<'_> {
     fn labels(&self) -> Vec<(String, Truth)> {
-        let held = &self.header.labels;
+        let held = &self.header().labels;
         let truth = |is_sure: &bool| if *is_sure { Truth::True } else { Truth::Unknown };
         let mut labels: Vec<_> = held.iter().map(|(label, is_sure)| (label.clone(), truth(is_sure))).collect();
         let of_messages = self.plan.session.message_labels.iter().filter(|_| self.has_unseen_messages);
@@ -315,7 +322,7 @@ impl History for Past<'_> {
     }
 
     fn now(&self) -> Option<Time> {
-        self.now
+        Some(self.now)
     }
 
     fn returned(&self, returned: &Returned, _: Option<&Value>) -> Held<'static> {

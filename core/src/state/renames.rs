@@ -115,6 +115,10 @@ impl Layouts {
 }
 
 impl Renames {
+    pub(super) fn has_labels(&self) -> bool {
+        !self.labels.is_empty()
+    }
+
     /// These tools under their earlier names too, if one of them has any.
     pub(super) fn with_earlier_names(&self, tools: &Tools) -> Option<Tools> {
         let Tools::Listed(names) = tools else { return None };

@@ -12,7 +12,7 @@ use crate::error::{Diagnostic, Error, ErrorKind, Result};
 use crate::limits;
 use crate::principal::Principal;
 use crate::seal::{Digest, Sealer};
-use crate::store::{FIRST_KEY, Place, Store, Transaction, is_damage};
+use crate::store::{FIRST_KEY, Found, Place, Store, Transaction, is_damage};
 use crate::suspension::{Suspension, Target};
 use crate::time::Time;
 
@@ -84,12 +84,22 @@ impl Ledger<'_> {
 
 fn covering(records: &mut Transaction<'_>, session: &str, agents: &[Arc<Principal>]) -> Result<Option<Target>> {
     let Some(record) = records.shared_record::<Suspensions>().map_err(with_repair)? else { return Ok(None) };
-    let covers = |target: &&Target| match target {
-        Target::Everything => true,
-        Target::Agent(id) => agents.iter().any(|agent| is_same_id(&agent.id, id)),
-        Target::Session(id) => is_same_id(session, id),
-    };
-    Ok(record.suspensions.iter().map(|suspension| &suspension.target).find(covers).cloned())
+    Ok(record.covering(session, agents).cloned())
+}
+
+/// False only for a sound record with no suspension that covers this session or one of these agents.
+pub(super) fn may_cover(record: &Found, session: &str, agents: &[Arc<Principal>]) -> bool {
+    record.decode::<Suspensions>().is_none_or(|record| record.covering(session, agents).is_some())
+}
+
+impl Suspensions {
+    fn covering(&self, session: &str, agents: &[Arc<Principal>]) -> Option<&Target> {
+        self.suspensions.iter().map(|suspension| &suspension.target).find(|target| match target {
+            Target::Everything => true,
+            Target::Agent(id) => agents.iter().any(|agent| is_same_id(&agent.id, id)),
+            Target::Session(id) => is_same_id(session, id),
+        })
+    }
 }
 
 fn change<T>(store: &dyn Store, edit: impl FnOnce(&mut Vec<Suspension>) -> Result<T>) -> Result<T> {

@@ -63,9 +63,14 @@ impl Expiry {
         now.max(Time(self.trusted.load(Relaxed)))
     }
 
+    /// Whether a transaction at this time would compare the clock, or sweep.
+    pub(crate) fn has_work(&self, now: Time) -> bool {
+        is_comparison_due(now, self.compared.load(Relaxed)) || self.is_sweep_due.load(Relaxed)
+    }
+
     /// Compares a reading with the store's time, once a minute and after each jump.
     pub(super) fn observe(&self, store: &dyn Store, now: Time) -> Result<()> {
-        let claim = |compared| (!now.is_within(SECONDS_BETWEEN_SWEEPS - 1, Time(compared))).then_some(now.0);
+        let claim = |compared| is_comparison_due(now, compared).then_some(now.0);
         let Ok(before) = self.compared.fetch_update(Relaxed, Relaxed, claim) else { return Ok(()) };
         let readings = self.record(store, now).or_else(|cause| {
             // Starting this record anew only puts deletions off, so its damage need not deny every session.
@@ -102,6 +107,10 @@ impl Expiry {
         records.put(place, readings);
         records.write().map(|()| readings)
     }
+}
+
+fn is_comparison_due(now: Time, compared: i64) -> bool {
+    !now.is_within(SECONDS_BETWEEN_SWEEPS - 1, Time(compared))
 }
 
 impl Readings {

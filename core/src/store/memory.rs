@@ -1,14 +1,16 @@
 //! A store in this process's memory.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
+use foldhash::HashMap;
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{Change, Contents, Expiry, FIRST_KEY, Found, Locked, Place, Record, Remainder, Store, busy, sibling};
+use super::{
+    Change, Contents, Expiry, FIRST_KEY, FirstRecords, Found, Locked, Place, Record, Remainder, Store, busy, sibling,
+};
 use crate::error::Result;
 use crate::seal::Digest;
 use crate::time::Time;
@@ -72,6 +74,19 @@ impl Store for Memory {
             held.push((neighbours[0].0[0], shard));
         }
         Ok(Box::new(Held { memory: self, shards: held }))
+    }
+
+    fn read_at_once(&self, partition: Digest) -> Option<FirstRecords> {
+        let shard = self.shards[usize::from(partition.0[0])].try_lock()?;
+        let first = |id| {
+            let partition = shard.partitions.get(&id)?;
+            Some((partition.expires, partition.records.get(&FIRST_KEY).cloned().map(Found::Live)))
+        };
+        // A shard is swept by whoever locks it next.
+        (shard.swept.0 == self.cutoff.load(Ordering::Relaxed)).then(|| FirstRecords {
+            first_records: [first(partition), first(sibling(partition))],
+            shared_record: self.shared_record.load().as_deref().cloned().map(Found::Live),
+        })
     }
 
     fn forget(&self, partition: Digest) -> Result<()> {
@@ -173,7 +188,7 @@ impl Locked for Held<'_> {
             if change.records.is_empty() && !partitions.contains_key(&change.partition) {
                 continue;
             }
-            let new = || Partition { expires: Time::NEVER, records: HashMap::new() };
+            let new = || Partition { expires: Time::NEVER, records: HashMap::default() };
             let partition = partitions.entry(change.partition).or_insert_with(new);
             partition.expires = change.expiry_after(Some(partition.expires));
             for (key, record) in change.records {

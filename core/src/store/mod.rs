@@ -79,6 +79,13 @@ pub(crate) struct Matches {
     pub(crate) has_damage: bool,
 }
 
+/// What [`Store::read_at_once`] finds.
+pub(crate) struct FirstRecords {
+    /// Of the partition and of its sibling, if it exists: when it expires, and its first record.
+    pub(crate) first_records: [Option<(Time, Option<Found>)>; 2],
+    pub(crate) shared_record: Option<Found>,
+}
+
 /// What a transaction did to one partition. A partition comes to be with its first record.
 pub(crate) struct Change {
     pub(crate) partition: Digest,
@@ -106,6 +113,11 @@ impl Change {
 pub(crate) trait Store: Send + Sync {
     /// Waits for these partitions, which are sorted. One that has expired can be read until it is swept.
     fn lock(&self, partitions: &[Digest]) -> Result<Box<dyn Locked + '_>>;
+
+    /// Reads a partition and its [`sibling`] as they were last committed, if that takes no wait at all.
+    fn read_at_once(&self, _partition: Digest) -> Option<FirstRecords> {
+        None
+    }
 
     /// Empties a partition and its [`sibling`], even if they are damaged.
     fn forget(&self, partition: Digest) -> Result<()>;

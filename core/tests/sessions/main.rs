@@ -30,6 +30,7 @@ mod results;
 mod scopes;
 mod stale;
 mod stalls;
+mod stateless;
 mod telemetry;
 mod trial;
 mod upgrade;

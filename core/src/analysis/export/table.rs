@@ -7,7 +7,6 @@ use serde_json::json;
 
 use super::cedar::{TESTS, entity_of};
 use crate::cedar::forms;
-use crate::cedar::request;
 use crate::cedar::request::Caller;
 use crate::error::Diagnostic;
 use crate::lang::ir::{Approved, Clause, Condition, Rule, Tools};
@@ -111,9 +110,9 @@ impl<'a> Table<'a> {
     fn test(&mut self, probed: &str, sample: &Sample, approved: Approved<'_>) -> Result<Option<String>, Diagnostic> {
         let (plan, name) = (self.plan, self.plan.catalog.tool(self.tool).full_name());
         let failed = |cause: &dyn std::fmt::Display| format!("a call to `{name}` has no form in Cedar's JSON: {cause}");
-        let caller = Caller::new(&sample.agent)?;
+        let caller = Caller::new(sample.agent.clone());
         let call = plan.situation(self.tool, &sample.args, &sample.agent, &sample.past);
-        let request = request::whole_with(&plan.tools[self.tool].needs, &call, &caller, approved)?;
+        let request = caller.whole_request(&plan.tools[self.tool].needs, &call, approved)?;
         let (Some(principal), Some(action), Some(resource), Some(context)) =
             (request.principal(), request.action(), request.resource(), request.context())
         else {
@@ -132,7 +131,7 @@ impl<'a> Table<'a> {
         let reread = Context::from_json_value(context.clone(), None).map_err(|cause| failed(&cause))?;
         let reread = Request::new(principal.clone(), action.clone(), resource.clone(), reread, None);
         let reread = reread.map_err(|cause| failed(&cause))?;
-        let response = Authorizer::new().is_authorized(&reread, &self.policies, caller.entities());
+        let response = Authorizer::new().is_authorized(&reread, &self.policies, caller.entities()?);
         let deciding = response.diagnostics().reason().filter_map(|id| self.policies.annotation(id, "id"));
         let test = json!({
             "name": format!("{name} {} ({probed})", self.seen.len()),

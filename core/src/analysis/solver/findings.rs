@@ -16,7 +16,6 @@ use super::lemmas::names;
 use super::logic::{Answer, Formula};
 use super::search;
 use super::trace::TraceStep;
-use crate::cedar::request;
 use crate::cedar::request::Caller;
 use crate::decision::{Decision, Verdict};
 use crate::error::Diagnostic;
@@ -284,12 +283,14 @@ fn custom_applies(encoding: &Encoding<'_>, place: usize, before: &[TraceStep], s
     let ask = || {
         let call = step.call().filter(|call| call.tool == encoding.tool.full_name())?;
         let (index, history) = (plan.catalog.index_of(&call.tool)?, FullHistory::new(plan, before, step));
-        let caller = Caller::new(&call.agent).ok()?;
+        let caller = Caller::new(call.agent.clone());
         let situation = plan.situation(index, &call.args, &call.agent, &history);
-        let request = request::whole(&plan.tools[index].needs, &situation, &caller).ok()?;
+        let request = caller.whole_request(&plan.tools[index].needs, &situation, crate::lang::ir::Approved::No).ok()?;
         let own = plan.policies(index).into_iter().filter(|(_, rule, _)| *rule == place);
         let own = PolicySet::from_policies(own.map(|(policy, ..)| policy.clone())).ok()?;
-        Some(Authorizer::new().is_authorized(&request, &own, caller.entities()).diagnostics().reason().count() > 0)
+        Some(
+            Authorizer::new().is_authorized(&request, &own, caller.entities().ok()?).diagnostics().reason().count() > 0,
+        )
     };
     ask() == Some(true)
 }

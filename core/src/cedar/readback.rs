@@ -10,7 +10,7 @@ use cedar_policy::pst::{
 use crate::expr::{Expr, NAMESPACE};
 
 /// All that must hold for the policy to apply: its scope, then its conditions.
-pub(super) fn applies_when(policy: &Policy) -> Option<Expr> {
+pub(crate) fn applies_when(policy: &Policy) -> Option<Expr> {
     let parsed = policy.to_pst().ok()?;
     let body = parsed.body();
     let mut parts = Vec::new();
@@ -39,7 +39,7 @@ pub(super) fn applies_when(policy: &Policy) -> Option<Expr> {
 }
 
 /// Without the grouping of `&&` within `&&` and `||` within `||`, which changes no meaning.
-pub(super) fn flattened(expr: Expr) -> Expr {
+pub(crate) fn flattened(expr: Expr) -> Expr {
     fn gather(parts: Vec<Expr>, is_and: bool, into: &mut Vec<Expr>) {
         for part in parts {
             match (part, is_and) {

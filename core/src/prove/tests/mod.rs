@@ -1,5 +1,7 @@
 //! The prover bites: drafts are changed in many ways, and each stage is seen to fail.
 
+mod answers;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
@@ -478,7 +480,7 @@ fn cedar_agrees_with_the_oracle_in_random_sessions() {
             let approved = if random.bool() { lang::ir::Approved::By(&people) } else { lang::ir::Approved::No };
             plan.check_arguments(0, &sample.args).unwrap();
             let call = plan.situation(0, &sample.args, &sample.agent, &sample.past);
-            let ruling = plan.decide(0, &call, &Caller::new(&sample.agent).unwrap(), approved).unwrap();
+            let ruling = plan.decide(0, &call, &Caller::new(sample.agent.clone()), approved).unwrap();
             assert_eq!(ruling, oracle::ruling(&of_tool, &call, approved), "{rules}\n{sample:?}");
             seen[match ruling {
                 Ruling::Permitted(_) => 0,
