@@ -17,6 +17,8 @@ import cedarpy
 import cedargate
 
 RULES_PER_TOOL = 5
+WARMING_CALLS = 50_000
+FIRST = "cedargate, its first round"
 CURRENCIES = ["USD", "EUR", "MXN", "GBP", "JPY"]
 SCHEMA = {
     "type": "object",
@@ -90,7 +92,7 @@ def with_cedarpy(tools: list[str], *, sliced: bool) -> Decider:
 
 
 def rounds_of(rules: int, call_count: int) -> Iterator[dict[str, float]]:
-    """Each decider's microseconds a call, round after round."""
+    """Each decider's microseconds a call, round after round. In the first, cedargate has no answer of Cedar's yet."""
     tools = tools_for(rules)
     deciders = {
         "cedargate": with_cedargate(tools),
@@ -98,11 +100,14 @@ def rounds_of(rules: int, call_count: int) -> Iterator[dict[str, float]]:
         "cedarpy, pre-parsed and sliced by tool": with_cedarpy(tools, sliced=True),
     }
     dice = random.Random(rules)
-    while True:
-        calls: list[Call] = [
-            (dice.choice(tools), {"amount": dice.randrange(800), "currency": dice.choice(CURRENCIES)})
-            for _ in range(call_count)
-        ]
+
+    def call() -> Call:
+        return dice.choice(tools), {"amount": dice.randrange(800), "currency": dice.choice(CURRENCIES)}
+
+    for number in itertools.count():
+        for _ in range(WARMING_CALLS if number == 1 else 0):
+            deciders["cedargate"](*call())
+        calls = [call() for _ in range(call_count)]
         answers, times = [], {}
         for name, decide in deciders.items():
             started = time.perf_counter()
@@ -125,9 +130,11 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=7, help="timed rounds (default: 7)")
     options = parser.parse_args()
 
-    # The two sizes take turns, so that both meet the same noise, and the first round warms up.
+    # The two sizes take turns, so that both meet the same noise.
     turns = zip(rounds_of(10, options.calls), rounds_of(1000, options.calls), strict=True)
-    few, many = map(medians, zip(*itertools.islice(turns, 1, options.rounds + 1), strict=True))
+    first = next(turns)
+    few, many = map(medians, zip(*itertools.islice(turns, options.rounds), strict=True))
+    few[FIRST], many[FIRST] = (times["cedargate"] for times in first)
     print(
         f"cedargate {cedargate.__version__}, cedarpy {version('cedarpy')}, Python {platform.python_version()}, "
         f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores. All verdicts agree.\n"

@@ -21,7 +21,9 @@ pub(crate) fn prove(draft: Draft, folder: &Path, prover: &Prover) -> cedargate::
     let saved = Draft::load(folder).ok();
     saved.iter().try_for_each(|saved| draft.check_readings(saved))?;
     let saved = saved.filter(|saved| *saved == draft);
-    let proof = prover.clone().findings(false).prove(saved.as_ref().unwrap_or(&draft));
+    // The saved one must be read again, which only its record of the solver's work is worth.
+    let recorded = saved.as_ref().filter(|_| folder.join("proof.json").exists());
+    let proof = prover.clone().findings(false).prove(recorded.unwrap_or(&draft));
     if proof.accepted {
         // Processes may race here, and the next one makes up for a failure.
         if saved.is_none() {

@@ -29,6 +29,8 @@ mod error;
 mod files;
 mod safety;
 
+mod parallel;
+
 mod expr;
 mod principal;
 mod time;

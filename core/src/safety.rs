@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use crate::error::{Error, ErrorKind, Result};
 
 /// Address space, not memory: only the pages that are touched count.
-const LARGE_STACK: usize = 256 * 1024 * 1024;
+pub(crate) const LARGE_STACK: usize = 256 * 1024 * 1024;
 
 /// Runs `work`, and turns a panic into its message.
 pub(crate) fn catching<T>(work: impl FnOnce() -> T) -> Result<T, String> {

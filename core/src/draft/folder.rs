@@ -42,6 +42,7 @@ impl Draft {
             schema: read(SCHEMA, limits::DRAFT_FILE_BYTES)?,
             signatures: Signatures::of_draft(folder)?,
             findings: Vec::new(),
+            just_read: Default::default(),
         })
     }
 
@@ -119,6 +120,7 @@ impl Draft {
             record: _,
             signatures: _,
             findings: _,
+            just_read: _,
             is_upgraded: _,
             may_lack_grant: _,
         } = self;

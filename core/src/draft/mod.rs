@@ -9,7 +9,9 @@ mod upgrade;
 
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
@@ -38,6 +40,8 @@ pub struct Draft {
     /// Whether its sentences were taken before, and so stay valid though they grant nothing.
     pub(crate) may_lack_grant: bool,
     findings: Vec<Diagnostic>,
+    /// The sentences as the drafter read them, with the text of the catalog that it had. The first proof takes them.
+    just_read: Arc<Mutex<Option<(lang::Rules, String)>>>,
 }
 
 /// Drafts Cedar policies from sentences. Equal input gives equal bytes.
@@ -70,8 +74,9 @@ fn drafted(rules: &str, catalog: &Catalog, signatures: &Signatures, needs_grant:
     if let Some(error) = lang::missing_grant(&rules, catalog).filter(|_| needs_grant) {
         return Err(Error::new(ErrorKind::Rule, error));
     }
+    let catalog_text = pretty_json(&catalog.to_value(), folder::CATALOG)?;
     Ok(Draft {
-        catalog: pretty_json(&catalog.to_value(), folder::CATALOG)?,
+        catalog: catalog_text.clone(),
         manifest: pretty_json(&manifest::Manifest::new(&rules, catalog), folder::MANIFEST)?,
         policies: text,
         schema: schema::fragment(catalog, &needs, 0..needs.len()),
@@ -82,6 +87,7 @@ fn drafted(rules: &str, catalog: &Catalog, signatures: &Signatures, needs_grant:
         may_lack_grant: false,
         signatures: signatures.clone(),
         findings: rules.warnings.clone(),
+        just_read: Arc::new(Mutex::new(Some((rules, catalog_text)))),
     })
 }
 

@@ -19,7 +19,7 @@ const MOST_CHANGES: usize = 20;
 const DRAFT_AGAIN: &str = "write the one that you mean in the sentence's place, or draft again to take the new one";
 
 impl Draft {
-    /// The catalog and the sentences, read afresh, if they give what `draft.json` records. This needs a large stack.
+    /// The catalog and the sentences, if they give what `draft.json` records. This needs a large stack.
     pub(crate) fn reread(&self) -> Result<(Catalog, Rules)> {
         let recorded = self.recorded()?;
         let (catalog, rules) = self.read()?;
@@ -52,7 +52,13 @@ impl Draft {
 
     fn read(&self) -> Result<(Catalog, Rules)> {
         let catalog = Catalog::from_value(Value::from_json(&self.catalog).map_err(|it| unreadable(CATALOG, &it))?)?;
-        let rules = lang::read_pinned(&self.rules, &packs_of(&self.manifest), &catalog, &self.signatures)?;
+        let is_current = |(rules, catalog): &(Rules, String)| {
+            rules.source.text() == self.rules && *catalog == self.catalog && rules.signatures.own == self.signatures
+        };
+        let rules = match self.just_read.try_lock().and_then(|mut read| read.take()).filter(is_current) {
+            Some((rules, _)) => rules,
+            None => lang::read_pinned(&self.rules, &packs_of(&self.manifest), &catalog, &self.signatures)?,
+        };
         Ok((catalog, rules))
     }
 

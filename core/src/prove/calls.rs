@@ -9,7 +9,7 @@ use crate::lang::ir::{Approved, Condition, Rule, Who};
 use crate::plan::{Plan, Ruling};
 use crate::text::near::respelt;
 use crate::truth::Truth;
-use crate::wording;
+use crate::{parallel, wording};
 
 /// `table` covers every policy. This stage checks how they are put together, which a few show.
 const RULES_PER_TOOL: usize = 8;
@@ -18,7 +18,8 @@ const TESTS_PER_RULE: usize = 8;
 /// Checks each tool, and gives the number of calls that it took.
 pub(super) fn check(plan: &Plan) -> impl Iterator<Item = Result<usize, Diagnostic>> {
     let by_tool = oracle::rules_by_tool(&plan.rules.rules, &plan.catalog);
-    by_tool.into_iter().enumerate().map(|(tool, rules)| check_tool(plan, tool, &rules))
+    let by_tool: Vec<_> = by_tool.into_iter().enumerate().collect();
+    parallel::map(&by_tool, |(tool, rules)| check_tool(plan, *tool, rules)).into_iter()
 }
 
 fn check_tool(plan: &Plan, tool: usize, rules: &[(usize, &Rule)]) -> Result<usize, Diagnostic> {

@@ -10,7 +10,7 @@ use crate::cedar::readback;
 use crate::error::Diagnostic;
 use crate::lang::ir::{Clause, Effect, Rule};
 use crate::plan::Explained;
-use crate::wording;
+use crate::{parallel, wording};
 
 /// Pairs each policy with its clause, or says which are missing and which are unexplained.
 pub(super) fn explain<'a>(
@@ -32,16 +32,13 @@ pub(super) fn explain<'a>(
     if policies.templates().next().is_some() {
         errors.push("`policies.cedar` holds a template, which no sentence calls for".into());
     }
-    let mut explained = Vec::new();
+    let mut found = Vec::new();
     for (index, rule) in rules.iter().enumerate() {
         let policies_of = |clause| tools_of(clause, catalog).into_iter().map(move |tool| (clause, tool));
         for (clause, tool) in rule.clauses().iter().flat_map(policies_of) {
             let id = policy_id(rule, clause, tool.map(|tool| catalog.tool(tool)));
             match by_id.remove(id.as_str()).ok_or("is missing").and_then(|policy| check(policy, rule, clause.effect)) {
-                Ok(policy) => {
-                    let (policy, when) = (policy.clone(), readback::applies_when(policy));
-                    explained.push((Explained { policy, when, rule: index, effect: clause.effect, tool }, clause));
-                }
+                Ok(policy) => found.push((policy, index, tool, clause)),
                 Err(fault) => errors.push(Diagnostic::error(format!("the policy `{id}` {fault}")).about(&rule.id)),
             }
         }
@@ -49,7 +46,13 @@ pub(super) fn explain<'a>(
     let mut unexplained: Vec<_> = by_id.into_keys().collect();
     unexplained.sort_unstable();
     errors.extend(unexplained.iter().map(|id| Diagnostic::error(format!("no sentence calls for the policy `{id}`"))));
-    if errors.is_empty() { Ok(explained) } else { Err(errors) }
+    if !errors.is_empty() {
+        return Err(errors);
+    }
+    Ok(parallel::map(&found, |&(policy, rule, tool, clause): &(&Policy, _, _, &Clause)| {
+        let when = readback::applies_when(policy);
+        (Explained { policy: policy.clone(), when, rule, effect: clause.effect, tool }, clause)
+    }))
 }
 
 fn check<'a>(policy: &'a Policy, rule: &Rule, effect: Effect) -> Result<&'a Policy, &'static str> {

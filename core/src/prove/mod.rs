@@ -242,13 +242,11 @@ impl Proof {
         let count = policies.num_of_policies() + own.as_ref().map_or(0, |own| own.rules.len());
         self.pass(format!("{}, in strict mode", counted(count, "policy", "policies")));
 
-        let (explained, clauses): (Vec<_>, Vec<_>) =
-            ids::explain(&policies, &rules.rules, &catalog).map_err(refused)?.into_iter().unzip();
+        let explained = ids::explain(&policies, &rules.rules, &catalog).map_err(refused)?;
         self.pass("each rule has its policies, and each policy its rule".to_owned());
 
-        let tables = explained.iter().zip(&clauses).map(|(policy, clause)| {
-            table::check(policy, clause, &catalog).map_err(|cause| cause.about(&rules.rules[policy.rule].id))
-        });
+        let tables = table::check(&explained, &rules.rules, &catalog);
+        let explained: Vec<_> = explained.into_iter().map(|(policy, _)| policy).collect();
         self.pass(format!(
             "each policy has its sentence's form; {}",
             counted(summed(tables).map_err(refused)?, "cell agrees", "cells agree")

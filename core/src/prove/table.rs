@@ -4,7 +4,11 @@
 //! agree with the oracle on every cell of each form. By induction on the tree, the two agree on
 //! every call. Probing the whole policy could not show that: it would miss `|| amount == 31337`.
 
-use super::form::Form;
+use std::collections::HashSet;
+
+use parking_lot::Mutex;
+
+use super::form::{Form, Parser};
 use super::sample::Sample;
 use super::{approvers, cells, oracle};
 use crate::approver::Quorum;
@@ -17,16 +21,41 @@ use crate::cedar::readback;
 use crate::cedar::request::Caller;
 use crate::error::Diagnostic;
 use crate::expr::Expr;
-use crate::lang::ir::{Approved, Attribute, Clause, Condition, Effect, Test, Who};
+use crate::lang::ir::{Approved, Attribute, Clause, Condition, Effect, Rule, Test, Who};
 use crate::plan::Explained;
 use crate::text::near::respelt;
 use crate::truth::Truth;
-use crate::wording;
+use crate::{parallel, wording};
 
-/// Checks one policy, and gives the number of cells that it took.
-pub(super) fn check(explained: &Explained, clause: &Clause, catalog: &Catalog) -> Result<usize, Diagnostic> {
+/// Checks each policy against its clause, and gives the number of cells that it took.
+pub(super) fn check(
+    policies: &[(Explained, &Clause)],
+    rules: &[Rule],
+    catalog: &Catalog,
+) -> impl Iterator<Item = Result<usize, Diagnostic>> + use<> {
+    let shared = Shared::default();
+    let check = |(policy, clause): &(Explained, &Clause)| {
+        check_policy(policy, clause, catalog, &shared).map_err(|cause| cause.about(&rules[policy.rule].id))
+    };
+    parallel::map(policies, check).into_iter()
+}
+
+/// What many policies have in common, and is worked out once.
+#[derive(Default)]
+struct Shared {
+    parser: Parser,
+    /// The tests of who calls whose comparisons have been checked.
+    callers: Mutex<HashSet<Vec<Expr>>>,
+}
+
+fn check_policy(
+    explained: &Explained,
+    clause: &Clause,
+    catalog: &Catalog,
+    shared: &Shared,
+) -> Result<usize, Diagnostic> {
     let id = explained.policy.annotation("id").unwrap_or_default();
-    let mut table = Table { tool: catalog.tool(explained.tool.unwrap_or(0)), cells: 0 };
+    let mut table = Table { tool: catalog.tool(explained.tool.unwrap_or(0)), cells: 0, shared };
     let unexplained = || format!("no sentence calls for the policy `{id}`");
     let clause = clause.on(table.tool.full_name()).ok_or_else(unexplained)?;
     let mut parts: Vec<_> = explained
@@ -59,6 +88,7 @@ pub(super) fn check(explained: &Explained, clause: &Clause, catalog: &Catalog) -
 struct Table<'a> {
     tool: &'a Tool,
     cells: usize,
+    shared: &'a Shared,
 }
 
 impl Table<'_> {
@@ -68,7 +98,7 @@ impl Table<'_> {
         let form = is_approved(quorum, &mut needs);
         let form = if has_it { form } else { form.negated() };
         let Some(quorum) = quorum else { return Ok(form) };
-        let parsed = Form::new(&form, &needs)?;
+        let parsed = Form::new(&form, &needs, &self.shared.parser)?;
         let (sample, people) = (Sample::plain(self.tool, &needs.arguments), approvers::around(quorum));
         let (call, caller) = (sample.situation(self.tool, &needs.arguments), Caller::new(sample.agent.clone()));
         for approved in people.iter().map(|people| Approved::By(people)).chain([Approved::No, Approved::ByAll]) {
@@ -87,10 +117,14 @@ impl Table<'_> {
         let parts = is_about(clause, catalog, &mut needs)?;
         let (attribute, names) = match &clause.who {
             Who::Anyone => return Ok(parts),
+            _ if !self.shared.callers.lock().insert(parts.clone()) => return Ok(parts),
             Who::WithRole(roles) | Who::WithoutRole(roles) => (Attribute::Role, &roles[..]),
             Who::OnTask { task, .. } => (Attribute::Task, std::slice::from_ref(task)),
         };
-        let (form, base) = (Form::new(&Expr::and(parts.clone()), &needs)?, Sample::plain(self.tool, &needs.arguments));
+        let (form, base) = (
+            Form::new(&Expr::and(parts.clone()), &needs, &self.shared.parser)?,
+            Sample::plain(self.tool, &needs.arguments),
+        );
         for name in cells::ends(names).flat_map(|name| [Some(name.clone()), Some(respelt(name))]).chain([None]) {
             let cell = base.with(|sample| sample.set_attribute(&attribute, name.as_deref()));
             form.on(&cell.situation(self.tool, &needs.arguments), &Caller::new(cell.agent.clone()), Approved::No)?;
@@ -108,7 +142,7 @@ impl Table<'_> {
             (Condition::Test(test), _) => {
                 let mut needs = Needs::default();
                 let form = forms::form(test, asked, self.tool, &mut needs).map_err(|cause| cause.message)?;
-                self.cells += agrees_on_cells(&form, test, asked, self.tool, &needs)?;
+                self.cells += agrees_on_cells(&form, test, asked, self.tool, &needs, &self.shared.parser)?;
                 Ok(form)
             }
         }
@@ -121,8 +155,9 @@ pub(super) fn agrees_on_cells(
     asked: Asked,
     tool: &Tool,
     needs: &Needs,
+    parser: &Parser,
 ) -> Result<usize, String> {
-    let form = Form::new(form, needs)?;
+    let form = Form::new(form, needs, parser)?;
     let base = Sample::plain(tool, &needs.arguments);
     let usual_caller = Caller::new(base.agent.clone());
     let cells = cells::of_test(test, tool, &needs.arguments, &base);

@@ -29,10 +29,9 @@ pub(super) fn prove_text(
     let schema = validate::linked(&schema::fragment(catalog, &needs, 0..needs.len())).map_err(|cause| vec![cause])?;
     let parsed = validate::parse(&text, "the policies on trial").map_err(|cause| vec![cause])?;
     let findings = validate::validate(&parsed, schema, catalog, &needs)?;
-    let (explained, clauses): (Vec<_>, Vec<_>) = ids::explain(&parsed, &rules.rules, catalog)?.into_iter().unzip();
-    summed(explained.iter().zip(&clauses).map(|(policy, clause)| {
-        table::check(policy, clause, catalog).map_err(|cause| cause.about(&rules.rules[policy.rule].id))
-    }))?;
+    let explained = ids::explain(&parsed, &rules.rules, catalog)?;
+    summed(table::check(&explained, &rules.rules, catalog))?;
+    let explained: Vec<_> = explained.into_iter().map(|(policy, _)| policy).collect();
     let plan = Plan::new(catalog.clone(), rules, needs, &explained, 0).map_err(|cause| vec![cause.into()])?;
     summed(calls::check(&plan))?;
     Ok(Tried { plan, policies: explained.len(), findings })

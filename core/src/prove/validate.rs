@@ -12,6 +12,7 @@ use crate::catalog::Catalog;
 use crate::cedar::needs::Needs;
 use crate::cedar::schema::{self, BASE_SCHEMA};
 use crate::error::Diagnostic;
+use crate::parallel;
 
 /// Validation costs policies times actions, and each schema has a fixed cost too.
 const TOOLS_PER_SCHEMA: usize = 4;
@@ -94,9 +95,16 @@ pub(super) fn validate(
     let mut report = Report { policies, errors: Vec::new(), findings: Vec::new() };
     report.add(whole, others);
     let with_policies: Vec<_> = (0..needs.len()).filter(|tool| !by_tool[*tool].is_empty()).collect();
-    for tools in with_policies.chunks(TOOLS_PER_SCHEMA) {
-        let part = linked(&schema::fragment(catalog, needs, tools.iter().copied())).map_err(|cause| vec![cause])?;
-        report.add(part, tools.iter().flat_map(|tool| by_tool[*tool].iter().copied()).collect());
+    let parts = parallel::map(&with_policies.chunks(TOOLS_PER_SCHEMA).collect::<Vec<_>>(), |tools| {
+        let schema = linked(&schema::fragment(catalog, needs, tools.iter().copied())).map_err(|cause| vec![cause])?;
+        let mut part = Report { policies, errors: Vec::new(), findings: Vec::new() };
+        part.add(schema, tools.iter().flat_map(|tool| by_tool[*tool].iter().copied()).collect());
+        Ok::<_, Vec<_>>(part)
+    });
+    for part in parts {
+        let Report { errors, findings, .. } = part?;
+        report.errors.extend(errors);
+        report.findings.extend(findings);
     }
     let mut seen = BTreeSet::new();
     report.findings.retain(|finding| seen.insert((finding.rules.clone(), finding.message.clone())));

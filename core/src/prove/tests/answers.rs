@@ -100,7 +100,7 @@ fn a_comparison_that_differs_from_cedars_is_refused() {
     let parsed = |condition| {
         let mut needs = Needs::default();
         let form = forms::form(&only_test(condition), asked, tool, &mut needs).unwrap();
-        (Form::new(&form, &needs).unwrap(), needs)
+        (Form::new(&form, &needs, &Default::default()).unwrap(), needs)
     };
     let ((mut form, needs), (other, _)) = (parsed("amount is at most 500"), parsed("amount is under 500"));
     let mut sample = Sample::plain(tool, &needs.arguments);

@@ -299,7 +299,7 @@ fn cells_accept(test: &Test, asked: Asked, other: &Test, other_asked: Asked) -> 
     let (catalog, mut needs) = (catalog(), Needs::default());
     forms::form(test, asked, catalog.tool(0), &mut needs).unwrap();
     let form = forms::form(other, other_asked, catalog.tool(0), &mut needs).unwrap();
-    let agreed = table::agrees_on_cells(&form, test, asked, catalog.tool(0), &needs);
+    let agreed = table::agrees_on_cells(&form, test, asked, catalog.tool(0), &needs, &Default::default());
     agreed.inspect_err(|cause| assert!(cause.contains("should be"), "{cause}")).is_ok()
 }
 
