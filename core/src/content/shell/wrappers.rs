@@ -118,8 +118,12 @@ pub(super) fn found(find: &Command, start: &Word) -> Word {
 }
 
 fn find(outer: &Command, line: &mut Line) -> Parsed {
-    let start = <[Word; 1]>::try_from(starting_points(outer)).map_or(Word::new(&format!("/{ANY}")), |[start]| start);
-    let path = found(outer, &start);
+    starting_points(outer).iter().try_for_each(|start| actions_of_find(outer, &found(outer, start), line))
+}
+
+/// The commands that `find` runs on one path.
+fn actions_of_find(outer: &Command, path: &Word, line: &mut Line) -> Parsed {
+    line.spend(outer.arguments().len())?;
     let mut words = outer.arguments().iter();
     while let Some(action) = words.find(|word| ["-exec", "-execdir", "-ok", "-okdir"].contains(&word.text())) {
         let mut command: Vec<Word> = Vec::new();
