@@ -137,3 +137,10 @@ def test_copilot_is_gated_through_claude_codes_settings_alone(host):
         rules.write("No agent may call other.\n")
     host.converse([host.shell("psql -c 'DROP TABLE users'"), host.shell("psql --list")])
     assert ran(host) == ["psql --list"]
+
+
+@pytest.mark.parametrize("host", [Codex], indirect=True, ids=lambda kind: kind.__name__)
+def test_a_patch_that_is_given_to_the_shell_is_judged_as_a_write(host):
+    patches = [host.write(name)[1] for name in (".cedargate/tools.json", "notes.txt")]
+    host.converse([host.shell(f"apply_patch <<'EOF'\n{patch}EOF") for patch in patches])
+    assert {"notes.txt", "tools.json"} & {file.name for file in host.project.rglob("*")} == {"notes.txt"}
