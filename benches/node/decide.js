@@ -7,6 +7,7 @@ import { microseconds } from "./timing.js";
 
 const CURRENCIES = ["USD", "EUR", "MXN", "GBP", "JPY"];
 const CALLS = 2000;
+const WARMING_CALLS = 50_000;
 const inputSchema = {
   properties: { amount: { type: "integer" }, currency: { type: "string" } },
   required: ["amount", "currency"],
@@ -50,25 +51,42 @@ function withWasm(tools, isSliced) {
   };
 }
 
+/** `firstRound` is the time that the calls take while the gate has kept none of Cedar's answers. */
 function worksFor(rules) {
   const tools = Array.from({ length: rules / 5 }, (_, n) => `tool_${n}`);
   // Steps that share no factor with the lengths, so that tools, amounts and currencies all vary.
-  const calls = Array.from({ length: CALLS }, (_, n) => [
+  const callAt = (n) => [
     tools[(n * 7) % tools.length],
     { amount: (n * 37) % 797, currency: CURRENCIES[(n * 3 + (n >> 3)) % CURRENCIES.length] },
-  ]);
+  ];
+  const calls = Array.from({ length: CALLS }, (_, n) => callAt(n));
   const deciders = [withCedargate(tools), withWasm(tools, false), withWasm(tools, true)];
   const works = deciders.map((decide) => () => calls.map(([tool, args]) => decide(tool, args)));
-  const [ours, ...theirs] = works.map((work) => work());
-  if (theirs.some((each) => `${each}` !== `${ours}`)) throw new Error(`the deciders disagree at ${rules} rules`);
+  const started = performance.now();
+  const ours = works[0]();
+  const firstRound = (performance.now() - started) * 1e3;
+  for (let n = CALLS; n < CALLS + WARMING_CALLS; n++) deciders[0](...callAt(n));
+  const theirs = works.slice(1).map((work) => work());
+  if ([works[0](), ...theirs].some((each) => `${each}` !== `${ours}`))
+    throw new Error(`the deciders disagree at ${rules} rules`);
   if (new Set(ours).size < 2) throw new Error("every call got the same verdict");
-  return works;
+  return { works, firstRound };
 }
 
-const times = (await microseconds([...worksFor(10), ...worksFor(1000)])).map((took) => took / CALLS);
-const [few, many] = [times.slice(0, 3), times.slice(3)];
+const sizes = [worksFor(10), worksFor(1000)];
+const times = await microseconds(sizes.flatMap(({ works }) => works));
+const [few, many] = sizes.map(({ firstRound }, n) => {
+  const [ours, ...theirs] = times.slice(3 * n, 3 * n + 3);
+  return [ours, firstRound, ...theirs].map((took) => took / CALLS);
+});
+const names = [
+  "cedargate",
+  "cedargate, first 2,000 calls",
+  "cedar-wasm, pre-parsed",
+  "cedar-wasm, pre-parsed and sliced by tool",
+];
 console.log(`cedar-wasm ${cedar.getCedarVersion()}, Node ${process.version}. All verdicts agree.\n`);
 console.log("| µs a decision | 10 rules | 1,000 rules | Growth |\n|---|--:|--:|--:|");
-["cedargate", "cedar-wasm, pre-parsed", "cedar-wasm, pre-parsed and sliced by tool"].forEach((name, n) => {
+names.forEach((name, n) => {
   console.log(`| ${name} | ${few[n].toFixed(1)} | ${many[n].toFixed(1)} | ${(many[n] / few[n]).toFixed(2)}x |`);
 });
