@@ -17,7 +17,7 @@ export function gatedFunction(admit: Admit, body: Body, owner: unknown, isStream
   }
   const kinds = {
     plain: (args, ...rest) => runNow(call(args, rest)),
-    async: async (args, ...rest) => runAsync(call(args, rest)),
+    async: async (args, ...rest) => await runAsync(call(args, rest)),
     // A generator is judged when it starts, so one that never does takes no share.
     *generator(args, ...rest) {
       return yield* runNow(call(args, rest)) as Generator;

@@ -31,7 +31,15 @@ export class Gate<Names extends string = string> extends Operator {
 
   private constructor(inner: NativeGate, host: Host) {
     if (host === undefined) throw new CedarGateError("build a gate with `Gate.fromRules` or `Gate.load`");
-    const state = { ...host, native: inner, canBlock: inner.canBlock(), reloads: 0, queue: new Queue() };
+    const state = {
+      ...host,
+      native: inner,
+      canBlock: inner.canBlock(),
+      reloads: 0,
+      queue: new Queue(),
+      scansResults: undefined,
+      opened: new Map(),
+    };
     super(state);
     this.#state = state;
     gateStates.set(this, state);
@@ -142,6 +150,7 @@ function sourceOf(rules: Rules): Source {
 
 function noteReload(state: GateState): void {
   state.reloads++;
+  state.scansResults = undefined;
   state.canBlock = state.native.canBlock();
   warnOfFindings(state);
 }

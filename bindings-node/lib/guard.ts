@@ -115,7 +115,8 @@ export class Guard<Context> {
     const idOf = () => (where == null ? (place.conversation ?? place.token) : (read(where, context) ?? ""));
     const session =
       lookUp(() => SessionSteps.open(this.gate, idOf(), principal)) ?? SessionSteps.open(this.gate, undefined, null);
-    return new Run(this, session.id, session, { ...place, onAsk, isInsideTool: false, endsWithRun, isHistoryComplete });
+    const settings = { history: place.history, isHistoryComplete, onAsk, isInsideTool: false, endsWithRun };
+    return new Run(this, session.id, session, settings);
   }
 
   /** Whether the host can say by now who calls and where. */
@@ -130,6 +131,7 @@ export class Guard<Context> {
 
   /** Warns, once for each, of tools that run out of the gate's sight. */
   warnUnseen(names: string[]): void {
+    if (names.length === 0) return;
     const listed = names.map((name) => `\`${name}\``).filter((name) => !this.#named.has(name));
     for (const name of listed) this.#named.add(name);
     if (listed.length > 0) warn(`the gate cannot see these tools, so no rule applies to them: ${listed.join(", ")}`);

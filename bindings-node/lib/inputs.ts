@@ -51,10 +51,10 @@ export function textOf(rules: Rules): string {
 
 /** Refuses an unknown option: a misspelt one would otherwise be a protection that is silently off. */
 export function checkOptions(options: unknown, known: readonly string[]): void {
-  const help = `the options are ${known.map((name) => `\`${name}\``).join(", ")}`;
+  const help = () => `the options are ${known.map((name) => `\`${name}\``).join(", ")}`;
   if (typeof options !== "object" || options === null) {
-    throw new CedarGateError("the options must be an object", { help });
+    throw new CedarGateError("the options must be an object", { help: help() });
   }
   const unknown = Object.keys(options).find((name) => !known.includes(name));
-  if (unknown !== undefined) throw new CedarGateError(`there is no option \`${unknown}\``, { help });
+  if (unknown !== undefined) throw new CedarGateError(`there is no option \`${unknown}\``, { help: help() });
 }

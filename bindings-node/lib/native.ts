@@ -76,10 +76,15 @@ export interface NativeMessage {
 
 export type Ending = "Returned" | "Failed" | "Paused" | "NeverRan";
 
+/** A step that decides a call. */
+export type CallRequest =
+  | { step: "Check" | "Peek"; tool: string; args: Wire }
+  | { step: "Admit" | "Ask"; tool: string; args: Wire; circumstances: Circumstances };
+
 /** One step of a session. */
 export type Request =
-  | { step: "Check" | "Peek" | "Results"; tool: string; args: Wire }
-  | { step: "Admit" | "Ask"; tool: string; args: Wire; circumstances: Circumstances }
+  | CallRequest
+  | { step: "Results"; tool: string; args: Wire }
   | { step: "Finish"; id: string; ending: Ending; result: Wire }
   | { step: "Screen"; message: NativeMessage }
   | { step: "CatchUp"; messages: NativeMessage[]; isComplete: boolean; screen: boolean }
@@ -141,6 +146,19 @@ export interface NativeSession {
   isSameCall(decision: string, decidedArgs: Wire, tool: string, args: Wire): boolean;
   run(request: Request, inputs: Inputs, ask: Ask): string;
   runAsync(request: Request, inputs: Inputs, ask: Ask): Promise<string>;
+  /** These three are steps of `run` with no inputs, and with no object to read. */
+  check(tool: string, args: Wire): string;
+  attempt(
+    admits: boolean,
+    tool: string,
+    args: Wire,
+    callId: string | undefined,
+    whyNoAsk: string | undefined,
+    interrupts: boolean | undefined,
+    leavesAsk: boolean | undefined,
+    seesMessages: boolean,
+  ): string;
+  finish(id: string, ending: Ending, result: Wire): string;
   child(principal: Wire, inputs: Inputs): NativeSession;
   childAsync(principal: Wire, inputs: Inputs): Promise<NativeSession>;
 }

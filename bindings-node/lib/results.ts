@@ -26,6 +26,7 @@ class Unreadable {
 
 /** It never throws. A part that cannot be scanned stays as it is, and the core treats it as having no text. */
 export function readResult(result: unknown, depth: Depth): { data: unknown; otherForms: unknown[] } {
+  if (typeof result === "string") return { data: result.toWellFormed(), otherForms: [] };
   const reader = new Reader(depth);
   try {
     const data = reader.read(result, native.NESTING + 1) ?? null;

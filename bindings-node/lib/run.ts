@@ -101,7 +101,7 @@ export class Run implements Caller {
   /** The session, once it has adopted the history. Until that works this throws, as labels would be lost. */
   *session(): Steps<SessionSteps> {
     if (this.#history) yield* this.#catchUp(yield* host(this.#history), false);
-    return yield* this.#opened();
+    return this.#ready ?? (yield* this.#opened());
   }
 
   trusts(name: string | undefined): boolean {
@@ -119,14 +119,19 @@ export class Run implements Caller {
     const { onAsk } = this.#settings;
     const interrupt = onAsk ? undefined : attempt.interrupt;
     const canAsk = onAsk || interrupt || attempt.pause;
-    const admit = (more: Partial<Circumstances>) => session.admit(tool, args, { ...circumstances, ...more });
     const whyNoAsk = onAsk === "wait" && this.isBrief ? CANNOT_WAIT : canAsk ? undefined : NO_ONE;
-    let admission = yield* admit({ interrupts: Boolean(interrupt), whyNoAsk });
+    circumstances.interrupts = Boolean(interrupt);
+    circumstances.whyNoAsk = whyNoAsk;
+    let admission = yield* session.admit(tool, args, circumstances);
     // An interrupt throws once it has no more answers, and any other way to ask has one turn.
     for (let turn = (attempt.turn ?? 0) + 1; !admission.decision.allowed && admission.stop === null; turn++) {
       attempt.pause?.(admission.decision);
       const answer = yield* this.#answerTo(session, admission, interrupt, turn);
-      admission = yield* admit({ answer, ...(interrupt ? { interrupts: true } : { whyNoAsk: NO_ONE }) });
+      admission = yield* session.admit(tool, args, {
+        ...circumstances,
+        answer,
+        whyNoAsk: interrupt ? undefined : NO_ONE,
+      });
     }
     const { decision, stop } = admission;
     const advice = decision.code === "unknown_tool" && attempt.wayOut;
@@ -141,7 +146,7 @@ export class Run implements Caller {
 
   /** The same, for an adapter that answers a denial with a value. Only a pause or an abort is thrown. */
   tryAdmit(attempt: Attempt): Promise<RunningCall | CedarGateError> {
-    return runAsync(this.admit(attempt)).catch((thrown) => (isDenial(thrown) ? thrown : Promise.reject(thrown)));
+    return runAsync(orDenial(this.admit(attempt)));
   }
 
   /** The next round of a call that is still running, if this attempt is that very call. It takes no second share. */
@@ -179,10 +184,8 @@ export class Run implements Caller {
   }
 
   /** For a framework that wants to know beforehand whether to pause: the open ask, if the call needs one. */
-  async ask(attempt: Attempt): Promise<Decision | undefined> {
-    if (this.#settings.onAsk || this.gate.isMonitor) return undefined;
-    const { session, args, circumstances } = await runAsync(this.#prepare(attempt));
-    return circumstances.fault === undefined ? runAsync(session.ask(attempt.tool, args, circumstances)) : undefined;
+  ask(attempt: Attempt): Promise<Decision | undefined> {
+    return runAsync(this.#ask(attempt));
   }
 
   /** Adopts a history, closes refused asks, records new prompts and screens the rest. If it fails the run must stop. */
@@ -191,15 +194,16 @@ export class Run implements Caller {
   }
 
   /** What stands for one message. It fails only for a prompt or a message of the history, and the run must then stop. */
-  async screen(message: Message): Promise<Recorded> {
-    const key = keyOf(message);
+  screen(message: Message): Promise<Recorded> {
+    return runAsync(this.#screen(message));
+  }
+
+  /** The same, where that is known without a step. */
+  recall(message: Message): Recorded | undefined {
     if (!this.#concerns(message)) return unchanged(message);
-    if (key !== undefined && this.#screened.has(key)) return this.#screened.get(key) ?? unchanged(message);
-    // A reply is recorded even if the history cannot be adopted, and nothing stops a run in monitor mode.
-    const session = await runAsync(this.session()).catch((thrown) =>
-      this.gate.isMonitor || message.kind === "Reply" ? runAsync(this.#opened()) : Promise.reject(thrown),
-    );
-    return this.#remember(message, await runAsync(session.screen(message)));
+    if (message.kind === "Call" && this.#ready?.scansResults(String(message.tool)) === false) return unchanged(message);
+    const key = keyOf(message.kind, message, message.content);
+    return key !== undefined && this.#screened.has(key) ? (this.#screened.get(key) ?? unchanged(message)) : undefined;
   }
 
   /** What goes to the model in the place of the user's words. */
@@ -214,7 +218,7 @@ export class Run implements Caller {
 
   /** The tools to offer the model. */
   async offered<T>(tools: readonly T[], nameOf: (tool: T) => string | undefined): Promise<T[]> {
-    const session = await runAsync(this.session()).catch(() => undefined);
+    const session = this.#ready ?? (await runAsync(this.session()).catch(() => undefined));
     if (!this.guard.options.hideTools) return [...tools];
     const isOffered = (name: string | undefined) => name === undefined || session?.native.canEverCall(name) !== false;
     return tools.filter((tool) => isOffered(nameOf(tool)));
@@ -227,6 +231,31 @@ export class Run implements Caller {
     await runAsync((this.#session as SessionSteps).end()).catch((thrown) => warn(messageOf(thrown)));
   }
 
+  /** The session, if it is open and has no history left to adopt. */
+  get #ready(): SessionSteps | undefined {
+    return !this.#history && this.#session instanceof SessionSteps ? this.#session : undefined;
+  }
+
+  *#ask(attempt: Attempt): Steps<Decision | undefined> {
+    if (this.#settings.onAsk || this.gate.isMonitor) return undefined;
+    const { session, args, circumstances } = yield* this.#prepare(attempt);
+    return circumstances.fault === undefined ? yield* session.ask(attempt.tool, args, circumstances) : undefined;
+  }
+
+  *#screen(message: Message): Steps<Recorded> {
+    const known = this.recall(message);
+    if (known) return known;
+    let session: SessionSteps;
+    try {
+      session = this.#ready ?? (yield* this.session());
+    } catch (thrown) {
+      // A reply is recorded even if the history cannot be adopted, and nothing stops a run in monitor mode.
+      if (!this.gate.isMonitor && message.kind !== "Reply") throw thrown;
+      session = yield* this.#opened();
+    }
+    return this.#remember(message, yield* session.screen(message));
+  }
+
   *#opened(): Steps<SessionSteps> {
     if (!(this.#session instanceof SessionSteps)) this.#session = yield* this.#session();
     return this.#session;
@@ -234,7 +263,7 @@ export class Run implements Caller {
 
   /** A sub-agent's prompt is a model's and not the user's, and its reply is recorded as a tool's result. */
   #concerns({ kind, content }: Message): boolean {
-    return !/Prompt|Reply/.test(kind) || !(this.isInsideTool || content === "");
+    return !(this.isInsideTool || content === "") || !/Prompt|Reply/.test(kind);
   }
 
   *#catchUp(messages: Message[], screen: boolean): Steps<Recorded[]> {
@@ -249,9 +278,9 @@ export class Run implements Caller {
 
   /** Notes both the original and the screened form of a message, as either may come back in the history. */
   #remember(message: Message, recorded: Recorded): Recorded {
-    const kind = message.kind.replace(/^(?=Prompt|Reply)/, "Earlier");
+    const kind = message.kind === "Prompt" || message.kind === "Reply" ? `Earlier${message.kind}` : message.kind;
     const note = (content: unknown, standIn: Recorded | undefined) => {
-      const key = keyOf({ ...message, kind, content } as Message);
+      const key = keyOf(kind, message, content);
       if (key !== undefined) this.#screened.set(key, standIn);
     };
     if (recorded.content !== message.content) note(message.content, recorded);
@@ -266,7 +295,7 @@ export class Run implements Caller {
     try {
       if (this.#hasEnded) throw new Error("its run has ended");
       if (definition) this.guard.inspect(tool, definition);
-      yield* this.session();
+      if (!this.#ready) yield* this.session();
       if (parser) {
         const settled = yield* settledArguments(parser, args);
         if (!this.gate.isMonitor) args = settled;
@@ -276,9 +305,16 @@ export class Run implements Caller {
       warn(`a call to \`${tool}\` could not be decided: ${fault}`);
     }
     const answer = approved === undefined ? undefined : { approved, by: approversIn(by), ask: textOrNone(askId), turn };
-    const [{ seesMessages }, leavesAsk] = [this.guard, this.#settings.onAsk === "wait" && !this.isBrief];
-    const circumstances = { callId: textOrNone(attempt.callId), answer, fault, seesMessages, leavesAsk };
-    return { session: yield* this.#opened(), args, circumstances };
+    const circumstances: Circumstances = {
+      callId: textOrNone(attempt.callId),
+      answer,
+      whyNoAsk: undefined,
+      interrupts: false,
+      leavesAsk: this.#settings.onAsk === "wait" && !this.isBrief,
+      fault,
+      seesMessages: this.guard.seesMessages,
+    };
+    return { session: this.#ready ?? (yield* this.#opened()), args, circumstances };
   }
 
   *#answerTo(
@@ -307,13 +343,21 @@ export class Run implements Caller {
 const CANNOT_WAIT = "It cannot wait for an answer, as its session ends with this run: the host must give `session`.";
 const NO_ONE = "No one can be asked here.";
 
+function* orDenial<T>(steps: Steps<T>): Steps<T | CedarGateError> {
+  try {
+    return yield* steps;
+  } catch (thrown) {
+    if (isDenial(thrown)) return thrown;
+    throw thrown;
+  }
+}
+
 function unchanged({ content }: Message): Recorded {
   return { content, withheld: false };
 }
 
 /** Only the messages of a history have a key, since every new one must be recorded. */
-function keyOf(message: Message): string | undefined {
-  const { kind, content } = message;
+function keyOf(kind: string, message: Message, content: unknown): string | undefined {
   if (kind !== "Call" && !kind.startsWith("Earlier")) return undefined;
   const { data } = readResult(content, "data");
   const wire = wireOf(data);

@@ -142,7 +142,7 @@ export class RunningCall {
   /** What goes on in the place of something that the tool shows before its result. */
   *partial<T>(value: T): Steps<Recorded<T>> {
     const [session, { tool }] = [this.#session, this.decision];
-    if (this.#details.isSecondLayer || !session.native.scansResults(tool)) return { content: value, withheld: false };
+    if (this.#details.isSecondLayer || !session.scansResults(tool)) return { content: value, withheld: false };
     return yield* session.screenResult(tool, value, (content) => session.screen({ kind: "Partial", tool, content }));
   }
 

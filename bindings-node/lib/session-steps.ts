@@ -7,6 +7,7 @@ import { CedarGateError, messageOf, translated, translating, warn } from "./erro
 import { isText } from "./inputs.js";
 import type { Message } from "./messages.js";
 import type {
+  CallRequest,
   CheckAnswer,
   Circumstances,
   Ending,
@@ -59,6 +60,10 @@ export interface GateState extends Host {
   canBlock: boolean;
   /** How many times its rules have been swapped. */
   reloads: number;
+  /** Whether any of its rules scans results. It is undefined until a session has asked about the present rules. */
+  scansResults: boolean | undefined;
+  /** The sessions that were opened last, as an adapter opens its session again for every step. */
+  readonly opened: Map<string, SessionSteps>;
 }
 
 /** The classifier is always asked about these, as they are no part of a history yet. */
@@ -66,6 +71,10 @@ const NEW_TEXTS = new Set(["Prompt", "Reply"]);
 
 /** How often the checks are asked about one call, while what they read keeps changing. */
 const MOST_ROUNDS = 3;
+
+/** How many sessions a gate keeps open, and how long the principal and the id of each may be. */
+const MOST_OPENED = 256;
+const LONGEST_KEY = 2048;
 
 /** The core denies every call of a principal with an empty id. */
 const NOBODY: Principal = { id: "" };
@@ -76,10 +85,10 @@ export class SessionSteps {
   readonly principal: Principal;
   readonly native: NativeSession;
 
-  private constructor(gate: GateState, inner: NativeSession) {
+  private constructor(gate: GateState, inner: NativeSession, id: string = inner.id()) {
     this.gate = gate;
-    this.id = inner.id();
-    this.principal = JSON.parse(inner.principal(), (_, part) => Object.freeze(part));
+    this.id = id;
+    this.principal = frozen(JSON.parse(inner.principal()));
     this.native = inner;
   }
 
@@ -88,21 +97,51 @@ export class SessionSteps {
     if (id !== undefined && (!isText(id) || id === ""))
       throw new CedarGateError("a session's id must be text that is not empty, and has no lone surrogate");
     const { wire } = snapshot(principal ?? NOBODY);
+    // A session holds no state of its own, so an equal one serves. JSON has no line break, so each key has one reading.
+    const key = typeof wire === "string" ? `${wire}\n${id ?? ""}` : undefined;
+    const known = key === undefined ? undefined : gate.opened.get(key);
+    if (known) return known;
     const inner = translating(() => gate.native.session(id, wire));
-    return new SessionSteps(gate, inner);
+    const session = new SessionSteps(gate, inner, id);
+    if (gate.opened.size === MOST_OPENED) gate.opened.clear();
+    if (key !== undefined && key.length <= LONGEST_KEY) gate.opened.set(key, session);
+    return session;
   }
 
   *check<Args>(step: "Check" | "Peek", tool: string, args: Args): Steps<Decision<Args>> {
-    return ((yield* this.#decide({ step }, tool, args)) as Admission<Args>).decision;
+    const { copy, wire } = snapshot(args);
+    return ((yield* this.#decide({ step, tool: nameOf(tool), args: wire }, copy)) as Admission<Args>).decision;
   }
 
-  *admit(tool: string, args: unknown, circumstances: Circumstances): Steps<Admission> {
-    return (yield* this.#decide({ step: "Admit", circumstances }, tool, args)) as Admission;
+  /** `check`, run at once. Generators are slow beside a decision, so it uses none unless the host has checks. */
+  checkNow<Args>(step: "Check" | "Peek", tool: string, args: Args): Decision<Args> {
+    if (this.gate.checks.size > 0) return runNow(this.check(step, tool, args));
+    const { copy, wire } = snapshot(args);
+    const request = { step, tool: nameOf(tool), args: wire };
+    let decided: Decided;
+    try {
+      decided = this.#runNow(request);
+    } catch (thrown) {
+      decided = this.#undecided(request, thrown);
+    }
+    return (this.#admission(decided, copy) as Admission<Args>).decision;
+  }
+
+  admit(tool: string, args: unknown, circumstances: Circumstances): Steps<Admission> {
+    const { copy, wire } = snapshot(args);
+    return this.#decide({ step: "Admit", tool: nameOf(tool), args: wire, circumstances }, copy) as Steps<Admission>;
   }
 
   *ask(tool: string, args: unknown, circumstances: Circumstances): Steps<Decision | undefined> {
-    const admission = yield* this.#decide({ step: "Ask", circumstances }, tool, args);
+    const { copy, wire } = snapshot(args);
+    const admission = yield* this.#decide({ step: "Ask", tool: nameOf(tool), args: wire, circumstances }, copy);
     return admission?.decision.verdict === "ask" ? admission.decision : undefined;
+  }
+
+  /** Whether any rule scans the tool's results. For a name that is not known, whether one scans any tool's. */
+  scansResults(tool: string): boolean {
+    this.gate.scansResults ??= this.native.scansResults("");
+    return this.gate.scansResults && this.native.scansResults(tool);
   }
 
   /** `data` is plain data, as `readResult` gives it. It comes back as the very same value if nothing changes. */
@@ -136,7 +175,7 @@ export class SessionSteps {
 
   /** Screens every form in which `result` may be shown. `step` records or screens the main one, its data. */
   *screenResult<T>(tool: string, result: T, step: (data: unknown) => Steps<Recorded>): Steps<Recorded<T>> {
-    const { data, otherForms } = readResult(result, this.native.scansResults(tool) ? "all" : "data");
+    const { data, otherForms } = readResult(result, this.scansResults(tool) ? "all" : "data");
     const others =
       otherForms.length > 0 ? yield* this.screen({ kind: "Partial", tool, content: otherForms }) : undefined;
     const isHiding = others && others.content !== otherForms;
@@ -191,7 +230,7 @@ export class SessionSteps {
       (inputs) => this.native.child(wire, inputs),
       (inputs) => this.native.childAsync(wire, inputs),
     );
-    return new SessionSteps(this.gate, inner);
+    return new SessionSteps(this.gate, inner, this.id);
   }
 
   /** Whether a decision is about this very call. */
@@ -201,29 +240,44 @@ export class SessionSteps {
   }
 
   /** It never throws. Only the step `Ask` may come to no decision. */
-  *#decide<Args>(
-    request: { step: "Check" | "Peek" } | { step: "Admit" | "Ask"; circumstances: Circumstances },
-    name: string,
-    given: Args,
-  ): Steps<Admission<Args> | undefined> {
-    const tool = isText(name) ? name : "";
-    const { copy, wire } = snapshot(given);
+  *#decide(request: CallRequest, copy: unknown): Steps<Admission | undefined> {
     let decided: Decided;
     try {
-      const checks = this.gate.checks.size > 0 ? yield* this.#askChecks(tool, copy, wire) : [];
-      decided = yield* this.#run<Decided>({ ...request, tool, args: wire }, checks);
+      const checks = this.gate.checks.size > 0 ? yield* this.#askChecks(request.tool, copy, request.args) : undefined;
+      decided = yield* this.#run<Decided>(request, checks);
     } catch (thrown) {
-      const reason = `The call is denied because it could not be decided: ${messageOf(thrown)}.`;
-      const { isMonitor } = this.gate;
-      const fields: Fields = ["deny", isMonitor, "error", [], reason, randomUUID(), tool, [], [], []];
-      decided = [fields, isMonitor ? null : native.NOT_RUN + reason, request.step !== "Peek"];
+      decided = this.#undecided(request, thrown);
     }
-    const [fields, stop, isNew, telemetry] = decided;
+    return this.#admission(decided, copy);
+  }
+
+  #undecided({ step, tool }: CallRequest, thrown: unknown): Decided {
+    const reason = `The call is denied because it could not be decided: ${messageOf(thrown)}.`;
+    const { isMonitor } = this.gate;
+    const fields: Fields = ["deny", isMonitor, "error", [], reason, randomUUID(), tool, [], [], []];
+    return [fields, isMonitor ? null : native.NOT_RUN + reason, step !== "Peek"];
+  }
+
+  #admission([fields, stop, isNew, telemetry]: Decided, args: unknown): Admission | undefined {
     if (telemetry) this.gate.emit?.(telemetry);
     if (!fields) return undefined;
-    const [verdict, allowed, code, rules, reason, id, fullName, awaits, approvedBy, trial] = fields;
-    const place = { session: this.id, principal: this.principal, awaits, approvedBy, trial };
-    const decision = { verdict, allowed, code, rules, reason, id, tool: fullName, args: copy as Args, ...place };
+    const [verdict, allowed, code, rules, reason, id, tool, awaits, approvedBy, trial] = fields;
+    const { id: session, principal } = this;
+    const decision = {
+      verdict,
+      allowed,
+      code,
+      rules,
+      reason,
+      id,
+      tool,
+      args,
+      session,
+      principal,
+      awaits,
+      approvedBy,
+      trial,
+    };
     if (isNew) this.#show(decision);
     return { decision, stop, isNew };
   }
@@ -273,19 +327,65 @@ export class SessionSteps {
     }
   }
 
-  *#run<T>(request: Request, checks: CheckAnswer[] = []): Steps<T> {
-    const { classifying, queue } = this.gate;
-    const mayRecall = request.step === "CatchUp" || (request.step === "Screen" && !NEW_TEXTS.has(request.message.kind));
-    const now = classifying && ((query: Query) => runNow(classifying.answer(query, mayRecall)));
-    const later =
-      classifying && ((query: Query) => void queue.uncounted(runAsync(classifying.answer(query, mayRecall))));
-    const json = yield* nativeStep(
-      this.gate,
-      (inputs) => this.native.run(request, { ...inputs, checks }, now),
-      (inputs) => this.native.runAsync(request, { ...inputs, checks }, later),
-    );
-    return JSON.parse(json);
+  *#run<T>(request: Request, checks?: CheckAnswer[]): Steps<T> {
+    if (!this.gate.canBlock) return this.#runNow(request, checks);
+    return yield* perform<T>({
+      now: () => this.#runNow(request, checks),
+      later: () => this.#runLater(request, checks),
+    });
   }
+
+  #runNow<T>(request: Request, checks: CheckAnswer[] = []): T {
+    const { gate } = this;
+    const { classifying } = gate;
+    const ask = classifying && ((query: Query) => runNow(classifying.answer(query, mayRecall(request))));
+    try {
+      const time = gate.time();
+      const isPlain = time === undefined && checks.length === 0 && !ask;
+      const json = isPlain ? runPlain(this.native, request) : undefined;
+      return JSON.parse(json ?? this.native.run(request, { time, checks, waited: 0 }, ask));
+    } catch (cause) {
+      throw translated(cause);
+    }
+  }
+
+  async #runLater<T>(request: Request, checks: CheckAnswer[] = []): Promise<T> {
+    const { gate } = this;
+    const { classifying, queue } = gate;
+    const ask =
+      classifying && ((query: Query) => void queue.uncounted(runAsync(classifying.answer(query, mayRecall(request)))));
+    try {
+      const start = (waited: number) => this.native.runAsync(request, { time: gate.time(), checks, waited }, ask);
+      return JSON.parse(await queue.run(start));
+    } catch (cause) {
+      throw translated(cause);
+    }
+  }
+}
+
+/** Takes a step that needs no inputs through a native method of its own. It is undefined if the step has none. */
+function runPlain(session: NativeSession, request: Request): string | undefined {
+  if (request.step === "Check") return session.check(request.tool, request.args);
+  if (request.step === "Finish") return session.finish(request.id, request.ending, request.result);
+  if (request.step !== "Admit" && request.step !== "Ask") return undefined;
+  const { step, tool, args } = request;
+  const { answer, fault, callId, whyNoAsk, interrupts, leavesAsk, seesMessages } = request.circumstances;
+  if (answer !== undefined || fault !== undefined) return undefined;
+  return session.attempt(step === "Admit", tool, args, callId, whyNoAsk, interrupts, leavesAsk, seesMessages);
+}
+
+function mayRecall(request: Request): boolean {
+  return request.step === "CatchUp" || (request.step === "Screen" && !NEW_TEXTS.has(request.message.kind));
+}
+
+function nameOf(tool: unknown): string {
+  return isText(tool) ? tool : "";
+}
+
+function frozen(principal: Principal): Principal {
+  Object.freeze(principal.roles);
+  Object.freeze(principal.attributes);
+  return Object.freeze(principal);
 }
 
 /** Calls the native module at once, or on another thread if it may wait. */
@@ -332,7 +432,8 @@ function recorded<T>([withheld, changed, content, failure]: Screened, original: 
 
 function nativeMessage(message: Message): NativeMessage {
   const content = message.content === undefined ? undefined : wireOf(readResult(message.content, "data").data);
-  if (message.kind !== "Call") return { ...message, content };
+  if (message.kind === "Partial") return { kind: message.kind, content, tool: message.tool };
+  if (message.kind !== "Call") return { kind: message.kind, content };
   const { kind, tool, args = null, callId, refused } = message;
   // A client may have written the history, so these may be of any type.
   return { kind, content, tool: String(tool), args: snapshot(args).wire, callId: textOrNone(callId), refused };

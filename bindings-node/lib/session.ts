@@ -66,7 +66,7 @@ export class Session<Names extends string = string> {
 
   /** Decides a call to `tool`, named as in rules, and reserves its share. Every failure is a deny with a reason. */
   check<Args, Given extends string = string>(tool: ToolName<Names, Given>, args: Args): Decision<Args> {
-    return runNow(this.#steps.check("Check", tool, args));
+    return this.#steps.checkNow("Check", tool, args);
   }
 
   async checkAsync<Args, Given extends string = string>(
@@ -78,7 +78,7 @@ export class Session<Names extends string = string> {
 
   /** Says what `check` would. It reserves nothing, asks nothing and is not logged. */
   peek<Args, Given extends string = string>(tool: ToolName<Names, Given>, args: Args): Decision<Args> {
-    return runNow(this.#steps.check("Peek", tool, args));
+    return this.#steps.checkNow("Peek", tool, args);
   }
 
   async peekAsync<Args, Given extends string = string>(

@@ -28,6 +28,7 @@ pub struct CheckAnswer {
 
 /// What JavaScript found out before a step.
 #[napi(object, object_to_js = false)]
+#[derive(Default)]
 pub struct Inputs {
     /// Unix seconds, or why the host's clock failed.
     pub time: Option<Either<f64, String>>,

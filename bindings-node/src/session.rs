@@ -9,7 +9,7 @@ use serde_json::to_string;
 
 use crate::classifier::{self, Line, Query};
 use crate::host::{self, Inputs};
-use crate::request::{self, Request};
+use crate::request::{self, Circumstances, Request};
 use crate::threads;
 use crate::wire::{self, Wire, thrown, written};
 
@@ -84,6 +84,42 @@ impl Session {
     ) -> Result<Object<'env>> {
         let session = self.clone();
         threads::promise(env, move || classifier::with(ask.map(Line::Queued), || run(&session, request, inputs)))
+    }
+
+    /// The step `Check`, with no inputs. This and the next two spare the commonest steps the reading of objects.
+    #[napi(catch_unwind)]
+    pub fn check(&self, tool: String, args: Wire) -> Result<String> {
+        run(self, Request::Check { tool, args }, Inputs::default())
+    }
+
+    /// The step `Admit`, or else `Ask`, with no inputs, for a call with no answer and no fault.
+    #[napi(catch_unwind)]
+    #[allow(clippy::too_many_arguments, reason = "an object would cost a Node-API call for each field")]
+    pub fn attempt(
+        &self,
+        admits: bool,
+        tool: String,
+        args: Wire,
+        call_id: Option<String>,
+        why_no_ask: Option<String>,
+        interrupts: Option<bool>,
+        leaves_ask: Option<bool>,
+        sees_messages: bool,
+    ) -> Result<String> {
+        let circumstances =
+            Circumstances { call_id, answer: None, why_no_ask, interrupts, leaves_ask, fault: None, sees_messages };
+        let request = if admits {
+            Request::Admit { tool, args, circumstances }
+        } else {
+            Request::Ask { tool, args, circumstances }
+        };
+        run(self, request, Inputs::default())
+    }
+
+    /// The step `Finish`, with no inputs.
+    #[napi(catch_unwind)]
+    pub fn finish(&self, id: String, ending: String, result: Wire) -> Result<String> {
+        run(self, Request::Finish { id, ending, result }, Inputs::default())
     }
 
     /// A sub-agent's session.

@@ -14,6 +14,18 @@ const ONCE = "Any agent may call any tool. Calls to refund are limited to 1 per 
 const CHECKED = "Any agent may call refund when the call passes check solvent.";
 const five = { amount: 5 };
 
+test("a session that is opened again has the principal and the id that are given then", () => {
+  const gate = Gate.fromRules(`${LIMIT} Calls to refund are limited to 1 per session.`, tools);
+  const principal = { id: "desk-1", roles: [] };
+  const codeIn = (id) => gate.session(id, principal).check("refund", five).code;
+  assert.equal(codeIn("s"), "no_grant");
+  principal.roles.push("support");
+  assert.deepEqual([codeIn("s"), codeIn("s"), codeIn("t")], ["permitted", "forbidden", "permitted"]);
+  for (let count = 0; count < 300; count++) assert.equal(codeIn(`other ${count}`), "permitted");
+  assert.equal(codeIn("s"), "forbidden");
+  assert.throws(() => gate.session("s", principal).principal.roles.push("admin"), TypeError);
+});
+
 for (const suffix of ["", "Async"]) {
   const on = (target, name, ...args) => target[name + suffix](...args);
 
@@ -86,6 +98,19 @@ for (const suffix of ["", "Async"]) {
       await on(gate, "reload", "Any agent may call refund.");
       assert.deepEqual(allowed(), [true, true]);
     }
+  });
+
+  test(`a rule that a reload${suffix} adds scans every form of the next result`, async () => {
+    const gate = Gate.fromRules("Any agent may call any tool.", tools);
+    const session = gate.session("s", agent);
+    const isWithheld = () => session.record(session.check("lookup", {}), { toString: () => "ana@acme.com" }).withheld;
+    assert.equal(isWithheld(), false);
+    await on(
+      gate,
+      "reload",
+      "Any agent may call any tool. Results of lookup are withheld when they match signature pii.",
+    );
+    assert.equal(isWithheld(), true);
   });
 
   test(`a store that cannot be opened${suffix} is a StoreError`, async (t) => {

@@ -40,10 +40,14 @@ export class CallGroup {
     const group = new CallGroup();
     for (const run of runs) {
       const admit = () => run.tryAdmit({ ...attemptFor(run), wayOut: run.isInsideTool ? INNER_WAY_OUT : undefined });
-      const call = await (group.calls[0]?.within(admit) ?? admit()).catch(async (thrown) => {
+      const admitting = group.calls[0]?.within(admit) ?? admit();
+      let call: RunningCall | CedarGateError;
+      try {
+        call = await admitting;
+      } catch (thrown) {
         await group.giveBack("pause");
         throw thrown;
-      });
+      }
       if (call instanceof Error) return group.giveBack("release").then(() => call);
       group.calls.unshift(call);
       group.args = call.args;
@@ -52,25 +56,25 @@ export class CallGroup {
   }
 
   async perform<T>(body: () => T | Promise<T>): Promise<T> {
-    return this.calls.reduce((inner, call) => () => call.perform(inner), body)();
+    return await this.calls.reduce((inner, call) => () => call.perform(inner), body)();
   }
 
   finish(result: unknown, failed = false): Promise<Recorded> {
-    return this.#passThrough(result, (call, content) => call.finish(content, failed));
+    return runAsync(this.#passThrough(result, (call, content) => call.finish(content, failed)));
   }
 
   partial(value: unknown): Promise<Recorded> {
-    return this.#passThrough(value, (call, content) => call.partial(content));
+    return runAsync(this.#passThrough(value, (call, content) => call.partial(content)));
   }
 
   async giveBack(how: "pause" | "release"): Promise<void> {
     for (const call of this.calls) await runAsync(call[how]());
   }
 
-  async #passThrough(content: unknown, step: (call: RunningCall, content: unknown) => Steps<Recorded>) {
+  *#passThrough(content: unknown, step: (call: RunningCall, content: unknown) => Steps<Recorded>): Steps<Recorded> {
     let recorded: Recorded = { content, withheld: false };
     for (const call of this.calls) {
-      const next = await runAsync(step(call, recorded.content));
+      const next = yield* step(call, recorded.content);
       recorded = { content: next.content, withheld: recorded.withheld || next.withheld };
     }
     return recorded;

@@ -22,7 +22,7 @@ export async function catchUp(run: Run, entries: Entry[]): Promise<void> {
 }
 
 export async function screenEach(run: Run, entries: Entry[]): Promise<void> {
-  for (const entry of entries) writeBack(entry, await run.screen(entry));
+  for (const entry of entries) writeBack(entry, run.recall(entry) ?? (await run.screen(entry)));
 }
 
 /** What stands for an answer that a hook gave in a tool's place. An error is only screened, as its call did not run. */

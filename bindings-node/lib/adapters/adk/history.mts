@@ -50,6 +50,7 @@ export function textsOf(content: Content, kind: TextKind, skipped?: WeakSet<Part
 
 /** In live mode, what the user and the model have said aloud. */
 export function transcriptsOf(event: Event): Entry[] {
+  if (!event.inputTranscription && !event.outputTranscription) return [];
   const kinds = [
     ["inputTranscription", "Prompt"],
     ["outputTranscription", "Reply"],

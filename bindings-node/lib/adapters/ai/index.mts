@@ -131,7 +131,7 @@ class Loop {
       if (typeof prepared?.model === "string") {
         throw new CedarGateError("the gate needs a model object from `prepareStep`", { help: "use `gateway(id)`" });
       }
-      await recordPrompts(run, step.experimental_steeringMessages ?? []);
+      if (step.experimental_steeringMessages?.length) await recordPrompts(run, step.experimental_steeringMessages);
       return { ...prepared, model: gatedModel(prepared?.model ?? step.model, run, marks) };
     };
 

@@ -4,6 +4,7 @@ import type { Definition } from "../../catalog.js";
 import type { CallMessage, Message } from "../../messages.js";
 import { native } from "../../native.js";
 import type { Run } from "../../run.js";
+import type { Recorded } from "../../types.js";
 import { CALL_FREE } from "../history.js";
 
 /** The fields of any kind of part that are read here. */
@@ -44,10 +45,11 @@ export function isCallFree(messages: SdkMessage[]): boolean {
 
 /** The calls that a person has just answered, and that have not run. */
 export function answersOf(messages: SdkMessage[] = []): { call: Part; approved: boolean; by: unknown }[] {
-  const latest = latestOf(messages).flatMap(partsOf);
-  const responses = latest.filter(({ type }) => type === "tool-approval-response");
-  const parts = responses.length > 0 ? messages.flatMap(partsOf) : [];
-  return responses.flatMap(({ approvalId, approved, by }) => {
+  const isResponse = ({ type }: Part) => type === "tool-approval-response";
+  const sinceModel = latestOf(messages);
+  if (!sinceModel.some((message) => partsOf(message).some(isResponse))) return [];
+  const [latest, parts] = [sinceModel.flatMap(partsOf), messages.flatMap(partsOf)];
+  return latest.filter(isResponse).flatMap(({ approvalId, approved, by }) => {
     const request = parts.findLast((part) => part.type === "tool-approval-request" && part.approvalId === approvalId);
     const isFor = (type: string) => (part: Part) => part.type === type && part.toolCallId === request?.toolCallId;
     const call = request && !request.isAutomatic && parts.findLast(isFor("tool-call"));
@@ -96,29 +98,31 @@ export async function recordPrompts(run: Run, messages: SdkMessage[]): Promise<v
 
 /** The host keeps the history, with each text as it was before the gate changed it. */
 export async function screened(run: Run, messages: SdkMessage[]): Promise<SdkMessage[]> {
-  const screen = async (role: string, part: Part): Promise<Part> => {
-    const { type, text, toolName, output } = part;
-    if (type === "text") {
-      const kind = role === "user" ? "EarlierPrompt" : "EarlierReply";
-      return { ...part, text: (await run.screen({ kind, content: String(text) })).content as string };
-    }
-    // A result among the model's own parts is the provider's.
-    if (role !== "tool" || output?.value === undefined) return part;
-    const { content: value, withheld } = await run.screen({
-      kind: "Call",
-      tool: String(toolName),
-      content: output.value,
-    });
-    if (value === output.value) return part;
-    const kind = `${withheld || output.type.startsWith("error") ? "error-" : ""}${typeof value === "string" ? "text" : "json"}`;
-    // As JSON, an image beside the text would reach the model as base64.
-    return { ...part, output: { type: output.type === "content" && Array.isArray(value) ? "content" : kind, value } };
-  };
   const all: SdkMessage[] = [];
   for (const message of messages) {
     const content: Part[] = [];
-    if (message.role !== "system") for (const part of partsOf(message)) content.push(await screen(message.role, part));
+    for (const part of message.role === "system" ? [] : partsOf(message)) {
+      const shown = shownBy(message.role, part);
+      const recorded = shown && (run.recall(shown) ?? (await run.screen(shown)));
+      content.push(recorded ? withContent(part, recorded) : part);
+    }
     all.push(message.role === "system" ? message : { ...message, content });
   }
   return all;
+}
+
+function shownBy(role: string, { type, text, toolName, output }: Part): Message | undefined {
+  if (type === "text") return { kind: role === "user" ? "EarlierPrompt" : "EarlierReply", content: String(text) };
+  // A result among the model's own parts is the provider's.
+  if (role !== "tool" || output?.value === undefined) return undefined;
+  return { kind: "Call", tool: String(toolName), content: output.value };
+}
+
+function withContent(part: Part, { content: value, withheld }: Recorded): Part {
+  const { type, output } = part;
+  if (type === "text") return { ...part, text: value as string };
+  if (!output || value === output.value) return part;
+  const kind = `${withheld || output.type.startsWith("error") ? "error-" : ""}${typeof value === "string" ? "text" : "json"}`;
+  // As JSON, an image beside the text would reach the model as base64.
+  return { ...part, output: { type: output.type === "content" && Array.isArray(value) ? "content" : kind, value } };
 }

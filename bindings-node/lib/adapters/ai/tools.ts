@@ -81,7 +81,7 @@ export function gatedExecute(route: Route, tool: Definition, body: Body): Body {
       if (isAsyncIterable(last)) for await (last of last as AsyncIterable<unknown>);
       return last;
     });
-    return runAsync(call.result(result));
+    return await runAsync(call.result(result));
   }
   const plain = (args: unknown, options: ToolOptions) =>
     route.runNowFor ? gatedIn(route.runNowFor(options), body)(args, options) : waiting(args, options);

@@ -20,7 +20,7 @@ import { CALL_FREE, catchUp, screenAnswer, screenEach } from "../history.js";
 import * as compat from "./compat.js";
 import { isLangChainTool, type Message, type Tool } from "./compat.js";
 import { entriesOf, isCallFree, mark, placeOf, setResult, textsOf } from "./history.js";
-import { patchLangChain, watcher } from "./inner-agents.mjs";
+import { patchLangChain, Watcher } from "./inner-agents.mjs";
 import { awaitingLayers, gatedTool, isNotice } from "./tools.js";
 
 zodConverters.push(toJsonSchema);
@@ -121,7 +121,7 @@ export function gateMiddleware<Context = Unstated>(gate: Gate, options: Middlewa
       const attempt = async () => {
         if (!request.tool) return error(await whyMissing(run, toolCall));
         const gated = gatedTool(request.tool as Tool, layer);
-        const value = mergeConfigs(Object(gated).defaultConfig, { callbacks: [watcher(guard, () => admitted)] });
+        const value = mergeConfigs(Object(gated).defaultConfig, { callbacks: [new Watcher(guard, () => admitted)] });
         const passOn = () => handler({ ...request, tool: Object.create(gated, { defaultConfig: { value } }) });
         const others = awaitingLayers
           .getStore()

@@ -1,5 +1,6 @@
 /** Finds the agents that start inside a gated tool, to gate them or else to stop them. */
 
+import { randomUUID } from "node:crypto";
 import { BaseCallbackHandler } from "@langchain/core/callbacks/base";
 import { RunnablePassthrough } from "@langchain/core/runnables";
 import { Command, GraphInterrupt } from "@langchain/langgraph";
@@ -36,9 +37,16 @@ export function patchLangChain(): void {
 }
 
 /** Callbacks are handed down, so this one sees the tools that no patch reaches, as in another copy of LangChain. */
-export function watcher<Context>(guard: Guard<Context>, running: () => RunningCall | undefined): BaseCallbackHandler {
-  const handler = BaseCallbackHandler.fromMethods({
-    async handleToolStart({ id: path }, _input, _run, _parent, _tags, metadata, name, id) {
+export class Watcher<Context> extends BaseCallbackHandler {
+  /** LangChain tells handlers apart by name, and each call has a watcher of its own. */
+  name = randomUUID();
+  override awaitHandlers = true;
+  override raiseError = true;
+
+  constructor(guard: Guard<Context>, running: () => RunningCall | undefined) {
+    super();
+    this.copy = () => new Watcher(guard, running);
+    this.handleToolStart = async ({ id: path }, _input, _run, _parent, _tags, metadata, name, id) => {
       const call = running();
       if (metadata?.[GATED] || !call) return;
       // A tool that is a class of its own is announced by the class's name alone.
@@ -46,7 +54,6 @@ export function watcher<Context>(guard: Guard<Context>, running: () => RunningCa
       if (!inner) return guard.warnUnseen([tool]);
       const denial = await call.stopUngated({ agent: inner.agent, tool, wayOut: "Give it a `gateMiddleware`" });
       if (denial) throw denial;
-    },
-  });
-  return Object.assign(handler, { awaitHandlers: true, raiseError: true });
+    };
+  }
 }

@@ -227,6 +227,6 @@ export class GatedServer {
 
   #isScanned(tool: string): boolean {
     const { gate } = this.#guard;
-    return !gate.isMonitor && SessionSteps.open(gate, undefined, null).native.scansResults(tool);
+    return !gate.isMonitor && SessionSteps.open(gate, undefined, null).scansResults(tool);
   }
 }

@@ -35,6 +35,10 @@ const PARSED_INPUT = "openai.agents.functionToolParsedInputCallback";
 
 const GATED_KEYS = ["invoke", "needsApproval", "inputGuardrails", "outputGuardrails"] as const;
 
+/** Ends a tool's `invoke` once it has parsed. It is made once, since each new error captures a stack. */
+const STOP = new Error("the arguments have been read");
+
+const areMadeByTool = new WeakMap<Invoke, boolean>();
 const patched = new WeakSet<object>();
 let madeByTool: string | undefined;
 
@@ -126,9 +130,14 @@ export function watchingInput(details: Details, see: (parsed: unknown) => void):
 
 /** Only `tool()` is known to stop at that callback. Any other `invoke` is itself the body. */
 export function isMadeByTool(invoke: Invoke): boolean {
+  const known = areMadeByTool.get(invoke);
+  if (known !== undefined) return known;
   // The name is in both of the SDK's builds. A minifier takes it out, and leaves the same source in every tool.
   madeByTool ??= String(probe(() => {}));
-  return String(invoke) === madeByTool || String(invoke).includes("FUNCTION_TOOL_TIMEOUT_ALREADY_ENFORCED");
+  const source = String(invoke);
+  const isMade = source === madeByTool || source.includes("FUNCTION_TOOL_TIMEOUT_ALREADY_ENFORCED");
+  areMadeByTool.set(invoke, isMade);
+  return isMade;
 }
 
 /** What the body would get, or undefined if the input does not parse. The body is not reached. */
@@ -139,14 +148,13 @@ export async function parse(
 ): Promise<{ args: unknown } | undefined> {
   if (!isMadeByTool(invoke)) return parseJson(input);
   let found: { args: unknown } | undefined;
-  const stop = new Error("the arguments have been read");
   const details = watchingInput({}, (args) => {
     found = { args };
-    throw stop;
+    throw STOP;
   });
   // After any error the SDK first looks at the signal. Stopping there too keeps the tool's `errorFunction` out of it.
   const quiet = (_: object, key: PropertyKey) => {
-    if (key === "signal") throw stop;
+    if (key === "signal") throw STOP;
     const isTimed = typeof key === "symbol" && /timeout/i.test(String(key.description));
     return isTimed || (details as Record<PropertyKey, unknown>)[key];
   };
