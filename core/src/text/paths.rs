@@ -33,7 +33,7 @@ impl Resolved {
             Some(rest) => {
                 ("home", rest.strip_prefix(['/', '\\']).filter(|_| !rest.starts_with('\\') || is_windows_home(agent))?)
             }
-            None if path.starts_with(['/', '\\']) || split_scheme(path).is_some() => return None,
+            None if path.starts_with(['/', '\\']) || has_scheme(path) => return None,
             None => (base, path),
         };
         Self::absolute(agent.attribute(base)?)?.joined(rest)
@@ -117,7 +117,7 @@ pub(crate) fn unresolved(path: &str, agent: &Principal) -> Option<String> {
 
 /// Whether a path starts at some working folder.
 pub(crate) fn is_relative(path: &str) -> bool {
-    is_plain(path) && !path.starts_with(['/', '\\', '~']) && split_scheme(path).is_none()
+    is_plain(path) && !path.starts_with(['/', '\\', '~']) && !has_scheme(path)
 }
 
 /// A path's last part. A relative path needs no `cwd`, unless it ends in a folder that it does not name.
@@ -126,7 +126,7 @@ pub(crate) fn last_part(path: &str, agent: &Principal) -> Option<String> {
         return Some(resolved.parts.pop().unwrap_or_default());
     }
     let on_windows = agent.attribute("cwd").and_then(split_windows_root).is_some();
-    if !is_plain(path) || split_scheme(path).is_some() || on_windows {
+    if !is_plain(path) || has_scheme(path) || on_windows {
         return None;
     }
     let below_home = path.strip_prefix('~').map(|rest| rest.split_once('/').map_or("", |(_, below)| below));
@@ -142,6 +142,13 @@ pub(crate) fn is_folder(folder: &str) -> bool {
 /// Some tools trim a path, and C ends one at a NUL.
 pub(crate) fn is_plain(path: &str) -> bool {
     !path.is_empty() && path.trim() == path && !path.contains('\0')
+}
+
+/// Whether a tool could take it for a URL or a drive. None takes a title such as `notes: draft.md` so.
+fn has_scheme(path: &str) -> bool {
+    split_scheme(path).is_some_and(|(scheme, rest)| {
+        scheme.len() == 1 || scheme.eq_ignore_ascii_case("file") || !rest.starts_with(' ') || rest.contains('/')
+    })
 }
 
 fn is_windows_home(agent: &Principal) -> bool {
@@ -177,6 +184,9 @@ mod tests {
             ("~/.ssh/key", "~/.ssh", Some(true)),
             ("src/a", "src", Some(true)),
             ("/srv/no\u{301}mina/a", "/srv/nómina", Some(true)),
+            ("notes: draft.md", "/srv/data", Some(true)),
+            ("file: a", "/srv/data", None),
+            ("C: a", "/srv/data", None),
             ("~root/a", "/srv/data", None),
             ("file:///srv/data/a", "/srv/data", None),
             ("a\\..\\..\\b", "/srv/data", None),

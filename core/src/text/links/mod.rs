@@ -89,6 +89,12 @@ fn glued_scheme(text: &str) -> bool {
     text.trim_start_matches(|c: char| c.is_ascii_alphabetic()).starts_with("://")
 }
 
+/// Whether a text is one plain word, and so cannot go on to another host, as in `<https://example.com|docs>`.
+fn is_last_word(text: &str) -> bool {
+    let rest = text.trim_start_matches(|c: char| c.is_alphabetic() || c.is_ascii_digit() || c == '-');
+    rest.starts_with('>') || (rest.len() <= 8 && without_punctuation(rest).is_empty())
+}
+
 /// Where the link at the start of `word` ends. `last_at` is the place of the word's last `@`.
 fn end_of_link(word: &str, last_at: Option<usize>) -> usize {
     let (mut open, mut slashes) = (0usize, 0);
@@ -103,6 +109,7 @@ fn end_of_link(word: &str, last_at: Option<usize>) -> usize {
             '<' | '>' | '"' | '`' | '”' | '»' => true,
             ')' | ']' | '}' if open == 0 => true,
             ',' | ';' | '|' | '\'' | '(' | '[' if starts_link(after, c) => true,
+            '|' | '—' | '–' if slashes < path_slash && !is_in_query && is_last_word(after) => true,
             ',' | ';' | '|' => !is_in_query && !matches!(bare::start("", after), Start::None(_)),
             _ => false,
         };
@@ -124,7 +131,14 @@ mod tests {
 
     #[test]
     fn links_are_found_as_people_write_them() {
-        let cases: [(&str, &[&str]); 11] = [
+        let cases: [(&str, &[&str]); 15] = [
+            (
+                "<https://example.com|the docs> <https://example.net|docs>",
+                &["https://example.com", "https://example.net"],
+            ),
+            ("https://example.com—see.", &["https://example.com"]),
+            ("https://example.com—a.example.sh", &["https://example.com—a.example.sh"]),
+            ("<https://example.com|a@example.net>", &["https://example.com|a@example.net"]),
             ("See https://example.com/help.", &["https://example.com/help"]),
             ("(www.example.com), ok?", &["www.example.com"]),
             ("[https://example.com](https://example.net/a)", &["https://example.com", "https://example.net/a"]),
