@@ -396,3 +396,17 @@ fn no_jumble_of_parts_makes_a_scan_fail() {
         }
     }
 }
+
+#[test]
+fn a_teams_bare_addresses_are_no_records() {
+    let list = |count: usize| (0..count).map(|at| format!("ana{at}@made-up-shop.es\n")).collect::<String>();
+    let (team, many) = (list(6), list(20));
+    let (headed, named) = (format!("email\n{team}"), team.replace("ana", "Ana Paz,ana"));
+    let (counted, project) = (team.replace("ana", "     12 ana"), format!("{many}1+bo@users.noreply.github.com\n"));
+    expect("personal_record", &[&many, &headed, &named], &[&team, &format!("stdout: {team}"), &counted, &project]);
+}
+
+#[test]
+fn a_card_for_tests_counts_only_as_a_field_of_data() {
+    expect("personal_record", &[r#"{"card": "4111 1111 1111 1111"}"#], &["pay({ card: '4111 1111 1111 1111' })"]);
+}

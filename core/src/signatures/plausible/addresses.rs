@@ -21,6 +21,8 @@ const CREDIT_FIELDS: &str =
 const LONGEST_CREDIT: usize = 400;
 /// So many addresses are a list of people, and no stray ones.
 const SHORTEST_LIST: usize = 5;
+/// The same for addresses with nothing beside them, since `git log --format=%ae` prints a team's so.
+const SHORTEST_BARE_LIST: usize = 20;
 
 /// The address around a match, which is its `@` and its domain.
 pub(super) fn personal(text: &[u8], domain: Place) -> Option<Place> {
@@ -53,7 +55,23 @@ pub(super) fn list(text: &[u8], domains: impl Iterator<Item = Place>) -> Vec<Pla
         }
     }
     let distinct: HashSet<_> = found.iter().map(|place| lower(&text[place.clone()])).collect();
-    if distinct.len() >= SHORTEST_LIST { found } else { Vec::new() }
+    let is_short = distinct.len() < SHORTEST_LIST;
+    let may_be_authors = || distinct.len() < SHORTEST_BARE_LIST || lower(text).contains("@users.noreply.");
+    if is_short || (is_bare(text, &found) && may_be_authors()) { Vec::new() } else { found }
+}
+
+/// Whether each address is alone on its line, or after the count of `uniq -c`, under no heading that names them.
+fn is_bare(text: &[u8], addresses: &[Place]) -> bool {
+    let Some((first, others)) = addresses.split_first() else { return false };
+    let is_alone = |place: &Place| {
+        let start = line_before(text, place.start, 20);
+        start.first().is_none_or(|byte| *byte == b' ')
+            && start.iter().all(|byte| byte.is_ascii_digit() || *byte == b' ')
+            && matches!(after(text, place.end, 1), [] | [b'\n' | b'\r'])
+    };
+    // A result's key may stand before the first.
+    let heading = lower(before(text, first.start, 200));
+    others.iter().all(is_alone) && !heading.contains("mail") && !heading.contains("\n\n")
 }
 
 /// Whether it is neither reserved for examples nor a team's.

@@ -48,7 +48,9 @@ pub(super) fn is_real(text: &[u8], place: &Place) -> bool {
     let (number, earlier) = (&text[place.clone()], lower(before(text, place.start, 300)));
     let words = ["card", "tarjeta", "credit", "debit", "visa", "amex", "cc_", "ccn", "pan,", "pan:"];
     let is_named = !number.iter().all(u8::is_ascii_digit) || words.iter().any(|word| earlier.contains(word));
-    is_named && !made_up::is(Field::Document, number)
+    // A field of JSON is data rather than code, so even a number for tests counts there.
+    let is_field = ["\"card\": \"", "\"card\":\"", "card: "].iter().any(|key| earlier.ends_with(key));
+    is_named && (is_field || !made_up::is(Field::Document, number))
 }
 
 pub(super) fn card(text: &[u8], place: Place) -> Option<Place> {
