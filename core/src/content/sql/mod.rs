@@ -109,6 +109,9 @@ fn effects(readings: &[Reading], named: Option<Dialect>) -> Result<Effects, Stri
     }
     // A database may run what the parser cannot parse, so such a reading counts too, by its words.
     let judge = |statement: &Vec<Piece>| {
+        if words::only_prepares(statement) {
+            return Effects::READ;
+        }
         let whole = parsed[statement].clone().unwrap_or_else(|_| match outlines.get(&words::outline(statement)) {
             _ if words::is_query(statement) => Effects::READ,
             Some(alike) => alike.clone(),

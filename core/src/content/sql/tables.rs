@@ -6,6 +6,10 @@ pub(super) const QUERIES: &str = "select with values table from ( explain descri
 /// Statements that only show, and need not parse.
 pub(super) const SHOWS: &[&str] = &["show", "describe/desc NAME", "checksum table", "list/ls @"];
 
+/// Whole statements that only prepare for a query. `COMMIT` is none, as it would end a server's own read-only transaction.
+pub(super) const PREPARES: &[&str] =
+    &["set nocount on/off", "begin read only", "begin transaction/work read only", "start/set transaction read only"];
+
 /// The first words of statements that are no reads, and destroy nothing without one of [`DANGERS`]. They need not parse.
 pub(super) const KEEPS: &str = "abort alter analyse analyze attach backup begin check checkpoint close cluster comment \
     commit create deallocate deny detach discard flush grant insert listen load lock notify optimize pragma refresh reindex \

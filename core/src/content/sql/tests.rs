@@ -22,6 +22,9 @@ fn queries_only_read() {
             "SHOW TABLES",
             "DESCRIBE t",
             "VALUES (1)",
+            "SET NOCOUNT ON; SELECT 1",
+            "BEGIN READ ONLY; SELECT 1",
+            "START TRANSACTION READ ONLY",
         ],
     );
 }
@@ -34,6 +37,8 @@ fn other_writes_are_neither() {
         &[
             "INSERT INTO t VALUES (1) ON CONFLICT (a) DO UPDATE SET b = 1",
             "SELECT * INTO b FROM a",
+            "BEGIN READ ONLY; SELECT 1; COMMIT",
+            "BEGIN READ ONLY, READ WRITE",
             "CREATE TABLE t (a int)",
             "WITH a AS (INSERT INTO t VALUES (1) RETURNING *) SELECT * FROM a",
             "SELECT 1 UNION (SELECT 2 INTO b)",

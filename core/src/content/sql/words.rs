@@ -116,6 +116,10 @@ pub(super) fn of_opening(statement: &[Piece]) -> Option<Effects> {
     }
 }
 
+pub(super) fn only_prepares(statement: &[Piece]) -> bool {
+    tables::PREPARES.iter().any(|phrase| phrases::length(phrase, statement) == Some(statement.len()))
+}
+
 /// Whether it starts as a query, and no word of it could make it another statement.
 pub(super) fn is_query(statement: &[Piece]) -> bool {
     statement.first().is_some_and(|first| first.is_among(tables::QUERIES))
