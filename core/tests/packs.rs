@@ -87,7 +87,7 @@ fn no_released_rule_is_gone() {
         git.hooks git.hook-files hook.plan-mode hook.plan-mode-shell hook.own-files hook.own-files-shell \
         privacy.label privacy.fetch privacy.search privacy.network privacy.pushes privacy.servers \
         secrets.commands secrets.hidden-commands secrets.urls secrets.searches secrets.servers \
-        secrets.scripts system.piped-downloads system.deletes system.deleted-files system.core \
+        secrets.scripts system.piped-downloads system.deletes system.moves system.deleted-files system.core \
         system.core-files system.administration system.start-up system.start-up-files system.powershell";
     for id in released.split_whitespace() {
         let (_, text) = PACKS.iter().find(|(name, _)| id.starts_with(&format!("{name}."))).unwrap();

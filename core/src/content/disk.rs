@@ -1,15 +1,18 @@
-//! Reads the files that a shell line runs, without ever waiting on one.
+//! Reads the files that a shell line runs or may change, without ever waiting on one.
 
 use std::cell::{Cell, OnceCell};
 use std::fs;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::text::paths::Resolved;
 use crate::{limits, wording};
 
 /// How ELF and Mach-O programs start. A shell would run a file that only starts like PE's `MZ`.
 const COMPILED: [&[u8; 4]; 4] = [b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xca\xfe\xba\xbe"];
+
+/// How many entries of folders one test may read.
+const MOST_NAMES: usize = 50_000;
 
 pub(super) enum File {
     Absent,
@@ -24,6 +27,7 @@ pub(crate) struct Disk {
     /// False in a replay, as the files of the time are gone, and for the solver's examples.
     is_there: bool,
     bytes_left: Cell<usize>,
+    names_left: Cell<usize>,
     was_asked: Cell<bool>,
     /// A test has one agent, and so one folder to look from.
     repository: OnceCell<Option<String>>,
@@ -33,7 +37,8 @@ pub(crate) struct Disk {
 impl Disk {
     pub(super) fn new(is_there: bool) -> Self {
         let (was_asked, repository, names_at_root) = Default::default();
-        Self { is_there, bytes_left: Cell::new(limits::VALUE_BYTES), was_asked, repository, names_at_root }
+        let (bytes_left, names_left) = (Cell::new(limits::VALUE_BYTES), Cell::new(MOST_NAMES));
+        Self { is_there, bytes_left, names_left, was_asked, repository, names_at_root }
     }
 
     pub(super) fn was_asked(&self) -> bool {
@@ -63,6 +68,36 @@ impl Disk {
         let name = |entry: io::Result<fs::DirEntry>| Some(entry.ok()?.file_name().to_string_lossy().into_owned());
         let names = || fs::read_dir("/").ok().filter(|_| self.is_there)?.map(name).collect();
         self.names_at_root.get_or_init(names).as_deref()
+    }
+
+    pub(super) fn is_folder(&self, path: &str) -> bool {
+        self.was_asked.set(true);
+        self.is_there && Path::new(path).is_dir()
+    }
+
+    /// Whether surely no name below `folder` fits. A link there may lead to any.
+    pub(super) fn lacks_names(&self, folder: &Resolved, fits: impl Fn(&str) -> bool) -> bool {
+        self.was_asked.set(true);
+        let mut folders = vec![PathBuf::from(folder.to_string())];
+        while let Some(folder) = folders.pop().filter(|_| self.is_there) {
+            let entries = match fs::read_dir(folder) {
+                Ok(entries) => entries,
+                Err(cause) if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+                    continue;
+                }
+                Err(_) => return false,
+            };
+            for entry in entries {
+                let Some(left) = self.names_left.get().checked_sub(1) else { return false };
+                self.names_left.set(left);
+                let Ok((kind, entry)) = entry.and_then(|entry| Ok((entry.file_type()?, entry))) else { return false };
+                if kind.is_symlink() || fits(&entry.file_name().to_string_lossy()) {
+                    return false;
+                }
+                folders.extend(kind.is_dir().then(|| entry.path()));
+            }
+        }
+        self.is_there
     }
 
     fn try_read(&self, path: &Path, is_executed: bool) -> io::Result<File> {

@@ -30,7 +30,7 @@ impl Placed {
     }
 }
 
-fn is_local(agent: &Principal) -> bool {
+pub(super) fn is_local(agent: &Principal) -> bool {
     agent.attribute("filesystem") != Some("remote")
 }
 

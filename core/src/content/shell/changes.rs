@@ -21,6 +21,8 @@ pub(super) enum Kind {
     /// Only its mode, owner or time changes.
     Touches,
     Writes,
+    /// It writes the file only if that exists.
+    Edits,
     Deletes,
     /// It deletes some of what is there, and the line does not show what. That counts only as a deletion.
     Clears,
@@ -34,6 +36,10 @@ impl Change {
 
     fn file(path: &Word) -> Self {
         Self::new(path, Kind::Writes, Reach::File)
+    }
+
+    fn edited(path: &Word) -> Self {
+        Self::new(path, Kind::Edits, Reach::File)
     }
 
     fn deleted(path: &Word) -> Self {
@@ -95,8 +101,10 @@ fn of_operands(reading: &Reading<'_>) -> Vec<Change> {
         operands.enumerate().filter(|(at, _)| *at == 0 || reading.has_role("MOVES")).map(change).collect()
     } else if reading.is("touches") {
         operands.map(|path| Change::new(path, Kind::Touches, reach)).collect()
-    } else if reading.is("writes") || reading.has_role("EDITS") {
+    } else if reading.is("writes") {
         operands.map(Change::file).collect()
+    } else if reading.has_role("EDITS") {
+        operands.map(Change::edited).collect()
     } else {
         Vec::new()
     }
@@ -112,7 +120,7 @@ fn deleted_by_find(find: &Command) -> Vec<Change> {
 fn edited_by_script(arguments: &[Word]) -> Vec<Change> {
     let options = Options::anywhere(arguments, Valued { short: "eEI", attached: "i", long: "" });
     let files = options.operands.iter().copied().skip((!options.has("e E")).into());
-    files.filter(|_| options.has("i")).map(Change::file).collect()
+    files.filter(|_| options.has("i")).map(Change::edited).collect()
 }
 
 /// The files that downloads are saved to under their own names.

@@ -262,8 +262,8 @@ impl Parser<'_> {
             }
             text.push(c);
         }
-        let user = text.strip_prefix('~').filter(|_| chars[0].1).map(|rest| rest.split('/').next().unwrap_or_default());
-        match user {
+        let rest = text.strip_prefix('~').filter(|_| chars[0].1);
+        match rest.map(|rest| rest.split(['/', ':']).next().unwrap_or_default()) {
             Some(user) if !user.is_empty() || self.line.moves_home => {
                 (format!("/{ANY}{}", &text[1 + user.len()..]), count)
             }

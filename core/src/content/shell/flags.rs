@@ -70,6 +70,9 @@ impl<'a> Reading<'a> {
             let Some((group, word)) = entry.filter(|entry| entry.has_subcommands()).zip(arguments.get(at)) else {
                 return reading;
             };
+            if group.is("paths") && at > start && !reading.is_value[at - 1] && arguments[at - 1].text() == "--" {
+                return reading;
+            }
             shared.extend(entry.filter(|entry| entry.is("shared")));
             let listed = word.literal().and_then(|name| group.subcommand(name));
             let may_be_value = at > start && !reading.is_value[at - 1] && known.may_take_next(&arguments[at - 1]);
@@ -164,11 +167,17 @@ impl<'a> Reading<'a> {
 
     pub(super) fn is_dry(&self) -> bool {
         let is_on = |value: Option<&Word>| value.is_none_or(|it| ["true", "client", "server"].contains(&it.text()));
-        // Git and npm take `--no-dry-run` and its start, and npm takes `--dry-run false`.
-        let undoes = |word: &Word| word.text().starts_with("--no-dr") || word.text() == "false";
+        // Git, npm and rsync take `--no-` before an option or its start, and npm takes `--dry-run false`.
+        let names_dry_flag = |name: &str| {
+            let flags = self.levels.iter().flat_map(|level| level.known.flags()).filter(|it| it.role == Some("DRY"));
+            flags.flat_map(|flag| &flag.spellings).any(|it| it.trim_start_matches('-').starts_with(name))
+        };
+        let undoes =
+            |word: &Word| word.text().strip_prefix("--no-").is_some_and(names_dry_flag) || word.text() == "false";
         self.has_role("DRY")
             && self.with_role("DRY").all(is_on)
             && !self.has_role("REAL")
+            && !self.is("live")
             && !self.arguments.iter().any(undoes)
     }
 
@@ -180,13 +189,20 @@ impl<'a> Reading<'a> {
             // What follows a script's name is for the script, which may not know it.
             let is_for_script = last.entry.is_none() && program.is("scripts");
             let is_short = program.has_subcommands() && last.known.flag(word.text()).is_none();
-            return !is_for_script && (word.text() == "--help" || (is_short && HELP.contains(&word.text())));
+            let is_word = program.is("helps") && word.text() == "help";
+            return !is_for_script && (word.text() == "--help" || is_word || (is_short && HELP.contains(&word.text())));
         }
         let is_help = |pair: &[Word]| pair[1].text() == "--help" && !last.known.may_take_next(&pair[0]);
         program.is("shared")
             && last.entry.is_some_and(|entry| !entry.is("leading") && !entry.carries())
             && last.given.iter().any(|(name, _)| name == "--help")
             && own.windows(2).any(is_help)
+    }
+
+    /// Whether the argument at this place follows an option that is not listed, and so could be its value.
+    pub(super) fn may_be_value(&self, at: usize) -> bool {
+        let before = at.checked_sub(1).filter(|before| !self.is_value[*before]);
+        before.is_some_and(|before| self.levels.iter().all(|level| level.known.may_take_next(&self.arguments[before])))
     }
 
     /// The place of each argument that is neither an option nor the value of one.

@@ -1,5 +1,6 @@
 //! `gives … to`: arguments by their form, for programs with more subcommands or tasks than a rule could list.
 
+use super::flags::{Reading, Subcommand};
 use super::word::{ANY, GLOB, Word, could_be, is_hole};
 use super::{Command, Line, Source};
 use crate::content::Finding;
@@ -17,12 +18,21 @@ impl Line {
     fn is_given(&self, command: &Command, patterns: &[&str]) -> Truth {
         let lower = |word: &Word| word.with_text(&word.text().trim().to_lowercase());
         let mut words: Vec<_> = command.arguments().iter().map(lower).collect();
-        // The first argument chooses what most programs do. A later expansion is nearly always a name or a path.
-        let is_open = words.first().is_some_and(|first| first.text().starts_with(ANY) && !first.text().contains('/'));
+        let reading = Reading::new(command, None);
+        // The first argument, or one of two subcommands, chooses what to do. A later expansion is nearly always a name.
+        let subcommand = match reading.subcommand {
+            Subcommand::Expanded(_, at) if reading.places_of_operands().take(2).any(|place| place == at) => Some(at),
+            _ => None,
+        };
+        let mut choices = subcommand.into_iter().chain([0]).filter_map(|at| words.get(at));
+        let is_open = choices.any(|word| word.text().starts_with(ANY) && !word.text().contains('/'));
         if let Source::Text(input) = self.source_of(&command.input) {
             words.push(lower(&input));
         }
-        let found = patterns.iter().map(|pattern| {
+        // A dry run counts only for a pattern that asks about one.
+        let is_idle = reading.is_idle();
+        let counts = |pattern: &&&str| !is_idle || pattern.split_whitespace().any(|part| reading.is_idle_flag(part));
+        let found = patterns.iter().filter(counts).map(|pattern| {
             let pattern = pattern.trim().to_lowercase();
             let parts: Vec<_> = pattern.split_whitespace().collect();
             let fit = |row: &[Word]| Truth::all(row.iter().zip(&parts).map(|(word, part)| fits(word, part)));

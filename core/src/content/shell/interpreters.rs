@@ -7,7 +7,11 @@ use super::word::{SET_UP, Word};
 const SHELLS: [&str; 12] = ["sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "csh", "tcsh", "eval", "source", "."];
 const ENDINGS: [&str; 7] = [".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".tsx"];
 
-const NODE: Valued = valued("eprC", "eval print require import loader conditions input-type env-file tsconfig");
+const NODE: Valued = valued(
+    "eprCP",
+    "eval print require import loader experimental-loader conditions input-type env-file env-file-if-exists watch-path \
+     tsconfig project include exclude ignore",
+);
 
 /// Each with its options that take a value, those of them that give code, and those with which it runs none.
 const INTERPRETERS: [(&str, Valued, &str, &str); 13] = [
@@ -104,7 +108,8 @@ fn of_interpreter(program: &str, arguments: &[Word], (valued, inline, idle): (Va
     // What follows Python's `-c CODE` or `-m NAME` is for that code.
     let own = arguments.iter().position(|word| is_python && ["-c", "-m"].contains(&word.text()));
     let arguments = &arguments[..own.map_or(arguments.len(), |at| arguments.len().min(at + 2))];
-    let options = Options::leading(arguments, valued);
+    let is_watched = program == "tsx" && arguments.first().is_some_and(|first| first.text() == "watch");
+    let options = Options::leading(&arguments[usize::from(is_watched)..], valued);
     let mut code: Vec<_> = options.values(inline).into_iter().map(Code::Inline).collect();
     code.extend(options.values(if is_python { "m" } else { "" }).into_iter().map(Code::Module));
     // In `node -pe CODE`, the `e` is a second option.

@@ -1,8 +1,8 @@
 //! `writes inside` and `deletes outside`: where the paths that a line changes lie, as written and on the disk.
 
 use super::Line;
-use super::anchors::{Placed, placed};
-use super::writes::{Reach, Write, resolved, touches};
+use super::anchors::{Placed, is_local, placed};
+use super::writes::{Write, finds_nothing, resolved, touches};
 use crate::content::disk::Disk;
 use crate::content::{Finding, Symlinks};
 use crate::principal::Principal;
@@ -12,13 +12,16 @@ use crate::truth::Truth;
 const UNPLACED: &str = "a path that it changes cannot be placed for sure (it needs the agent's cwd, and no expansion)";
 const LINKED: &str = "a symbolic link leads a path that it changes elsewhere; write the real path";
 
-/// A test of one changed path against a rule's folders. A folder is `None` where it cannot be placed.
-type Test = fn(&Resolved, Reach, &[Option<Resolved>]) -> Truth;
-
 impl Line {
     pub(crate) fn writes_inside(&self, folders: &[&str], agent: &Principal, links: &Symlinks, disk: &Disk) -> Finding {
-        self.any_path(self.writes(), folders, agent, (links, disk), false, |path, reach, folders| {
-            Truth::any(folders.iter().map(|it| it.as_ref().map_or(Truth::Unknown, |it| touches(path, reach, it))))
+        self.any_path(self.writes(), folders, agent, (links, disk), false, |path, write, folders| {
+            let reaches = |folder: &Resolved| match touches(path, write.reach, folder) {
+                Truth::Unknown if !write.creates && is_local(agent) && finds_nothing(path, folder, disk) => {
+                    Truth::False
+                }
+                truth => truth,
+            };
+            Truth::any(folders.iter().map(|folder| folder.as_ref().map_or(Truth::Unknown, reaches)))
         })
     }
 
@@ -37,6 +40,7 @@ impl Line {
         .or(self.deletes_elsewhere(folders))
     }
 
+    /// `test` judges one changed path against the rule's folders. A folder is `None` where it cannot be placed.
     fn any_path(
         &self,
         writes: impl Iterator<Item = Write>,
@@ -44,7 +48,7 @@ impl Line {
         agent: &Principal,
         (links, disk): (&Symlinks, &Disk),
         is_deletion: bool,
-        test: Test,
+        test: impl Fn(&Resolved, &Write, &[Option<Resolved>]) -> Truth,
     ) -> Finding {
         let mut writes = writes.peekable();
         let mut folders = Vec::new();
@@ -57,7 +61,7 @@ impl Line {
         }
         let (mut found, mut allowance) = (Finding::NO, self.allowance);
         for write in writes {
-            let truth = |path: Option<Resolved>| path.map_or(Truth::Unknown, |path| test(&path, write.reach, &folders));
+            let truth = |path: Option<Resolved>| path.map_or(Truth::Unknown, |path| test(&path, &write, &folders));
             let places = write.folders.paths(&write.path).into_iter().flat_map(|path| placed(&path, agent, disk));
             for Placed { path, .. } in places.filter(|place| !(is_deletion && place.is_nothing(agent, disk))) {
                 let Some(left) = allowance.checked_sub(path.text().len() / 8) else {

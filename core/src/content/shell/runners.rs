@@ -49,6 +49,10 @@ pub(super) fn unwrap(outer: &Command, line: &mut Line) -> Parsed<Behind> {
     } else if entry.is("joins") {
         read_line(&Word::joined(words), line)?;
     } else {
+        let first = target.unwrap_or(own.len());
+        if let Some(later) = known_command(words).filter(|_| reading.may_be_value(first)) {
+            push(named(entry, outer, later.to_vec()), inner.folders.clone(), outer, line)?;
+        }
         let start = start_of(outer, &reading, target, words);
         let words = if entry.is("packages") { words } else { without_assignments(words, line) };
         push(named(entry, outer, [&start, words].concat()), inner.folders.clone(), outer, line)?;
@@ -124,15 +128,23 @@ fn parts<'a>(reading: &Reading<'a>, entry: &Program, end: usize) -> (Option<usiz
 
 /// Whether the expansion before these words stands for options, as in `docker run $FLAGS alpine rm a`.
 fn starts_later(words: &[Word]) -> bool {
-    let is_known = |word: &Word| {
-        let name = word.text().split(' ').next().unwrap_or_default();
-        programs::named(name).is_some() || interpreters::is_interpreter(name)
-    };
     match words {
         [first, ..] if first.text().starts_with('-') => true,
         [first, second, ..] => !is_known(first) && is_known(second),
         _ => false,
     }
+}
+
+/// The command if the first word is only an option's value, as in `uv run --resolution lowest rm a`.
+fn known_command(words: &[Word]) -> Option<&[Word]> {
+    words.first().filter(|first| !is_known(first))?;
+    let at = (1..words.len()).find(|at| !words[*at].text().starts_with('-'))?;
+    is_known(&words[at]).then(|| &words[at..])
+}
+
+fn is_known(word: &Word) -> bool {
+    let name = word.text().split(' ').next().unwrap_or_default();
+    programs::named(name).is_some() || interpreters::is_interpreter(name)
 }
 
 fn is_fed(command: &Command) -> bool {

@@ -2,7 +2,7 @@
 
 use super::Command;
 use super::flags::Reading;
-use super::word::{ANY, GLOB, Word};
+use super::word::{ANY, GLOB, ROOT, START, Word};
 use crate::truth::Truth;
 
 /// The starts of commands that stand for each other.
@@ -64,7 +64,9 @@ impl Meaning<'_> {
             }
             Words::Pathspecs if EVERYTHING.contains(&wanted) && is_value => Truth::False,
             Words::Pathspecs if EVERYTHING.contains(&wanted) => {
-                let is_all = EVERYTHING.contains(&&*text.replace(GLOB, "*"));
+                // So are `..`, `$PWD` and the repository's root.
+                let is_above = !text.is_empty() && text.chars().all(|c| ['.', '/', START, ROOT].contains(&c));
+                let is_all = is_above || EVERYTHING.contains(&&*text.replace(GLOB, "*"));
                 if is_all || !text.contains(ANY) { is_all.into() } else { written }
             }
             Words::AnyCase => written.max(text.eq_ignore_ascii_case(wanted).into()),

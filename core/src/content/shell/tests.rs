@@ -641,3 +641,57 @@ fn no_mix_of_marks_panics() {
         let _ = (line.runs_script(&agent, &disk, &|_| Finding::NO), line.runs_destructive_sql(&agent, &disk));
     }
 }
+
+#[test]
+fn a_search_by_name_reaches_only_the_names_that_a_folder_has() {
+    let project = tempfile::tempdir().unwrap();
+    fs::create_dir_all(project.path().join(".guard/deep")).unwrap();
+    fs::write(project.path().join(".guard/deep/a.JSON"), "").unwrap();
+    let here = agent(project.path().to_str().unwrap());
+    expect(
+        |line| line.writes_inside(&[".guard", ".absent"], &here, &no_links(), &Disk::new(true)),
+        &[],
+        &[
+            "find . -name '*.log' -delete",
+            "find . -name '*.log' | xargs rm",
+            "find . -name '*.ts' -not -path './lib/*' -exec sed -i s/a/b/ {} +",
+        ],
+        &[
+            "find . -name '*.json' -delete",
+            "find . -name deep -exec rm -r {} +",
+            "find . -name '.g*' -exec rm -r {} +",
+            "find . -not -name '*.log' -delete",
+            "find . ! \\( -name '*.log' \\) -delete",
+            "find . -name '*.log' -o -delete",
+            "find . -type d -exec touch {}/a.log \\;",
+        ],
+    );
+    let remote = here.clone().with_attribute("filesystem", "remote");
+    for (agent, is_there) in [(&here, false), (&remote, true), (&agent("/no/such/folder"), true)] {
+        let test = |line: &Line| line.writes_inside(&[".guard"], agent, &no_links(), &Disk::new(is_there));
+        expect(test, &[], &[], &["find . -name '*.log' -delete"]);
+    }
+}
+
+#[test]
+fn a_script_is_found_after_options_and_watch() {
+    let project = tempfile::tempdir().unwrap();
+    fs::write(project.path().join("bad.ts"), "bad").unwrap();
+    fs::write(project.path().join("good.ts"), "").unwrap();
+    let here = agent(project.path().to_str().unwrap());
+    expect(
+        |line| line.runs_script(&here, &Disk::new(true), &|code| Truth::from(code == b"bad").into()),
+        &["npx tsx watch --ignore good.ts bad.ts", "ts-node -P good.ts bad.ts", "node --watch-path good.ts bad.ts"],
+        &["npx tsx watch good.ts"],
+        &[],
+    );
+}
+
+#[test]
+fn a_dry_run_gives_nothing_unless_the_pattern_names_it() {
+    let (dry, real) = ("kubectl apply --prune --dry-run=client", "kubectl apply --prune --dry-run=none");
+    expect(|line| line.gives(&["--prune"], &["kubectl"]), &[real], &[dry], &[]);
+    expect(|line| line.gives(&["--dry-run"], &["npm"]), &["npm publish --dry-run"], &["npm publish"], &[]);
+    let (up, down) = ("docker compose --dry-run up -d", "docker compose --dry-run down");
+    expect(|line| line.gives(&["up", "down"], &["docker"]), &[up], &[down], &[]);
+}

@@ -109,7 +109,11 @@ pub(super) fn starting_points(find: &Command) -> Vec<Word> {
 /// What stands for a path that `find` finds: its start, and its name where one `-name` must hold.
 pub(super) fn found(find: &Command, start: &Word) -> Word {
     let words = find.arguments();
-    let is_narrowed = !words.iter().any(|word| ["-o", "-or", "!", "-not", ","].contains(&word.text()));
+    let negates_name = |pair: &[Word]| {
+        ["!", "-not"].contains(&pair[0].text()) && ["-name", "(", "!", "-not"].contains(&pair[1].text())
+    };
+    let has_choice = words.iter().any(|word| ["-o", "-or", ","].contains(&word.text()));
+    let is_narrowed = !has_choice && !words.windows(2).any(negates_name);
     let mut tests = words.windows(2).take_while(|pair| !["-delete", "-exec", "-execdir"].contains(&pair[0].text()));
     let name = tests.find(|pair| pair[0].text() == "-name").filter(|_| is_narrowed).map(|pair| pair[1].text());
     let name = name.filter(|name| !name.contains('[')).map(|name| name.replace(['*', '?'], &ANY.to_string()));

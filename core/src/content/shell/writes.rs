@@ -5,6 +5,7 @@ use super::elsewhere::Lies;
 use super::word::{ANY, DIGITS, Word, could_be, is_hole};
 use super::{Command, Folders, Line};
 use crate::content::LastLink;
+use crate::content::disk::Disk;
 use crate::principal::Principal;
 use crate::text::paths::Resolved;
 use crate::truth::Truth;
@@ -24,6 +25,8 @@ pub(super) struct Write {
     pub(super) last_link: LastLink,
     /// False where only its mode, owner or time changes.
     pub(super) changes_content: bool,
+    /// False where it changes only what exists.
+    pub(super) creates: bool,
     pub(super) replaced_by: Option<usize>,
 }
 
@@ -35,6 +38,7 @@ impl Line {
             reach: Reach::File,
             last_link: LastLink::Followed,
             changes_content: true,
+            creates: true,
             replaced_by: output.replaced_by,
         });
         redirected.chain(self.commands.iter().flat_map(Command::writes)).filter(|write| !is_stream(&write.path))
@@ -71,9 +75,15 @@ impl Command {
             let folders = folders.clone();
             paths.into_iter().filter_map(move |lies| {
                 let Lies::Here(path) = lies else { return None };
-                let (reach, last_link, changes_content) =
-                    (change.reach, change.last_link, change.kind != Kind::Touches);
-                Some(Write { path, folders: folders.clone(), reach, last_link, changes_content, replaced_by: None })
+                Some(Write {
+                    path,
+                    folders: folders.clone(),
+                    reach: change.reach,
+                    last_link: change.last_link,
+                    changes_content: change.kind != Kind::Touches,
+                    creates: matches!(change.kind, Kind::Touches | Kind::Writes),
+                    replaced_by: None,
+                })
             })
         })
     }
@@ -124,6 +134,20 @@ pub(super) fn touches(path: &Resolved, reach: Reach, folder: &Resolved) -> Truth
         }
     }
     if path.parts().len() >= folder.parts().len() || reach == Reach::Tree { truth } else { Truth::False }
+}
+
+/// Whether a path such as `find . -name '*.log'` gives can be nothing that the disk has in `folder`, nor above it.
+pub(super) fn finds_nothing(path: &Resolved, folder: &Resolved, disk: &Disk) -> bool {
+    let Some((name, above)) = path.parts().split_last() else { return false };
+    let Some(at) = above.iter().position(|part| part.contains(ANY)) else { return false };
+    // Some file systems ignore letter case.
+    let pattern = name.to_lowercase();
+    let fits = |name: &str| could_be(&pattern, &name.to_lowercase());
+    // If the folder that the search starts in is missing, this is not the disk that the line runs on.
+    name.contains(|c| !is_hole(c))
+        && !folder.parts().iter().any(|part| fits(part))
+        && disk.is_folder(&format!("/{}", above[..at].join("/")))
+        && disk.lacks_names(folder, fits)
 }
 
 /// What `find` is most often asked to delete, and nobody protects.
