@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextvars
 from collections.abc import Callable, Collection, Coroutine, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias, TypeVar
 
 from ._approvers import approvers_in
@@ -49,8 +50,7 @@ class Answer(NamedTuple):
         return cls(said is True or are_people, approvers_in(people) if are_people else (), ask)
 
 
-@dataclass(frozen=True)
-class Approvals:
+class Approvals(NamedTuple):
     """A framework's own way to ask. `pause` gets what to show, and raises; it is `None` where the run cannot pause."""
 
     pause: Callable[[dict[str, Any]], NoReturn] | None = None
@@ -78,10 +78,20 @@ def open_calls() -> Iterator[RunningCall]:
         call = call.outer
 
 
+def enclosing_call(gate: object) -> RunningCall | None:
+    """The innermost of those that this gate admitted."""
+    call = _running.get()
+    while call and not (call.is_open and call.guard.gate is gate):
+        call = call.outer
+    return call
+
+
 def unless_undeclared(args: _T, given: Iterable[object], declared: Collection[str]) -> _T | Unreadable:
     """A key that validation dropped may have been an alias, which the model was never shown."""
-    extra = next((str(key) for key in given if key not in declared), None)
-    return args if extra is None else Unreadable(f"the tool has no argument `{extra[:80]}`")
+    for key in given:
+        if key not in declared:
+            return Unreadable(f"the tool has no argument `{str(key)[:80]}`")
+    return args
 
 
 def signal_of(error: BaseException, signals: Signals) -> str | None:
@@ -117,7 +127,9 @@ class RunningCall:
         self._token = _running.set(self)
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        run_sync(self.__aexit__(kind, error, traceback))
+        _running.reset(self._token)
+        if error is not None:
+            run_sync(self.fail(error))
 
     async def __aenter__(self) -> None:
         self.__enter__()
@@ -133,7 +145,8 @@ class RunningCall:
 
     async def screen_partial(self, value: object) -> Recorded:
         """What goes on in the place of something that the body shows while it runs, such as a value that it yields."""
-        return await self._step(value, lambda: self.session._core.screen_partial(self.decision.tool, value))
+        step = partial(self.session._core.screen_partial, self.decision.tool, value)
+        return recorded(value, await self.session._steps.run(step) if self.is_async else step())
 
     async def fail(self, error: BaseException) -> None:
         """End a call whose body raised. Raises another exception if any text of this one must not go on."""
@@ -171,7 +184,5 @@ class RunningCall:
         was_open, self.is_open = self.is_open, False
         if self.is_inner or not was_open:
             return recorded(result, None)
-        return await self._step(result, lambda: self.session._core.finish(self.decision, ending, result))
-
-    async def _step(self, original: object, step: Callable[[], tuple[Any, bool] | None]) -> Recorded:
-        return recorded(original, await self.session._steps.run(step) if self.is_async else step())
+        step = partial(self.session._core.finish, self.decision, ending, result)
+        return recorded(result, await self.session._steps.run(step) if self.is_async else step())

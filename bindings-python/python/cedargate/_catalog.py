@@ -25,10 +25,11 @@ class Catalog:
 
     def name_of(self, tool: object, own_name: str) -> str:
         """`server.tool` for an object that was given under one server, and otherwise its own name."""
-        _, names = self._full_names.get(_identity(tool), (None, set()))
+        if (known := self._full_names.get(_identity(tool))) is None:
+            return own_name
         # A framework may offer one function under another name.
-        names = {name for name in names if name.endswith(f".{own_name}")}
-        return next(iter(names)) if len(names) == 1 else own_name
+        names = [name for name in known[1] if name.endswith(f".{own_name}")]
+        return names[0] if len(names) == 1 else own_name
 
     def _add(self, server: str | None, tools: object, levels: int) -> None:
         if levels == 0:

@@ -12,11 +12,12 @@ import logging
 import uuid
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from . import _native
 from ._approvers import payload_of
-from ._calls import Answer, Approvals, Refused, RunningCall, Signals, open_calls, signal_of
+from ._calls import Answer, Approvals, Refused, RunningCall, Signals, enclosing_call, open_calls, signal_of
 from ._catalog import Catalog
 from ._errors import CatalogError, CedarGateError
 from ._native import Decision, Principal
@@ -31,6 +32,9 @@ Kind: TypeAlias = Literal["prompt", "reply", "earlier_prompt", "earlier_reply", 
 CANNOT_WAIT = "It cannot wait for an answer, as its session ends with this run: the host must give `session`."
 # The fault of a call that comes after a history that could not be adopted.
 UNREAD = "the conversation's state cannot be read"
+
+_ID_TYPES = (str, int, uuid.UUID)
+_NO_APPROVALS = Approvals()
 
 _T = TypeVar("_T")
 _log = logging.getLogger("cedargate")
@@ -113,8 +117,10 @@ class Guard:
     def schema_fault(self, name: str, definition: Mapping[str, Any]) -> str | None:
         """Why a tool's schema is not the proven one where a rule reads it."""
         server = name.removesuffix(definition["name"]).removesuffix(".") or "local"
+        catalog = _native.Catalog()
         try:
-            self.gate._core.check_tools(Catalog({"servers": {server: [definition]}}).core)
+            catalog.add(server, [definition])
+            self.gate._core.check_tools(catalog)
         except CatalogError as error:
             return error.diagnostics[0].message
         return None
@@ -137,7 +143,7 @@ class Guard:
         conversation: object = None,
         *,
         is_async: bool = True,
-        above: Iterable[tuple[Guard, object]] = (),
+        above: Sequence[tuple[Guard, object]] = (),
         is_made_up: bool = False,
     ) -> Run:
         """Open the session of a run or a call. Within a gated call of the same gate, that is a child of its session.
@@ -146,10 +152,10 @@ class Guard:
         `is_made_up` says that this id is the run's alone, so that no later run will have it.
         `above` has the agents that handed over to this one, the first first, each with its guard and context.
         """
-        agents = [*above, (self, context)]
-        principals = [guard._principal_of(each) for guard, each in agents]
-        parent = self._enclosing()
-        first, first_context = agents[0]
+        principals = [guard._principal_of(each) for guard, each in above] if above else []
+        principals.append(self._principal_of(context))
+        parent = enclosing_call(self.gate)
+        first, first_context = above[0] if above else (self, context)
         session = parent.session if parent else first._session_of(first_context, conversation, principals.pop(0))
         ends_with_run = session._ends_with_run if parent else is_made_up and not first.names_conversations
         for principal in principals:
@@ -157,9 +163,6 @@ class Guard:
                 session = await session.achild(principal) if is_async else session.child(principal)
         session._ends_with_run = ends_with_run
         return Run(self, session, is_async, parent is not None, conversation is not None)
-
-    def _enclosing(self) -> RunningCall | None:
-        return next((call for call in open_calls() if call.guard.gate is self.gate), None)
 
     def _principal_of(self, context: object) -> Principal | None:
         try:
@@ -177,7 +180,7 @@ class Guard:
         try:
             if self.names_conversations:
                 conversation = self._session(context)
-                if not isinstance(conversation, str | int | uuid.UUID):
+                if not isinstance(conversation, _ID_TYPES):
                     raise TypeError(f"the `session` function gave {type(conversation).__name__}, not an id")
             session = core.session(None if conversation is None else str(conversation), principal)
         except Exception:
@@ -232,13 +235,13 @@ class Run:
 
         A call with a `fault` is denied. `held` is an earlier admission of this call, made before it was final.
         """
-        core, guard, approvals = self.session._core, self.guard, approvals or Approvals()
+        core, guard, approvals = self.session._core, self.guard, approvals or _NO_APPROVALS
         try:
-            args = snapshot(args) if isinstance(args, Mapping) else args
+            args = snapshot(args) if isinstance(args, (dict, Mapping)) else args
         except Exception as error:
             args = Unreadable(f"they cannot be copied: {type(error).__name__}")
         # A wrapped tool in a gated agent meets the gate twice, and is one call.
-        outer = held or (guard._enclosing() if guard.wraps else None)
+        outer = held or (enclosing_call(guard.gate) if guard.wraps else None)
         is_first_layer = outer and (not outer.guard.wraps or (outer.guard.serves and outer.guard is not guard))
         is_waiting = outer and outer.is_open and not outer.has_inner and (held or is_first_layer)
         if outer and is_waiting and not fault and core.is_same_call(outer.decision, tool, args):
@@ -253,21 +256,22 @@ class Run:
         if guard.on_ask == "wait" and not waits:
             why_not = CANNOT_WAIT
 
-        async def attempt(answer: Answer | None, why_not: str | None) -> tuple[Decision, str | None]:
-            return await self._step(
-                lambda: core.admit(tool, args, call_id, answer, why_not, fault, sees_messages, waits),
-                lambda late: core.finish(late[0], "never_ran", None) if late[0] else None,
-                decides=True,
-            )
-
-        decision, stop = await attempt(approvals.answer, why_not)
+        attempt = partial(core.admit, tool, args, call_id, approvals.answer, why_not, fault, sees_messages, waits)
+        decision, stop = await self._step(attempt, self._give_back, decides=True)
         if not (decision or stop) and callable(guard.on_ask):
-            decision, stop = await attempt(await self._answer(guard.on_ask, decision), "It was asked for once.")
+            answer, why_not = await self._answer(guard.on_ask, decision), "It was asked for once."
+            attempt = partial(core.admit, tool, args, call_id, answer, why_not, fault, sees_messages, waits)
+            decision, stop = await self._step(attempt, self._give_back, decides=True)
         if not (decision or stop) and approvals.pause:
             approvals.pause(payload_of(decision))
         if stop or not decision:
             raise Refused(stop)
         return RunningCall(guard, self.session, self.is_async, decision, args)
+
+    def _give_back(self, admitted: tuple[Decision, str | None]) -> None:
+        """Undo the admission of a call that was cancelled meanwhile."""
+        if admitted[0]:
+            self.session._core.finish(admitted[0], "never_ran", None)
 
     async def carry_on(self, decision: Decision, tool: str, args: object) -> RunningCall | None:
         """The next round of a running call, if this is that very call. It takes no second share."""
@@ -288,15 +292,18 @@ class Run:
             return recorded(content, None)
         return recorded(content, await self._step(lambda: self.session._core.screen((kind, content))))
 
-    async def catch_up(
-        self, messages: Sequence[Message | PastCall], *, is_complete: bool, screen: bool = True
-    ) -> list[Recorded]:
+    async def catch_up(self, messages: Sequence[Message | PastCall], *, is_complete: bool) -> list[Recorded]:
         """Adopt a history, and give what goes on in the place of each message. An error must stop the run."""
         originals = [each.result if isinstance(each, PastCall) else each.content for each in messages]
         if self.is_nested:
             return [recorded(original, None) for original in originals]
-        changes = await self._step(lambda: self.session._core.catch_up(messages, is_complete, screen))
+        changes = await self._step(lambda: self.session._core.catch_up(messages, is_complete, True))
         return [recorded(*pair) for pair in zip(originals, changes, strict=True)]
+
+    async def adopt(self, messages: Sequence[Message | PastCall], *, is_complete: bool, screen: bool = False) -> None:
+        """Adopt a history whose messages stay as they are. With `screen`, they still set their labels."""
+        if not self.is_nested:
+            await self._step(partial(self.session._core.catch_up, messages, is_complete, screen))
 
     async def end(self) -> None:
         """Forget a session that was made for one run. If that fails, it expires."""

@@ -6,6 +6,7 @@ import copy
 import dataclasses
 import datetime
 import enum
+import functools
 import ipaddress
 import json
 import pathlib
@@ -34,9 +35,14 @@ class Unreadable(Exception):
     """Stands in for the arguments of a call that does not fit its tool. The gate denies it with this cause."""
 
 
-def lineage(cls: type) -> set[tuple[str, str]]:
+def lineage(cls: type) -> frozenset[tuple[str, str]]:
     """The package and name of a class and of each of its bases, which tell a library's class without importing it."""
-    return {(str(base.__module__).partition(".")[0], base.__name__) for base in cls.__mro__}
+    return _names_of(cls.__mro__)
+
+
+@functools.lru_cache(maxsize=256)
+def _names_of(classes: tuple[type, ...]) -> frozenset[tuple[str, str]]:
+    return frozenset((str(cls.__module__).partition(".")[0], cls.__name__) for cls in classes)
 
 
 def simplify(value: Any) -> object:
@@ -85,6 +91,8 @@ def record_keys(cls: Any) -> dict[str, str] | None:
 
 
 def _published_key(name: str, alias: object) -> str:
+    if alias is None:
+        return name
     return next((choice for choice in getattr(alias, "choices", [alias]) if isinstance(choice, str)), name)
 
 
@@ -97,6 +105,11 @@ def snapshot(args: Mapping[str, Any]) -> dict[str, Any]:
 
     What the gate cannot look into, such as a connection, is passed on as it is.
     """
+    own = dict(args.items())
+    return own if _SCALARS.issuperset(map(type, own.values())) else _deep_copy(own)
+
+
+def _deep_copy(args: dict[str, Any]) -> dict[str, Any]:
     copies: dict[int, tuple[object, object]] = {}
 
     def copied(value: Any, levels: int) -> Any:

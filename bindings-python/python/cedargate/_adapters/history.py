@@ -48,7 +48,7 @@ def lacks_calls(messages: Sequence[Message | PastCall]) -> bool:
 
 async def adopt_unseen(run: Run) -> None:
     """Tell a store of such turns alone. Beside a paused run's calls, they would pass for turns that called nothing."""
-    await run.catch_up([Message("earlier_prompt", ""), Message("earlier_reply", "")], is_complete=False, screen=False)
+    await run.adopt([Message("earlier_prompt", ""), Message("earlier_reply", "")], is_complete=False)
 
 
 def _kind_of(message: Message | PastCall) -> str:

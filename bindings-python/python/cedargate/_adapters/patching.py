@@ -6,8 +6,11 @@ import functools
 import importlib.metadata
 import inspect
 import pkgutil
+import weakref
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
+
+_T = TypeVar("_T")
 
 
 def require(distribution: str, *names: str) -> None:
@@ -38,6 +41,21 @@ def _has(cls: type, attribute: str) -> bool:
 
 def _names_in(function: Any) -> tuple[str, ...]:
     return function.__code__.co_names if hasattr(function, "__code__") else ()
+
+
+def once_per_function(read: Callable[[Any], _T]) -> Callable[[Any], _T]:
+    """Keep what `read` finds in the signature of a function or method, for as long as that function lives."""
+    known: weakref.WeakKeyDictionary[object, _T] = weakref.WeakKeyDictionary()
+
+    def kept(given: Any) -> _T:
+        function = given.__func__ if inspect.ismethod(given) else given
+        if not inspect.isfunction(function):
+            return read(given)
+        if function not in known:
+            known[function] = read(given)
+        return known[function]
+
+    return kept
 
 
 def patch(owner: object, name: str, replacement: Callable[..., Any]) -> None:

@@ -14,6 +14,7 @@ from ..patching import patch, require
 require(
     "google-adk",
     "google.adk.agents.llm.task._finish_task_tool:FinishTaskTool",
+    "google.adk.agents.readonly_context:ReadonlyContext._invocation_context",
     "google.adk.runners:Runner._new_invocation_context",
     "google.adk.tools._node_tool:NodeTool",
     "google.adk.tools.agent_tool:_TaskAgentTool",
@@ -94,6 +95,11 @@ def validate(tool: FunctionTool, given: dict[str, Any]) -> tuple[dict[str, Any],
 
 def declaration_of(tool: BaseTool) -> Any:
     return tool._get_declaration()
+
+
+def invocation_of(context: Any) -> Any:
+    """The invocation itself, to read from. `get_invocation_context` makes a copy each time."""
+    return context._invocation_context
 
 
 def is_inside_a_tool(invocation: Any) -> bool:

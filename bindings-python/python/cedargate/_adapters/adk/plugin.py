@@ -105,8 +105,8 @@ class GatePlugin(BasePlugin):
     async def before_model_callback(
         self, *, callback_context: ToolContext, llm_request: LlmRequest
     ) -> LlmResponse | None:
-        invocation = callback_context.get_invocation_context()
-        if isinstance(live := invocation.live_request_queue, LiveInput) and live.has_heard_hidden_text:
+        live = compat.invocation_of(callback_context).live_request_queue
+        if isinstance(live, LiveInput) and live.has_heard_hidden_text:
             # Any response makes ADK connect afresh, with the screened transcript in the place of the speech.
             live.has_heard_hidden_text = False
             return LlmResponse()
@@ -115,7 +115,7 @@ class GatePlugin(BasePlugin):
             if name != "function_declarations":
                 self._guard.report_unseen(f"`{name}`, which the model's provider runs")
         if self._guard.hides_tools:
-            run, tools = await self._open(invocation), llm_request.tools_dict.values()
+            run, tools = await self._open(callback_context.get_invocation_context()), llm_request.tools_dict.values()
             hidden = {tool.name for tool in tools if not is_output(tool) and run.hides(self._name_of(tool))}
             for group in groups:
                 shown = [each for each in group.function_declarations or () if each.name not in hidden]
@@ -124,8 +124,9 @@ class GatePlugin(BasePlugin):
         return None
 
     async def after_model_callback(self, *, callback_context: ToolContext, llm_response: LlmResponse) -> None:
-        if llm_response.content and not llm_response.partial:
-            await self._screen_reply(callback_context.get_invocation_context(), llm_response.content)
+        content, agent = llm_response.content, compat.invocation_of(callback_context).agent
+        if content and not llm_response.partial and not all(_is_bare_call(part, agent) for part in content.parts or ()):
+            await self._screen_reply(callback_context.get_invocation_context(), content)
 
     async def on_event_callback(self, *, invocation_context: InvocationContext, event: Event) -> None:
         """A live model, and an agent that runs elsewhere, answer without `after_model_callback`."""
@@ -153,7 +154,7 @@ class GatePlugin(BasePlugin):
     async def before_tool_callback(
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext
     ) -> dict[str, Any] | None:
-        gates, denial = _gates_of(tool_context.get_invocation_context()), None
+        gates, denial = _gates_of(compat.invocation_of(tool_context)), None
         if not _is_call(tool) or self is not gates[0]:  # The first plugin acts for all gates, so that each hears a no.
             return None
         for gate in gates:
@@ -172,11 +173,12 @@ class GatePlugin(BasePlugin):
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext, result: Any
     ) -> dict[str, Any] | None:
         """Screen a result that a callback gave in the place of the body's. One plugin does so for all gates."""
-        marks, invocation = vars(tool_context), tool_context.get_invocation_context()
+        if "_cedargate_judged" in (marks := vars(tool_context)) or not _is_call(tool):
+            return None
+        invocation = tool_context.get_invocation_context()
         # In a live run ADK itself answers the start of a stream, whose body comes later, and the call that stops one.
         is_stream = tool.name == "stop_streaming" or inspect.isasyncgenfunction(getattr(tool, "func", None))
-        is_adks = tool_context.actions.requested_tool_confirmations or (is_stream and invocation.live_request_queue)
-        if is_adks or not _is_call(tool) or "_cedargate_judged" in marks:
+        if tool_context.actions.requested_tool_confirmations or (is_stream and invocation.live_request_queue):
             return None
         marks["_cedargate_judged"], kept = True, result
         try:
@@ -276,7 +278,7 @@ def _gates_of(invocation: InvocationContext) -> list[GatePlugin]:
 
 async def _run_gated(tool: BaseTool, context: ToolContext, args: dict[str, Any], body: compat.Body) -> Any:
     vars(context)["_cedargate_judged"] = True
-    for gate in reversed(_gates_of(context.get_invocation_context())):
+    for gate in reversed(_gates_of(compat.invocation_of(context))):
         body = partial(gate._run, tool, context, body)
     return await _or_denial(body(args))
 
@@ -323,6 +325,12 @@ def _is_reply(call: types.FunctionCall, agent: Any) -> bool:
     """The end of a task that a call started is that call's result."""
     is_own_task = getattr(agent, "mode", None) == "task" and agent.parent_agent is None
     return call.name == "set_model_response" or (call.name == "finish_task" and is_own_task)
+
+
+def _is_bare_call(part: types.Part, agent: Any) -> bool:
+    """Whether a part of a model's response is a call with nothing for the user in it."""
+    call = part.function_call
+    return call is not None and not (part.text or part.function_response or _is_reply(call, agent))
 
 
 def _answer(context: ToolContext) -> Answer | None:

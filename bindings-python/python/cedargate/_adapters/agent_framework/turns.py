@@ -84,7 +84,7 @@ class TurnCheck(ChatMiddleware):
             name, args = call.name or "", arguments_of(call)
             if compat.was_refused(result):
                 refused = PastCall(name, args, result.call_id, said, refused=True)
-                await self._run.catch_up([refused], is_complete=True, screen=False)
+                await self._run.adopt([refused], is_complete=True)
             else:
                 try:
                     self.kept.add(result.call_id, said, await screen_supplied(self._run, name, args, said))

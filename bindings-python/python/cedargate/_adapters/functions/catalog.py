@@ -58,6 +58,9 @@ class Function:
             self.injected.add("tool_context")
         self.context = next((name for name, hint in self.hints.items() if _is_marked(hint, CONTEXTS)), None)
         self.fields = {name: self._field(parameter) for name, parameter in self.signature.parameters.items()}
+        takes_keywords = kinds.keys() <= {Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY}
+        self._keywords = tuple(self.signature.parameters) if takes_keywords and not self.injected else None
+        self._positions = sum(p.kind is p.POSITIONAL_OR_KEYWORD for p in self.signature.parameters.values())
 
     def _hints(self) -> dict[str, Any]:
         names = getattr(inspect.unwrap(self.source), "__globals__", {})
@@ -74,6 +77,18 @@ class Function:
             except NameError:  # imported for the type checker alone; no rule reads it
                 hints["return"] = Any
         return hints
+
+    def bind_whole(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[dict[str, Any], int] | None:
+        """The arguments of a call that gives each parameter a value, and how many go by position. `bind` is slower."""
+        names = self._keywords
+        if names is None or len(args) > self._positions or len(args) + len(kwargs) != len(names):
+            return None
+        given = dict(zip(names, args, strict=False))
+        for name in names[len(args) :]:
+            if name not in kwargs:
+                return None
+            given[name] = kwargs[name]
+        return None if any(map(_is_field, given.values())) else (given, self._positions)
 
     def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> inspect.BoundArguments:
         """Every argument of a call, with the default of each that is left out. Raises `TypeError`."""

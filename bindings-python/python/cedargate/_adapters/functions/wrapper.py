@@ -79,6 +79,11 @@ async def _admit(
     tool: Function, guard: Guard, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], *, is_async: bool
 ) -> tuple[RunningCall, tuple[Any, ...], dict[str, Any]]:
     """The call, with its defaults filled in and the values that the gate judged. Raises `Refused`."""
+    if whole := tool.bind_whole(args, kwargs):
+        named, positions = whole
+        running = await (await guard.open(None, is_async=is_async)).admit(name, named)
+        judged = running.args_or(named)
+        return running, tuple(judged.values())[:positions], dict(tuple(judged.items())[positions:])
     try:
         bound = tool.bind(args, kwargs)
     except TypeError as error:

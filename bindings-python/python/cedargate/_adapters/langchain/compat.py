@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import functools
+import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from langchain_core.tools import BaseTool, base
 
-from ..patching import patch, require
+from ..patching import once_per_function, patch, require
 
 require(
     "langchain-core",
@@ -42,8 +43,10 @@ def validated(tool: BaseTool, given: Any, call_id: str | None) -> tuple[Any, dic
     return *tool._to_args_and_kwargs(given, call_id), tool._injected_args_keys
 
 
-def config_parameter(method: Callable[..., Any]) -> str | None:
-    return base._get_runnable_config_param(method)
+@once_per_function
+def supplied_parameters(method: Callable[..., Any]) -> tuple[bool, str | None]:
+    """Whether a tool's method takes a `run_manager`, and the name under which it takes the config."""
+    return "run_manager" in inspect.signature(method).parameters, base._get_runnable_config_param(method)
 
 
 @functools.cache

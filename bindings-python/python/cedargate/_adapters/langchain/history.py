@@ -12,6 +12,8 @@ from ..._native import NOT_RUN
 from ..history import CALL_FREE, Role, is_call_free, reply_role, was_call_free
 from .state import Changes, with_text
 
+_KINDS: dict[type, str] = {HumanMessage: "prompt", AIMessage: "reply", ToolMessage: "result"}
+
 
 async def screened(run: Run, messages: list[Any], *, is_complete: bool) -> Changes:
     """Bring the session up to date at the start of a run, and say how its messages must change."""
@@ -37,7 +39,7 @@ async def adopt(run: Run, messages: list[Any], resumed: str | None, *, is_comple
     # The calls beside one that resumes may have run, though the state shows their results only after this step.
     beside = [PastCall(call["name"], call["args"], call["id"]) for call in waiting.values() if resumed]
     entries += [_ran(call) for call in beside if call.call_id != resumed]
-    await run.catch_up(entries, is_complete=is_complete or was_call_free(_roles(messages)), screen=labels)
+    await run.adopt(entries, is_complete=is_complete or was_call_free(_roles(messages)), screen=labels)
 
 
 def mark_for(messages: list[Any]) -> dict[str, Any]:
@@ -53,16 +55,17 @@ def _entries(
     """Each comes with its place. Prompts from `start` on are new. `calls` is left with those that have no result."""
     calls = {} if calls is None else calls
     for index, message in enumerate(messages):
-        if _is_prompt(message):
+        kind = _kind_of(message)
+        if kind == "prompt":
             yield index, Message("earlier_prompt" if index < start else "prompt", _text_of(message))
-        elif _is_reply(message):
+        elif kind == "reply":
             calls |= {call["id"]: call for call in getattr(message, "tool_calls", ())}
             if text := _text_of(message):
                 yield index, Message("earlier_reply", text)
-        elif isinstance(message, ToolMessage):
+        elif kind == "result":
             call, result = calls.pop(message.tool_call_id, {}), message.content
             # The gate's own denials are errors.
-            if message.status != "error" and message.text.startswith(NOT_RUN):
+            if message.status != "error" and _text_of(message).startswith(NOT_RUN):
                 result = f"The tool said: {message.text}"
             yield index, PastCall(call.get("name", message.name or ""), call.get("args"), call.get("id"), result)
 
@@ -70,22 +73,30 @@ def _entries(
 def _roles(messages: list[Any]) -> list[Role]:
     roles: list[Role] = []
     for message in messages:
+        kind = _kind_of(message)
         if isinstance(message, ToolMessage) or getattr(message, "tool_calls", None):
             roles.append("call")
-        elif _is_prompt(message) or _is_reply(message):
-            roles.append("prompt" if _is_prompt(message) else reply_role(getattr(message, "response_metadata", None)))
+        elif kind:
+            roles.append("prompt" if kind == "prompt" else reply_role(getattr(message, "response_metadata", None)))
     return roles
 
 
-def _is_prompt(message: Any) -> bool:
-    return isinstance(message, HumanMessage) or getattr(message, "role", None) in ("user", "human")
-
-
-def _is_reply(message: Any) -> bool:
-    return isinstance(message, AIMessage) or getattr(message, "role", None) in ("assistant", "ai")
+def _kind_of(message: Any) -> str | None:
+    # The class alone is tried first, because pydantic is slow to find that an attribute is missing.
+    kind = _KINDS.get(type(message))
+    if kind and "role" not in (message.__pydantic_extra__ or ()):
+        return kind
+    role = getattr(message, "role", None)
+    if isinstance(message, HumanMessage) or role in ("user", "human"):
+        return "prompt"
+    if isinstance(message, AIMessage) or role in ("assistant", "ai"):
+        return "reply"
+    return "result" if isinstance(message, ToolMessage) else None
 
 
 def _text_of(message: Any) -> str:
+    if type(message) in _KINDS and type(message.content) is str:
+        return message.content
     return str(message.text) if isinstance(message, BaseMessage) else str(message.content)
 
 
@@ -94,4 +105,4 @@ def _is_denial(result: object) -> bool:
 
 
 def _ran(call: PastCall) -> PastCall:
-    return call._replace(result=None, has_result=False)
+    return PastCall(call.tool, call.args, call.call_id, has_result=False)

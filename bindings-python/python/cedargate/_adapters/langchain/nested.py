@@ -68,7 +68,8 @@ def _gated(tool: BaseTool, config: Mapping[str, Any]) -> BaseTool:
         if all(layer.context is not context for layer in layers_of(tool)):
             tool = gated(tool, context.run.guard, context)
     gates: list[object] = [layer.guard.gate for layer in layers_of(tool)]
-    gates += [getattr(getattr(tool, name, None), "_cedargate_gate", None) for name in ("func", "coroutine")]
+    if not gates:  # A gated tool has no function of the user's, and is slow to say so.
+        gates += [getattr(getattr(tool, name, None), "_cedargate_gate", None) for name in ("func", "coroutine")]
     agent = config.get("metadata", {}).get("lc_agent_name")
     for guard in inherited(agent, gates, SIGNALS):
         tool = gated(tool, guard)

@@ -14,7 +14,7 @@ Changes = dict[int, dict[str, Any]]
 
 
 def messages_of(state: Any) -> list[Any]:
-    return [as_message(each) for each in _stored(state)]
+    return [as_message(each) for each in stored_messages(state)]
 
 
 def as_message(given: Any) -> Any:
@@ -43,7 +43,7 @@ def update_for(state: Any, config: Mapping[str, Any], changes: Changes) -> dict[
 
     if not changes:
         return {}
-    messages, reducer = _stored(state), reducer_of_messages(config)
+    messages, reducer = stored_messages(state), reducer_of_messages(config)
     for index, fields in changes.items():
         messages[index] = changed(messages[index], fields)
     if reducer is add_messages and all(getattr(messages[index], "id", None) for index in changes):
@@ -62,7 +62,7 @@ def with_text(message: Any, text: str) -> Any:
     return [*others[:place], {"type": "text", "text": text}, *others[place:]]
 
 
-def _stored(state: Any) -> list[Any]:
+def stored_messages(state: Any) -> list[Any]:
     if not isinstance(state, list):
         state = state.get("messages") if isinstance(state, Mapping) else getattr(state, "messages", None)
     return [state] if isinstance(state, str | BaseMessage) else list(state or ())

@@ -3,12 +3,9 @@
 The check sits between a tool's own validation and its body: only there are the arguments final.
 """
 
-from __future__ import annotations
-
+# Annotations are not postponed here, because LangChain would evaluate those of `_run` anew on each call.
 import contextlib
 import contextvars
-import dataclasses
-import inspect
 import typing
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -25,12 +22,13 @@ from ..._calls import Approvals, Refused, RunningCall, run_sync, unless_undeclar
 from ..._errors import CatalogError
 from ..._guard import Guard, Run
 from .catalog import ONE_STRING, definition, schema_of
-from .compat import REMOTE_START, ParsingTool, config_parameter, task_of, validated
+from .compat import REMOTE_START, ParsingTool, supplied_parameters, task_of, validated
 from .graph import current_runtime, take_approvals, thread_id
 from .outputs import record_output
-from .state import messages_of
+from .state import stored_messages
 
 _ENTRY_POINTS = ("invoke", "ainvoke", "run", "arun")
+_SHARED_FIELDS = tuple(BaseTool.model_fields)
 
 
 class AgentRefused(Exception):
@@ -86,11 +84,11 @@ def gated(tool: BaseTool, guard: Guard, context: CallContext | None = None) -> B
     if not (fault or isinstance(tool.args_schema, type)):
         # Nothing fills in defaults before the check, so the proven ones have to be the tool's.
         fault = guard.schema_fault(name, definition(tool))
-    shared = {field: getattr(tool, field) for field in BaseTool.model_fields}
+    shared = {field: getattr(tool, field) for field in _SHARED_FIELDS}
     return GatedTool.model_construct(**shared, inner=tool, guard=guard, gate_name=name, context=context, fault=fault)
 
 
-def layers_of(tool: BaseTool) -> list[GatedTool]:
+def layers_of(tool: BaseTool) -> list["GatedTool"]:
     """The gated tools around a body, the outermost first."""
     return [tool, *layers_of(tool.inner)] if isinstance(tool, GatedTool) else []
 
@@ -215,10 +213,9 @@ class GatedTool(ParsingTool):
         layers: contextlib.ExitStack | contextlib.AsyncExitStack,
     ) -> tuple[list[RunningCall], tuple[Any, ...], dict[str, Any]]:
         """Enter the call of each layer's guard, and give those calls with the arguments for the body's `method`."""
-        supplied: dict[str, Any] = {}
-        if "run_manager" in inspect.signature(method).parameters:
-            supplied["run_manager"] = run_manager
-        if config_name := config_parameter(method):
+        takes_manager, config_name = supplied_parameters(method)
+        supplied: dict[str, Any] = {"run_manager": run_manager} if takes_manager else {}
+        if config_name:
             supplied[config_name] = config
         # LangChain puts these in the place of any argument of the same name, so the body never gets that one.
         named = {key: value for key, value in call.named.items() if call.is_positional or key not in supplied}
@@ -244,7 +241,7 @@ class GatedTool(ParsingTool):
                 and len({each.guard.gate for each in gates if not each.guard.monitors}) > 1
             ):
                 # The answer may be to another gate's ask.
-                approvals = dataclasses.replace(approvals, answer=approvals.answer._replace(may_ask_again=True))
+                approvals = approvals._replace(answer=approvals.answer._replace(may_ask_again=True))
             running = await context.run.admit(
                 layer.gate_name,
                 unless_undeclared(named, call.dropped, ()),
@@ -252,7 +249,7 @@ class GatedTool(ParsingTool):
                 call_id=call.id,
                 fault=context.fault or layer.fault or _remote_fault(guard, _body_of(self), named),
                 held=context.held,
-                sees_messages=context.state is None or bool(messages_of(context.state)),
+                sees_messages=context.state is None or bool(stored_messages(context.state)),
             )
             if isinstance(layers, contextlib.AsyncExitStack):
                 await layers.enter_async_context(running)

@@ -52,7 +52,8 @@ class GatedTool:
 
     async def _must_pause(self, context: RunContextWrapper[Any], text: str, call_id: str) -> bool:
         """The SDK can pause only here, before the check that counts."""
-        pauses = await compat.needs_own_approval(self._tool, context, text, call_id)
+        may_pause = self._tool.needs_approval is not False
+        pauses = may_pause and await compat.needs_own_approval(self._tool, context, text, call_id)
         for run in await open_runs(self._guards, context):
             if not (run.guard.on_ask or run.guard.monitors or await history_fault(run, context)):
                 ask = await run.ask(self.name_in(run), Arguments.of(self._tool, text).named, call_id=call_id)
@@ -104,7 +105,7 @@ class GatedTool:
         return await run.admit(name, args, approvals, call_id=context.tool_call_id, fault=fault, sees_messages=is_new)
 
     def _is_approved(self, context: ToolContext[Any]) -> bool:
-        if context.tool_call is None or not isinstance(context.agent, Agent):
+        if context.tool_call is None or not (isinstance(context.agent, Agent) and compat.has_answers(context)):
             return False
         item = compat.approval_item(self._tool, context.agent, context.tool_call)
         where: dict[str, Any] = {"tool_namespace": item.tool_namespace, "tool_lookup_key": item.tool_lookup_key}

@@ -13,6 +13,7 @@ from agents import Agent, FunctionTool, Handoff, ModelBehaviorError, handoff
 from ..._calls import unless_undeclared
 from ..._pydantic import with_decimals_as_numbers
 from ..._values import Unreadable
+from ..patching import once_per_function
 from ..read_only import annotated
 from .compat import agent_of, annotations_of, prepare_arguments, target_of
 
@@ -61,16 +62,16 @@ def handoffs_of(agent: Agent[Any]) -> list[Handoff[Any, Any]]:
 
 def parsed(text: str) -> Any:
     """Arguments as JSON. A repeated key is refused, because parsers differ on which one counts."""
-
-    def without_repeats(entries: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(entries)) < len(entries):
-            raise ValueError("a key is repeated")
-        return found
-
     try:
-        return json.loads(text or "{}", object_pairs_hook=without_repeats)
+        return json.loads(text or "{}", object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
         return Unreadable(f"they are not JSON: {error}")
+
+
+def _without_repeats(entries: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(entries)) < len(entries):
+        raise ValueError("a key is repeated")
+    return found
 
 
 @dataclass
@@ -83,7 +84,7 @@ class Arguments:
     @classmethod
     def of(cls, tool: FunctionTool, text: str) -> Arguments:
         given = parsed(text)
-        if not isinstance(given, dict) or _takes_rest(tool):
+        if not isinstance(given, dict) or _takes_rest(getattr(tool, "__wrapped__", None)):
             return cls(given)
         try:
             prepared = prepare_arguments(tool, text)
@@ -104,6 +105,6 @@ class Arguments:
         return self.prepared
 
 
-def _takes_rest(tool: FunctionTool) -> bool:
-    function = getattr(tool, "__wrapped__", None)
+@once_per_function
+def _takes_rest(function: Any) -> bool:
     return function is not None and any(p.kind in _REST for p in inspect.signature(function).parameters.values())

@@ -55,6 +55,7 @@ class Origin(NamedTuple):
     conversation_id: str | None = None
 
 
+_NOTES = "cedargate notes"
 _APPROVERS = "cedargate approvers"
 
 origin = contextvars.ContextVar("cedargate_origin", default=Origin())  # noqa: B039
@@ -125,7 +126,13 @@ async def run_body(tool: FunctionTool, context: Any, text: str, prepared: Any) -
 
 def with_invoker(tool: FunctionTool, invoke: Any) -> FunctionTool:
     """A copy of a tool that runs `invoke` inside the SDK's handling of exceptions."""
-    other, own = copy.copy(tool), tool.on_invoke_tool
+    # The SDK's own copy rebuilds the schema, which is too slow to do for every tool on every turn.
+    if type(tool) is FunctionTool:
+        other = object.__new__(FunctionTool)
+        vars(other).update(vars(tool))
+    else:
+        other = copy.copy(tool)
+    own = tool.on_invoke_tool
     is_handled = isinstance(own, _FailureHandlingFunctionToolInvoker)
     other.on_invoke_tool = type(own)(invoke, own._on_handled_error, function_tool=other) if is_handled else invoke  # type: ignore
     return other
@@ -134,8 +141,15 @@ def with_invoker(tool: FunctionTool, invoke: Any) -> FunctionTool:
 def prepare_arguments(tool: FunctionTool, text: str) -> Any:
     """The SDK's validated values, or `None` if the tool has no validator."""
     prepare = getattr(tool.on_invoke_tool, "prepare_arguments", None)
-    # That is made for approvals, and is empty where validation has code of the user's. Its owner is not.
-    return prepare and (probe := prepare(text, tool.name)) and probe.owner(text, tool.name)
+    if prepare is None:
+        return None
+    marks = getattr(getattr(tool.on_invoke_tool, "_invoke_tool_impl", None), "__dict__", {})
+    if "_cedargate_validate" not in marks:
+        # That is made for approvals, and is empty where validation has code of the user's. Its owner is not.
+        if (probe := prepare(text, tool.name)) is None:
+            return None
+        marks["_cedargate_validate"] = probe.owner
+    return marks["_cedargate_validate"](text, tool.name)
 
 
 def skip_output_schema(context: Any) -> None:
@@ -169,8 +183,15 @@ def notes_of(context: Any) -> dict[str, str]:
     A run's approvals reach every hook and tool, and are all that a `RunState` restores whatever context it is given.
     So the notes are an entry there, which decides nothing. No tool has a space in its name.
     """
-    notes: dict[str, str] = context._approvals.setdefault("cedargate notes", _ApprovalRecord()).rejection_messages
+    if _NOTES not in context._approvals:
+        context._approvals[_NOTES] = _ApprovalRecord()
+    notes: dict[str, str] = context._approvals[_NOTES].rejection_messages
     return notes
+
+
+def has_answers(context: Any) -> bool:
+    """Whether any call of the run has been approved or rejected."""
+    return bool(context._approvals.keys() - {_NOTES})
 
 
 def approvers_of(state: Any) -> dict[str, str]:

@@ -28,8 +28,9 @@ async def open_runs(guards: Guards, context: RunContextWrapper[Any]) -> list[Run
     chains: dict[int, list[Guard]] = {}
     for guard in guards:
         chains.setdefault(id(guard.gate), []).append(guard)
-    conversation = notes_of(context).get("id")
-    is_made_up = conversation is not None and _CONTINUES not in notes_of(context)
+    notes = notes_of(context)
+    conversation = notes.get("id")
+    is_made_up = conversation is not None and _CONTINUES not in notes
     return [
         await own.open(context, conversation, above=[(guard, context) for guard in above], is_made_up=is_made_up)
         for *above, own in chains.values()
@@ -43,8 +44,12 @@ def note_call(context: RunContextWrapper[Any], call_id: str | None, tool: str, a
 
 
 def noted_calls(context: RunContextWrapper[Any]) -> list[PastCall]:
-    notes = [(key.split(" ", 2), text.partition(" ")) for key, text in notes_of(context).items()]
-    return [PastCall(tool, args, key[2], has_result=False) for key, (tool, _, args) in notes if len(key) == 3]
+    calls = []
+    for key, text in notes_of(context).items():
+        if len(words := key.split(" ", 2)) == 3:
+            tool, _, args = text.partition(" ")
+            calls.append(PastCall(tool, args, words[2], None, False))
+    return calls
 
 
 def _note_start(context: RunContextWrapper[Any], items: list[Any]) -> None:
@@ -77,7 +82,7 @@ def _is_complete(items: list[Any]) -> bool:
 
 def _mark_if_call_free(context: RunContextWrapper[Any], output: list[Any]) -> None:
     """The SDK keeps `provider_data` in `to_input_list()`, and leaves it out of its requests."""
-    has_calls = noted_calls(context) or any(item.type == "function_call" for item in output)
+    has_calls = any(item.type == "function_call" for item in output) or noted_calls(context)
     if not (has_calls or origin.get().is_whole_session or _UNSEEN in notes_of(context)):
         for item in output:
             if item.type == "message":
@@ -89,7 +94,7 @@ async def adopt_notes(run: Run, context: RunContextWrapper[Any]) -> None:
     if _UNSEEN in notes_of(context):
         await adopt_unseen(run)
     else:
-        await run.catch_up(noted_calls(context), is_complete=True, screen=False)
+        await run.adopt(noted_calls(context), is_complete=True)
 
 
 def tools_in(context: RunContextWrapper[Any]) -> dict[str, Any]:
@@ -118,7 +123,7 @@ class RunRecorder(AgentHooks[Any]):
 
     async def on_llm_end(self, context: RunContextWrapper[Any], agent: Any, response: ModelResponse) -> None:
         parts = [part for item in response.output if item.type == "message" for part in item.content]
-        for run in await open_runs(self.guards, context):
+        for run in await open_runs(self.guards, context) if parts else ():
             for part in parts:
                 if part.type == "output_text" and part.text:
                     part.text = (await run.screen("reply", part.text)).content
@@ -141,17 +146,17 @@ async def _screen_input(run: Run, context: RunContextWrapper[Any], items: list[A
     by_gate: dict[int, dict[str, Any]] = vars(context).setdefault("_cedargate_shown", {})
     is_first, shown = id(run.guard.gate) not in by_gate, by_gate.get(id(run.guard.gate), {})
     messages = [(message, index, _key_of(message)) for message, index in _messages(context, items, is_new=is_new)]
-    entries = [(message, partial(shown.__setitem__, key)) for message, _, key in messages]
     if is_first:
+        entries = [(message, partial(shown.__setitem__, key)) for message, _, key in messages]
         if _hides_calls(items) or (not is_new and _UNSEEN in notes_of(context)):
             await adopt_unseen(run)
         await catch_up(run, entries, is_complete=_is_complete(items))
     else:
         # Replies and results that have come since the first turn are recorded already.
-        prompts = [each for each in entries if each[0][0] == "earlier_prompt" and _key_of(each[0]) not in shown]
-        await rewrite(run, prompts)
-        if any(isinstance(message, PastCall) and message.refused for message, _ in entries):
-            await run.catch_up([message for message, _ in entries], is_complete=True, screen=False)
+        prompts = [(each, key) for each, _, key in messages if each[0] == "earlier_prompt" and key not in shown]
+        await rewrite(run, [(prompt, partial(shown.__setitem__, key)) for prompt, key in prompts])
+        if any(isinstance(message, PastCall) and message.refused for message, _, _ in messages):
+            await run.adopt([message for message, _, _ in messages], is_complete=True)
     by_gate[id(run.guard.gate)] = shown
     for message, index, key in messages:
         if (kept := shown.setdefault(key, None)) is not None:

@@ -133,8 +133,9 @@ async def _admit(run: Run, name: str, args: dict[str, Any], ctx: RunContext[Any]
         raise ApprovalRequired(ask)
 
     name, function = _name_of(run, name, tool), compat.function_of(tool)
-    answer = Answer.of(True, ctx.tool_call_metadata, may_ask_again=tool.tool_def.kind == "unapproved")
-    approvals = Approvals(pause if compat.can_pause(ctx) else None, answer if ctx.tool_call_approved else None)
+    asks_itself = tool.tool_def.kind == "unapproved"
+    answer = Answer.of(True, ctx.tool_call_metadata, may_ask_again=asks_itself) if ctx.tool_call_approved else None
+    approvals = Approvals(pause if compat.can_pause(ctx) else None, answer)
     fault = None if validates(function) else run.guard.schema_fault(name, definition(tool.tool_def))
     return await run.admit(name, published(function, args), approvals, call_id=ctx.tool_call_id, fault=fault)
 

@@ -95,10 +95,27 @@ class GateCapability(AbstractCapability[Any]):
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        run, parts = await self._guard.open(ctx, ctx.conversation_id), unanswered(request_context.messages)
+        parts, parameters = unanswered(request_context.messages), request_context.model_request_parameters
+        if not all(map(self._is_screened, parts)):
+            await self._screen_request(ctx, request_context, parts)
+        for native in parameters.native_tools:
+            self._guard.report_unseen(f"`{native.kind}`, which the model's provider runs")
+        if self._guard.hides_tools:
+            run = await self._guard.open(ctx, ctx.conversation_id)
+            shown = [tool for tool in parameters.function_tools if not run.hides(tool.name)]
+            request_context.model_request_parameters = dataclasses.replace(parameters, function_tools=shown)
+        return request_context
+
+    def _is_screened(self, part: object) -> bool:
+        return isinstance(part, ToolReturnPart) and part.outcome != "denied" and part.tool_call_id in self._screened
+
+    async def _screen_request(
+        self, ctx: RunContext[Any], request_context: ModelRequestContext, parts: list[Any]
+    ) -> None:
+        run = await self._guard.open(ctx, ctx.conversation_id)
         results = [part for part in parts if isinstance(part, ToolReturnPart)]
         if any(result.outcome == "denied" for result in results):
-            await run.catch_up([each for each, _ in history(request_context.messages)], is_complete=True, screen=False)
+            await run.adopt([each for each, _ in history(request_context.messages)], is_complete=True)
         ran = [each for each in results if each.outcome not in NOT_RUN_OUTCOMES]
         late = [each for each in ran if each.tool_call_id not in self._screened]
         self._screened.update(result.tool_call_id for result in late)
@@ -109,20 +126,18 @@ class GateCapability(AbstractCapability[Any]):
                 is_users = part.content == ctx.prompt or not (results or text_of(part) in self._enqueued)
                 kind: Kind = "prompt" if is_users else "earlier_prompt"
                 await rewrite(run, [(Message(kind, text_of(part)), partial(set_text, part))])
-        parameters = request_context.model_request_parameters
-        for native in parameters.native_tools:
-            self._guard.report_unseen(f"`{native.kind}`, which the model's provider runs")
-        if self._guard.hides_tools:
-            shown = [tool for tool in parameters.function_tools if not run.hides(tool.name)]
-            request_context.model_request_parameters = dataclasses.replace(parameters, function_tools=shown)
-        return request_context
 
     async def after_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
     ) -> ModelResponse:
-        run = await self._guard.open(ctx, ctx.conversation_id)
         outputs = {tool.name for tool in request_context.model_request_parameters.output_tools}
-        parts = list(response.parts)
+        if not all(isinstance(part, ToolCallPart) and part.tool_name not in outputs for part in response.parts):
+            await self._screen_response(ctx, response, outputs)
+        self._is_call_free &= not response.tool_calls
+        return response
+
+    async def _screen_response(self, ctx: RunContext[Any], response: ModelResponse, outputs: set[str]) -> None:
+        run, parts = await self._guard.open(ctx, ctx.conversation_id), list(response.parts)
         for index, part in enumerate(parts):
             if isinstance(part, TextPart) and part.content:
                 part.content = (await run.screen("reply", part.content)).content
@@ -134,8 +149,6 @@ class GateCapability(AbstractCapability[Any]):
                 else:
                     part.args = recorded.content
         response.parts = parts
-        self._is_call_free &= not response.tool_calls
-        return response
 
     async def after_run(self, ctx: RunContext[Any], *, result: AgentRunResult[Any]) -> AgentRunResult[Any]:
         self._mark_if_call_free(result.new_messages())

@@ -40,8 +40,8 @@ def install(
     async def for_run_step(original: Any, manager: Any, ctx: Any) -> Any:
         """An external call is handed over without being executed. As a function's that defers, it is executed."""
         manager = await original(manager, ctx)
-        for name, tool in manager.tools.items() if gates_in(manager.root_capability) else ():
-            if tool.tool_def.kind == "external":
+        for name, tool in (manager.tools or {}).items():
+            if tool.tool_def.kind == "external" and gates_in(manager.root_capability):
                 vars(manager).setdefault("_cedargate_external", set()).add(name)
                 manager.tools[name] = replace(tool, tool_def=replace(tool.tool_def, kind="function"))
         return manager

@@ -65,7 +65,9 @@ def roles_of(messages: list[ModelMessage]) -> list[Role]:
 
 def unanswered(messages: list[ModelMessage]) -> list[Any]:
     """The parts of the requests that the model has not answered."""
-    start = max((n + 1 for n, message in enumerate(messages) if isinstance(message, ModelResponse)), default=0)
+    start = len(messages)
+    while start and not isinstance(messages[start - 1], ModelResponse):
+        start -= 1
     return [part for message in messages[start:] for part in message.parts]
 
 

@@ -82,12 +82,15 @@ def notes_of(invocation: Any) -> dict[str, Any]:
 def swarm_of(agent: Any) -> Swarm | None:
     """Only the tool that a swarm gives its agents refers to the swarm."""
     function = getattr(agent.tool_registry.registry.get("handoff_to_agent"), "_tool_func", None)
-    held = inspect.getclosurevars(function).nonlocals.values() if inspect.isfunction(function) else ()
+    if not inspect.isfunction(function):
+        return None
+    held = inspect.getclosurevars(function).nonlocals.values()
     return next((each for each in held if isinstance(each, Swarm)), None)
 
 
 def interrupt_of(context: Any, name: str) -> Any:
-    return context._interrupt_state.interrupts.get(context._interrupt_id(name))
+    interrupts = context._interrupt_state.interrupts
+    return interrupts.get(context._interrupt_id(name)) if interrupts else None
 
 
 def is_paused(agent: Any) -> bool:

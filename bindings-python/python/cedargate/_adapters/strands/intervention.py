@@ -128,9 +128,9 @@ class GateIntervention(InterventionHandler):
         conversation = compat.managed_session(agent)
         if conversation is None and not self._guard.names_conversations:
             # Without a manager, `session_id` is too short to be unique in a shared store.
-            if not agent.state.get(_NAME) and self in _gates_of(agent):
-                agent.state.set(_NAME, uuid.uuid4().hex)
             conversation = agent.state.get(_NAME)
+            if not conversation and self in _gates_of(agent):
+                agent.state.set(_NAME, conversation := uuid.uuid4().hex)
         swarm = compat.swarm_of(agent)
         earlier = dict.fromkeys(node.executor for node in swarm.state.node_history) if swarm else {}
         above = [
@@ -148,10 +148,9 @@ class GateIntervention(InterventionHandler):
         return run, self._guard.name_of(tool, tool.tool_name) if tool else context.tool_use["name"]
 
     async def _hide(self, proceed: Any, context: InvokeModelContext) -> AsyncIterator[Any]:
-        if self._guard.hides_tools:
-            run, tools = await self._open(context.agent, context.invocation_state), context.agent.tool_registry.registry
-            hidden = {name for name, tool in tools.items() if run.hides(self._guard.name_of(tool, name))}
-            context = context.replace(tool_specs=[spec for spec in context.tool_specs if spec["name"] not in hidden])
+        run, tools = await self._open(context.agent, context.invocation_state), context.agent.tool_registry.registry
+        hidden = {name for name, tool in tools.items() if run.hides(self._guard.name_of(tool, name))}
+        context = context.replace(tool_specs=[spec for spec in context.tool_specs if spec["name"] not in hidden])
         async with contextlib.aclosing(proceed(context)) as events:
             async for event in events:
                 yield event
@@ -245,7 +244,8 @@ def _run_stage(original: Any, registry: Any, stage: Any, context: Any, terminal:
     gates = _gates_of(agent := getattr(context, "agent", None))
     if stage is InvokeModelStage:
         for gate in gates:
-            terminal = partial(gate._hide, terminal)
+            if gate._guard.hides_tools:
+                terminal = partial(gate._hide, terminal)
     elif stage is ExecuteToolStage:
         gates += inherited_by(getattr(agent, "name", None), gates, GateIntervention, _SIGNALS)
         if gates:
