@@ -1,6 +1,7 @@
 """What each kind of value, store and adapter adds to a call, from Python."""
 
 import argparse
+import gc
 import importlib
 import itertools
 import logging
@@ -33,14 +34,14 @@ ADAPTERS = {
 Work = Callable[[int], object]
 
 
-def microseconds(works: list[Work], times: int) -> list[float]:
+def microseconds(works: list[Work], times: int, clock: Callable[[], float] = time.perf_counter) -> list[float]:
     """The median time of each. They take turns, so that all meet the same noise, and the first round warms up."""
 
     def timed(work: Work) -> float:
-        started = time.perf_counter()
+        started = clock()
         for number in range(times):
             work(number)
-        return (time.perf_counter() - started) / times * 1e6
+        return (clock() - started) / times * 1e6
 
     rounds = [[timed(work) for work in works] for _ in range(ROUNDS + 1)]
     return [statistics.median(each) for each in zip(*rounds[1:], strict=True)]
@@ -89,7 +90,7 @@ def features(folder: Path, postgres: str | None) -> None:
 
 
 def adapters(calls: int = 8) -> None:
-    """Runs the conformance suite's agents, with and without a gate."""
+    """Runs the conformance suite's agents, with and without a gate. It counts the processor time of all threads."""
     sys.path.append(str(Path(__file__).parents[1] / "bindings-python" / "tests"))
     importlib.import_module("conftest")
     # ADK warns on each turn that a scripted model counts no tokens.
@@ -105,14 +106,16 @@ def adapters(calls: int = 8) -> None:
 
         return work
 
-    print("\n| µs a turn of one call | No gate | Gated | Added |\n|---|--:|--:|--:|")
+    print("\n| µs a turn of one call | No gate | Gated | Added | Share |\n|---|--:|--:|--:|--:|")
     for module, names in ADAPTERS.items():
         for name in names:
             framework = getattr(importlib.import_module(f"frameworks.{module}"), name)
             shop = shops.Shop(framework)
             works = [run(shop, framework(None, shop.tools)), run(shop, shop.agent(shops.BUDGET))]
-            bare, gated = (took / calls for took in microseconds(works, 3))
-            print(f"| {framework.title} | {bare:,.0f} | {gated:,.0f} | {gated - bare:,.0f} |")
+            # A full collection would walk every framework's modules, and charge that to whichever turn it fell in.
+            gc.freeze()
+            bare, gated = (took / calls for took in microseconds(works, 3, time.process_time))
+            print(f"| {framework.title} | {bare:,.0f} | {gated:,.0f} | {gated - bare:,.0f} | {gated / bare - 1:.0%} |")
 
 
 def main() -> None:
