@@ -134,6 +134,8 @@ const ASKED: &[(&str, &[&str])] = &[
             "git clean -fdx",
             "git checkout HEAD -- lib/",
             "git restore --staged --worktree .",
+            "git restore --staged --worktree lib/",
+            "git restore --worktree --staged lib/",
         ],
     ),
     (
